@@ -1,0 +1,109 @@
+// Package segment is the contract between the runtime and a backend.
+//
+// A backend is a [Store] of named, append-only logs. It treats records as
+// opaque bytes and needs one atomic step: append if the log has not moved.
+// Package segmenttest checks an implementation against every rule stated here.
+package segment
+
+import (
+	"context"
+	"iter"
+	"math"
+	"slices"
+)
+
+// A Position is a record's place in its segment. Positions rise, but need not
+// be dense. No record has position 0, which stands for "before everything".
+type Position uint64
+
+// Any is the position that makes [Segment.Append] unconditional.
+const Any Position = math.MaxUint64
+
+// A Record is one entry of a segment.
+type Record struct {
+	Position Position
+	// Data stays valid after the read that yielded it. Nobody may modify it.
+	Data []byte
+}
+
+// A Store holds segments by name. It is safe for concurrent use.
+//
+// A name is any text but the empty one, and is only ever data: "scope/name"
+// is a name, and so is "..".
+type Store interface {
+	// Open returns a handle on the named segment, creating it if need be.
+	Open(ctx context.Context, name string) (Segment, error)
+
+	// List returns the names of all segments, sorted.
+	List(ctx context.Context) ([]string, error)
+
+	// Delete removes a segment, if there is one. From then on its open handles
+	// get [ErrGone], even if the name is used again.
+	Delete(ctx context.Context, name string) error
+
+	// Close releases the store. Its handles then get [ErrClosed].
+	Close() error
+}
+
+// A Segment is a handle on one append-only log. It is safe for concurrent use.
+//
+// Every call is fenced: once the segment is deleted, the call fails with
+// [ErrGone] and never touches a later segment of the same name.
+type Segment interface {
+	// Append adds a durable record if after is the tail (0 when the segment has
+	// never held a record) or [Any]. Otherwise it returns [ErrConflict]. It
+	// adds at most one record, and does not keep data.
+	//
+	// Unless [Definite] holds for the error, the record may have landed or may
+	// land later. Append never hides such a doubt behind a definite error.
+	Append(ctx context.Context, after Position, data []byte) (Position, error)
+
+	// Read yields the durable records that follow after, in order; 0 starts at
+	// the oldest one kept. It ends at the tail or, as it may lag, before it.
+	// It never skips: if a record after a non-zero after is gone, or goes while
+	// reading, it yields [ErrTruncated]. An error ends the sequence. The loop's
+	// body may call the segment.
+	Read(ctx context.Context, after Position) iter.Seq2[Record, error]
+
+	// Tail returns the position of the last record appended, even if that has
+	// been truncated, or 0. It is linearizable.
+	Tail(ctx context.Context) (Position, error)
+
+	// Wait blocks until a record follows after. It is a hint: it may return
+	// nil early, though not so readily that a loop over it spins.
+	Wait(ctx context.Context, after Position) error
+
+	// Truncate drops the records up to and including through. It is idempotent,
+	// and neither moves the tail nor affects records appended later.
+	Truncate(ctx context.Context, through Position) error
+
+	// MaxRecordSize is the length of the longest record that Append accepts.
+	MaxRecordSize() int
+
+	// Close releases the handle, whose calls then get [ErrClosed].
+	Close() error
+}
+
+// A Finder is a [Store] that can open a segment without creating it.
+// Implementing it is optional.
+type Finder interface {
+	// Find is like Open, but returns [ErrNotFound] for an unused name.
+	Find(ctx context.Context, name string) (Segment, error)
+}
+
+// Find opens a segment that exists, or returns [ErrNotFound]. If store is not a
+// [Finder] it consults List, and may then recreate, empty, a segment that is
+// deleted at that very moment.
+func Find(ctx context.Context, store Store, name string) (Segment, error) {
+	if finder, ok := store.(Finder); ok {
+		return finder.Find(ctx, name)
+	}
+	names, err := store.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(names, name) {
+		return nil, ErrNotFound
+	}
+	return store.Open(ctx, name)
+}
