@@ -1,0 +1,117 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+const (
+	// A log file grows in steps, filled with zeros, because a sync is much
+	// faster when the file's size and blocks stay as they are. The first step
+	// is short, to keep small segments small.
+	firstStep = 4 << 10
+	step      = 64 << 10
+
+	// A record up to this size is copied, so that it takes one write.
+	maxCopied = 16 << 10
+)
+
+var zeros [step]byte
+
+func (h *handle) Append(ctx context.Context, after segment.Position, data []byte) (segment.Position, error) {
+	if len(data) > maxRecordSize {
+		return 0, fmt.Errorf("%w: %d bytes, and the limit is %d", segment.ErrTooLarge, len(data), maxRecordSize)
+	}
+	header := frameHeader{length: uint32(len(data)), sum: checksum(data)}
+	hd, err := h.enter(ctx)
+	if err != nil {
+		return 0, rejected(err)
+	}
+	defer h.leave()
+	if h.readOnly != nil {
+		return 0, rejected(h.readOnly)
+	}
+	if after != segment.Any && after != hd.tail() {
+		return 0, segment.ErrConflict
+	}
+
+	at := hd.next
+	header.position = at.position
+	f, err := h.activate(at.file, at.offset == 0)
+	if err != nil {
+		return 0, rejected(err)
+	}
+	if err = h.write(f, at.offset, header, data); err == nil {
+		err = h.sync(f, at)
+	}
+	if err != nil {
+		// Syncing again would prove nothing. But the lock has kept everyone
+		// from seeing the record, so it can still be taken back.
+		if undoErr := cutDurably(f, at.offset); undoErr != nil {
+			return 0, fmt.Errorf("the record may have landed: %w", errors.Join(err, undoErr))
+		}
+		return 0, rejected(err)
+	}
+
+	hd.next = at.advance(frameHeaderSize+len(data), h.fileSize)
+	if hd.next.file != at.file {
+		h.closeActive()
+	}
+	if err := h.publish(hd); err != nil {
+		return 0, fmt.Errorf("the record is stored, but others cannot see it yet: %w", err)
+	}
+	return at.position, nil
+}
+
+func rejected(err error) error {
+	if segment.Definite(err) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", segment.ErrRejected, err)
+}
+
+// write writes a frame, header first: see [vacant].
+func (h *handle) write(f file, offset int64, header frameHeader, data []byte) error {
+	end := offset + frameHeaderSize + int64(len(data))
+	h.scratch = header.encode(h.scratch, h.id)
+	if len(data) <= maxCopied {
+		h.scratch, data = append(h.scratch, data...), nil
+	}
+	if _, err := f.WriteAt(h.scratch, offset); err != nil {
+		return err
+	}
+	if len(data) > 0 {
+		if _, err := f.WriteAt(data, offset+frameHeaderSize); err != nil {
+			return err
+		}
+	}
+	if end > stepEnd(offset) && end < h.fileSize {
+		_, err := f.WriteAt(zeros[:min(stepEnd(end), h.fileSize)-end], end)
+		return err
+	}
+	return nil
+}
+
+// stepEnd returns the size of a log file that holds n bytes of records.
+func stepEnd(n int64) int64 {
+	if 0 < n && n <= firstStep {
+		return firstStep
+	}
+	return (n + step - 1) / step * step
+}
+
+// sync makes the record at a place durable. The first in a file answers for the
+// file's name too, and the first of all for the segment's: whoever made them
+// may have died before syncing.
+func (h *handle) sync(f file, at cursor) error {
+	if err := f.sync(); err != nil || at.offset > 0 {
+		return err
+	}
+	if err := h.fs.syncDir(h.dir); err != nil || at.position > 1 {
+		return err
+	}
+	return h.fs.syncDir(h.store.root)
+}

@@ -1,0 +1,144 @@
+package file
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"syscall"
+)
+
+// A fileSystem is all that the package asks of the operating system, so that
+// tests can put one in its place that fails, and loses what was not synced.
+type fileSystem interface {
+	// open takes os.O_RDONLY, os.O_RDWR, or os.O_RDWR|os.O_CREATE.
+	open(path string, flag int) (file, error)
+	readDir(path string) ([]string, error)
+	mkdirAll(path string) error
+	// rename moves a directory, unless one with anything in it is in the way.
+	rename(from, to string) error
+	// remove deletes a file, even an open one, or an empty directory.
+	remove(path string) error
+	// syncDir makes the entries of a directory durable.
+	syncDir(path string) error
+}
+
+type file interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+	Truncate(size int64) error
+	size() (int64, error)
+	// sync makes the file's content and size durable. After a failure the
+	// system may take the content for written, so that a second sync succeeds
+	// without storing it.
+	sync() error
+	// linked reports whether the path that was opened still leads to the file.
+	linked() (bool, error)
+
+	// The lock is exclusive and advisory. It belongs to this open file, and
+	// ends with the process.
+	tryLock() (bool, error)
+	lock() error
+	unlock()
+}
+
+// readAt fills as much of buf as the file has bytes for, and returns that part.
+func readAt(f file, buf []byte, offset int64) ([]byte, error) {
+	n, err := f.ReadAt(buf, offset)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return buf[:n], err
+}
+
+func writeDurably(f file, data []byte, offset int64) error {
+	if _, err := f.WriteAt(data, offset); err != nil {
+		return err
+	}
+	return f.sync()
+}
+
+func cutDurably(f file, size int64) error {
+	if err := f.Truncate(size); err != nil {
+		return err
+	}
+	return f.sync()
+}
+
+// forbidden reports whether err is a refusal of write access.
+func forbidden(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, errReadOnlyDisk)
+}
+
+// unsyncable reports whether err comes from a file system that has no sync,
+// such as one that can never be written.
+func unsyncable(err error) bool {
+	return errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported)
+}
+
+// ignoreMissing is for steps that another process may have taken already.
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// osFS is the real file system. Who may use the files is left to the umask.
+type osFS struct{}
+
+func (osFS) open(path string, flag int) (file, error) {
+	f, err := openFile(path, flag)
+	if err != nil {
+		return nil, err
+	}
+	return osFile{File: f, identity: sync.OnceValues(f.Stat)}, nil
+}
+
+func (osFS) readDir(path string) ([]string, error) {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Readdirnames(0)
+}
+
+func (osFS) mkdirAll(path string) error { return os.MkdirAll(path, 0o777) }
+
+func (osFS) rename(from, to string) error { return os.Rename(from, to) }
+
+func (osFS) remove(path string) error { return os.Remove(path) }
+
+func (osFS) syncDir(path string) error {
+	dir, err := openDir(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}
+
+type osFile struct {
+	*os.File
+	identity func() (fs.FileInfo, error)
+}
+
+func (f osFile) size() (int64, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
+func (f osFile) linked() (bool, error) {
+	opened, err := f.identity()
+	if err != nil {
+		return false, err
+	}
+	current, err := os.Stat(f.Name())
+	return err == nil && os.SameFile(opened, current), ignoreMissing(err)
+}

@@ -1,0 +1,171 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"slices"
+
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+func (h *handle) Tail(ctx context.Context) (segment.Position, error) {
+	hd, err := h.published(ctx)
+	if err != nil {
+		return 0, err
+	}
+	// A record past the head may be one that a killed writer left, and that a
+	// read-only process has already found. Only the lock can settle that.
+	if f, err := h.fs.open(h.logPath(hd.next.file), os.O_RDONLY); err == nil {
+		idle := vacant(f, hd.next.offset, make([]byte, 1))
+		if f.Close() == nil && idle {
+			return hd.tail(), nil
+		}
+	}
+	if hd, err = h.settled(ctx); err != nil {
+		return 0, err
+	}
+	return hd.tail(), nil
+}
+
+func (h *handle) Read(ctx context.Context, after segment.Position) iter.Seq2[segment.Record, error] {
+	return func(yield func(segment.Record, error) bool) {
+		r := reader{handle: h, after: after, yield: yield}
+		if err := r.run(ctx); err != nil {
+			yield(segment.Record{}, err)
+		}
+	}
+}
+
+// A reader is one pass over the log. It holds no lock, nor any open file while
+// it yields.
+type reader struct {
+	*handle
+	after segment.Position // where the caller began, then the last one yielded
+	yield func(segment.Record, error) bool
+}
+
+func (r *reader) run(ctx context.Context) error {
+	hd, err := r.published(ctx)
+	if err != nil {
+		return err
+	}
+	for end := hd.next; r.after < end.position-1; {
+		if r.after != 0 && r.after < hd.dropped {
+			return segment.ErrTruncated
+		}
+		from := max(r.after, hd.dropped) + 1
+		if from >= end.position {
+			return nil
+		}
+		done, failure := r.readFile(ctx, from, end)
+		if done {
+			return nil
+		}
+		if hd, err = r.published(ctx); err != nil {
+			return err
+		}
+		// It is no damage if the record has been dropped in the meantime.
+		if failure != nil && max(from, r.after+1) > hd.dropped {
+			return failure
+		}
+	}
+	return nil
+}
+
+// readFile yields the record at from and those that follow it in the same file,
+// up to end. It reports whether the read is over.
+func (r *reader) readFile(ctx context.Context, from segment.Position, end cursor) (done bool, err error) {
+	at, err := r.seek(from, end)
+	if err != nil {
+		return false, err
+	}
+	until := int64(toEnd)
+	if at.file == end.file {
+		until = end.offset
+	}
+	rest, err := r.load(at, until)
+	if err != nil {
+		return false, err
+	}
+	for first := at.file; at.file == first && at.position < end.position; {
+		record, err := parseFrame(rest, r.id, at.position)
+		if err != nil {
+			return false, r.damaged(at, err)
+		}
+		if at.position >= from {
+			if !record.intact() {
+				return false, r.damaged(at, errChecksum)
+			}
+			if err := alive(ctx, r.closed); err != nil {
+				return false, err
+			}
+			r.after = at.position
+			if !r.yield(segment.Record{Position: at.position, Data: record.data()}, nil) {
+				return true, nil
+			}
+		}
+		at, rest = at.advance(len(record), r.fileSize), rest[len(record):]
+	}
+	if at.position <= from {
+		return false, r.damaged(at, errMissing) // the file after this one would have had it
+	}
+	if at.offset == 0 || at == end {
+		r.cursors.remember(at)
+		return at.position == end.position, nil
+	}
+	return false, corrupt(r.headPath(), 0, errForeign)
+}
+
+// seek returns a place at or before a position, in the file that should hold it.
+func (h *handle) seek(position segment.Position, end cursor) (cursor, error) {
+	if at, ok := h.cursors.find(position); ok {
+		return at, nil
+	}
+	if position >= end.file {
+		return startOf(end.file), nil
+	}
+	files, err := h.logFiles()
+	if err != nil {
+		return cursor{}, err
+	}
+	i, _ := slices.BinarySearch(files, position+1)
+	if i == 0 {
+		return cursor{}, fmt.Errorf("%w: %s: the file that holds record %d is missing", segment.ErrCorrupt, h.dir, position)
+	}
+	return startOf(files[i-1]), nil
+}
+
+const toEnd = -1
+
+// load returns a log file's bytes from a place until an offset or toEnd, in
+// memory of their own.
+func (h *handle) load(at cursor, until int64) ([]byte, error) {
+	path := h.logPath(at.file)
+	f, err := h.fs.open(path, os.O_RDONLY)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, corrupt(path, 0, errMissing)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if until == toEnd {
+		size, err := f.size()
+		if err != nil {
+			return nil, err
+		}
+		until = min(size, h.fileSize+frameHeaderSize+maxRecordSize)
+	}
+	if until < at.offset {
+		return nil, corrupt(path, until, errShort)
+	}
+	return readAt(f, make([]byte, until-at.offset), at.offset)
+}
+
+func (h *handle) damaged(at cursor, problem error) error {
+	return corrupt(h.logPath(at.file), at.offset, fmt.Errorf("record %d: %w", at.position, problem))
+}

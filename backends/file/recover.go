@@ -1,0 +1,163 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+)
+
+// settle returns the true head, having dealt with whatever the lock's previous
+// holder left unfinished. The lock must be held.
+func (h *handle) settle() (head, error) {
+	hd, err := h.readHead(h.scratch)
+	if errors.Is(err, errNoHead) {
+		return h.rebuild()
+	}
+	if err != nil {
+		return head{}, err
+	}
+	known := h.cursors.atLeast(hd.next)
+	if h.readOnly != nil {
+		hd.next = known // what it has recovered, it could not publish
+	}
+	// A power cut can leave anything past the head, so a new handle looks
+	// closely. A killed writer leaves the start of its record, or nothing.
+	if h.recovered && hd.next == known && h.nothingAt(hd.next) {
+		h.cursors.remember(hd.next)
+		return hd, nil
+	}
+	return h.recover(hd, false)
+}
+
+func (h *handle) nothingAt(at cursor) bool {
+	f, err := h.activate(at.file, false)
+	if err != nil {
+		return at.offset == 0 && errors.Is(err, fs.ErrNotExist)
+	}
+	return vacant(f, at.offset, h.scratch)
+}
+
+// vacant reports whether no writer has begun a frame at offset. The first byte
+// tells, as it is written first and is never zero.
+func vacant(f file, offset int64, buf []byte) bool {
+	first, err := readAt(f, buf[:1], offset)
+	return err == nil && (len(first) == 0 || first[0] == 0)
+}
+
+// rebuild makes a new head from the log files alone.
+func (h *handle) rebuild() (head, error) {
+	files, err := h.logFiles()
+	if err != nil {
+		return head{}, err
+	}
+	if len(files) == 0 {
+		// Taking this for a new segment would hide the loss of all its records.
+		return head{}, corrupt(h.headPath(), 0, errShort)
+	}
+	return h.recover(head{next: startOf(files[0]), dropped: files[0] - 1}, true)
+}
+
+// A survey is what lies past the head.
+type survey struct {
+	next   cursor // the place after the whole records
+	last   frame  // the last of them, if any
+	lastAt cursor
+	torn   bool // whether anything but zeros follows them
+}
+
+// recover commits the whole records past the head, and cuts off a torn one. If
+// it finds damage it changes nothing.
+func (h *handle) recover(hd head, rebuilt bool) (head, error) {
+	found, err := h.survey(hd.next)
+	if err != nil {
+		return head{}, err
+	}
+	if known := h.cursors.atLeast(found.next); known != found.next {
+		return head{}, corrupt(h.logPath(found.next.file), found.next.offset,
+			fmt.Errorf("the log ends before record %d, but it has held %d", found.next.position, known.position-1))
+	}
+	hd.next = found.next
+
+	if found.last != nil {
+		if err := h.commit(found.last, found.lastAt); err != nil {
+			return head{}, err
+		}
+	}
+	if h.readOnly == nil && found.torn {
+		f, err := h.activate(hd.next.file, false)
+		if err != nil {
+			return head{}, err
+		}
+		if err := cutDurably(f, hd.next.offset); err != nil {
+			return head{}, err
+		}
+	}
+	if h.readOnly == nil && (found.last != nil || rebuilt) {
+		if err := h.publish(hd); err != nil {
+			return head{}, err
+		}
+	}
+	h.cursors.remember(hd.next)
+	h.recovered = true
+	return hd, nil
+}
+
+// commit makes durable a record that another left behind. It is never taken
+// back, as it may have been acknowledged or read.
+func (h *handle) commit(record frame, at cursor) error {
+	f, err := h.activate(at.file, false)
+	if err != nil {
+		return err
+	}
+	if h.readOnly != nil {
+		if err := h.sync(f, at); !unsyncable(err) {
+			return err
+		}
+		return nil
+	}
+	// Its writer's sync may have failed, and then only a new write is stored.
+	if _, err := f.WriteAt(record, at.offset); err != nil {
+		return err
+	}
+	return h.sync(f, at)
+}
+
+func (h *handle) survey(from cursor) (survey, error) {
+	found := survey{next: from}
+	var rest []byte // what follows found.next in its file
+	for {
+		at := found.next
+		if at == from || at.offset == 0 {
+			var err error
+			if rest, err = h.load(at, toEnd); errors.Is(err, errMissing) && at.offset == 0 {
+				return found, h.checkEnd(at, nil, errMissing)
+			} else if err != nil {
+				return survey{}, err
+			}
+		}
+		record, problem := parseFrame(rest, h.id, at.position)
+		if problem == nil && !record.intact() {
+			problem = errChecksum
+		}
+		if problem != nil {
+			found.torn = slices.ContainsFunc(rest, func(b byte) bool { return b != 0 })
+			return found, h.checkEnd(at, rest, problem)
+		}
+		found = survey{next: at.advance(len(record), h.fileSize), last: record, lastAt: at}
+		rest = rest[len(record):]
+	}
+}
+
+// checkEnd confirms that the log ends at a place where no whole record is. If a
+// later record exists, this one had been synced: it is not torn, but damaged.
+func (h *handle) checkEnd(at cursor, rest []byte, problem error) error {
+	files, err := h.logFiles()
+	if err != nil {
+		return err
+	}
+	if (len(files) > 0 && slices.Max(files) > at.file) || holdsLaterFrame(rest, h.id, at.position) {
+		return h.damaged(at, problem)
+	}
+	return nil
+}

@@ -1,0 +1,7 @@
+package file
+
+import "golang.org/x/sys/unix"
+
+// sync leaves out the file's times, so that a write over zeros costs no commit
+// of the file system's journal.
+func (f osFile) sync() error { return f.call("fdatasync", unix.Fdatasync) }
