@@ -1,0 +1,103 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+)
+
+// minTypeSize is the length of the shortest type in the CBOR form, ["bool"].
+const minTypeSize = 6
+
+// Decode reads what [State.Append] wrote. Whatever the input, it allocates in
+// proportion to it, and a State that it returns keeps the invariants that the
+// types document.
+func Decode(data []byte) (*State, error) {
+	d := decoder{Reader: cbor.NewReader(data)}
+	s := d.state()
+	err := d.End()
+	if err == nil {
+		err = s.validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("schema: %w", err)
+	}
+	return s, nil
+}
+
+type decoder struct {
+	cbor.Reader
+	types []Type
+}
+
+func (d *decoder) state() *State {
+	d.Tuple(4)
+	s := &State{ID: d.Text(), Version: d.size()}
+	n := d.Array()
+	if n == 0 || n > len(d.Rest())/minTypeSize {
+		d.Fail(fmt.Errorf("cannot hold %d types", n))
+		return nil
+	}
+	d.types = make([]Type, n)
+	for i := range d.types {
+		d.fill(&d.types[i])
+	}
+	s.Type = &d.types[0]
+	d.repeat(d.Array(), func() {
+		d.Tuple(4)
+		u := Update{ID: d.Text()}
+		d.repeat(d.Array(), func() { u.Params = append(u.Params, d.ref()) })
+		u.Fingerprint, u.Retired = d.Text(), d.Bool()
+		s.Updates = append(s.Updates, u)
+	})
+	return s
+}
+
+func (d *decoder) fill(t *Type) {
+	items := d.Array()
+	name := d.Text()
+	if t.Kind = kindNamed(name); t.Kind == 0 || items != t.Kind.items() {
+		d.Fail(fmt.Errorf("unknown type %q of %d items", name, items))
+		return
+	}
+	if t.Kind.sized() {
+		t.Size = d.size()
+	}
+	if t.Kind == Map {
+		t.Key = d.ref()
+	}
+	if t.Kind.hasElem() {
+		t.Elem = d.ref()
+	}
+	if t.Kind == Struct {
+		d.repeat(d.Map(), func() { t.Fields = append(t.Fields, Field{Name: d.Text(), Type: d.ref()}) })
+		d.repeat(d.Array(), func() { t.Dropped = append(t.Dropped, d.Text()) })
+	}
+}
+
+// repeat calls read n times, or until the first error.
+func (d *decoder) repeat(n int, read func()) {
+	for ; n > 0 && d.Err() == nil; n-- {
+		read()
+	}
+}
+
+func (d *decoder) size() int {
+	n := d.Uint()
+	if n > math.MaxInt {
+		d.Fail(cbor.ErrRange)
+		return 0
+	}
+	return int(n)
+}
+
+func (d *decoder) ref() *Type {
+	i := d.size()
+	if i >= len(d.types) {
+		d.Fail(errors.New("reference to a missing type"))
+		return nil
+	}
+	return &d.types[i]
+}

@@ -1,0 +1,199 @@
+package schema
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A SyntaxError is what [Parse] returns for text that it cannot read.
+type SyntaxError struct {
+	Line int // from 1
+	Err  error
+}
+
+func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+func (e *SyntaxError) Unwrap() error { return e.Err }
+
+// Parse reads what [State.String] wrote. If there are args, they take the place
+// of the type parameters.
+//
+// So that a merged file still reads, it ignores indentation, line endings, blank
+// lines, lines that begin with "#", and the order within a struct.
+func Parse(text string, args ...*Type) (*State, error) {
+	p := parser{args: args, types: make(map[string]*Type)}
+	// A type may be used above its definition, so the first pass declares them all.
+	for _, pass := range []func(keyword string){p.declare, p.define} {
+		n := 0
+		for line := range strings.Lines(text) {
+			n++
+			if p.rest = strings.TrimSpace(line); p.rest == "" || p.rest[0] == '#' {
+				continue
+			}
+			if pass(p.name()); p.err != nil {
+				return nil, &SyntaxError{Line: n, Err: p.err}
+			}
+		}
+	}
+	if p.finish(); p.err != nil {
+		return nil, &SyntaxError{Line: 1, Err: p.err}
+	}
+	return p.state, nil
+}
+
+type parser struct {
+	scanner
+	args  []*Type
+	state *State
+	types map[string]*Type // by label
+	// structs are those that the text defines; current takes the members that follow.
+	structs []*Type
+	current *Type
+}
+
+func (p *parser) declare(keyword string) {
+	switch {
+	case (keyword == "state") != (p.state == nil):
+		p.failf(`want one "state" line, before all others`)
+	case keyword == "state":
+		p.state = &State{ID: p.name()}
+		p.expect("version=")
+		p.state.Version = p.number()
+		p.end()
+		p.state.Type = &Type{Kind: Struct, Name: p.state.ID}
+		p.types[selfLabel] = p.state.Type
+		p.structs = append(p.structs, p.state.Type)
+	case keyword == "type":
+		label, name := p.label()
+		if p.types[label] != nil || reserved(label) {
+			p.failf("type %s is defined twice", label)
+		}
+		p.types[label] = p.declaration(name)
+	}
+}
+
+// declaration reads what follows a type's label, short of other types.
+func (p *parser) declaration(name string) *Type {
+	if p.accept("=") {
+		return new(Type)
+	}
+	word := p.name()
+	t := &Type{Kind: kindNamed(word), Name: name}
+	switch {
+	case !t.Kind.named():
+		p.failf("unknown kind of type %.20q", word)
+	case t.Kind == Struct:
+		p.structs = append(p.structs, t)
+	case t.Kind == Param:
+		t.Size = p.number()
+		if p.err == nil && t.Size < len(p.args) {
+			t = p.args[t.Size]
+		} else if len(p.args) > 0 {
+			p.failf("no argument for type parameter %d", t.Size)
+		}
+	}
+	p.end()
+	return t
+}
+
+func (p *parser) define(keyword string) {
+	switch keyword {
+	case "state":
+		p.current = p.state.Type
+		return
+	case "type":
+		label, _ := p.label()
+		t := p.types[label]
+		if p.current = nil; !p.accept("=") {
+			if p.name() == Struct.String() {
+				p.current = t
+			}
+			return
+		}
+		if !p.composite(t, 0) {
+			p.unexpected("an array, slice, map or pointer")
+		}
+	case "update":
+		p.update()
+	case "field", "dropped":
+		switch t := p.current; {
+		case t == nil:
+			p.failf("%s outside a struct", keyword)
+		case keyword == "field":
+			t.Fields = append(t.Fields, Field{Name: p.name(), Type: p.expr(0)})
+		default:
+			t.Dropped = append(t.Dropped, p.name())
+		}
+	default:
+		p.failf("unknown keyword %.20q", keyword)
+	}
+	p.end()
+}
+
+func (p *parser) update() {
+	u := Update{ID: p.name()}
+	p.expect("(")
+	for p.err == nil && !p.accept(")") {
+		if len(u.Params) > 0 {
+			p.expect(",")
+		}
+		u.Params = append(u.Params, p.expr(0))
+	}
+	p.expect("body=")
+	u.Fingerprint = p.name()
+	u.Retired = p.accept("retired")
+	p.state.Updates = append(p.state.Updates, u)
+}
+
+// expr reads a type where it is used.
+func (p *parser) expr(depth int) *Type {
+	t := new(Type)
+	if p.composite(t, depth) {
+		return t
+	}
+	label, _ := p.label()
+	if basic, ok := basics[label]; ok {
+		*t = basic
+		return t
+	}
+	if p.types[label] == nil {
+		p.failf("unknown type %s", label)
+	}
+	return p.types[label]
+}
+
+// composite reads into t an array, slice, map or pointer, if one comes next.
+func (p *parser) composite(t *Type, depth int) bool {
+	switch {
+	case depth > maxInline:
+		p.failf("type nested too deeply")
+		return false
+	case p.accept("*"):
+		t.Kind = Pointer
+	case p.accept("[]"):
+		t.Kind = Slice
+	case p.accept("["):
+		t.Kind, t.Size = Array, p.number()
+		p.expect("]")
+	case p.accept("map["):
+		t.Kind, t.Key = Map, p.expr(depth+1)
+		p.expect("]")
+	default:
+		return false
+	}
+	t.Elem = p.expr(depth + 1)
+	return true
+}
+
+func (p *parser) finish() {
+	if p.state == nil {
+		p.failf(`want a "state" line`)
+		return
+	}
+	slices.SortFunc(p.state.Updates, func(a, b Update) int { return strings.Compare(a.ID, b.ID) })
+	for _, t := range p.structs {
+		slices.SortFunc(t.Fields, func(a, b Field) int { return strings.Compare(a.Name, b.Name) })
+		slices.Sort(t.Dropped)
+	}
+	p.err = p.state.validate()
+}

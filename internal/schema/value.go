@@ -1,0 +1,109 @@
+package schema
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+)
+
+// MaxDepth bounds a walk through a stored value by its type, which would
+// otherwise never end on a pointer to itself. It is above the codecs' limit.
+const MaxDepth = 1 << 17
+
+// ErrDepth means that a walk went past [MaxDepth].
+var ErrDepth = errors.New("value nested too deeply")
+
+const (
+	tagPointer = 22098
+	tagTime    = 1001
+)
+
+// Deref starts on a stored pointer, and reports whether its target follows.
+func Deref(r *cbor.Reader) bool {
+	if r.Null() {
+		return false
+	}
+	ahead := *r
+	if m, _ := ahead.Peek(); m == cbor.Tag && ahead.Head(cbor.Tag) == tagPointer {
+		*r = ahead
+	}
+	return true
+}
+
+// ReadTime reads a stored time.
+func ReadTime(r *cbor.Reader) time.Time {
+	if r.Head(cbor.Tag) != tagTime {
+		r.Fail(errors.New("want a time"))
+	}
+	var sec, nsec, offset int64
+	for range r.Map() {
+		var part *int64
+		if m, _ := r.Peek(); m == cbor.Text {
+			if r.Text() == "offset" {
+				part = &offset
+			}
+		} else if key := r.Int(); key == 1 {
+			part = &sec
+		} else if key == -9 {
+			part = &nsec
+		}
+		if part == nil {
+			r.Fail(errors.New("unknown key in a time"))
+			break
+		}
+		*part = r.Int()
+	}
+	if offset == 0 {
+		return time.Unix(sec, nsec).UTC()
+	}
+	return time.Unix(sec, nsec).In(time.FixedZone("", int(offset)))
+}
+
+// isZero reads a value of type t, at least as far as it takes to tell whether it
+// is zero. If emptyMaps is set, or inside a struct, an empty map counts as zero.
+func isZero(r *cbor.Reader, t *Type, emptyMaps bool, depth int) bool {
+	if depth > MaxDepth {
+		r.Fail(ErrDepth)
+		return false
+	}
+	switch t.Kind {
+	case Bool:
+		return !r.Bool()
+	case Int, Uint:
+		m, _ := r.Peek()
+		return m != cbor.Negative && r.Uint() == 0
+	case Float:
+		return math.Float64bits(r.Float64()) == 0
+	case Complex:
+		r.Tuple(2)
+		return math.Float64bits(r.Float64())|math.Float64bits(r.Float64()) == 0
+	case String:
+		return len(r.Bytes()) == 0
+	case Time:
+		v := ReadTime(r)
+		return v.IsZero() && v.Location() == time.UTC
+	case Array:
+		if t.IsBytes() {
+			return !slices.ContainsFunc(r.Bytes(), func(b byte) bool { return b != 0 })
+		}
+		for range r.Array() {
+			if !isZero(r, t.Elem, emptyMaps, depth+1) {
+				return false
+			}
+		}
+		return true
+	case Struct:
+		for range r.Map() {
+			if field := t.Field(r.Text()); field == nil || !isZero(r, field, true, depth+1) {
+				return false
+			}
+		}
+		return true
+	case Map:
+		return r.Null() || emptyMaps && r.Map() == 0
+	}
+	return r.Null()
+}
