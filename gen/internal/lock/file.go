@@ -1,0 +1,112 @@
+package lock
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+const header = `# What this package's states store. syncgen writes this file, and checks each
+# change to the code against it. Commit it; after a merge conflict, run syncgen.
+`
+
+// A locked is a state as the lock records it.
+type locked struct {
+	*schema.State
+	line int
+}
+
+func format(states []*schema.State) []byte {
+	if len(states) == 0 {
+		return nil
+	}
+	slices.SortFunc(states, byKey)
+	data := []byte(header)
+	for _, s := range states {
+		data = append(append(data, '\n'), s.String()...)
+	}
+	return data
+}
+
+// parse returns the states in a lock: one list, or one for each side if the
+// file has merge conflicts.
+func parse(data []byte) ([][]locked, *schema.SyntaxError) {
+	sides, err := splitConflicts(strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n"))
+	if err != nil {
+		return nil, err
+	}
+	states := make([][]locked, len(sides))
+	for i, lines := range sides {
+		if states[i], err = parseStates(lines); err != nil {
+			return nil, err
+		}
+	}
+	return states, nil
+}
+
+// splitConflicts returns each side of a merge, with the lines that are not its
+// own made blank so that the others keep their numbers.
+func splitConflicts(lines []string) ([][]string, *schema.SyntaxError) {
+	const ours, base, theirs, both = "<<<<<<<", "|||||||", "=======", ">>>>>>>"
+	follows := map[string][]string{ours: {both}, base: {ours}, theirs: {ours, base}, both: {theirs}}
+
+	left, right := make([]string, len(lines)), make([]string, len(lines))
+	section, opened := both, 0
+	for i, line := range lines {
+		if marker := line[:min(len(line), len(both))]; follows[marker] != nil {
+			if !slices.Contains(follows[marker], section) {
+				return nil, &schema.SyntaxError{Line: i + 1, Err: errors.New("stray merge conflict marker")}
+			}
+			if section = marker; marker == ours {
+				opened = i + 1
+			}
+			continue
+		}
+		if section == both || section == ours {
+			left[i] = line
+		}
+		if section == both || section == theirs {
+			right[i] = line
+		}
+	}
+	switch {
+	case section != both:
+		return nil, &schema.SyntaxError{Line: opened, Err: errors.New("the merge conflict does not end")}
+	case opened == 0:
+		return [][]string{lines}, nil
+	}
+	return [][]string{left, right}, nil
+}
+
+func parseStates(lines []string) ([]locked, *schema.SyntaxError) {
+	// An entry starts at each "state" line, and at any other text above the first.
+	var starts []int
+	for i, line := range lines {
+		if words := strings.Fields(line); len(words) > 0 && (words[0] == "state" || starts == nil && words[0][0] != '#') {
+			starts = append(starts, i)
+		}
+	}
+	var states []locked
+	for i, start := range starts {
+		end := len(lines)
+		if i+1 < len(starts) {
+			end = starts[i+1]
+		}
+		s, err := schema.Parse(strings.Join(lines[start:end], "\n"))
+		if syntax, ok := errors.AsType[*schema.SyntaxError](err); ok {
+			return nil, &schema.SyntaxError{Line: start + syntax.Line, Err: syntax.Err}
+		}
+		states = append(states, locked{s, start + 1})
+	}
+
+	slices.SortStableFunc(states, func(a, b locked) int { return byKey(a.State, b.State) })
+	for i := 1; i < len(states); i++ {
+		if s := states[i]; byKey(states[i-1].State, s.State) == 0 {
+			return nil, &schema.SyntaxError{Line: s.line, Err: fmt.Errorf("version %d of %s is listed twice", s.Version, s.ID)}
+		}
+	}
+	return states, nil
+}
