@@ -1,0 +1,53 @@
+package wire
+
+import "github.com/syncgen/syncgen/internal/cbor"
+
+// An Encoder appends values to a buffer. The zero value is ready to use.
+type Encoder struct {
+	descent
+	buf   []byte
+	inKey bool // a map key is being written
+
+	// The rest is scratch space, kept from one value to the next.
+	starts  []int // where the entries of the unfinished maps begin
+	order   []ranked
+	entries []byte
+}
+
+// Reset forgets any error, and makes e append to buf.
+func (e *Encoder) Reset(buf []byte) {
+	e.buf, e.starts, e.inKey = buf, e.starts[:0], false
+	e.depth, e.err = 0, nil
+}
+
+// Result returns the extended buffer, or the first error.
+func (e *Encoder) Result() ([]byte, error) {
+	if e.err != nil {
+		return nil, e.err
+	}
+	return e.buf, nil
+}
+
+// Args begins a list of n arguments.
+func (e *Encoder) Args(n int) { e.buf = cbor.AppendArray(e.buf, n) }
+
+// Struct begins a struct of n fields.
+func (e *Encoder) Struct(n int) { e.buf = cbor.AppendMap(e.buf, n) }
+
+// Field begins a field and returns e, for its value. Fields go in the order of
+// their names: shorter first, then bytewise. The name must be UTF-8.
+func (e *Encoder) Field(name string) *Encoder {
+	e.buf = append(cbor.AppendHead(e.buf, cbor.Text, uint64(len(name))), name...)
+	return e
+}
+
+func (e *Encoder) null() { e.buf = append(e.buf, cbor.Null) }
+
+// Locate adds to e's error, if there is one, the path of the fault within the
+// update that was just encoded.
+func Locate[U any](e *Encoder, update U) {
+	if e.err != nil {
+		root := update // Copied here so that only a failure allocates.
+		e.err = locate(&root, e.err)
+	}
+}

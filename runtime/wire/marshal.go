@@ -1,0 +1,149 @@
+package wire
+
+import (
+	"bytes"
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// The pairs of methods through which a type with private fields can be stored.
+type (
+	cborMethods interface {
+		MarshalCBOR() ([]byte, error)
+		UnmarshalCBOR([]byte) error
+	}
+	binaryMethods interface {
+		encoding.BinaryMarshaler
+		encoding.BinaryUnmarshaler
+	}
+	textMethods interface {
+		encoding.TextMarshaler
+		encoding.TextUnmarshaler
+	}
+)
+
+// embeddedTag marks a byte string that holds CBOR. The wrapping keeps whatever
+// MarshalCBOR returns from upsetting a reader of the data around it.
+const embeddedTag = 24
+
+var errNotEmbedded = errors.New("want embedded CBOR")
+
+// EncodeCBOR encodes a value through its MarshalCBOR method.
+func EncodeCBOR[T any](e *Encoder, p *T) { e.marshaler(schema.CBOR, reflect.ValueOf(p)) }
+
+// DecodeCBOR decodes a value through its UnmarshalCBOR method.
+func DecodeCBOR[T any](d *Decoder, p *T) { d.marshaler(schema.CBOR, reflect.ValueOf(p)) }
+
+// CloneCBOR copies a value through its CBOR methods.
+func CloneCBOR[T any](c *Cloner, p *T) { c.marshaler(schema.CBOR, reflect.ValueOf(p)) }
+
+// EncodeBinary encodes a value through its MarshalBinary method.
+func EncodeBinary[T any](e *Encoder, p *T) { e.marshaler(schema.Binary, reflect.ValueOf(p)) }
+
+// DecodeBinary decodes a value through its UnmarshalBinary method.
+func DecodeBinary[T any](d *Decoder, p *T) { d.marshaler(schema.Binary, reflect.ValueOf(p)) }
+
+// CloneBinary copies a value through its binary methods.
+func CloneBinary[T any](c *Cloner, p *T) { c.marshaler(schema.Binary, reflect.ValueOf(p)) }
+
+// EncodeText encodes a value through its MarshalText method.
+func EncodeText[T any](e *Encoder, p *T) { e.marshaler(schema.Text, reflect.ValueOf(p)) }
+
+// DecodeText decodes a value through its UnmarshalText method.
+func DecodeText[T any](d *Decoder, p *T) { d.marshaler(schema.Text, reflect.ValueOf(p)) }
+
+// CloneText copies a value through its text methods.
+func CloneText[T any](c *Cloner, p *T) { c.marshaler(schema.Text, reflect.ValueOf(p)) }
+
+func (e *Encoder) marshaler(kind schema.Kind, p reflect.Value) {
+	data, back, err := roundTrip(kind, p)
+	switch {
+	case err != nil:
+		e.fail(err)
+	case e.inKey && !back.Equal(p.Elem()):
+		e.fail(errKey)
+	case back.IsZero(): // Judged as decoded, so that encoding that gives the same bytes.
+		e.null()
+	case kind == schema.CBOR:
+		e.buf = cbor.AppendBytes(cbor.AppendHead(e.buf, cbor.Tag, embeddedTag), data)
+	case kind == schema.Binary:
+		e.buf = cbor.AppendBytes(e.buf, data)
+	default:
+		e.buf = cbor.AppendString(e.buf, string(data))
+	}
+}
+
+func (d *Decoder) marshaler(kind schema.Kind, p reflect.Value) {
+	if d.r.Null() {
+		return
+	}
+	if kind == schema.CBOR && d.r.Head(cbor.Tag) != embeddedTag {
+		d.r.Fail(errNotEmbedded)
+	}
+	if data := d.r.Bytes(); d.ok() {
+		if err := unmarshal(kind, p, data); err != nil {
+			d.r.Fail(err)
+		}
+	}
+}
+
+func (c *Cloner) marshaler(kind schema.Kind, p reflect.Value) {
+	_, back, err := roundTrip(kind, p)
+	if err != nil {
+		c.fail(err)
+		p.Elem().SetZero()
+		return
+	}
+	p.Elem().Set(back)
+}
+
+// roundTrip marshals *p and unmarshals the result, so that nothing is stored
+// that cannot be read back. A zero value's methods, often unready, are not called.
+func roundTrip(kind schema.Kind, p reflect.Value) (data []byte, back reflect.Value, err error) {
+	if p.Elem().IsZero() {
+		return nil, p.Elem(), nil
+	}
+	if data, err = marshal(kind, p); err != nil {
+		return nil, reflect.Value{}, err
+	}
+	fresh := reflect.New(p.Type().Elem())
+	return data, fresh.Elem(), unmarshal(kind, fresh, data)
+}
+
+func marshal(kind schema.Kind, p reflect.Value) (data []byte, err error) {
+	defer explain("marshalling", p, &err)
+	switch kind {
+	case schema.CBOR:
+		return p.Interface().(cborMethods).MarshalCBOR()
+	case schema.Binary:
+		return p.Interface().(binaryMethods).MarshalBinary()
+	}
+	return p.Interface().(textMethods).MarshalText()
+}
+
+func unmarshal(kind schema.Kind, p reflect.Value, data []byte) (err error) {
+	defer explain("unmarshalling", p, &err)
+	data = bytes.Clone(data) // The method may keep it.
+	switch kind {
+	case schema.CBOR:
+		return p.Interface().(cborMethods).UnmarshalCBOR(data)
+	case schema.Binary:
+		return p.Interface().(binaryMethods).UnmarshalBinary(data)
+	}
+	return p.Interface().(textMethods).UnmarshalText(data)
+}
+
+// explain, deferred, turns a method's panic into an error, and names its type.
+func explain(doing string, p reflect.Value, err *error) {
+	if r := recover(); r != nil {
+		*err = fmt.Errorf("panic: %v", r)
+	}
+	if *err != nil {
+		*err = fmt.Errorf("%s %s: %w", doing, p.Type().Elem(), *err)
+	}
+}

@@ -1,0 +1,132 @@
+package wire
+
+import (
+	"reflect"
+
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// The functions in this file serve types that generated code cannot spell out,
+// chiefly type parameters. Home is any type of the state's package, and decides
+// whose private fields are stored directly. The slow paths work on a copy, so
+// that the fast ones do not force the caller's value onto the heap.
+
+// A TypeArg describes a type argument of a generic state.
+type TypeArg struct{ plan *plan }
+
+// TypeArgOf describes T as an argument of a state declared beside Home.
+func TypeArgOf[Home, T any]() TypeArg { return TypeArg{planFor[Home, T]()} }
+
+// Shape returns how the argument is stored, or why it cannot be. The caller must
+// not change the shape.
+func (a TypeArg) Shape() (*schema.Type, error) {
+	if a.plan.err != nil {
+		return nil, a.plan.err
+	}
+	return a.plan.shape, nil
+}
+
+// KeyArgOf is [TypeArgOf] for an argument that the state uses in a map's key.
+func KeyArgOf[Home, T any]() TypeArg {
+	p := planFor[Home, T]()
+	if p.err == nil {
+		if err := p.checkKey(p.typ.String()); err != nil {
+			p = &plan{err: err}
+		}
+	}
+	return TypeArg{p}
+}
+
+// IsPlain reports whether a T holds nothing mutable and decodes to exactly what
+// was encoded.
+func IsPlain[Home, T any]() bool { return planFor[Home, T]().plain }
+
+// EncodeAny encodes a value of any type that can be stored.
+func EncodeAny[Home, T any](e *Encoder, p *T) {
+	switch q := any(p).(type) {
+	case *string:
+		EncodeString(e, q)
+	case *int:
+		EncodeInt(e, q)
+	case *int64:
+		EncodeInt(e, q)
+	case *uint64:
+		EncodeUint(e, q)
+	case *float64:
+		EncodeFloat(e, q)
+	case *bool:
+		EncodeBool(e, q)
+	default:
+		if plan := planFor[Home, T](); plan.err != nil {
+			e.fail(plan.err)
+		} else {
+			plan.encode(e, reflect.ValueOf(new(*p)).Elem())
+		}
+	}
+}
+
+// DecodeAny decodes a value of any type that can be stored.
+func DecodeAny[Home, T any](d *Decoder, p *T) {
+	switch q := any(p).(type) {
+	case *string:
+		DecodeString(d, q)
+	case *int:
+		DecodeInt(d, q)
+	case *int64:
+		DecodeInt(d, q)
+	case *uint64:
+		DecodeUint(d, q)
+	case *float64:
+		DecodeFloat(d, q)
+	case *bool:
+		DecodeBool(d, q)
+	default:
+		if plan := planFor[Home, T](); plan.err != nil {
+			d.r.Fail(plan.err)
+		} else {
+			var v T
+			plan.decode(d, reflect.ValueOf(&v).Elem())
+			*p = v
+		}
+	}
+}
+
+// CloneAny clones a value of any type that can be stored.
+func CloneAny[Home, T any](c *Cloner, p *T) {
+	if isFlat[Home, T]() {
+		return
+	}
+	var v T
+	if plan := planFor[Home, T](); plan.err != nil {
+		c.fail(plan.err)
+	} else {
+		v = *p
+		plan.clone(c, reflect.ValueOf(&v).Elem())
+	}
+	*p = v
+}
+
+// CloneFunc returns [CloneAny], or nil if assignment copies all of a T.
+func CloneFunc[Home, T any]() func(*Cloner, *T) {
+	if isFlat[Home, T]() {
+		return nil
+	}
+	return CloneAny[Home, T]
+}
+
+// CopyAny is [Copy] for a value of any type that can be stored. It allocates
+// nothing if assignment copies all of a T.
+func CopyAny[Home, T any](v T) T {
+	if isFlat[Home, T]() {
+		return v
+	}
+	return Copy(v, CloneAny[Home, T])
+}
+
+func isFlat[Home, T any]() bool {
+	switch any((*T)(nil)).(type) {
+	case *string, *int, *int64, *uint64, *float64, *bool:
+		return true
+	}
+	return planFor[Home, T]().flat
+}

@@ -1,0 +1,268 @@
+package wire
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// This file does by reflection what generated code does by composing functions,
+// to the same bytes. Every reflect.Value in it is addressable.
+
+// fieldOf returns a field that can be read and set, exported or not.
+func fieldOf(v reflect.Value, i int) reflect.Value {
+	f := v.Field(i)
+	if f.CanSet() {
+		return f
+	}
+	return reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem()
+}
+
+// as returns the address of v, whose underlying type must be that of T.
+func as[T any](v reflect.Value) *T { return (*T)(v.Addr().UnsafePointer()) }
+
+func (p *plan) holdsBytes() bool { return p.elem.typ.Kind() == reflect.Uint8 }
+
+func (p *plan) encode(e *Encoder, v reflect.Value) {
+	switch p.shape.Kind {
+	case schema.Bool:
+		EncodeBool(e, as[bool](v))
+	case schema.Int:
+		e.buf = cbor.AppendInt(e.buf, v.Int())
+	case schema.Uint:
+		e.buf = cbor.AppendUint(e.buf, v.Uint())
+	case schema.Float, schema.Complex:
+		switch v.Kind() {
+		case reflect.Float32:
+			EncodeFloat(e, as[float32](v))
+		case reflect.Float64:
+			EncodeFloat(e, as[float64](v))
+		case reflect.Complex64:
+			EncodeComplex(e, as[complex64](v))
+		default:
+			EncodeComplex(e, as[complex128](v))
+		}
+	case schema.String:
+		EncodeString(e, as[string](v))
+	case schema.Time:
+		EncodeTime(e, as[time.Time](v))
+	case schema.Array:
+		p.encodeElems(e, v)
+	case schema.Slice, schema.Map, schema.Pointer:
+		if v.IsNil() {
+			e.null()
+		} else if e.enter(valueSpan(v)) {
+			p.encodeReferent(e, v)
+		}
+	case schema.Struct:
+		e.Struct(len(p.fields))
+		for _, f := range p.fields {
+			f.encode(e.Field(f.name), fieldOf(v, f.index))
+		}
+	default:
+		e.marshaler(p.shape.Kind, v.Addr())
+	}
+}
+
+// encodeReferent encodes what v refers to, and leaves it.
+func (p *plan) encodeReferent(e *Encoder, v reflect.Value) {
+	switch p.shape.Kind {
+	case schema.Slice:
+		p.encodeElems(e, v)
+		e.leave()
+	case schema.Pointer:
+		start := len(e.buf)
+		p.elem.encode(e, v.Elem())
+		e.endPointer(start)
+	default:
+		first := e.beginMap(v.Len())
+		for key, value := range p.entries(v) {
+			e.beginKey()
+			p.key.encode(e, key)
+			e.inKey = false
+			p.elem.encode(e, value)
+		}
+		e.endMap(first)
+	}
+}
+
+func (p *plan) encodeElems(e *Encoder, v reflect.Value) {
+	if p.holdsBytes() {
+		e.buf = cbor.AppendBytes(e.buf, v.Bytes())
+		return
+	}
+	e.buf = cbor.AppendArray(e.buf, v.Len())
+	for i := range v.Len() {
+		p.elem.encode(e, v.Index(i))
+	}
+}
+
+// entries yields each entry of a map, copied into one pair of variables.
+func (p *plan) entries(m reflect.Value) func(yield func(key, value reflect.Value) bool) {
+	return func(yield func(key, value reflect.Value) bool) {
+		key, value := reflect.New(p.key.typ).Elem(), reflect.New(p.elem.typ).Elem()
+		for it := m.MapRange(); it.Next(); {
+			key.SetIterKey(it)
+			value.SetIterValue(it)
+			if !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+func (p *plan) decode(d *Decoder, v reflect.Value) {
+	switch p.shape.Kind {
+	case schema.Bool:
+		DecodeBool(d, as[bool](v))
+	case schema.Int:
+		n := d.r.Int()
+		if v.SetInt(n); v.Int() != n {
+			d.r.Fail(cbor.ErrRange)
+		}
+	case schema.Uint:
+		var n uint64
+		DecodeUint(d, &n)
+		if v.SetUint(n); v.Uint() != n {
+			d.r.Fail(cbor.ErrRange)
+		}
+	case schema.Float, schema.Complex:
+		switch v.Kind() {
+		case reflect.Float32:
+			DecodeFloat(d, as[float32](v))
+		case reflect.Float64:
+			DecodeFloat(d, as[float64](v))
+		case reflect.Complex64:
+			DecodeComplex(d, as[complex64](v))
+		default:
+			DecodeComplex(d, as[complex128](v))
+		}
+	case schema.String:
+		DecodeString(d, as[string](v))
+	case schema.Time:
+		DecodeTime(d, as[time.Time](v))
+	case schema.Array:
+		p.decodeArray(d, v)
+	case schema.Slice:
+		p.decodeSlice(d, v)
+	case schema.Map:
+		p.decodeMap(d, v)
+	case schema.Pointer:
+		if d.beginPointer() {
+			v.Set(reflect.New(p.elem.typ))
+			p.elem.decode(d, v.Elem())
+			d.leave()
+		}
+	case schema.Struct:
+		fields := d.Struct()
+		for _, f := range p.fields {
+			f.decode(fields.Field(f.name), fieldOf(v, f.index))
+		}
+		fields.End()
+	default:
+		d.marshaler(p.shape.Kind, v.Addr())
+	}
+}
+
+func (p *plan) decodeArray(d *Decoder, v reflect.Value) {
+	if p.holdsBytes() {
+		d.byteArray(v.Bytes())
+		return
+	}
+	d.r.Tuple(v.Len())
+	for i := range v.Len() {
+		p.elem.decode(d, v.Index(i))
+	}
+}
+
+func (p *plan) decodeSlice(d *Decoder, v reflect.Value) {
+	if p.holdsBytes() {
+		DecodeSlice(d, as[[]byte](v), nil)
+		return
+	}
+	if d.r.Null() || !d.enter() {
+		return
+	}
+	n := d.r.Array()
+	v.Set(reflect.MakeSlice(p.typ, 0, d.reserve(n, p.elem.typ.Size())))
+	for i := 0; i < n && d.ok(); i++ {
+		v.Grow(1)
+		v.SetLen(i + 1)
+		p.elem.decode(d, v.Index(i))
+	}
+	v.SetCap(v.Len())
+	d.leave()
+}
+
+func (p *plan) decodeMap(d *Decoder, v reflect.Value) {
+	if d == absentField {
+		v.Set(reflect.MakeMap(p.typ))
+	}
+	if d.r.Null() || !d.enter() {
+		return
+	}
+	n := d.r.Map()
+	v.Set(reflect.MakeMapWithSize(p.typ, d.reserve(n, p.key.typ.Size()+p.elem.typ.Size())))
+	key, value := reflect.New(p.key.typ).Elem(), reflect.New(p.elem.typ).Elem()
+	for i := 0; i < n && d.ok(); i++ {
+		key.SetZero()
+		value.SetZero()
+		p.key.decode(d, key)
+		p.elem.decode(d, value)
+		v.SetMapIndex(key, value)
+	}
+	d.endMap(n, v.Len())
+}
+
+func (p *plan) clone(c *Cloner, v reflect.Value) {
+	if p.flat {
+		return
+	}
+	switch p.shape.Kind {
+	case schema.Array:
+		p.cloneElems(c, v)
+	case schema.Slice, schema.Map, schema.Pointer:
+		if v.IsNil() || !c.enter(valueSpan(v)) {
+			v.SetZero()
+			return
+		}
+		v.Set(p.cloneReferent(c, v))
+		c.leave()
+	case schema.Struct:
+		for _, f := range p.fields {
+			f.clone(c, fieldOf(v, f.index))
+		}
+	default:
+		c.marshaler(p.shape.Kind, v.Addr())
+	}
+}
+
+func (p *plan) cloneReferent(c *Cloner, src reflect.Value) (dst reflect.Value) {
+	switch p.shape.Kind {
+	case schema.Slice:
+		dst = reflect.MakeSlice(p.typ, src.Len(), src.Len())
+		reflect.Copy(dst, src)
+		p.cloneElems(c, dst)
+	case schema.Pointer:
+		dst = reflect.New(p.elem.typ)
+		dst.Elem().Set(src.Elem())
+		p.elem.clone(c, dst.Elem())
+	default:
+		dst = reflect.MakeMapWithSize(p.typ, src.Len())
+		for key, value := range p.entries(src) {
+			p.elem.clone(c, value)
+			dst.SetMapIndex(key, value)
+		}
+	}
+	return dst
+}
+
+func (p *plan) cloneElems(c *Cloner, v reflect.Value) {
+	if !p.elem.flat {
+		for i := range v.Len() {
+			p.elem.clone(c, v.Index(i))
+		}
+	}
+}

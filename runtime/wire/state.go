@@ -1,0 +1,67 @@
+package wire
+
+import (
+	"errors"
+	"reflect"
+)
+
+// ErrShared means that two parts of a state refer to the same memory: one
+// pointer or map in two places, or slices that overlap. A snapshot would
+// separate them, and its readers would then behave differently from its writer.
+var ErrShared = errors.New("a state must be a tree")
+
+// EncodeState appends a whole state to buf. It fails, naming the paths, unless
+// the state is a tree.
+func EncodeState[S any](buf []byte, state *S, encode func(*Encoder, *S)) ([]byte, error) {
+	e := &Encoder{buf: buf}
+	if err := checkTree(&e.descent, state, func() { encode(e, state) }); err != nil {
+		return nil, err
+	}
+	return e.buf, nil
+}
+
+// DecodeState overwrites state with the one in data, or leaves it alone and fails.
+func DecodeState[S any](data []byte, state *S, decode func(*Decoder, *S)) error {
+	var (
+		d     Decoder
+		fresh S
+	)
+	d.Reset(data)
+	decode(&d, &fresh)
+	if err := d.Result(); err != nil {
+		return err
+	}
+	*state = fresh
+	return nil
+}
+
+// CloneState overwrites dst with a deep copy of a whole state. It fails, naming
+// the paths, unless src is a tree. With [ErrShared] the copy is still complete.
+func CloneState[S any](dst, src *S, clone func(c *Cloner, dst, src *S)) error {
+	c := new(Cloner)
+	return checkTree(&c.descent, src, func() { clone(c, dst, src) })
+}
+
+// checkTree runs a pass over state that reports to t.
+func checkTree[S any](t *descent, state *S, pass func()) error {
+	t.tree = true
+	t.note(pointerSpan(state))
+	pass()
+	if t.err != nil {
+		return locate(state, t.err)
+	}
+	if addr, found := t.overlap(); found {
+		return locateShared(state, addr)
+	}
+	return nil
+}
+
+// MakeMaps replaces the nil maps among a state's own fields with empty ones.
+func MakeMaps[S any](state *S) {
+	v := reflect.ValueOf(state).Elem()
+	for i := range v.NumField() {
+		if f := fieldOf(v, i); f.Kind() == reflect.Map && f.IsNil() && v.Type().Field(i).Name != "_" {
+			f.Set(reflect.MakeMap(f.Type()))
+		}
+	}
+}
