@@ -1,6 +1,7 @@
 package file
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -11,13 +12,16 @@ import (
 type cursors struct {
 	mu       sync.Mutex
 	furthest cursor
-	recent   [16]cursor // indexed by position, modulo the length
+	recent   [16]cursor
+	oldest   int // the index in recent to overwrite next
 }
 
 func (c *cursors) remember(at cursor) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.recent[at.position%segment.Position(len(c.recent))] = at
+	if !slices.Contains(c.recent[:], at) {
+		c.recent[c.oldest], c.oldest = at, (c.oldest+1)%len(c.recent)
+	}
 	if at.position > c.furthest.position {
 		c.furthest = at
 	}
@@ -26,8 +30,12 @@ func (c *cursors) remember(at cursor) {
 func (c *cursors) find(position segment.Position) (cursor, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	at := c.recent[position%segment.Position(len(c.recent))]
-	return at, at.position == position
+	for _, at := range c.recent {
+		if at.position == position {
+			return at, true
+		}
+	}
+	return cursor{}, false
 }
 
 // atLeast returns at, or the furthest place known if that lies beyond it.

@@ -38,6 +38,7 @@ var (
 	errInvalid  = errors.New("a field is out of range")
 	errForeign  = errors.New("does not belong here")
 	errMissing  = errors.New("file is missing")
+	errLost     = errors.New("was stored, but is no longer there")
 )
 
 func corrupt(path string, offset int64, problem error) error {

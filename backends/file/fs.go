@@ -18,8 +18,10 @@ type fileSystem interface {
 	mkdirAll(path string) error
 	// rename moves a directory, unless one with anything in it is in the way.
 	rename(from, to string) error
-	// remove deletes a file, even an open one, or an empty directory.
+	// remove deletes a file, even an open one.
 	remove(path string) error
+	// removeDir deletes a directory, only if it is empty.
+	removeDir(path string) error
 	// syncDir makes the entries of a directory durable.
 	syncDir(path string) error
 }
@@ -34,6 +36,8 @@ type file interface {
 	// system may take the content for written, so that a second sync succeeds
 	// without storing it.
 	sync() error
+	// uncache asks that later reads of what has been synced come from the disk.
+	uncache() error
 	// linked reports whether the path that was opened still leads to the file.
 	linked() (bool, error)
 
@@ -111,6 +115,8 @@ func (osFS) mkdirAll(path string) error { return os.MkdirAll(path, 0o777) }
 func (osFS) rename(from, to string) error { return os.Rename(from, to) }
 
 func (osFS) remove(path string) error { return os.Remove(path) }
+
+func (osFS) removeDir(path string) error { return syscall.Rmdir(path) }
 
 func (osFS) syncDir(path string) error {
 	dir, err := openDir(path)

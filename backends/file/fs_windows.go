@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/windows"
 )
@@ -45,23 +46,27 @@ func createFile(path string, access, disposition, attributes uint32) (*os.File, 
 func lockedByte() *windows.Overlapped { return &windows.Overlapped{OffsetHigh: 1 << 30} }
 
 func (f osFile) tryLock() (bool, error) {
-	err := f.lockFile(windows.LOCKFILE_FAIL_IMMEDIATELY)
-	if errors.Is(err, windows.ERROR_LOCK_VIOLATION) {
+	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
+	switch err := windows.LockFileEx(windows.Handle(f.Fd()), flags, 0, 1, 0, lockedByte()); {
+	case err == nil:
+		return true, nil
+	case errors.Is(err, windows.ERROR_LOCK_VIOLATION):
 		return false, nil
+	default:
+		return false, &fs.PathError{Op: "lock", Path: f.Name(), Err: err}
 	}
-	return err == nil, err
 }
 
-func (f osFile) lock() error { return f.lockFile(0) }
+// lock polls, because a call that blocks would also block reads of the file.
+func (f osFile) lock() error {
+	for {
+		if held, err := f.tryLock(); held || err != nil {
+			return err
+		}
+		time.Sleep(minPoll)
+	}
+}
 
 func (f osFile) unlock() {
 	_ = windows.UnlockFileEx(windows.Handle(f.Fd()), 0, 1, 0, lockedByte()) // cannot fail on a held lock
-}
-
-func (f osFile) lockFile(flags uint32) error {
-	err := windows.LockFileEx(windows.Handle(f.Fd()), flags|windows.LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, lockedByte())
-	if err != nil {
-		return &fs.PathError{Op: "lock", Path: f.Name(), Err: err}
-	}
-	return nil
 }

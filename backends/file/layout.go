@@ -9,15 +9,13 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// Entries that match neither pattern are not ours, and are left alone.
-var (
-	dirPattern  = regexp.MustCompile(`^[a-z0-9_]{1,32}-[0-9a-f]{32}$`)
-	filePattern = regexp.MustCompile(`^([0-9a-f]{16})\.(?:label|head|([0-9]{20})\.log)$`)
-)
+// dirPattern matches what dirName returns. Other entries are left alone.
+var dirPattern = regexp.MustCompile(`^[a-z0-9_]{1,32}-[0-9a-f]{32}$`)
 
 // dirName returns the name of a segment's directory: a hint for people, then a
 // hash that keeps names apart on any file system.
@@ -92,16 +90,17 @@ func locate(fsys fileSystem, dir string) (location, error) {
 }
 
 // parseFileName returns the id in a file's name and, for a log file, its first
-// position.
+// position. A file whose name does not parse is not ours, and is left alone.
 func parseFileName(name string) (id uint64, first segment.Position, ok bool) {
-	match := filePattern.FindStringSubmatch(name)
-	if match == nil {
+	prefix, suffix, _ := strings.Cut(name, ".")
+	id, err := strconv.ParseUint(prefix, 16, 64)
+	if err != nil || len(prefix) != 16 {
 		return 0, 0, false
 	}
-	id, err := strconv.ParseUint(match[1], 16, 64)
-	if err != nil || match[2] == "" {
-		return id, 0, err == nil
+	if suffix == "label" || suffix == "head" {
+		return id, 0, true
 	}
-	n, err := strconv.ParseUint(match[2], 10, 63)
-	return id, segment.Position(n), err == nil && n != 0
+	digits, isLog := strings.CutSuffix(suffix, ".log")
+	n, err := strconv.ParseUint(digits, 10, 63)
+	return id, segment.Position(n), isLog && len(digits) == 20 && err == nil && n != 0
 }

@@ -23,7 +23,7 @@ func (s *Store) create(name string) error {
 	err := draft.populate(label{version: formatVersion, fileSize: s.fileSize, name: name})
 	if err == nil {
 		dir := filepath.Join(s.root, dirName(name))
-		_ = s.fs.remove(dir) // succeeds only on the empty one that a deletion may leave
+		_ = s.fs.removeDir(dir) // a deletion may have left it, empty
 		err = s.fs.rename(draft.dir, dir)
 	}
 	if err != nil {
@@ -76,8 +76,8 @@ func nameOf(fsys fileSystem, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if at.deleted() {
-		return "", segment.ErrGone
+	if err := at.checkMark(); err != nil {
+		return "", err
 	}
 	f, err := at.openPart(at.labelPath(), os.O_RDONLY)
 	if err != nil {
@@ -95,8 +95,8 @@ func (l location) openPart(path string, flag int) (file, error) {
 		return f, err
 	}
 	// The head goes last: if it is not there to say so, nothing else may be.
-	if l.deleted() {
-		return nil, segment.ErrGone
+	if err := l.checkMark(); err != nil {
+		return nil, err
 	}
 	switch now, err := locate(l.fs, l.dir); {
 	case errors.Is(err, segment.ErrNotFound), err == nil && now.id != l.id:
@@ -112,7 +112,7 @@ func (l location) readLabel(f file) (label, error) {
 	if err != nil {
 		return label{}, err
 	}
-	content, err := readAt(f, make([]byte, min(size, maxFileSize)), 0)
+	content, err := readAt(f, make([]byte, size), 0)
 	if err != nil {
 		return label{}, err
 	}
@@ -129,19 +129,18 @@ func (l location) readLabel(f file) (label, error) {
 	}
 }
 
-// deleted reports whether the head is there and marks the segment as deleted.
-func (l location) deleted() bool {
+// checkMark returns ErrGone if the head marks the segment as deleted.
+func (l location) checkMark() error {
 	f, err := l.fs.open(l.headPath(), os.O_RDONLY)
 	if err != nil {
-		return false
+		return ignoreMissing(err)
 	}
 	defer f.Close()
 	content, err := readAt(f, make([]byte, headSize), 0)
-	if err != nil {
-		return false
+	if hd, damage := parseHead(content, l.id); damage == nil && hd.deleted {
+		return segment.ErrGone
 	}
-	hd, err := parseHead(content, l.id)
-	return err == nil && hd.deleted
+	return err
 }
 
 // destroy deletes the segment. Any number of processes may do so at once, and
@@ -191,7 +190,7 @@ func (l location) purge() error {
 	if err := ignoreMissing(l.fs.remove(l.headPath())); err != nil {
 		return err
 	}
-	_ = l.fs.remove(l.dir) // fails if the name is in use again
+	_ = l.fs.removeDir(l.dir) // fails if the name is in use again
 	return nil
 }
 

@@ -2,7 +2,6 @@ package file
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 )
@@ -70,32 +69,24 @@ type survey struct {
 // it finds damage it changes nothing.
 func (h *handle) recover(hd head, rebuilt bool) (head, error) {
 	found, err := h.survey(hd.next)
+	if err == nil && found.last != nil && h.readOnly != nil {
+		found, err = h.confirm(found.lastAt)
+	}
 	if err != nil {
 		return head{}, err
 	}
 	if known := h.cursors.atLeast(found.next); known != found.next {
-		return head{}, corrupt(h.logPath(found.next.file), found.next.offset,
-			fmt.Errorf("the log ends before record %d, but it has held %d", found.next.position, known.position-1))
+		return head{}, h.damaged(found.next, errLost)
 	}
 	hd.next = found.next
-
-	if found.last != nil {
-		if err := h.commit(found.last, found.lastAt); err != nil {
+	if h.readOnly == nil {
+		if err := h.mend(found); err != nil {
 			return head{}, err
 		}
-	}
-	if h.readOnly == nil && found.torn {
-		f, err := h.activate(hd.next.file, false)
-		if err != nil {
-			return head{}, err
-		}
-		if err := cutDurably(f, hd.next.offset); err != nil {
-			return head{}, err
-		}
-	}
-	if h.readOnly == nil && (found.last != nil || rebuilt) {
-		if err := h.publish(hd); err != nil {
-			return head{}, err
+		if found.last != nil || rebuilt {
+			if err := h.publish(hd); err != nil {
+				return head{}, err
+			}
 		}
 	}
 	h.cursors.remember(hd.next)
@@ -103,24 +94,46 @@ func (h *handle) recover(hd head, rebuilt bool) (head, error) {
 	return hd, nil
 }
 
-// commit makes durable a record that another left behind. It is never taken
-// back, as it may have been acknowledged or read.
-func (h *handle) commit(record frame, at cursor) error {
-	f, err := h.activate(at.file, false)
+// mend makes the whole records durable and leaves nothing after them. It never
+// takes one back, as it may have been acknowledged or read.
+func (h *handle) mend(found survey) error {
+	if found.last != nil {
+		f, err := h.activate(found.lastAt.file, false)
+		if err != nil {
+			return err
+		}
+		// If its writer's sync failed, only a new write will be stored.
+		if _, err := f.WriteAt(found.last, found.lastAt.offset); err != nil {
+			return err
+		}
+		if err := h.sync(f, found.lastAt); err != nil {
+			return err
+		}
+	}
+	if !found.torn {
+		return nil
+	}
+	f, err := h.activate(found.next.file, false)
 	if err != nil {
 		return err
 	}
-	if h.readOnly != nil {
-		if err := h.sync(f, at); !unsyncable(err) {
-			return err
-		}
-		return nil
+	return cutDurably(f, found.next.offset)
+}
+
+// confirm is for a handle that cannot mend. It syncs the last record, and looks
+// again to see whether it has really reached the disk.
+func (h *handle) confirm(last cursor) (survey, error) {
+	f, err := h.activate(last.file, false)
+	if err != nil {
+		return survey{}, err
 	}
-	// Its writer's sync may have failed, and then only a new write is stored.
-	if _, err := f.WriteAt(record, at.offset); err != nil {
-		return err
+	if err := h.sync(f, last); err != nil && !unsyncable(err) {
+		return survey{}, err
 	}
-	return h.sync(f, at)
+	if err := f.uncache(); err != nil {
+		return survey{}, err
+	}
+	return h.survey(last)
 }
 
 func (h *handle) survey(from cursor) (survey, error) {

@@ -67,30 +67,29 @@ func newStore(fsys fileSystem, root string, fileSize int64) *Store {
 
 // Open returns a handle on the named segment, creating it if need be.
 func (s *Store) Open(ctx context.Context, name string) (segment.Segment, error) {
-	// A creation fails if another process wins the race, which the next look
-	// shows unless the winner has been deleted again. So only a creation that
+	// An attempt fails if it loses a race with another process. Only one that
 	// keeps failing is an error.
-	const attempts = 5
-	var failures int
+	const attempts = 10
 	var failure error
-	for {
+	for failures := 0; ; {
 		h, at, err := s.find(ctx, name)
 		switch {
 		case err == nil:
 			return h, nil
 		case failures == attempts:
-			return nil, fmt.Errorf("file: create segment: %w", failure)
-		case errors.Is(err, segment.ErrGone):
-			// Finish a deletion that is under way, or was cut short.
-			if err := at.destroy(ctx, s.closed); err != nil {
-				return nil, err
-			}
+			return nil, fmt.Errorf("file: open %q: %w", name, failure)
 		case errors.Is(err, segment.ErrNotFound):
-			if failure = s.create(name); failure != nil {
-				failures++
-			}
-		default:
+			failure = s.create(name)
+		case !errors.Is(err, segment.ErrGone):
 			return nil, err
+		case errors.Is(at.checkMark(), segment.ErrGone):
+			// Finish a deletion that is under way, or was cut short.
+			failure = at.destroy(ctx, s.closed)
+		default:
+			failure = fmt.Errorf("%s changed while it was being opened", at.dir)
+		}
+		if failure != nil {
+			failures++
 		}
 	}
 }

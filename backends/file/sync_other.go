@@ -4,3 +4,6 @@ package file
 
 // sync is F_FULLFSYNC on macOS and FlushFileBuffers on Windows.
 func (f osFile) sync() error { return f.Sync() }
+
+// uncache does nothing, for want of a call that does.
+func (osFile) uncache() error { return nil }

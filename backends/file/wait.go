@@ -19,10 +19,14 @@ const (
 )
 
 func (h *handle) Wait(ctx context.Context, after segment.Position) error {
-	pause, longest := minPoll, maxPoll
 	if h.watch(ctx) {
-		pause, longest = watchedPoll, watchedPoll
+		return h.wait(ctx, after, watchedPoll, watchedPoll)
 	}
+	return h.wait(ctx, after, minPoll, maxPoll)
+}
+
+// wait looks at the head when signalled, and after pauses that grow to longest.
+func (h *handle) wait(ctx context.Context, after segment.Position, pause, longest time.Duration) error {
 	timer := time.NewTimer(pause)
 	defer timer.Stop()
 	for {

@@ -1,0 +1,63 @@
+package file
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+func BenchmarkAppend(b *testing.B) {
+	seg, data := openLog(b, connect(b, osFS{}, b.TempDir(), defaultFileSize)), make([]byte, 100)
+	var tail segment.Position
+	for b.Loop() {
+		var err error
+		tail, err = seg.Append(b.Context(), tail, data)
+		check(b, err)
+	}
+}
+
+// BenchmarkBareSync is the floor for an append: a write over zeros, and a sync.
+func BenchmarkBareSync(b *testing.B) {
+	f, err := osFS{}.open(filepath.Join(b.TempDir(), "bare"), os.O_RDWR|os.O_CREATE)
+	check(b, err)
+	defer f.Close()
+	for offset := int64(0); offset < defaultFileSize; offset += step {
+		check(b, writeDurably(f, zeros[:], offset))
+	}
+	data := slices.Repeat([]byte{1}, 128)
+	for offset := int64(0); b.Loop(); offset += int64(len(data)) {
+		check(b, writeDurably(f, data, offset%defaultFileSize))
+	}
+}
+
+// BenchmarkFollow reports the median time from the start of an append until a
+// follower on another store has read the record.
+func BenchmarkFollow(b *testing.B) {
+	dir := b.TempDir()
+	writer := openLog(b, connect(b, osFS{}, dir, defaultFileSize))
+	follower := openLog(b, connect(b, osFS{}, dir, defaultFileSize))
+	ctx, cancel := context.WithCancel(b.Context())
+	defer cancel()
+	seen := make(chan error, 1)
+	go func() {
+		for at := segment.Position(0); follower.Wait(ctx, at) == nil; at++ {
+			_, err := readAll(ctx, follower, at)
+			seen <- err
+		}
+	}()
+	var delays []time.Duration
+	for b.Loop() {
+		start := time.Now()
+		_, err := writer.Append(ctx, segment.Any, []byte("news"))
+		check(b, err)
+		check(b, <-seen)
+		delays = append(delays, time.Since(start))
+	}
+	slices.Sort(delays)
+	b.ReportMetric(float64(delays[len(delays)/2]), "p50-ns")
+}
