@@ -126,6 +126,9 @@ func (h *handle) Truncate(ctx context.Context, through segment.Position) error {
 
 func (h *handle) MaxRecordSize() int { return maxRecordSize }
 
+// Instant marks the handle as a [segment.Instant].
+func (h *handle) Instant() {}
+
 func (h *handle) Close() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()

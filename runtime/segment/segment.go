@@ -84,6 +84,14 @@ type Segment interface {
 	Close() error
 }
 
+// An Instant is a [Segment] whose calls, Wait aside, never wait for I/O or for
+// another process. Implementing it is optional: it lets the runtime make those
+// calls on a goroutine that has a context of its own to honour.
+type Instant interface {
+	// Instant is a marker, and is never called.
+	Instant()
+}
+
 // A Finder is a [Store] that can open a segment without creating it.
 // Implementing it is optional.
 type Finder interface {

@@ -1,0 +1,78 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+const savepointMagic = "syncgen savepoint"
+
+// ErrExists means that an import found a state under its name.
+var ErrExists = errors.New("a state of that name exists")
+
+// Savepoint returns the image as one snapshot that needs no log. The image must
+// hold a state.
+func (img *Image) Savepoint() *Snapshot {
+	return &Snapshot{
+		Header: img.Cursor.Header.Clone(),
+		State:  img.Snapshot.State, Schema: img.Snapshot.Schema, Time: img.Snapshot.Time,
+		Backlog: img.Batches,
+	}
+}
+
+// AppendSavepoint appends the contents of a savepoint file.
+func AppendSavepoint(b []byte, s *Snapshot) []byte {
+	start := len(b)
+	b = cbor.AppendUint(cbor.AppendString(cbor.AppendArray(b, 4), savepointMagic), Format)
+	b, _ = appendChecksum(s.Append(b), start)
+	return b
+}
+
+// ParseSavepoint decodes a savepoint file. The result shares data.
+func ParseSavepoint(data []byte) (*Snapshot, error) {
+	in := cbor.NewReader(data)
+	if in.Array(); string(in.Bytes()) != savepointMagic {
+		return nil, errors.New("not a syncgen savepoint")
+	}
+	format := in.Uint()
+	start := len(data) - len(in.Rest())
+	body, _, err := cutChecksum(data)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the savepoint is damaged or cut short: %w", err)
+	case format > Format:
+		return nil, fmt.Errorf("the savepoint was %w", errFormat(format))
+	case format != Format || start > len(body):
+		return nil, corrupt(errors.New("the savepoint is malformed"))
+	}
+	return parseSnapshot(body[start:])
+}
+
+// Import makes a savepoint the first state of a log, all at once or not at all,
+// or returns [ErrExists]. The state gets a new identity, and is not sealed.
+// Unless it is nil, progress is told how many bytes have been written, of how many.
+func Import(ctx context.Context, seg segment.Segment, savepoint *Snapshot, progress func(written, total int)) error {
+	img, err := Load(ctx, seg)
+	if err != nil {
+		return err
+	}
+	if img.Snapshot != nil {
+		return ErrExists
+	}
+	s := *savepoint
+	s.Identity, s.Sealed, s.Writers = NewID(), 0, Writers{}
+	encoded := s.Append(nil)
+	img, err = Create(ctx, seg, s.Identity, encoded, func(written int) {
+		if progress != nil {
+			progress(written, len(encoded))
+		}
+	})
+	if err == nil && img.Cursor.Identity != s.Identity {
+		return ErrExists
+	}
+	return err
+}

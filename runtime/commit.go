@@ -1,0 +1,161 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// commit appends a conditional record, which was computed from the log as the
+// cursor has it, in an attempt that began at start.
+//
+// It returns nil if the record has landed and been applied, and an error that
+// matches [ErrOutcomeUnknown] if that cannot be learned. After any other error
+// the record is not in the log and never will be. So no record of this handle is
+// in doubt when the next one is sent.
+func (s *Synchronizer[S]) commit(r *journal.Record, start time.Time) error {
+	r.Identity, r.Link = s.cursor.Identity, s.cursor.Link
+	if r.Kind != journal.KindOrigin {
+		s.seq++
+		r.Writer, r.Seq = s.writer, s.seq
+	}
+	data := s.encode(r)
+	updates := r.Kind == journal.KindUpdates
+
+	// Records that change no state (parts, turns) take the position but leave
+	// the draft good, so the same bytes go out again behind them.
+	for epoch := s.epoch; s.epoch == epoch; start = time.Now() {
+		if _, wait := s.heldBack(); wait > 0 {
+			s.turn.lose(start)
+			return errLost
+		}
+		if updates && !s.setSent(true) {
+			return errLost
+		}
+		after := s.cursor.Read
+		at, err := s.seg.Append(s.ctx, after, data)
+		switch {
+		case err == nil:
+			return s.accept(at, r, start)
+		case !segment.Definite(err):
+			if err = s.resolve(after, data, r, s.noteStore(err)); updates && errors.Is(err, errLost) {
+				s.setSent(false)
+			}
+			return err
+		}
+
+		if updates {
+			s.setSent(false)
+		}
+		if !errors.Is(err, segment.ErrConflict) {
+			return s.noteStore(err)
+		}
+		s.stats.Conflicts++
+		if err := s.catchUpPast(after); err != nil {
+			return again(err)
+		}
+		s.turn.lose(start)
+		if s.cursor.Read == after {
+			return again(err) // the winner's record is still in flight
+		}
+		if err := s.askForTurn(); err != nil {
+			return again(err)
+		}
+	}
+	return errLost
+}
+
+// resolve learns what became of a record whose append gave no clear answer. It
+// sends the same bytes for the same position, of which at most one can land, until
+// one does or the log shows who holds that position. No error settles the matter,
+// not even a definite one: it speaks for its own send only.
+func (s *Synchronizer[S]) resolve(after segment.Position, data []byte, r *journal.Record, cause error) error {
+	var pace journal.Backoff
+	for s.cursor.Read <= after {
+		if pace.Sleep(s.ctx) != nil {
+			return outcomeUnknown(journal.Explain(context.Cause(s.ctx), cause))
+		}
+		start := time.Now()
+		at, err := s.seg.Append(s.ctx, after, data)
+		if err == nil {
+			return s.accept(at, r, start)
+		}
+		if !errors.Is(err, segment.ErrConflict) {
+			_ = s.noteStore(err)
+		}
+		if segment.Definite(err) {
+			_ = s.catchUpPast(after) // a failure is noted, and leads to another try
+		}
+	}
+
+	// Whoever commits another kind of record looks at the log's effect instead.
+	if r.Kind == journal.KindUpdates {
+		switch s.cursor.Writers.Outcome(r.Writer, r.Seq, r.Link.Revision) {
+		case journal.Landed:
+			s.won()
+			return nil
+		case journal.Unknown:
+			return outcomeUnknown(journal.Explain(errors.New("the evidence was compacted away"), cause))
+		case journal.Lost:
+		}
+	}
+	s.turn.lose(time.Now())
+	return errLost
+}
+
+// accept takes in a record of this handle's that has landed at a position.
+func (s *Synchronizer[S]) accept(at segment.Position, r *journal.Record, start time.Time) error {
+	_ = s.noteStore(nil)
+	s.confirmedAt(start)
+	s.won()
+	if r.Kind != journal.KindUpdates {
+		return s.noteStore(s.consume(at, r))
+	}
+	if _, err := s.cursor.Advance(at, r); err != nil {
+		return outcomeUnknown(s.noteStore(err))
+	}
+	s.epoch++
+	s.applyCommitted(&r.Batch, func() error { return s.replayer.applyAgain(s.committed, s.calls) })
+	s.cut(0)
+	return nil
+}
+
+func (s *Synchronizer[S]) won() {
+	s.stats.Commits++
+	s.turn = turnState{}
+}
+
+// arenaSize is how much room is set aside at a time for small records.
+const arenaSize = 4 << 10
+
+// encode returns a record's bytes, which are never written over.
+func (s *Synchronizer[S]) encode(r *journal.Record) []byte {
+	size := journal.Overhead + len(r.Batch.Encoded)
+	if r.Kind != journal.KindUpdates || size > arenaSize/4 {
+		return r.Append(make([]byte, 0, size))
+	}
+	if cap(s.arena) < size {
+		s.arena = make([]byte, 0, arenaSize)
+	}
+	data := r.Append(s.arena)
+	s.arena = data[len(data):]
+	return data[:len(data):len(data)]
+}
+
+// recordSchema tells the log about this binary, so that older ones stop
+// compacting, and begins a snapshot, so that calls made under other fingerprints
+// are not replayed for long. The caller's own work takes another round.
+func (s *Synchronizer[S]) recordSchema() error {
+	record := journal.Record{Kind: journal.KindSchema, Schema: s.codec.stored, Supersedes: s.verdict.supersedes}
+	if err := s.commit(&record, time.Now()); errors.Is(err, ErrOutcomeUnknown) {
+		return context.Cause(s.ctx) // the handle has stopped, and no call was sent
+	} else if err != nil {
+		return err
+	}
+	s.compactor.wanted = true
+	s.compactIfDue()
+	return errLost
+}

@@ -1,0 +1,114 @@
+package runtime
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// A verdict says what this binary may do with a log, given who else wrote to it.
+type verdict struct {
+	// unusable says why it cannot even read the state.
+	unusable error
+	// lossy says what a snapshot by this binary would lose.
+	lossy error
+	// mustRecord says that it has to add its schema to the log before it writes.
+	mustRecord bool
+	// supersedes are the schemas that it knows, or has dropped, in full.
+	supersedes []journal.SchemaID
+}
+
+// judge compares a binary's schema with a log's.
+func judge(catalog journal.Catalog, own journal.Schema) verdict {
+	if err := judgeVersion(catalog.Latest(), own.State); err != nil {
+		return verdict{unusable: err}
+	}
+
+	var (
+		v                       verdict
+		retyped, narrowed, lost []string
+		added                   []string
+		familiar, protected     bool
+	)
+	for _, stored := range catalog {
+		d := diff(schema.Compare(stored.State, own.State))
+		grown := d.inState(schema.Added, schema.Widened)
+		// An older binary stays within a shape that the log has seen. Otherwise
+		// what it lacks was renamed or narrowed behind the lock's back.
+		familiar = familiar || len(grown)+len(d.all(schema.Narrowed, schema.Retyped)) == 0
+		if stored.Superseded {
+			continue
+		}
+		protected = protected || len(grown) == 0
+		retyped = append(retyped, d.all(schema.Retyped)...)
+		narrowed = append(narrowed, d.all(schema.Narrowed)...)
+		lost = append(lost, d.inState(schema.Removed, schema.Narrowed)...)
+		added = append(added, grown...)
+		if len(d.all(schema.Removed, schema.Narrowed)) == 0 {
+			v.supersedes = append(v.supersedes, stored.ID)
+		}
+	}
+	// Unless a current schema has all our fields, others would compact them away.
+	v.mustRecord = !protected || catalog.Find(own.ID) == nil
+
+	const migrate = "raise the state's version and add a //syncgen:migrate function"
+	switch {
+	case len(retyped) > 0:
+		v.unusable = fmt.Errorf("%w: %s; restore the type, or %s", ErrIncompatible, list(retyped), migrate)
+	case len(narrowed) > 0 && !familiar:
+		v.unusable = fmt.Errorf("%w: %s; restore the type, or %s", ErrIncompatible, list(narrowed), migrate)
+	case len(lost) > 0 && !familiar:
+		v.unusable = fmt.Errorf("%w: %s, while %s; keep a renamed field's stored name in a cbor tag, "+
+			"or give a field up with //syncgen:dropped", ErrIncompatible, list(lost), list(added))
+	case len(lost) > 0:
+		v.lossy = fmt.Errorf("%w: a snapshot by this binary would lose data: %s; leave compaction to a newer binary, "+
+			"or give the fields up with //syncgen:dropped", ErrNewerSchema, list(lost))
+	}
+	return v
+}
+
+func judgeVersion(stored, own *schema.State) error {
+	switch {
+	case stored.ID != own.ID:
+		return fmt.Errorf("%w: it is stored as %s, not %s; use another name or, if the type was renamed, "+
+			"declare //syncgen:state id=%[2]s", ErrIncompatible, stored.ID, own.ID)
+	case stored.Version > own.Version:
+		return fmt.Errorf("%w: it is at version %d and this binary at %d; upgrade the binary",
+			ErrNewerSchema, stored.Version, own.Version)
+	case stored.Version < own.Version:
+		return fmt.Errorf("%w: it is at version %d and this binary at %d; open it once with runtime.Migrate()",
+			ErrIncompatible, stored.Version, own.Version)
+	}
+	return nil
+}
+
+func errSealed(version int) error {
+	return fmt.Errorf("%w: it is sealed for a migration to version %d; a process of that version finishes the migration when it opens the state",
+		ErrNewerSchema, version)
+}
+
+type diff []schema.Change
+
+// all describes the changes of the given kinds.
+func (d diff) all(kinds ...schema.ChangeKind) []string {
+	var found []string
+	for _, c := range d {
+		if slices.Contains(kinds, c.Kind) {
+			found = append(found, c.String())
+		}
+	}
+	return found
+}
+
+// inState is like all, but leaves out the changes to updates.
+func (d diff) inState(kinds ...schema.ChangeKind) []string {
+	return slices.DeleteFunc(slices.Clone(d), func(c schema.Change) bool { return c.Update != "" }).all(kinds...)
+}
+
+func list(changes []string) string {
+	slices.Sort(changes)
+	return strings.Join(slices.Compact(changes), ", ")
+}

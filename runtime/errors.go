@@ -1,0 +1,105 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// Test for these errors with [errors.Is]. A mutator's own error comes back as it is.
+var (
+	// ErrOutcomeUnknown means that a write may have happened, or may yet: the
+	// context ended or the handle stopped while it was being appended, or the
+	// evidence was compacted away. Once a later write on the same handle has
+	// succeeded, it has landed or never will. After any other error, a write has
+	// not happened.
+	ErrOutcomeUnknown = errors.New("outcome unknown")
+
+	// ErrClosed means that the handle, or its store, has been closed.
+	ErrClosed = segment.ErrClosed
+
+	// ErrNotFound means that a read-only opener found no state, or that the
+	// state was deleted while the handle was open.
+	ErrNotFound = segment.ErrNotFound
+
+	// ErrReadOnly means that a handle opened with [ReadOnly] was asked to write.
+	ErrReadOnly = errors.New("the handle is read-only")
+
+	// ErrTooLarge means that one call or transaction does not fit in a record
+	// of the store. The state itself has no such limit.
+	ErrTooLarge = segment.ErrTooLarge
+
+	// ErrCorrupt means that the log is damaged or has lost records.
+	ErrCorrupt = segment.ErrCorrupt
+
+	// ErrIncompatible means that the stored state is not of this type, or is of
+	// an earlier version that was not migrated.
+	ErrIncompatible = errors.New("incompatible state")
+
+	// ErrNewerSchema means that the log holds something that only newer code
+	// understands. The handle keeps serving its last reads and, unless the state
+	// was migrated, recovers at the next snapshot.
+	ErrNewerSchema = journal.ErrNewer
+
+	// ErrDiverged means that a logged call fails when this code replays it. The
+	// handle keeps serving its last reads, and recovers at the next snapshot.
+	ErrDiverged = errors.New("replay diverged")
+)
+
+// A PanicError reports that a mutator, transaction or migration panicked.
+// Nothing was changed.
+type PanicError struct {
+	// Value is what was passed to panic.
+	Value any
+	// Stack is the stack trace at the panic.
+	Stack []byte
+}
+
+func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v", e.Value) }
+
+// Unwrap returns the panic's value, if that is an error.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}
+
+// catch, when deferred, turns a panic into *err.
+func catch(err *error) {
+	if v := recover(); v != nil {
+		*err = &PanicError{Value: v, Stack: debug.Stack()}
+	}
+}
+
+// named prefixes err, if there is one, with the name of the state it is about.
+func named(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, segment.ErrGone) && !errors.Is(err, ErrNotFound) {
+		err = fmt.Errorf("%w: %w; open it again", ErrNotFound, err)
+	}
+	return &stateError{name, err}
+}
+
+// unnamed undoes named, for an error that will be named further up.
+func unnamed(err error) error {
+	if e, ok := errors.AsType[*stateError](err); ok {
+		return e.err
+	}
+	return err
+}
+
+type stateError struct {
+	name string
+	err  error
+}
+
+func (e *stateError) Error() string { return fmt.Sprintf("syncgen: state %q: %v", e.name, e.err) }
+func (e *stateError) Unwrap() error { return e.err }
+
+func outcomeUnknown(cause error) error {
+	return fmt.Errorf("%w, so read the state before repeating the call: %w", ErrOutcomeUnknown, cause)
+}

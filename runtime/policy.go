@@ -1,0 +1,93 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// A Policy decides when a handle compacts the log.
+type Policy interface {
+	// Due is asked after each record that the handle commits, so it must be
+	// quick. If it says yes, the handle compacts in the background.
+	Due(log Log) bool
+}
+
+// A Log describes what has been logged since the newest snapshot, by all
+// processes together.
+type Log struct {
+	// Updates counts the updates, and Bytes is the size of their records.
+	Updates, Bytes uint64
+	// SnapshotBytes is the size of that snapshot.
+	SnapshotBytes uint64
+	// Count returns the number of updates with an id. It is valid only while
+	// [Policy.Due] runs.
+	Count func(updateID string) uint64
+}
+
+// Proportional returns the default policy. It compacts when the log has outgrown
+// both the snapshot and 64 KiB, so compaction costs each write a constant amount
+// whatever the size of the state.
+func Proportional() Policy { return proportional{} }
+
+type proportional struct{}
+
+func (proportional) Due(log Log) bool { return log.Bytes >= max(log.SnapshotBytes, 64<<10) }
+
+// Every returns a policy that compacts after every n updates.
+func Every(n int) Policy { return every{n: n} }
+
+// EveryOf returns a policy that compacts after every n updates with one id: a
+// mutator's name, unless its directive gives another. Opening fails if the state
+// has no such update.
+func EveryOf(updateID string, n int) Policy { return every{n: n, id: updateID, byID: true} }
+
+type every struct {
+	n    int
+	id   string
+	byID bool
+}
+
+func (p every) Due(log Log) bool {
+	if p.byID {
+		return log.Count(p.id) >= uint64(p.n)
+	}
+	return log.Updates >= uint64(p.n)
+}
+
+// Never returns a policy that leaves compaction to [Synchronizer.Compact] and to
+// other processes.
+func Never() Policy { return anyOf(nil) }
+
+// AnyOf returns a policy that compacts when any of the given ones would.
+func AnyOf(policies ...Policy) Policy { return anyOf(slices.Clone(policies)) }
+
+type anyOf []Policy
+
+func (ps anyOf) Due(log Log) bool {
+	return slices.ContainsFunc(ps, func(p Policy) bool { return p.Due(log) })
+}
+
+// checkPolicy finds built-in policies that could not do what was meant.
+func checkPolicy(policy Policy, state *schema.State) error {
+	switch p := policy.(type) {
+	case nil:
+		return errors.New("a compaction policy is nil")
+	case every:
+		if p.n < 1 {
+			return fmt.Errorf("a compaction policy counts to %d; it needs at least 1", p.n)
+		}
+		if p.byID && state.Update(p.id) == nil {
+			return fmt.Errorf("a compaction policy counts the update %q, which %s does not have", p.id, state.ID)
+		}
+	case anyOf:
+		for _, p := range p {
+			if err := checkPolicy(p, state); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package runtime
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/syncgen/syncgen/internal/journal"
+)
+
+// maxSpare bounds the requests that a handle keeps for reuse.
+const maxSpare = 256
+
+// work is what a request asks of the driver. With neither field set, it asks only
+// that the tail be confirmed.
+type work[S any] struct {
+	// tx is a transaction, which shares a record with its neighbours.
+	tx func(*Tx[S]) error
+	// task is a step of the handle's own housekeeping, run alone. It is run again
+	// if it returns an error marked with [again].
+	task func() error
+}
+
+// A request is work on its way through the driver.
+type request[S any] struct {
+	work[S]
+	ctx  context.Context
+	done chan struct{} // receives one value once err is final
+
+	// These belong to the driver.
+	err       error
+	ran       bool // in the current round
+	wrote     bool // in the current round
+	confirmed bool // the tail has been read since the request arrived
+	finished  bool
+
+	// mu is held while tx runs, so a caller never leaves in the middle of it.
+	mu        sync.Mutex
+	sent      bool // its updates may be in the log
+	abandoned bool // the caller has left
+}
+
+// submit has the driver do some work, and waits for the result or for ctx.
+func (s *Synchronizer[S]) submit(ctx context.Context, w work[S]) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	if s.ctx.Err() != nil {
+		defer s.mu.Unlock()
+		return s.failure()
+	}
+	if s.closing && w.task == nil {
+		s.mu.Unlock()
+		return named(s.name, errHandleClosed)
+	}
+	r := s.newRequest()
+	r.work, r.ctx = w, ctx
+	s.queue = append(s.queue, r)
+	first := !s.driving
+	s.driving = true
+	// A lone caller saves two goroutine switches by driving a round itself,
+	// unless that could keep it from noticing the end of its context.
+	inline := first && (s.instant || ctx.Done() == nil) && s.unhindered()
+	if inline {
+		s.takeQueue()
+	}
+	s.mu.Unlock()
+
+	switch {
+	case inline:
+		s.round()
+		if finished, err := s.leaveInline(r); finished {
+			return err
+		}
+	case first:
+		go s.drive()
+	}
+
+	select {
+	case <-r.done:
+		err := r.err
+		s.mu.Lock()
+		s.recycle(r)
+		s.mu.Unlock()
+		return err
+	case <-ctx.Done():
+		return s.abandon(r)
+	}
+}
+
+// do runs a task for one of the handle's own goroutines, which stop with it.
+func (s *Synchronizer[S]) do(task func() error) error {
+	return s.submit(context.Background(), work[S]{task: task})
+}
+
+// leaveInline ends a caller's spell as the driver, whose batch was r alone.
+func (s *Synchronizer[S]) leaveInline(r *request[S]) (finished bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.report()
+	if finished, err = r.finished, r.err; finished {
+		s.batch[0], s.batch = nil, s.batch[:0]
+		s.recycle(r)
+	}
+	if len(s.batch)+len(s.queue) == 0 {
+		s.retire()
+	} else {
+		go s.drive()
+	}
+	return finished, err
+}
+
+// abandon takes back the request of a caller whose context has ended.
+func (s *Synchronizer[S]) abandon(r *request[S]) error {
+	r.mu.Lock()
+	r.abandoned = true
+	sent := r.sent
+	r.mu.Unlock()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-r.done:
+		return r.err
+	default:
+	}
+	if i := slices.Index(s.queue, r); i >= 0 {
+		s.queue = slices.Delete(s.queue, i, i+1)
+	}
+	err := journal.Explain(r.ctx.Err(), s.status.trouble)
+	switch {
+	case sent:
+		return named(s.name, outcomeUnknown(err))
+	case s.status.trouble != nil:
+		return named(s.name, err)
+	}
+	return err
+}
+
+// newRequest returns a blank request. The caller holds mu.
+func (s *Synchronizer[S]) newRequest() *request[S] {
+	if n := len(s.spare) - 1; n >= 0 {
+		r := s.spare[n]
+		s.spare = s.spare[:n]
+		return r
+	}
+	return &request[S]{done: make(chan struct{}, 1)}
+}
+
+// recycle keeps a request that the driver is done with. The caller holds mu.
+func (s *Synchronizer[S]) recycle(r *request[S]) {
+	if len(s.spare) < maxSpare {
+		*r = request[S]{done: r.done}
+		s.spare = append(s.spare, r)
+	}
+}
+
+func (r *request[S]) finish(err error) { r.err, r.finished = err, true }

@@ -1,0 +1,176 @@
+package runtime
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// Plain retry starves the slower of two writers. So, as sync.Mutex does, a writer
+// that has lost for long switches mode: it appends a request for a turn, and the
+// others hold back until it has committed or the request has expired. Safety
+// never depends on any of this.
+const (
+	// A writer asks for a turn after losing for this long, or this often.
+	patience  = 20 * time.Millisecond
+	maxLosses = 8
+
+	minTurn = 50 * time.Millisecond
+	maxTurn = time.Minute
+)
+
+// turnState is what a handle knows about contention.
+type turnState struct {
+	losses  int
+	since   time.Time     // of the first loss
+	attempt time.Duration // how long the last attempt took
+	rested  bool          // it has backed off since the last loss
+
+	// asked is the duration of its last request. The request was appended at
+	// askedAt, or has been withdrawn if that is 0.
+	asked   time.Duration
+	askedAt segment.Position
+
+	// The request at head has been first in line since headSince. Each observer
+	// times it on its own clock.
+	head      segment.Position
+	headSince time.Time
+}
+
+// lose notes the failure of an attempt that began at start.
+func (t *turnState) lose(start time.Time) {
+	if t.losses++; t.losses == 1 {
+		t.since = start
+	}
+	t.attempt, t.rested = time.Since(start), false
+}
+
+func (t *turnState) stopLosing() { t.losses, t.asked = 0, 0 }
+
+// heldBack returns the request that this handle must wait for, and for how much
+// longer. It drops those that have expired.
+func (s *Synchronizer[S]) heldBack() (journal.Turn, time.Duration) {
+	if first, left := s.firstTurn(); first.Writer != s.writer {
+		return first, left
+	}
+	return journal.Turn{}, 0
+}
+
+// firstTurn returns the first request that has not expired, and its time left.
+func (s *Synchronizer[S]) firstTurn() (journal.Turn, time.Duration) {
+	for ; len(s.cursor.Turns) > 0; s.cursor.Turns = s.cursor.Turns[1:] {
+		first := s.cursor.Turns[0]
+		if s.turn.head != first.Position {
+			s.turn.head, s.turn.headSince = first.Position, time.Now()
+		}
+		if left := min(first.Duration, maxTurn) - time.Since(s.turn.headSince); left > 0 {
+			return first, left
+		}
+	}
+	return journal.Turn{}, 0
+}
+
+// awaitTurn does one wait on the way to the next attempt, and reports whether
+// none was left.
+func (s *Synchronizer[S]) awaitTurn() (ready bool, err error) {
+	t := &s.turn
+	if _, left := s.heldBack(); left > 0 {
+		if t.losses == 0 {
+			t.lose(time.Now())
+		}
+		if err := s.askForTurn(); err != nil {
+			return false, err
+		}
+		if !s.cursor.HasTurn(s.writer) {
+			left = min(left, patience)
+		}
+		if err := s.waitForRecord(s.ctx, s.cursor.Read, left); err != nil {
+			return false, err
+		}
+		return false, s.catchUp()
+	}
+
+	// Attempts that keep losing only slow the winner down, so back off until it
+	// is time to ask. The pause goes by measured time, so a fake clock sees none.
+	if t.losses < 2 || t.rested || s.cursor.HasTurn(s.writer) {
+		return true, nil
+	}
+	t.rested = true
+	if pause := min(t.attempt<<min(2*t.losses, 16), patience-time.Since(t.since)); pause > 1 {
+		if err := journal.Sleep(s.ctx, pause/2+rand.N(pause/2)); err != nil {
+			return false, err
+		}
+		if err := s.askForTurn(); err != nil {
+			return false, err
+		}
+		return false, s.catchUp()
+	}
+	return true, nil
+}
+
+// askForTurn appends a request if it is time to, and reads the log through it.
+func (s *Synchronizer[S]) askForTurn() error {
+	t := &s.turn
+	if t.losses < maxLosses && time.Since(t.since) < patience || s.cursor.HasTurn(s.writer) || t.askedAt > s.cursor.Read {
+		return nil
+	}
+	duration := min(max(minTurn, 4*t.attempt, 2*t.asked), maxTurn)
+	at, err := s.appendTurn(duration)
+	if err != nil {
+		return err
+	}
+	t.asked, t.askedAt = duration, at
+	return s.catchUp()
+}
+
+// withdrawTurn frees the others from waiting for a write that is not coming.
+func (s *Synchronizer[S]) withdrawTurn() {
+	if s.turn.askedAt != 0 && s.cursor.HasTurn(s.writer) {
+		_, _ = s.appendTurn(0) // if this fails, the request expires
+	}
+	s.turn.askedAt = 0
+	s.turn.stopLosing()
+}
+
+func (s *Synchronizer[S]) appendTurn(duration time.Duration) (segment.Position, error) {
+	s.seq++
+	r := journal.Record{Kind: journal.KindTurn, Identity: s.cursor.Identity, Writer: s.writer, Seq: s.seq, Turn: duration}
+	at, err := s.seg.Append(s.ctx, segment.Any, r.Append(nil))
+	return at, s.noteStore(err)
+}
+
+// waitForRecord waits until a record may follow after, but no longer than limit.
+func (s *Synchronizer[S]) waitForRecord(ctx context.Context, after segment.Position, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if err := s.seg.Wait(ctx, after); err != nil && ctx.Err() == nil {
+		return s.noteStore(err)
+	}
+	return nil
+}
+
+// yieldToTurns keeps a compactor's next part out of the way of the requests
+// that are open now. Later ones wait for the next gap, so it cannot starve.
+func (s *Synchronizer[S]) yieldToTurns() error {
+	var through, read segment.Position
+	for {
+		var first journal.Turn
+		var left time.Duration
+		err := s.do(func() error {
+			err := s.catchUp()
+			read = s.cursor.Read
+			first, left = s.firstTurn()
+			return again(err)
+		})
+		if through == 0 {
+			through = read
+		}
+		if err != nil || left <= 0 || first.Position > through {
+			return err
+		}
+		_ = s.waitForRecord(s.ctx, read, left) // a failure shows in the next read
+	}
+}
