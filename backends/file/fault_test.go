@@ -3,6 +3,8 @@ package file
 import (
 	"io/fs"
 	"maps"
+	"os"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
@@ -40,6 +42,22 @@ func TestRejectedAppend(t *testing.T) {
 			_, h = d.open(t)
 			wantLog(t, h, 1, tail+3)
 		}
+	}
+}
+
+// A sync that fails may have stored the record all the same.
+func TestRejectedRecordNeverReturns(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(40) {
+		d := newDisk(seed)
+		p, h := d.open(t)
+		fill(t, h, 2)
+		p.fault = failing(syscall.EIO, "sync")
+		_, err := h.Append(t.Context(), 2, payload(3))
+		wantError(t, err, segment.ErrRejected)
+		d.cutPower()
+		_, h = d.open(t)
+		wantLog(t, h, 1, 2)
 	}
 }
 
@@ -209,4 +227,28 @@ func TestReadOnlyFolder(t *testing.T) {
 	check(t, writer.Truncate(t.Context(), 8))
 	check(t, reader.Wait(t.Context(), 6))
 	wantLog(t, reader, 9, 12)
+}
+
+// readOnlyOS is the real file system as seen by one who may not open a file for
+// writing, which permissions cannot arrange for root.
+type readOnlyOS struct{ osFS }
+
+func (r readOnlyOS) open(path string, flag int) (file, error) {
+	if flag != os.O_RDONLY {
+		return nil, fs.ErrPermission
+	}
+	return r.osFS.open(path, flag)
+}
+
+func TestReadOnlyAfterACrash(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows syncs only files that are open for writing")
+	}
+	t.Parallel()
+	dir := copyOfGolden(t)
+	before := contents(t, dir)
+	wantLog(t, openNamed(t, connect(t, readOnlyOS{}, dir, smallFiles), "crashed"), 1, 7)
+	if !maps.Equal(contents(t, dir), before) {
+		t.Fatal("the files have changed")
+	}
 }

@@ -113,11 +113,11 @@ func (r *reader) readFile(ctx context.Context, from segment.Position, end cursor
 	if at.position <= from {
 		return false, r.damaged(at, errMissing) // the file after this one would have had it
 	}
-	if at.offset == 0 || at == end {
-		r.cursors.remember(at)
-		return at.position == end.position, nil
+	if at != end && (at.offset > 0 || at.file > end.file) {
+		return false, corrupt(r.headPath(), 0, errForeign) // the records do not end where it says
 	}
-	return false, corrupt(r.headPath(), 0, errForeign)
+	r.cursors.remember(at)
+	return at == end, nil
 }
 
 // seek returns a place at or before a position, in the file that should hold it.

@@ -131,7 +131,7 @@ func (b *backend) wantRecords(seg segment.Segment, after segment.Position, want 
 			if len(got) > 0 {
 				after, want = last(got), want[len(got):]
 			}
-			return fmt.Errorf("Read(%d) never yields %s", after, describe(want))
+			return fmt.Errorf("a read after %d never yields %s", after, describe(want))
 		}
 		return nil
 	})
@@ -146,7 +146,7 @@ func (b *backend) wantKept(seg segment.Segment, want []segment.Record) {
 			b.Fatalf("Read(0): %v", err)
 		}
 		if err == nil && len(got) > len(want) {
-			return fmt.Errorf("Read(0) yields %s, want %s", describe(got), describe(want))
+			return fmt.Errorf("the log holds %s, want %s", describe(got), describe(want))
 		}
 		return err
 	})
@@ -162,7 +162,7 @@ func (b *backend) wantTruncated(seg segment.Segment, after segment.Position, fol
 		got, err := read(b.ctx, seg, after)
 		b.wantPrefix(got, following)
 		if err == nil {
-			return fmt.Errorf("Read(%d) never reports the truncation", after)
+			return fmt.Errorf("a read after %d never reports the truncation", after)
 		}
 		b.fails(fmt.Sprintf("Read(%d)", after), err, segment.ErrTruncated)
 		return nil
@@ -184,7 +184,7 @@ func (b *backend) wantNames(store segment.Store, want ...string) {
 	b.eventually(func() error {
 		got, err := store.List(b.ctx)
 		if err == nil && !slices.Equal(got, want) {
-			return fmt.Errorf("List = %.40q, want %.40q", got, want)
+			return fmt.Errorf("the names are %.40q, want %.40q", got, want)
 		}
 		return err
 	})

@@ -64,7 +64,7 @@ func (b *backend) during(seg segment.Segment, after segment.Position, action fun
 			}
 		}
 		if len(got) == 0 {
-			return fmt.Errorf("Read(%d) never yields a record", after)
+			return fmt.Errorf("a read after %d never yields a record", after)
 		}
 		return nil
 	})
