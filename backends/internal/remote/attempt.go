@@ -1,0 +1,131 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+const (
+	// Timeout bounds an attempt, so that a dead connection or a lost leader
+	// cannot hang a caller whose context has no deadline.
+	Timeout = 10 * time.Second
+
+	// bulkTimeout bounds an attempt whose work grows with the data.
+	bulkTimeout = time.Minute
+)
+
+// errInterrupted is the outcome of an attempt that Close cut short. It must
+// not leave Append as ErrClosed, which promises that nothing was written.
+var errInterrupted = errors.New("interrupted by Close")
+
+// A scope is the lifetime of a store or a handle.
+type scope struct {
+	engine string
+	life   context.Context
+	end    context.CancelFunc
+}
+
+func newScope(parent context.Context, engine string) scope {
+	life, end := context.WithCancel(parent)
+	return scope{engine, life, end}
+}
+
+// check says why a call must not start.
+func (s scope) check(ctx context.Context) error {
+	if s.life.Err() != nil {
+		return segment.ErrClosed
+	}
+	return ctx.Err()
+}
+
+// attempt runs try until it returns, ctx or the scope ends, or limit is up. It
+// reports a context's error only for ctx, so a caller can tell its own deadline
+// from a silent server.
+func (s scope) attempt(ctx context.Context, limit time.Duration, try func(context.Context) error) error {
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+
+	err := try(bounded)
+	if err == nil {
+		return nil
+	}
+	if deadline, _ := bounded.Deadline(); !time.Now().Before(deadline) {
+		<-bounded.Done() // a server can notice the deadline before our timer does
+	}
+	switch {
+	case segment.Definite(err):
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case s.life.Err() != nil:
+		return errInterrupted
+	case bounded.Err() != nil:
+		return fmt.Errorf("%s: no answer within %v", s.engine, limit)
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		return errors.New(s.engine + ": " + err.Error()) // a context of the client library's own
+	}
+	return fmt.Errorf("%s: %w", s.engine, err)
+}
+
+// call is attempt for everything but an append.
+func (s scope) call(ctx context.Context, limit time.Duration, try func(context.Context) error) error {
+	if err := s.check(ctx); err != nil {
+		return err
+	}
+	err := s.attempt(ctx, limit, try)
+	if errors.Is(err, errInterrupted) {
+		return segment.ErrClosed
+	}
+	return err
+}
+
+// A Backoff paces a loop. Each pause is twice the one before, up to Max.
+type Backoff struct{ Next, Max time.Duration }
+
+// Pause sleeps, unless ctx ends first.
+func (b *Backoff) Pause(ctx context.Context) error {
+	timer := time.NewTimer(b.step())
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (b *Backoff) step() time.Duration {
+	pause := b.Next
+	b.Next = min(2*pause, b.Max)
+	return pause
+}
+
+// Dial lets ctx end the wait for a client library that takes no context. A
+// connection that is made too late is discarded.
+func Dial[C any](ctx context.Context, dial func() (C, error), discard func(C)) (conn C, err error) {
+	type result struct {
+		conn C
+		err  error
+	}
+	done := make(chan result)
+	go func() {
+		conn, err := dial()
+		select {
+		case done <- result{conn, err}:
+		case <-ctx.Done():
+			if err == nil {
+				discard(conn)
+			}
+		}
+	}()
+	select {
+	case r := <-done:
+		return r.conn, r.err
+	case <-ctx.Done():
+		return conn, ctx.Err()
+	}
+}

@@ -1,0 +1,168 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+const (
+	// A blocked Wait looks at the log every quietPoll, in case an announcement
+	// was lost. While it has reason to doubt the feed, it starts at eagerPoll.
+	quietPoll = 5 * time.Second
+	eagerPoll = 20 * time.Millisecond
+
+	// linger is how long a feed outlives the last Wait.
+	linger = 30 * time.Second
+)
+
+// news is what a handle's feed has told it. While the feed is sound, the tail
+// is at most the greater of announced and emptyAfter, so a follower that keeps
+// up blocks and wakes without asking the server anything.
+type news struct {
+	mu         sync.Mutex
+	changed    chan struct{}    // closed and replaced at each announcement
+	announced  segment.Position // the highest tail announced
+	delivered  segment.Position // the highest announcement that has ended a Wait
+	emptyAfter segment.Position // a look found nothing after this, or Unknown
+	doubts     int              // how often Unknown has been announced
+
+	waiters  int
+	stopFeed context.CancelFunc // nil while no feed runs
+	idle     *time.Timer
+}
+
+func (h *handle) Wait(ctx context.Context, after segment.Position) error {
+	if err := h.check(ctx); err != nil {
+		return err
+	}
+	h.join()
+	defer h.news.leave()
+
+	poll := Backoff{Next: quietPoll, Max: quietPoll}
+	for due := false; ; {
+		ready, unsure, changed := h.news.consult(after)
+		if ready {
+			return nil
+		}
+		if unsure && !due {
+			poll.Next = eagerPoll
+		}
+		if unsure || due {
+			if found, err := h.look(ctx, after); found || err != nil {
+				return err
+			}
+		}
+		select {
+		case <-changed:
+			due = false
+		case <-time.After(poll.step()):
+			due = true
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-h.life.Done():
+			return segment.ErrClosed
+		}
+	}
+}
+
+// look asks the server whether a record follows after.
+func (h *handle) look(ctx context.Context, after segment.Position) (found bool, err error) {
+	n := &h.news
+	n.mu.Lock()
+	doubts := n.doubts
+	n.mu.Unlock()
+
+	page, err := h.page(ctx, after)
+	found = len(page.Records) > 0
+	if err == nil && !found && after == 0 {
+		// A read from 0 does not tell an emptied log from a new one.
+		var tail segment.Position
+		tail, err = h.Tail(ctx)
+		found = tail > 0
+	}
+	if errors.Is(err, segment.ErrTruncated) {
+		found, err = true, nil
+	}
+
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.emptyAfter = Unknown
+	if err == nil && !found && n.doubts == doubts {
+		n.emptyAfter = after
+	}
+	return found, err
+}
+
+// consult reports whether a Wait may return at once, and if not, whether it
+// has to look before it blocks. An announcement is good for one return only,
+// so that a loop over Wait cannot spin while reads lag behind the feed.
+func (n *news) consult(after segment.Position) (ready, unsure bool, changed <-chan struct{}) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.announced > max(after, n.delivered) {
+		n.delivered = n.announced
+		return true, false, nil
+	}
+	return false, after < max(n.announced, n.emptyAfter), n.changed
+}
+
+func (n *news) announce(tail segment.Position) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	switch {
+	case tail == Unknown:
+		n.emptyAfter = Unknown
+		n.doubts++
+	case tail > n.announced:
+		n.announced = tail
+	default:
+		return
+	}
+	close(n.changed)
+	n.changed = make(chan struct{})
+}
+
+// join counts a waiter, and starts the feed if none is running.
+func (h *handle) join() {
+	n := &h.news
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.waiters++
+	if n.stopFeed != nil {
+		return
+	}
+	ctx, stop := context.WithCancel(h.life)
+	n.stopFeed, n.emptyAfter = stop, Unknown
+	h.store.startFeed(func() {
+		for retry := (Backoff{Next: 100 * time.Millisecond, Max: 2 * time.Second}); ; {
+			h.log.Follow(ctx, n.announce)
+			if retry.Pause(ctx) != nil {
+				return
+			}
+		}
+	})
+}
+
+// leave lets the feed stop once nobody has waited for a while, as a feed can
+// cost the writers time.
+func (n *news) leave() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.waiters--
+	if n.idle != nil {
+		n.idle.Reset(linger)
+		return
+	}
+	n.idle = time.AfterFunc(linger, func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if n.waiters == 0 && n.stopFeed != nil {
+			n.stopFeed()
+			n.stopFeed = nil
+		}
+	})
+}
