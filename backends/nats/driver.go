@@ -1,0 +1,134 @@
+package nats
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/syncgen/syncgen/backends/internal/remote"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+const (
+	// maxMessageSize is the server's default limit. Headers count toward it.
+	maxMessageSize = 1 << 20
+	headerRoom     = 1 << 10
+)
+
+type driver struct {
+	*getter
+	stream        jetstream.Stream
+	maxRecordSize int
+}
+
+func newDriver(ctx context.Context, conn *nats.Conn, c config) (*driver, error) {
+	name := cmp.Or(c.stream, "syncgen")
+	if !validStream.MatchString(name) {
+		return nil, fmt.Errorf("the stream's name %q must be at most 128 ASCII letters, digits, - and _", name)
+	}
+	if c.replicas < 0 || c.replicas > 5 {
+		return nil, fmt.Errorf("a stream has from 1 to 5 replicas, not %d", c.replicas)
+	}
+	if c.replicas == 0 && conn.ConnectedClusterName() != "" {
+		c.replicas = 3
+	}
+	if err := checkVersion(conn.ConnectedServerVersion()); err != nil {
+		return nil, err
+	}
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	client := &client{conn: conn, js: js, layout: layout(name), ownsConn: c.ownsConn}
+	stream, err := client.setUp(ctx, c.replicas)
+	if err != nil {
+		return nil, fmt.Errorf("stream %s: %w", name, err)
+	}
+	limit := min(maxMessageSize, int(conn.MaxPayload()))
+	if n := int(stream.CachedInfo().Config.MaxMsgSize); n > 0 {
+		limit = min(limit, n)
+	}
+	getter, err := newGetter(client)
+	if err != nil {
+		return nil, err
+	}
+	return &driver{getter: getter, stream: stream, maxRecordSize: limit - headerRoom}, nil
+}
+
+// Find also finishes any deletion of the name that was left half done.
+func (d *driver) Find(ctx context.Context, name string) (remote.Log, error) {
+	digest := remote.Digest(name)
+	messages, err := d.view(ctx, d.layout.name(digest, "*"))
+	if err != nil {
+		return nil, err
+	}
+	var found remote.Log
+	for _, m := range messages {
+		l := d.newLog(digest, m.subject[strings.LastIndexByte(m.subject, '.')+1:])
+		if !m.isTombstone() {
+			l.named, l.birth = m.seq, number(m.header, birthHeader)
+			found = l
+		} else if err := l.sweep(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if found == nil {
+		return nil, segment.ErrNotFound
+	}
+	return found, nil
+}
+
+func (d *driver) Create(ctx context.Context, name string) error {
+	digest := remote.Digest(name)
+	l := d.newLog(digest, remote.Nonce())
+	birth, err := d.publish(ctx, l.recSubject, nil, nil)
+	if err != nil {
+		return err
+	}
+	header := expect(d.layout.name(digest, "*"), 0)
+	header.Set(birthHeader, strconv.FormatUint(birth, 10))
+	if _, err = d.publish(ctx, l.nameSubject, header, []byte(name)); isMismatch(err) {
+		return d.purge(ctx, l.recSubject, 0) // another process has won
+	}
+	return err
+}
+
+// List may lag by a moment, but not by the length of a partition.
+func (d *driver) List(ctx context.Context) (names []string, err error) {
+	if _, err := d.view(ctx); err != nil {
+		return nil, err
+	}
+	for from, more := uint64(1), true; more; {
+		b, err := d.get(ctx, pageOf(d.layout.name("*", "*"), from))
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range b.messages {
+			if from = m.seq + 1; !m.isTombstone() {
+				names = append(names, string(m.data))
+			}
+		}
+		more = b.more
+	}
+	return names, nil
+}
+
+// purge removes the messages on subject that precede before; 0 means all.
+func (d *driver) purge(ctx context.Context, subject string, before uint64) error {
+	return d.persist(ctx, func(ctx context.Context) error {
+		return d.stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(before))
+	})
+}
+
+func (d *driver) Close() error {
+	_ = d.replies.Unsubscribe() // fails only if the subscription has ended
+	if d.ownsConn {
+		d.conn.Close()
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package nats
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/syncgen/syncgen/backends/internal/remote"
+)
+
+// maxGets bounds the pages on their way to one connection, which the server
+// closes if it falls 64 MiB behind.
+const maxGets = 8
+
+// A query is a direct get, which any replica may answer, however stale. It asks
+// for the messages on Subject from Seq on, or for the last on each of LastOn.
+type query struct {
+	Subject  string   `json:"next_by_subj,omitempty"`
+	Seq      uint64   `json:"seq,omitempty"`
+	Batch    int      `json:"batch,omitempty"`
+	MaxBytes int      `json:"max_bytes,omitempty"`
+	LastOn   []string `json:"multi_last,omitempty"`
+}
+
+func pageOf(subject string, from uint64) query {
+	return query{Subject: subject, Seq: from, Batch: remote.PageRecords, MaxBytes: remote.PageBytes}
+}
+
+// A message is a stored message.
+type message struct {
+	subject string
+	seq     uint64
+	header  nats.Header
+	data    []byte
+}
+
+func (m message) isTombstone() bool { return m.header.Get(deletedHeader) != "" }
+
+// A batch is the answer to a query, in the order of the stream.
+type batch struct {
+	messages []message
+	more     bool // whether the replica had further matches at the end
+}
+
+// A getter runs queries. The client library does not offer those that have
+// several replies, and a consumer costs too much to make for a few records.
+type getter struct {
+	*client
+	inbox   string
+	replies *nats.Subscription
+	slots   chan struct{}
+
+	mu      sync.Mutex
+	serial  uint64
+	pending map[string]*answer // by reply subject
+}
+
+// An answer belongs to the subscription until done is closed.
+type answer struct {
+	batch
+	err  error
+	done chan struct{}
+}
+
+func newGetter(c *client) (g *getter, err error) {
+	g = &getter{client: c, inbox: c.conn.NewInbox() + ".", slots: make(chan struct{}, maxGets), pending: map[string]*answer{}}
+	g.replies, err = c.conn.Subscribe(g.inbox+"*", g.receive)
+	return g, err
+}
+
+func (g *getter) get(ctx context.Context, q query) (b batch, err error) {
+	err = g.persist(ctx, func(ctx context.Context) error {
+		b, err = g.getOnce(ctx, q)
+		return err
+	})
+	return b, err
+}
+
+func (g *getter) getOnce(ctx context.Context, q query) (batch, error) {
+	request, err := json.Marshal(q)
+	if err != nil {
+		return batch{}, err
+	}
+	select {
+	case g.slots <- struct{}{}:
+		defer func() { <-g.slots }()
+	case <-ctx.Done():
+		return batch{}, ctx.Err()
+	}
+
+	a := &answer{done: make(chan struct{})}
+	g.mu.Lock()
+	g.serial++
+	reply := g.inbox + strconv.FormatUint(g.serial, 36)
+	g.pending[reply] = a
+	g.mu.Unlock()
+	defer func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.pending, reply)
+	}()
+
+	if err := g.conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+string(g.layout), reply, request); err != nil {
+		return batch{}, err
+	}
+	select {
+	case <-a.done:
+		return a.batch, a.err
+	case <-ctx.Done():
+		return batch{}, ctx.Err()
+	}
+}
+
+func (g *getter) receive(reply *nats.Msg) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if a := g.pending[reply.Subject]; a != nil && a.add(reply) {
+		delete(g.pending, reply.Subject)
+		close(a.done)
+	}
+}
+
+// add takes one reply, and reports whether it was the last. Replies can be lost
+// on the way, so each must name the one before.
+func (a *answer) add(reply *nats.Msg) (last bool) {
+	var previous uint64
+	if n := len(a.messages); n > 0 {
+		previous = a.messages[n-1].seq
+	}
+	header := reply.Header
+	linked := header.Get(jetstream.LastSequenceHeader) == strconv.FormatUint(previous, 10)
+	seq := number(header, jetstream.SequenceHeader)
+
+	switch status := header.Get("Status"); {
+	case status == "" && linked && seq > previous:
+		a.messages = append(a.messages, message{header.Get(jetstream.SubjectHeader), seq, header, reply.Data})
+		return false
+	case status == "204" && linked: // end of batch
+		a.more = header.Get("Nats-Num-Pending") != "0"
+	case status == "404" && previous == 0: // no match
+	case status == "503":
+		a.err = nats.ErrNoResponders
+	case status == "" || status == "204" || status == "404":
+		a.err = errAgain
+	default:
+		a.err = fmt.Errorf("direct get: %s %s", status, header.Get("Description"))
+	}
+	return true
+}
+
+// number returns a header's value, or 0.
+func number(header nats.Header, key string) uint64 {
+	n, _ := strconv.ParseUint(header.Get(key), 10, 64)
+	return n
+}

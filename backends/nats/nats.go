@@ -1,0 +1,121 @@
+// Package nats is a backend that keeps its segments in a NATS JetStream stream.
+//
+// A store uses one stream, which it creates if need be, and one connection for
+// all its segments. It needs nats-server 2.12 or later.
+//
+// By default the server syncs to disk only every two minutes, so a power cut
+// can lose acknowledged records: set sync_interval to always. See
+// docs/backends.md for that, for permissions and for the stored layout.
+package nats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/syncgen/syncgen/backends/internal/remote"
+)
+
+// A Store has the methods of segment.Store and segment.Finder.
+type Store struct{ *store }
+
+type store = remote.Store
+
+// An Option configures [New].
+type Option func(*config)
+
+type config struct {
+	stream   string
+	replicas int
+	ownsConn bool
+}
+
+// WithStream names the stream, which is also the first token of its subjects.
+// The name consists of ASCII letters, digits, - and _. The default is "syncgen".
+func WithStream(name string) Option { return func(c *config) { c.stream = name } }
+
+// WithReplicas sets how many servers hold the stream, if it has to be created.
+// The default is 3 on a cluster, and otherwise 1.
+func WithReplicas(n int) Option { return func(c *config) { c.replicas = n } }
+
+// Open connects to the servers at a URL such as
+//
+//	nats://user:password@host1:4222,host2:4222?stream=syncgen&replicas=3
+//
+// A user without a password is a token. The parameters stream and replicas are
+// as [WithStream] and [WithReplicas], and creds names a credentials file. TLS
+// is required by tls=true, or by ca, cert and key, which name PEM files.
+// Closing the store closes the connection.
+func Open(ctx context.Context, url string) (*Store, error) {
+	return newStore(ctx, func(ctx context.Context) (remote.Driver, error) {
+		u, err := remote.ParseURL(url, "nats", "4222", "stream", "replicas", "creds")
+		if err != nil {
+			return nil, err
+		}
+		c := config{stream: u.Params.Get("stream"), ownsConn: true}
+		if u.Params.Has("replicas") {
+			if c.replicas, err = strconv.Atoi(u.Params.Get("replicas")); err != nil {
+				return nil, errors.New("the URL parameter replicas must be a number")
+			}
+		}
+		conn, err := connect(ctx, u)
+		if err != nil {
+			return nil, fmt.Errorf("connecting to %s: %w", strings.Join(u.Hosts, ","), err)
+		}
+		d, err := newDriver(ctx, conn, c)
+		if err != nil {
+			conn.Close()
+		}
+		return d, err
+	})
+}
+
+// New returns a store on conn, which should reconnect without limit
+// ([nats.MaxReconnects] of -1). Closing the store leaves the connection open.
+func New(ctx context.Context, conn *nats.Conn, opts ...Option) (*Store, error) {
+	var c config
+	for _, opt := range opts {
+		opt(&c)
+	}
+	return newStore(ctx, func(ctx context.Context) (remote.Driver, error) { return newDriver(ctx, conn, c) })
+}
+
+func newStore(ctx context.Context, connect func(context.Context) (remote.Driver, error)) (*Store, error) {
+	s, err := remote.NewStore(ctx, "nats", connect)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{s}, nil
+}
+
+func connect(ctx context.Context, u *remote.URL) (*nats.Conn, error) {
+	opts := []nats.Option{
+		nats.Name("syncgen"),
+		nats.MaxReconnects(-1),
+		nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectWait(250 * time.Millisecond),
+		nats.ReconnectBufSize(-1), // a buffered append would land long after it was given up
+		nats.PingInterval(requestTimeout),
+		nats.FlusherTimeout(requestTimeout),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints
+	}
+	if u.Password != "" {
+		opts = append(opts, nats.UserInfo(u.User, u.Password))
+	} else if u.User != "" {
+		opts = append(opts, nats.Token(u.User))
+	}
+	if u.Params.Has("creds") {
+		opts = append(opts, nats.UserCredentials(u.Params.Get("creds")))
+	}
+	if u.TLS != nil {
+		opts = append(opts, nats.Secure(u.TLS))
+	}
+	return remote.Dial(ctx,
+		func() (*nats.Conn, error) { return nats.Connect(strings.Join(u.Hosts, ","), opts...) },
+		(*nats.Conn).Close)
+}
