@@ -1,0 +1,230 @@
+package emit
+
+import (
+	"go/types"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/syncgen/syncgen/gen/internal/model"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// A pass is one of the three things done to a value. They have one form, a
+// function of a tool and a pointer, so one walk over a type writes each.
+type pass int
+
+const (
+	encode pass = iota
+	decode
+	clone
+)
+
+var passes = [...]struct{ verb, tool, toolName string }{
+	encode: {"Encode", "Encoder", "e"},
+	decode: {"Decode", "Decoder", "d"},
+	clone:  {"Clone", "Cloner", "c"},
+}
+
+// kindNames are what wire's functions call each kind.
+var kindNames = map[schema.Kind]string{
+	schema.Bool: "Bool", schema.Int: "Int", schema.Uint: "Uint", schema.Float: "Float",
+	schema.Complex: "Complex", schema.String: "String", schema.Time: "Time",
+	schema.Array: "Array", schema.Slice: "Slice", schema.Map: "Map", schema.Pointer: "Pointer",
+	schema.CBOR: "CBOR", schema.Binary: "Binary", schema.Text: "Text",
+}
+
+// A helper is the codec's methods for one type, of which only those used are written.
+type helper struct {
+	t     *model.Type
+	label string
+	used  [len(passes)]bool
+}
+
+func (h *helper) name(p pass) string { return model.Unexported(passes[p].verb) + h.label }
+
+func (w *writer) helper(t *model.Type) *helper {
+	if w.helperFor[t] == nil {
+		w.helperFor[t] = &helper{t: t, label: w.methods.name(label(t.Go))}
+		w.helpers = append(w.helpers, w.helperFor[t])
+	}
+	return w.helperFor[t]
+}
+
+// label describes a type in a word, such as "StringSlice".
+func label(t types.Type) string {
+	switch t := types.Unalias(t).(type) {
+	case *types.Named:
+		name := model.Capital(t.Obj().Name())
+		for arg := range t.TypeArgs().Types() {
+			if _, ok := arg.(*types.TypeParam); !ok {
+				name += label(arg)
+			}
+		}
+		return name
+	case *types.TypeParam:
+		return model.Capital(t.Obj().Name())
+	case *types.Basic:
+		return model.Capital(t.Name())
+	case *types.Pointer:
+		return label(t.Elem()) + "Pointer"
+	case *types.Slice:
+		return label(t.Elem()) + "Slice"
+	case *types.Array:
+		return label(t.Elem()) + "Array"
+	case *types.Map:
+		return label(t.Key()) + label(t.Elem()) + "Map"
+	}
+	return "Struct"
+}
+
+// spelledOut reports whether the package can write down both t and what t is made
+// of, as a guard must. The rare type that it cannot is left to reflection.
+func (w *writer) spelledOut(t *model.Type) bool {
+	return w.canSpell(t.Go) && w.canSpell(t.Go.Underlying())
+}
+
+// A coder writes the calls of one pass within one function.
+type coder struct {
+	*writer
+	pass  pass
+	codec jen.Code // a value of the codec type
+}
+
+func (c coder) wireFunc(name string) *jen.Statement { return c.wire(passes[c.pass].verb + name) }
+
+// idle reports whether the pass has nothing to do to a t.
+func (c coder) idle(t *model.Type) bool { return c.pass == clone && model.Flat(t.Go) }
+
+// reflective reports whether t is left to wire's reflection.
+func (c coder) reflective(t *model.Type) bool {
+	switch t.Shape.Kind {
+	case schema.Param:
+		return true
+	case schema.Time:
+		return !c.canSpell(t.Go) && !isTime(t.Go)
+	case schema.Struct, schema.Array, schema.Slice, schema.Map, schema.Pointer:
+		return !c.spelledOut(t)
+	}
+	return false
+}
+
+func isTime(t types.Type) bool { return types.TypeString(types.Unalias(t), nil) == "time.Time" }
+
+// function returns the function that does the pass to a t.
+func (c coder) function(t *model.Type) *jen.Statement {
+	switch kind := t.Shape.Kind; {
+	case c.reflective(t):
+		return c.wireFunc("Any").Types(c.generic(c.codecName))
+	case kind == schema.Struct, t.Elem != nil, kind == schema.Time && !isTime(t.Go):
+		h := c.helper(t)
+		h.used[c.pass] = true
+		return jen.Add(c.codec).Dot(h.name(c.pass))
+	default:
+		return c.wireFunc(kindNames[kind])
+	}
+}
+
+// element returns the function for the elements of a container.
+func (c coder) element(t *model.Type) jen.Code {
+	switch {
+	case c.idle(t):
+		return jen.Nil()
+	case c.pass == clone && t.Shape.Kind == schema.Param:
+		return c.wire("CloneFunc").Types(c.generic(c.codecName), c.spell(t.Go)).Call()
+	}
+	return c.function(t)
+}
+
+// A place is a variable, written both as an operand of a selector and as an address.
+type place struct{ operand, addr jen.Code }
+
+func variable(v jen.Code) place { return place{v, jen.Op("&").Add(v)} }
+
+// call returns the statement that does the pass to the t at a place, or nothing.
+func (c coder) call(tool jen.Code, t *model.Type, at place) jen.Code {
+	switch kind := t.Shape.Kind; {
+	case c.idle(t):
+		return jen.Null()
+	case c.reflective(t):
+	case kind == schema.Time && !isTime(t.Go):
+		return c.wireFunc("Time").Call(tool, jen.Parens(pointer(c.qual("time", "Time"))).Call(at.addr))
+	case kind == schema.Array:
+		return c.wireFunc("Array").Call(tool, jen.Add(at.operand).Index(jen.Op(":")), c.element(t.Elem))
+	case kind == schema.Map && c.pass != clone:
+		return c.wireFunc("Map").Call(tool, at.addr, c.element(t.Key), c.element(t.Elem))
+	case t.Elem != nil:
+		return c.wireFunc(kindNames[kind]).Call(tool, at.addr, c.element(t.Elem))
+	}
+	return c.function(t).Call(tool, at.addr)
+}
+
+// copied returns the statement that replaces a method's argument or result with
+// a deep copy, or nothing.
+func (w *writer) copied(t *model.Type, name string) jen.Code {
+	switch c := (coder{w, clone, w.codec()}); {
+	case t == nil || c.idle(t):
+		return jen.Null()
+	case c.reflective(t):
+		return jen.Id(name).Op("=").Add(w.wire("CopyAny")).Types(w.generic(w.codecName)).Call(jen.Id(name))
+	default:
+		return jen.Id(name).Op("=").Add(w.wire("Copy")).Call(jen.Id(name), c.function(t))
+	}
+}
+
+// helperFuncs returns the helpers that have been used, and those that they use.
+func (w *writer) helperFuncs() []jen.Code {
+	funcs := map[*helper]*[len(passes)]jen.Code{}
+	for more := true; more; {
+		more = false
+		for i := 0; i < len(w.helpers); i++ { // The list grows meanwhile.
+			h := w.helpers[i]
+			if funcs[h] == nil {
+				funcs[h] = new([len(passes)]jen.Code)
+			}
+			for p := range h.used {
+				if h.used[p] && funcs[h][p] == nil {
+					funcs[h][p], more = w.helperFunc(h, pass(p)), true
+				}
+			}
+		}
+	}
+	var decls []jen.Code
+	for _, h := range w.helpers {
+		for _, decl := range funcs[h] {
+			if decl != nil {
+				decls = append(decls, decl)
+			}
+		}
+	}
+	return decls
+}
+
+func (w *writer) helperFunc(h *helper, p pass) jen.Code {
+	decl, locals, codec := w.codecMethod(h.name(p))
+	c := coder{w, p, codec}
+	tool, v := locals.name(passes[p].toolName), locals.name("v")
+	decl.Params(jen.Id(tool).Add(pointer(w.wire(passes[p].tool))), jen.Id(v).Add(pointer(w.spell(h.t.Go))))
+	if h.t.Shape.Kind != schema.Struct {
+		return decl.Block(c.call(jen.Id(tool), h.t, place{jen.Id(v), jen.Id(v)}))
+	}
+	return decl.BlockFunc(func(g *jen.Group) {
+		source := tool
+		switch p {
+		case encode:
+			g.Id(tool).Dot("Struct").Call(jen.Lit(len(h.t.Fields)))
+		case decode:
+			source = locals.name("fields")
+			g.Id(source).Op(":=").Id(tool).Dot("Struct").Call()
+		}
+		for _, f := range h.t.Fields {
+			fieldTool := jen.Id(source)
+			if p != clone {
+				fieldTool.Dot("Field").Call(jen.Lit(f.Name))
+			}
+			g.Add(c.call(fieldTool, f.Type, variable(jen.Id(v).Dot(f.Var.Name()))))
+		}
+		if p == decode {
+			g.Id(source).Dot("End").Call()
+		}
+	})
+}

@@ -1,0 +1,101 @@
+package emit
+
+import (
+	"slices"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/syncgen/syncgen/gen/internal/model"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// schema returns the codec type, and its methods that tell the runtime about the state.
+func (w *writer) schema() []jen.Code {
+	decl, locals, codec := w.codecMethod("schema")
+	var mutators, funcs []jen.Code
+	for _, m := range w.Mutators {
+		entry, more := w.mutator(m, codec)
+		mutators, funcs = append(mutators, entry), append(funcs, more...)
+	}
+
+	fields := []jen.Code{keyed("Description", text(w.Schema().String()))}
+	if w.Named.TypeParams().Len() > 0 {
+		fields = append(fields, keyed("TypeArgs", w.typeArgs()))
+	}
+	c, dst, src := locals.name("c"), locals.name("dst"), locals.name("src")
+	fields = append(fields,
+		keyed("Encode", coder{w, encode, codec}.function(w.Type)),
+		keyed("Decode", coder{w, decode, codec}.function(w.Type)),
+		keyed("Clone", jen.Func().Params(w.copyParams(c, dst, src)...).Block(
+			pointer(jen.Id(dst)).Op("=").Add(pointer(jen.Id(src))),
+			coder{w, clone, codec}.call(jen.Id(c), w.Type, place{jen.Id(dst), jen.Id(dst)}),
+		)),
+	)
+	if slices.ContainsFunc(w.Type.Fields, mayBeMap) {
+		fields = append(fields, keyed("MakeMaps", w.wire("MakeMaps").Types(w.state())))
+	}
+	if len(mutators) > 0 {
+		fields = append(fields, keyed("Mutators", jen.Index().Add(w.runtimeOf("Mutator"), lines(mutators...))))
+	}
+	if m := w.Migration; m != nil {
+		old := w.instance(w.codecs[m.From], m.FromArgs).Values().Dot("schema").Call()
+		fields = append(fields, keyed("Previous", w.runtime("MigrateFrom").Call(old, w.generic(m.Func.Name()))))
+	}
+	return append([]jen.Code{
+		doc("%s encodes, decodes and copies the values of [%s].", w.codecName, w.Name()).
+			Type().Id(w.codecName).Types(w.typeParams()...).Struct(),
+		decl.Params().Add(pointer(w.runtimeOf("Schema"))).Block(jen.Return(jen.Op("&").Add(w.runtimeOf("Schema"), lines(fields...)))),
+	}, funcs...)
+}
+
+func mayBeMap(f model.Field) bool {
+	return f.Type.Shape.Kind == schema.Map || f.Type.Shape.Kind == schema.Param
+}
+
+// copyParams declares the parameters of a function that copies between states.
+func (w *writer) copyParams(c, dst, src string) []jen.Code {
+	return []jen.Code{jen.Id(c).Add(pointer(w.wire("Cloner"))), jen.Id(dst), jen.Id(src).Add(pointer(w.state()))}
+}
+
+func (w *writer) typeArgs() jen.Code {
+	var args []jen.Code
+	for p := range w.Named.TypeParams().TypeParams() {
+		describe := "TypeArgOf"
+		if w.KeyParams[p] {
+			describe = "KeyArgOf"
+		}
+		args = append(args, w.wire(describe).Types(w.generic(w.codecName), w.spell(p)).Call())
+	}
+	return jen.Index().Add(w.wire("TypeArg"), lines(args...))
+}
+
+// mutator returns m's entry in the schema, and the codec's methods that it names.
+func (w *writer) mutator(m *model.Method, codec jen.Code) (entry jen.Code, funcs []jen.Code) {
+	label := w.methods.name(model.Capital(m.Func.Name()) + "Update")
+	fields := []jen.Code{keyed("ID", jen.Lit(m.ID)), keyed("Decode", jen.Add(codec).Dot("decode"+label))}
+	funcs = []jen.Code{w.decodeArgs(m, "decode"+label)}
+
+	if plain, params := plainArgs(m); plain {
+		condition := jen.True()
+		for i, p := range params {
+			if test := w.wire("IsPlain").Types(w.generic(w.codecName), w.spell(p.Go)).Call(); i == 0 {
+				condition = test
+			} else {
+				condition.Op("&&").Add(test)
+			}
+		}
+		fields = append(fields, keyed("Plain", condition))
+	}
+	if m.Footprint.FailsClean {
+		fields = append(fields, keyed("FailsClean", jen.True()))
+	}
+	if !m.Footprint.Everything {
+		field := "Restore"
+		if captures(m.Footprint) {
+			field = "Capture"
+		}
+		name := model.Unexported(field) + label
+		fields, funcs = append(fields, keyed(field, jen.Add(codec).Dot(name))), append(funcs, w.rollback(m, name))
+	}
+	return lines(fields...), funcs
+}

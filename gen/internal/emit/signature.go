@@ -1,0 +1,161 @@
+package emit
+
+import (
+	"go/types"
+	"strconv"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/syncgen/syncgen/gen/internal/model"
+)
+
+// A signature is a user's method as a generated one declares it. It keeps the
+// user's names, except those that would hide something that the body needs.
+type signature struct {
+	w *writer
+	*model.Method
+	locals          *scope
+	params, results []string
+	named           bool // the results are named in the declaration
+}
+
+func (w *writer) signature(m *model.Method) *signature {
+	own := newScope(w.needed, nil)
+	own.reserve(m.UpdateName)
+	for _, r := range m.Results {
+		own.reserveIn(w.typeString(r.Type()))
+	}
+	s := &signature{w: w, Method: m, params: make([]string, len(m.Params)), results: make([]string, len(m.Results))}
+	keep := func(vars []model.Var, names []string) {
+		for i, v := range vars {
+			if !blank(v) && !own.has(v.Name()) {
+				names[i] = own.name(v.Name())
+			}
+		}
+	}
+	keep(m.Params, s.params)
+	keep(m.Results, s.results)
+
+	s.locals = newScope(w.visible, own.taken)
+	for i, v := range m.Params {
+		if s.params[i] == "" {
+			s.params[i] = s.locals.name(paramName(v, i))
+		}
+	}
+	for i, v := range m.Results {
+		s.named = v.Name() != ""
+		if s.results[i] == "" {
+			s.results[i] = s.locals.name(resultName(v))
+		}
+	}
+	return s
+}
+
+func blank(v model.Var) bool { return v.Name() == "" || v.Name() == "_" }
+
+func paramName(v model.Var, i int) string {
+	if blank(v) {
+		return "arg" + strconv.Itoa(i+1)
+	}
+	return v.Name()
+}
+
+func resultName(v model.Var) string {
+	switch {
+	case !blank(v):
+		return v.Name()
+	case v.Value == nil:
+		return "err"
+	}
+	return "result"
+}
+
+// doc returns the user's comment on the method.
+func (s *signature) doc() *jen.Statement {
+	if s.Doc.Text() == "" {
+		return doc("%s calls [%s.%[1]s].", s.Func.Name(), s.w.Name())
+	}
+	return userDoc(s.Doc)
+}
+
+func (s *signature) variadic(i int) bool { return s.Signature.Variadic() && i == len(s.Params)-1 }
+
+func (s *signature) paramList() []jen.Code {
+	var list []jen.Code
+	for i, p := range s.Params {
+		switch param := jen.Id(s.params[i]); {
+		case s.variadic(i):
+			list = append(list, param.Op("...").Add(s.w.spell(p.Type().(*types.Slice).Elem())))
+		case i+1 < len(s.Params) && !s.variadic(i+1) && types.Identical(p.Type(), s.Params[i+1].Type()):
+			list = append(list, param)
+		default:
+			list = append(list, param.Add(s.w.spell(p.Type())))
+		}
+	}
+	return list
+}
+
+func (s *signature) resultList() []jen.Code {
+	var list []jen.Code
+	for i, r := range s.Results {
+		list = append(list, s.result(s.results[i], s.w.spell(r.Type())))
+	}
+	return list
+}
+
+func (s *signature) result(name string, t jen.Code) jen.Code {
+	if s.named {
+		return jen.Id(name).Add(t)
+	}
+	return t
+}
+
+// declareResults adds variables for the results, unless the declaration has them.
+func (s *signature) declareResults(g *jen.Group) {
+	for i, r := range s.Results {
+		if !s.named {
+			g.Var().Id(s.results[i]).Add(s.w.spell(r.Type()))
+		}
+	}
+}
+
+// args returns the parameters as the arguments of a call.
+func (s *signature) args() []jen.Code { return spread(s.Method, ids(s.params)) }
+
+// spread marks the last of a call's arguments if m is variadic.
+func spread(m *model.Method, args []jen.Code) []jen.Code {
+	if m.Signature.Variadic() {
+		args[len(args)-1] = jen.Add(args[len(args)-1]).Op("...")
+	}
+	return args
+}
+
+func ids(names []string) []jen.Code {
+	var list []jen.Code
+	for _, name := range names {
+		list = append(list, jen.Id(name))
+	}
+	return list
+}
+
+// assign returns a statement that makes a call and keeps its results, if any.
+func assign(results []jen.Code, call jen.Code) jen.Code {
+	if len(results) == 0 {
+		return call
+	}
+	return jen.List(results...).Op("=").Add(call)
+}
+
+// callAndCopy adds a call whose results are then detached from the state.
+func (s *signature) callAndCopy(g *jen.Group, call jen.Code) {
+	g.Add(assign(ids(s.results), call))
+	for i, r := range s.Results {
+		g.Add(s.w.copied(r.Value, s.results[i]))
+	}
+}
+
+func (s *signature) returnResults(g *jen.Group) {
+	if len(s.results) > 0 {
+		g.Return(ids(s.results)...)
+	}
+}

@@ -1,0 +1,156 @@
+package emit
+
+import (
+	"github.com/dave/jennifer/jen"
+
+	"github.com/syncgen/syncgen/gen/internal/model"
+)
+
+func (w *writer) context() *jen.Statement { return w.qual("context", "Context") }
+
+// runtimeOf returns a generic type of the runtime, instantiated with the state.
+func (w *writer) runtimeOf(name string) *jen.Statement { return w.runtime(name).Types(w.state()) }
+
+// wrapper returns the shared type, its constructor and its methods.
+func (w *writer) wrapper() []jen.Code {
+	decls := []jen.Code{
+		doc("%s is one process's handle on a shared [%s]. It is safe for concurrent use. "+
+			"Its mutators act on the latest state, and take effect once or not at all; "+
+			"with an error, their other results are zero. Its reads use the local copy, which may be stale.", w.Names.Shared, w.Name()).
+			Type().Id(w.Names.Shared).Types(w.typeParams()...).Struct(pointer(w.runtimeOf("Synchronizer"))),
+		w.open(),
+		w.updateState(),
+	}
+	for _, m := range w.Offered() {
+		if m.IsRead() {
+			decls = append(decls, w.read(m, w.Names.Shared, "s", "Synchronizer"))
+		} else {
+			decls = append(decls, w.sharedMutator(m))
+		}
+	}
+	return decls
+}
+
+func (w *writer) open() jen.Code {
+	locals := w.locals()
+	ctx, store, name := locals.name("ctx"), locals.name("store"), locals.name("name")
+	initial, opts, s, err := locals.name("initial"), locals.name("opts"), locals.name("s"), locals.name("err")
+	return doc("%s opens the [%s] stored under %s, and returns once it has caught up. "+
+		"If there is none, it is created from a copy of %s, whose top-level nil maps start empty. "+
+		"The context covers only the opening.", w.Names.Open, w.Name(), name, initial).
+		Func().Id(w.Names.Open).Types(w.typeParams()...).
+		Params(
+			jen.Id(ctx).Add(w.context()), jen.Id(store).Add(w.qual(segmentPath, "Store")), jen.Id(name).String(),
+			jen.Id(initial).Add(w.state()), jen.Id(opts).Op("...").Add(w.runtime("Option")),
+		).
+		Params(pointer(w.generic(w.Names.Shared)), jen.Error()).
+		Block(
+			jen.List(jen.Id(s), jen.Id(err)).Op(":=").Add(w.runtime("Open")).Call(
+				jen.Id(ctx), jen.Id(store), jen.Id(name), w.codec().Dot("schema").Call(), jen.Id(initial), jen.Id(opts).Op("...")),
+			jen.If(jen.Id(err).Op("!=").Nil()).Block(jen.Return(jen.Nil(), jen.Id(err))),
+			jen.Return(jen.Op("&").Add(w.generic(w.Names.Shared)).Values(jen.Id(s)), jen.Nil()),
+		)
+}
+
+func (w *writer) updateState() jen.Code {
+	locals := w.locals()
+	s, ctx, fn := locals.name("s"), locals.name("ctx"), locals.name("fn")
+	return doc("UpdateState commits all the steps of %s as one, or none if it returns an error. "+
+		"It may call %[1]s more than once, so %[1]s should have no other effects.", fn).
+		Func().Params(jen.Id(s).Add(pointer(w.generic(w.Names.Shared)))).Id("UpdateState").
+		Params(jen.Id(ctx).Add(w.context()), jen.Id(fn).Func().Params(pointer(w.generic(w.Names.Tx))).Error()).Error().
+		Block(jen.Return(w.transact(locals, s, ctx, func(g *jen.Group, tx jen.Code) {
+			g.Return(jen.Id(fn).Call(tx))
+		})))
+}
+
+// transact returns a call of runtime.UpdateState. Its body is given an expression
+// for the generated transaction.
+func (w *writer) transact(locals *scope, s, ctx string, body func(g *jen.Group, tx jen.Code)) jen.Code {
+	tx := locals.name("tx")
+	return w.runtime("UpdateState").Call(jen.Id(ctx), jen.Id(s).Dot("Synchronizer"),
+		jen.Func().Params(jen.Id(tx).Add(pointer(w.runtimeOf("Tx")))).Error().BlockFunc(func(g *jen.Group) {
+			body(g, jen.Op("&").Add(w.generic(w.Names.Tx)).Values(jen.Id(tx)))
+		}))
+}
+
+// sharedMutator returns a transaction of one step. Its closure escapes, so all
+// the results share one variable, and so one allocation.
+func (w *writer) sharedMutator(m *model.Method) jen.Code {
+	sig := w.signature(m)
+	s, ctx := sig.locals.name("s"), sig.locals.name("ctx")
+	results, values, err := sig.resultList(), sig.results, ""
+	if m.Fails {
+		values, err = values[:len(values)-1], values[len(values)-1]
+	} else {
+		err = sig.locals.name("err")
+		results = append(results, sig.result(err, jen.Error()))
+	}
+	out, zero := sig.locals.name("out"), sig.locals.name("zero")
+	parts := func(name string) []jen.Code {
+		if len(values) == 1 {
+			return []jen.Code{jen.Id(name)}
+		}
+		var list []jen.Code
+		for _, field := range values {
+			list = append(list, jen.Id(name).Dot(field))
+		}
+		return list
+	}
+	transaction := w.transact(sig.locals, s, ctx, func(g *jen.Group, tx jen.Code) {
+		switch call := jen.Parens(tx).Dot(m.Func.Name()).Call(sig.args()...); {
+		case !m.Fails:
+			g.Add(assign(parts(out), call))
+			g.Return(jen.Nil())
+		case len(values) == 0:
+			g.Return(call)
+		default:
+			g.Var().Id(err).Error()
+			g.Add(assign(append(parts(out), jen.Id(err)), call))
+			g.Return(jen.Id(err))
+		}
+	})
+
+	decl := sig.doc().Func().Params(jen.Id(s).Add(pointer(w.generic(w.Names.Shared)))).Id(m.Func.Name()).
+		Params(append([]jen.Code{jen.Id(ctx).Add(w.context())}, sig.paramList()...)...).Params(results...)
+	if len(values) == 0 {
+		return decl.Block(jen.Return(transaction))
+	}
+	holder := w.spell(m.Results[0].Type())
+	if len(values) > 1 {
+		holder = jen.StructFunc(func(g *jen.Group) {
+			for i, name := range values {
+				g.Id(name).Add(w.spell(m.Results[i].Type()))
+			}
+		})
+	}
+	define := ":="
+	if sig.named {
+		define = "="
+	}
+	return decl.Block(
+		jen.Var().List(jen.Id(out), jen.Id(zero)).Add(holder),
+		jen.Id(err).Op(define).Add(transaction),
+		jen.If(jen.Id(err).Op("!=").Nil()).Block(jen.Return(append(parts(zero), jen.Id(err))...)),
+		jen.Return(append(parts(out), jen.Nil())...),
+	)
+}
+
+// read returns a read as a method of the wrapper or the transaction, either of
+// which embeds a type with a View method.
+func (w *writer) read(m *model.Method, typeName, receiver, embedded string) jen.Code {
+	sig := w.signature(m)
+	receiver, state := sig.locals.name(receiver), sig.locals.name("state")
+	return sig.doc().Func().Params(jen.Id(receiver).Add(pointer(w.generic(typeName)))).Id(m.Func.Name()).
+		Params(sig.paramList()...).Params(sig.resultList()...).
+		BlockFunc(func(g *jen.Group) {
+			for i, p := range m.Params {
+				g.Add(w.copied(p.Value, sig.params[i]))
+			}
+			sig.declareResults(g)
+			g.Id(receiver).Dot(embedded).Dot("View").Call(jen.Func().Params(jen.Id(state).Add(pointer(w.state()))).BlockFunc(func(g *jen.Group) {
+				sig.callAndCopy(g, jen.Id(state).Dot(m.Func.Name()).Call(sig.args()...))
+			}))
+			sig.returnResults(g)
+		})
+}

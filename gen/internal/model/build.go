@@ -1,0 +1,231 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/syncgen/syncgen/gen/internal/directive"
+	"github.com/syncgen/syncgen/gen/internal/load"
+	"github.com/syncgen/syncgen/gen/internal/source"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// Build describes pkg, going on past every fault. Unless all the diagnostics are
+// warnings, the description is fit for the analyses but not for generating.
+func Build(pkg *load.Package) (*Package, []source.Diagnostic) {
+	b := &builder{
+		pkg:     pkg,
+		out:     &Package{Types: pkg.Types},
+		dropped: map[types.Object][]string{},
+		states:  map[types.Object]*State{},
+		shapers: map[*State]*shaper{},
+	}
+	uses := b.scan()
+	for _, use := range uses {
+		if use.Verb == directive.State {
+			b.addState(use)
+		}
+	}
+	for _, use := range uses {
+		switch use.Verb {
+		case directive.Update, directive.Read:
+			b.addMethod(use)
+		case directive.Migrate:
+			b.addMigration(use)
+		}
+	}
+	for _, s := range b.out.States {
+		b.shapers[s].checkKeys()
+	}
+	b.scanExcluded()
+	b.checkIDs()
+	b.reportTypeErrors(uses, b.assignNames())
+	return b.out, b.faults
+}
+
+type builder struct {
+	pkg     *load.Package
+	out     *Package
+	faults  []source.Diagnostic
+	dropped map[types.Object][]string // by struct type, in all local packages
+	states  map[types.Object]*State
+	shapers map[*State]*shaper
+}
+
+func (b *builder) errorf(pos token.Pos, format string, args ...any) {
+	b.faults = append(b.faults, source.Diagnostic{Pos: pos, Message: fmt.Sprintf(format, args...)})
+}
+
+// path returns the file that holds pos, whatever //line comments say.
+func (b *builder) path(pos token.Pos) string { return b.pkg.Fset.PositionFor(pos, false).Filename }
+
+// where names a position in the package, for the middle of a message.
+func (b *builder) where(pos token.Pos) string {
+	at := b.pkg.Fset.Position(pos)
+	return fmt.Sprintf("%s:%d", filepath.Base(at.Filename), at.Line)
+}
+
+// show writes t as the user would.
+func (b *builder) show(t types.Type) string {
+	return types.TypeString(t, func(p *types.Package) string {
+		if p == b.pkg.Types {
+			return ""
+		}
+		return p.Name()
+	})
+}
+
+// scan returns the package's directives, and records what any local struct drops.
+func (b *builder) scan() (own []directive.Use) {
+	for _, p := range b.pkg.Local {
+		for _, file := range p.Syntax {
+			uses, faults := directive.Scan(file)
+			for _, use := range uses {
+				if use.Verb != directive.Dropped {
+					continue
+				}
+				obj := p.TypesInfo.Defs[use.Type.Name]
+				if !isStruct(obj) {
+					faults = append(faults, source.Diagnostic{Pos: use.Pos, Message: "misplaced //syncgen:dropped; put it on the struct that had the field"})
+				}
+				b.dropped[obj] = append(b.dropped[obj], use.Names...)
+			}
+			if p == b.pkg.Package {
+				own, b.faults = append(own, uses...), append(b.faults, faults...)
+			}
+		}
+	}
+	return own
+}
+
+// isStruct reports whether obj declares a struct type, as against an alias.
+func isStruct(obj types.Object) bool {
+	if obj == nil || obj.Name() == "_" {
+		return false
+	}
+	_, named := obj.Type().(*types.Named)
+	_, ok := obj.Type().Underlying().(*types.Struct)
+	return named && ok
+}
+
+func (b *builder) addState(use directive.Use) {
+	obj := b.pkg.TypesInfo.Defs[use.Type.Name]
+	if !isStruct(obj) {
+		b.errorf(use.Type.Pos(), "state %s must be a struct type of its own; wrap the value in a struct", use.Type.Name)
+		return
+	}
+	s := &State{
+		Named:     obj.Type().(*types.Named),
+		ID:        cmp.Or(use.ID, obj.Name()),
+		Version:   cmp.Or(use.Version, 1),
+		Source:    b.path(use.Pos),
+		KeyParams: map[*types.TypeParam]bool{},
+	}
+	if params := typeParams(s.Named.TypeParams()); len(params) > 0 {
+		instance, _ := types.Instantiate(nil, s.Named, params, false) // Only validation can fail.
+		s.Named = instance.(*types.Named)
+	}
+	for p := range s.Named.TypeParams().TypeParams() {
+		if p.Obj().Name() == "_" {
+			b.errorf(p.Obj().Pos(), "a type parameter of %s is blank; give it a name", s.Name())
+		}
+	}
+	b.constrain(s, use.File)
+	b.shapers[s] = &shaper{builder: b, state: s}
+	s.Type = b.shapers[s].shape(s.Named, site{obj.Pos(), s.Name()})
+	if kind := s.Type.Shape.Kind; kind != schema.Struct && kind != 0 {
+		b.errorf(obj.Pos(), "state %s has no fields of its own; make its value a field of a struct", s.Name())
+	}
+	b.states[obj], b.out.States = s, append(b.out.States, s)
+}
+
+func typeParams(list *types.TypeParamList) []types.Type {
+	var params []types.Type
+	for p := range list.TypeParams() {
+		params = append(params, p)
+	}
+	return params
+}
+
+// scanExcluded notes the states that are out of sight, and refuses directives
+// that no run would ever see.
+func (b *builder) scanExcluded() {
+	for _, file := range b.pkg.Excluded {
+		uses, _ := directive.Scan(file)
+		for _, use := range uses {
+			switch path := b.path(use.Pos); {
+			case isTest(path):
+				b.errorf(use.Pos, "//syncgen:%s has no effect in a test file; move the declaration to an ordinary file", use.Verb)
+			case use.Verb == directive.State:
+				b.out.Hidden = append(b.out.Hidden, Hidden{cmp.Or(use.ID, use.Type.Name.Name), path})
+			case use.Func != nil && b.lacks(receiverName(use.Func), use.Func.Name.Name):
+				b.faults = append(b.faults, source.Diagnostic{Pos: use.Pos, Warning: true, Message: fmt.Sprintf(
+					"%s is left out, because build constraints exclude this file; to include it, run syncgen with -tags", use.Func.Name)})
+			}
+		}
+	}
+}
+
+// lacks reports whether there is a state of this name without this method.
+func (b *builder) lacks(state, method string) bool {
+	s := b.states[b.pkg.Types.Scope().Lookup(state)]
+	return s != nil && s.method(method) == nil
+}
+
+func isTest(path string) bool { return strings.HasSuffix(path, "_test.go") }
+
+// receiverName returns the name of a method's type as it is written, or "".
+func receiverName(fn *ast.FuncDecl) string {
+	if fn.Recv != nil && len(fn.Recv.List) > 0 {
+		for n := range ast.Preorder(fn.Recv.List[0].Type) {
+			if id, ok := n.(*ast.Ident); ok {
+				return id.Name
+			}
+		}
+	}
+	return ""
+}
+
+func (b *builder) checkIDs() {
+	for i, s := range b.out.States {
+		for _, other := range b.out.States[:i] {
+			if other.ID == s.ID && other.Version == s.Version {
+				b.errorf(s.Pos(), "%s and %s (%s) both have id %s and version %d; give one another id= or version=",
+					s.Name(), other.Name(), b.where(other.Pos()), s.ID, s.Version)
+			}
+		}
+		byID := map[string]*Method{}
+		for _, m := range s.Mutators {
+			if other := byID[m.ID]; other != nil {
+				b.errorf(m.Func.Pos(), "%s and %s (%s) both have id %s; give one another id=",
+					m.Func.Name(), other.Func.Name(), b.where(other.Func.Pos()), m.ID)
+			}
+			if slices.Contains(s.Type.Shape.Dropped, m.ID) {
+				b.errorf(m.Func.Pos(), "update id %s is marked dropped, but %s has it; give the method another id=, or take the name out of //syncgen:dropped", m.ID, m.Func.Name())
+			}
+			byID[m.ID] = m
+		}
+	}
+}
+
+// reportTypeErrors passes on the type errors within marked functions, which the
+// analyses would otherwise misread. Others are left to the compiler: they may
+// come only from the lack of the names that are about to be generated.
+func (b *builder) reportTypeErrors(uses []directive.Use, generated map[string]bool) {
+	for _, e := range b.pkg.TypeErrors {
+		if e.Soft || generated[strings.TrimPrefix(e.Msg, "undefined: ")] {
+			continue
+		}
+		if slices.ContainsFunc(uses, func(u directive.Use) bool {
+			return u.Func != nil && u.Func.Body != nil && u.Func.Body.Pos() <= e.Pos && e.Pos < u.Func.End()
+		}) {
+			b.errorf(e.Pos, "%s", strings.Join(strings.Fields(e.Msg), " "))
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package model
+
+import (
+	"go/types"
+	"slices"
+
+	"github.com/syncgen/syncgen/gen/internal/directive"
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+func (b *builder) addMigration(use directive.Use) {
+	at, name := use.Func.Name.Pos(), use.Func.Name.Name
+	fn, _ := b.pkg.Types.Scope().Lookup(name).(*types.Func)
+	var from, to *State
+	if fn != nil && use.Func.Body != nil {
+		if sig := fn.Signature(); sig.Params().Len() == 1 && sig.Results().Len() == 2 && source.IsError(sig.Results().At(1).Type()) {
+			from, to = b.stateOf(sig.Params().At(0).Type()), b.stateOf(sig.Results().At(0).Type())
+		}
+	}
+	switch {
+	case from == nil || to == nil:
+		b.errorf(at, "migration %s must be a func(Old) (New, error), where Old and New are states of this package", name)
+	case from.ID != to.ID:
+		b.errorf(at, "migration %s goes from id %s to id %s; give both states one id, or pass the new value to %s as the initial state of another name",
+			name, from.ID, to.ID, namesOf(to.Name()).Open)
+	case from.Version >= to.Version:
+		b.errorf(at, "migration %s goes from version %d to version %d; give %s a higher version=", name, from.Version, to.Version, to.Name())
+	case to.Migration != nil:
+		b.errorf(at, "migrations %s and %s (%s) both lead to %s; keep one, and chain the versions",
+			name, to.Migration.Func.Name(), b.where(to.Migration.Func.Pos()), to.Name())
+	default:
+		args, ok := oldTypeArgs(fn.Signature(), to)
+		if !ok {
+			b.errorf(at, "migration %s must have the type parameters of %s, in the same order", name, to.Name())
+			return
+		}
+		to.Migration = &Migration{Func: fn, From: from, FromArgs: args}
+		b.constrain(to, use.File)
+		to.Constraints = append(to.Constraints, from.Constraints...)
+	}
+}
+
+func (b *builder) stateOf(t types.Type) *State {
+	if named, ok := types.Unalias(t).(*types.Named); ok {
+		return b.states[named.Obj()]
+	}
+	return nil
+}
+
+// oldTypeArgs returns the type arguments of a migration's parameter when its
+// result is to, and whether it can be called that way.
+func oldTypeArgs(sig *types.Signature, to *State) ([]types.Type, bool) {
+	params := typeParams(to.Named.TypeParams())
+	if sig.TypeParams().Len() != len(params) {
+		return nil, false
+	}
+	if len(params) > 0 {
+		instance, err := types.Instantiate(nil, sig, params, true)
+		if err != nil {
+			return nil, false
+		}
+		sig = instance.(*types.Signature)
+	}
+	old := types.Unalias(sig.Params().At(0).Type()).(*types.Named)
+	return slices.Collect(old.TypeArgs().Types()), types.Identical(sig.Results().At(0).Type(), to.Named)
+}

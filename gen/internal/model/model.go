@@ -1,0 +1,114 @@
+// Package model turns a loaded package into a description of what to generate,
+// and refuses what cannot be stored or offered.
+package model
+
+import (
+	"go/ast"
+	"go/build/constraint"
+	"go/token"
+	"go/types"
+
+	"github.com/syncgen/syncgen/gen/internal/footprint"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// RuntimePath is the import path of the runtime.
+const RuntimePath = "github.com/syncgen/syncgen/runtime"
+
+// A Package is all that syncgen knows of one package.
+type Package struct {
+	Types *types.Package
+	// States are in the order of their declarations.
+	States []*State
+	// Hidden are the states that build constraints keep out of sight.
+	Hidden []Hidden
+	// Declared holds the package-level names of all files, in the build or not.
+	Declared map[string]bool
+}
+
+// A Hidden is a state in a file outside the build.
+type Hidden struct{ ID, Source string }
+
+// A State is a struct marked //syncgen:state.
+type State struct {
+	// Named is the struct's type, instantiated with its own parameters if it has any.
+	Named   *types.Named
+	Type    *Type
+	ID      string
+	Version int
+	Names   Names
+	// Source is the path of the file that declares the struct.
+	Source string
+	// Constraints are those of the files that declare it and its marked functions.
+	Constraints []constraint.Expr
+	// Mutators and Reads are in the order of their declarations.
+	Mutators, Reads []*Method
+	// Migration, if set, leads here from an earlier version.
+	Migration *Migration
+	// KeyParams are the type parameters that are used in map keys.
+	KeyParams map[*types.TypeParam]bool
+}
+
+// Name returns the state's Go name.
+func (s *State) Name() string { return s.Named.Obj().Name() }
+
+// Pos returns the position of the state's name.
+func (s *State) Pos() token.Pos { return s.Named.Obj().Pos() }
+
+// A Method is a mutator or a read.
+type Method struct {
+	// Func is the method as declared.
+	Func *types.Func
+	// Signature is in terms of the state's own type parameters, which a receiver
+	// is free to rename.
+	Signature *types.Signature
+	Doc       *ast.CommentGroup
+	// Params leaves out a leading Stamp.
+	Params, Results []Var
+
+	// The rest is for mutators only.
+	ID         string
+	UpdateName string // of the generated type
+	Retired    bool
+	Stamped    bool // the first parameter is a runtime.Stamp
+	Fails      bool // the last result is an error
+
+	// The analyses fill these in.
+	Fingerprint string
+	Footprint   footprint.Footprint
+}
+
+// IsRead reports whether m is a read, as against a mutator.
+func (m *Method) IsRead() bool { return m.ID == "" }
+
+// A Var is a parameter or result.
+type Var struct {
+	*types.Var
+	// Value says how to store and copy it. It is nil for what is handed over as it
+	// is: an error, or a read's callback.
+	Value *Type
+}
+
+// A Migration is a function marked //syncgen:migrate.
+type Migration struct {
+	Func *types.Func
+	From *State
+	// FromArgs are From's type arguments, in terms of the new state's parameters.
+	FromArgs []types.Type
+}
+
+// A Type says how values of a Go type are stored. Recursive types form cycles.
+type Type struct {
+	Go        types.Type
+	Shape     *schema.Type
+	Key, Elem *Type
+	// Fields are a struct's, in stored order.
+	Fields []Field
+}
+
+// A Field is a struct's field, with its stored name.
+type Field struct {
+	Var  *types.Var
+	Name string
+	Type *Type
+}

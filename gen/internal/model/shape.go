@@ -1,0 +1,216 @@
+package model
+
+import (
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/internal/storable"
+)
+
+// A shaper works out how the types of one state are stored. The runtime applies
+// the same rules to type arguments, in package wire.
+type shaper struct {
+	*builder
+	state *State
+	memo  typeutil.Map // from types.Type to *Type
+	depth int
+	keys  []keyUse // checked last, when recursive types are complete
+}
+
+type keyUse struct {
+	key *Type
+	at  site
+}
+
+// A site is where a type is used: the innermost place in the user's code, and
+// the path that led there.
+type site struct {
+	pos  token.Pos
+	path string
+}
+
+func (at site) then(step string) site { return site{at.pos, at.path + step} }
+
+// maxNesting stops at types that the compiler refuses because they grow without
+// end, such as T[A] with a field of type *T[[]A].
+const maxNesting = 500
+
+func (s *shaper) refuse(at site, reason string) {
+	s.errorf(at.pos, "cannot store %s: %s", at.path, reason)
+}
+
+// shape describes t. What it refuses gets a Shape of no Kind.
+func (s *shaper) shape(t types.Type, at site) *Type {
+	if known := s.memo.At(t); known != nil {
+		return known.(*Type)
+	}
+	out := &Type{Go: t, Shape: new(schema.Type)}
+	if s.depth == maxNesting {
+		s.errorf(at.pos, "the types under %s nest without end; give the recursive type the same type arguments at every level", s.state.Name())
+		s.depth++ // For good, so that this ends every descent and is said once.
+	}
+	if s.depth > maxNesting {
+		return out
+	}
+	s.memo.Set(t, out)
+	faults := len(s.faults)
+	s.depth++
+	s.fill(out, at)
+	if s.depth <= maxNesting {
+		s.depth--
+	}
+	// A struct's faults are reported once, at its fields; others at every use.
+	if len(s.faults) > faults && out.Shape.Kind != schema.Struct {
+		s.memo.Delete(t)
+	}
+	return out
+}
+
+func (s *shaper) fill(out *Type, at site) {
+	container := func(kind schema.Kind, elem types.Type, step string) {
+		out.Shape.Kind = kind
+		out.Elem = s.shape(elem, at.then(step))
+		out.Shape.Elem = out.Elem.Shape
+	}
+	if param, ok := types.Unalias(out.Go).(*types.TypeParam); ok {
+		*out.Shape = schema.Type{Kind: schema.Param, Size: param.Index(), Name: param.Obj().Name()}
+		return
+	}
+	switch t := out.Go.Underlying().(type) {
+	case *types.Basic:
+		s.fillBasic(out, t, at)
+	case *types.Array:
+		if t.Len() < 0 {
+			s.refuse(at, s.typeError(at.pos))
+		}
+		out.Shape.Size = int(t.Len())
+		container(schema.Array, t.Elem(), "[i]")
+	case *types.Slice:
+		container(schema.Slice, t.Elem(), "[i]")
+	case *types.Pointer:
+		container(schema.Pointer, t.Elem(), "")
+	case *types.Map:
+		out.Key = s.shape(t.Key(), at.then("[key]"))
+		out.Shape.Key = out.Key.Shape
+		if !types.Comparable(t.Key()) && out.Key.Shape.Kind != 0 {
+			s.refuse(at, s.typeError(at.pos))
+		} else if reason := storable.Key(out.Key.Shape); reason != "" {
+			s.refuse(at, reason)
+		} else {
+			s.keys = append(s.keys, keyUse{out.Key, at})
+		}
+		container(schema.Map, t.Elem(), "[k]")
+	case *types.Struct:
+		s.fillStruct(out, t, at)
+	case *types.Signature:
+		s.refuse(at, storable.Func)
+	case *types.Chan:
+		s.refuse(at, storable.Chan)
+	default:
+		s.refuse(at, storable.Interface)
+	}
+}
+
+var basicKinds = map[types.BasicInfo]schema.Kind{
+	types.IsBoolean:                    schema.Bool,
+	types.IsInteger:                    schema.Int,
+	types.IsInteger | types.IsUnsigned: schema.Uint,
+	types.IsFloat:                      schema.Float,
+	types.IsComplex:                    schema.Complex,
+	types.IsString:                     schema.String,
+}
+
+// storedSizes makes int 64 bits wide wherever the generator runs.
+var storedSizes = types.SizesFor("gc", "amd64")
+
+func (s *shaper) fillBasic(out *Type, t *types.Basic, at site) {
+	out.Shape.Kind = basicKinds[t.Info()]
+	switch {
+	case t.Kind() == types.UnsafePointer:
+		s.refuse(at, storable.Unsafe)
+	case out.Shape.Kind == 0:
+		s.refuse(at, s.typeError(at.pos))
+	case t.Info()&types.IsNumeric != 0:
+		out.Shape.Size = 8 * int(storedSizes.Sizeof(t))
+	}
+}
+
+// typeError explains a type that did not compile, by an error on its line if any.
+func (s *shaper) typeError(pos token.Pos) string {
+	for _, p := range s.pkg.Local {
+		for _, e := range p.TypeErrors {
+			if s.where(e.Pos) == s.where(pos) {
+				return strings.Join(strings.Fields(e.Msg), " ")
+			}
+		}
+	}
+	return "its type does not compile, or comes from C or from syncgen's own output; mend it or use another"
+}
+
+func (s *shaper) fillStruct(out *Type, t *types.Struct, at site) {
+	if isTime(t) {
+		out.Shape.Kind = schema.Time
+		return
+	}
+	var pkgPath string
+	if named, ok := types.Unalias(out.Go).(*types.Named); ok {
+		out.Shape.Name, pkgPath = named.Obj().Name(), named.Obj().Pkg().Path()
+		out.Shape.Dropped = slices.Compact(slices.Sorted(slices.Values(s.dropped[named.Obj()])))
+	}
+	if kind := marshalKind(out.Go); kind != 0 && s.opaque(out.Go, new(typeutil.Map)) {
+		out.Shape.Kind, out.Shape.Dropped = kind, nil
+		return
+	}
+	if s.private(t) {
+		s.refuse(at, storable.Private(pkgPath, s.show(out.Go)))
+		return
+	}
+	out.Shape.Kind = schema.Struct
+	names := map[string]bool{}
+	for i := range t.NumFields() {
+		v := t.Field(i)
+		if v.Name() == "_" {
+			continue
+		}
+		at := at.then("." + v.Name())
+		if slices.ContainsFunc(s.pkg.Local, func(p *packages.Package) bool { return p.Types == v.Pkg() }) {
+			at.pos = v.Pos()
+		}
+		name, err := storable.FieldName(v.Name(), t.Tag(i))
+		switch {
+		case err != nil:
+			s.refuse(at, err.Error())
+		case names[name]:
+			s.refuse(at, storable.Repeated(name))
+		case slices.Contains(out.Shape.Dropped, name):
+			s.refuse(at, name+" is marked dropped; give the field another name in a cbor tag, or take the name out of //syncgen:dropped")
+		}
+		names[name] = true
+		field := Field{v, name, s.shape(v.Type(), at)}
+		out.Fields = append(out.Fields, field)
+		out.Shape.Fields = append(out.Shape.Fields, schema.Field{Name: name, Type: field.Type.Shape})
+	}
+	slices.SortFunc(out.Fields, func(a, b Field) int { return storable.CompareNames(a.Name, b.Name) })
+	slices.SortFunc(out.Shape.Fields, func(a, b schema.Field) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// checkKeys judges the map keys that were still being described when first met,
+// and notes the type parameters whose arguments must be fit for keys.
+func (s *shaper) checkKeys() {
+	for _, use := range s.keys {
+		if reason := storable.Key(use.key.Shape); reason != "" {
+			s.refuse(use.at, reason)
+		}
+		for part := range use.key.Parts() {
+			if param, ok := types.Unalias(part.Go).(*types.TypeParam); ok {
+				s.state.KeyParams[param] = true
+			}
+		}
+	}
+}
