@@ -16,9 +16,11 @@ const MaxDepth = 1 << 17
 // ErrDepth means that a walk went past [MaxDepth].
 var ErrDepth = errors.New("value nested too deeply")
 
+// The CBOR tags in stored values.
 const (
-	tagPointer = 22098
-	tagTime    = 1001
+	TagEmbedded = 24    // on the bytes of MarshalCBOR
+	TagTime     = 1001  // an extended time, as in RFC 9581
+	TagPointer  = 22098 // tells a pointer to nil from a nil pointer
 )
 
 // Deref starts on a stored pointer, and reports whether its target follows.
@@ -27,7 +29,7 @@ func Deref(r *cbor.Reader) bool {
 		return false
 	}
 	ahead := *r
-	if m, _ := ahead.Peek(); m == cbor.Tag && ahead.Head(cbor.Tag) == tagPointer {
+	if m, _ := ahead.Peek(); m == cbor.Tag && ahead.Head(cbor.Tag) == TagPointer {
 		*r = ahead
 	}
 	return true
@@ -35,7 +37,7 @@ func Deref(r *cbor.Reader) bool {
 
 // ReadTime reads a stored time.
 func ReadTime(r *cbor.Reader) time.Time {
-	if r.Head(cbor.Tag) != tagTime {
+	if r.Head(cbor.Tag) != TagTime {
 		r.Fail(errors.New("want a time"))
 	}
 	var sec, nsec, offset int64

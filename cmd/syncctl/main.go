@@ -1,0 +1,50 @@
+// Syncctl inspects, saves, restores and deletes the states that syncgen shares.
+// It needs none of their Go types.
+//
+// Usage:
+//
+//	syncctl [-store URL] COMMAND [FLAGS] [ARGUMENTS]
+//
+// The commands are:
+//
+//	ls [-json]              list the names in the store
+//	stat [-json] NAME       describe a state
+//	log [-f] [-json] NAME   print the updates since the latest snapshot
+//	show [-json] NAME       print the latest snapshot
+//	verify [NAME...]        check states for damage
+//	export NAME FILE        write a savepoint
+//	import NAME FILE        create a state from a savepoint
+//	rm [-y] NAME            delete a state, after asking
+//
+// The store is a folder, or a file://, postgres://, nats:// or etcd:// URL. It
+// defaults to $SYNCCTL_STORE.
+//
+// The exit code is 0 on success, 2 for wrong usage, 3 if there is no such state,
+// 4 for damaged data, and 1 for any other failure.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/syncgen/syncgen/backends"
+	"github.com/syncgen/syncgen/internal/ctl"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(ctl.Run(ctx, ctl.Env{
+		Stdin:            os.Stdin,
+		Stdout:           os.Stdout,
+		Stderr:           os.Stderr,
+		StdoutIsTerminal: term.IsTerminal(int(os.Stdout.Fd())),
+		StderrIsTerminal: term.IsTerminal(int(os.Stderr.Fd())),
+		StoreURL:         os.Getenv(ctl.StoreVariable),
+		OpenStore:        backends.Open,
+	}, os.Args[1:]))
+}

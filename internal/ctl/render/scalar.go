@@ -1,0 +1,126 @@
+package render
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	diagnostic "github.com/fxamacker/cbor/v2"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// scalar prints a value that holds no others.
+func (p *printer) scalar(t *schema.Type) {
+	switch t.Kind {
+	case schema.Bool:
+		p.write(strconv.FormatBool(p.in.Bool()))
+	case schema.Int:
+		n := p.in.Int()
+		p.checkRange(n>>(t.Size-1) == n>>63)
+		p.write(strconv.FormatInt(n, 10))
+	case schema.Uint:
+		n := p.in.Uint()
+		p.checkRange(n>>t.Size == 0)
+		p.write(strconv.FormatUint(n, 10))
+	case schema.Float:
+		p.float(t.Size)
+	case schema.Complex:
+		p.in.Tuple(2)
+		p.write(p.pick("complex(", "["))
+		p.float(t.Size / 2)
+		p.write(p.pick(", ", ","))
+		p.float(t.Size / 2)
+		p.write(p.pick(")", "]"))
+	case schema.String:
+		p.string(p.in.Text())
+	case schema.Time:
+		p.word(Time(schema.ReadTime(&p.in)))
+	case schema.CBOR, schema.Binary, schema.Text:
+		p.marshalled(t.Kind)
+	default:
+		p.in.Fail(fmt.Errorf("a %s is never stored", t.Kind))
+	}
+}
+
+func (p *printer) checkRange(fits bool) {
+	if !fits {
+		p.in.Fail(cbor.ErrRange)
+	}
+}
+
+func (p *printer) float(bits int) {
+	var f float64
+	if bits == 32 {
+		f = float64(p.in.Float32())
+	} else {
+		f = p.in.Float64()
+	}
+	if s := strconv.FormatFloat(f, 'g', -1, bits); math.IsNaN(f) || math.IsInf(f, 0) {
+		p.word(s)
+	} else {
+		p.write(s)
+	}
+}
+
+func (p *printer) marshalled(kind schema.Kind) {
+	switch {
+	case p.in.Null():
+		p.write(p.pick("zero", "null"))
+	case kind == schema.Text:
+		p.string(p.in.Text())
+	case kind == schema.Binary:
+		p.bytes(p.in.Bytes())
+	case p.in.Head(cbor.Tag) != schema.TagEmbedded:
+		p.in.Fail(errors.New("want embedded CBOR"))
+	default:
+		p.diagnose(p.in.Bytes())
+	}
+}
+
+// diagnose prints CBOR of unknown shape.
+func (p *printer) diagnose(data []byte) {
+	if notation, err := diagnostic.Diagnose(data); err == nil {
+		p.word(notation)
+	} else {
+		p.bytes(data)
+	}
+}
+
+// word prints what is a string only for JSON's sake.
+func (p *printer) word(s string) {
+	if p.style == JSON {
+		p.write(JSONString(s))
+	} else {
+		p.write(Printable(s))
+	}
+}
+
+func (p *printer) string(s string) {
+	if p.style == JSON {
+		p.write(JSONString(s))
+	} else {
+		p.write(strconv.Quote(s))
+	}
+}
+
+func (p *printer) bytes(data []byte) {
+	if p.style == JSON {
+		p.write(`"` + base64.StdEncoding.EncodeToString(data) + `"`)
+	} else {
+		p.write("h'" + hex.EncodeToString(data) + "'")
+	}
+}
+
+// Time returns t in RFC 3339's form, with seconds in the offset if it has any.
+func Time(t time.Time) string {
+	if _, offset := t.Zone(); offset%60 != 0 {
+		return t.Format(time.RFC3339Nano + ":00")
+	}
+	return t.Format(time.RFC3339Nano)
+}
