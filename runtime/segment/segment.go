@@ -28,8 +28,11 @@ type Record struct {
 
 // A Store holds segments by name. It is safe for concurrent use.
 //
-// A name is any text but the empty one, and is only ever data: "scope/name"
-// is a name, and so is "..".
+// A name is any text but the empty one, which Open refuses, and is only ever
+// data: "scope/name" is a name, and so is "..".
+//
+// For a Store and its segments alike, a call whose context has already ended
+// returns that context's error and has no effect, and a second Close is harmless.
 type Store interface {
 	// Open returns a handle on the named segment, creating it if need be.
 	Open(ctx context.Context, name string) (Segment, error)
