@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"math/rand/v2"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -99,8 +98,8 @@ func (s *Synchronizer[S]) awaitTurn() (ready bool, err error) {
 		return true, nil
 	}
 	t.rested = true
-	if pause := min(t.attempt<<min(2*t.losses, 16), patience-time.Since(t.since)); pause > 1 {
-		if err := journal.Sleep(s.ctx, pause/2+rand.N(pause/2)); err != nil {
+	if pause := min(t.attempt<<min(2*t.losses, 16), patience-time.Since(t.since)); pause > 0 {
+		if err := journal.Sleep(s.ctx, journal.Jitter(pause)); err != nil {
 			return false, err
 		}
 		if err := s.askForTurn(); err != nil {

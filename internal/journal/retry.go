@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -26,7 +25,12 @@ func (b *Backoff) Sleep(ctx context.Context) error {
 	if pause == 0 {
 		return ctx.Err()
 	}
-	return Sleep(ctx, pause/2+rand.N(pause/2))
+	return Sleep(ctx, Jitter(pause))
+}
+
+// Jitter returns a random duration from half of d up to d.
+func Jitter(d time.Duration) time.Duration {
+	return d/2 + time.Duration(NewID()%uint64(d/2+1))
 }
 
 // Sleep waits for d, or until ctx ends.

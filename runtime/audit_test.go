@@ -1,0 +1,101 @@
+package runtime_test
+
+import (
+	"testing"
+	"testing/synctest"
+
+	"github.com/syncgen/syncgen/backends/memory"
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime"
+	"github.com/syncgen/syncgen/runtime/internal/bank"
+	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/wire"
+)
+
+func openUnruly(t *testing.T, store segment.Store, padding int, opts ...runtime.Option) *bank.SharedUnruly {
+	t.Helper()
+	u, err := bank.OpenUnruly(t.Context(), store, name, bank.Unruly{Padding: make([]byte, padding)}, append([]runtime.Option{quiet}, opts...)...)
+	ok(t, err)
+	t.Cleanup(func() { ok(t, u.Close()) })
+	return u
+}
+
+func TestDivergedCopyIsReportedAndReplaced(t *testing.T) {
+	for _, padding := range []int{0, 2 << 20} { // audited at once, and in the background
+		for _, stepsSince := range []int{0, 2} {
+			bubble(t, func(t *testing.T, store *memory.Store) {
+				var log diary
+				g := newGate(store, journal.KindPart)
+				b := openUnruly(t, store, padding, log.option())
+				a := openUnruly(t, g, 0)
+				bank.Skew = 1
+				ok(t, a.Drift(t.Context()))
+				bank.Skew = 5
+				ok(t, b.Refresh(t.Context()))
+				equal(t, b.State().N, 5)
+
+				done := start(func() (int, error) { return 0, a.Compact(t.Context()) })
+				for range stepsSince {
+					ok(t, b.Step(t.Context()))
+				}
+				g.open()
+				ok(t, (<-done).err)
+				ok(t, b.Refresh(t.Context()))
+				synctest.Wait()
+				equal(t, [2]int{b.State().N, b.State().M}, [2]int{1, stepsSince})
+				equal(t, log.count("diverged"), 1)
+
+				ok(t, a.Step(t.Context()))
+				ok(t, b.Refresh(t.Context()))
+				ok(t, a.Compact(t.Context()))
+				ok(t, b.Refresh(t.Context()))
+				synctest.Wait()
+				equal(t, log.count("diverged"), 1)
+			})
+		}
+	}
+}
+
+func TestFailedReplayShowsNoHalfAndRecovers(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		a, b := openUnruly(t, store, 0), openUnruly(t, store, 0)
+		bank.Skew = 1
+		ok(t, a.Step(t.Context()))
+		ok(t, a.Apply(t.Context(), bank.UnrulyStepUpdate{}, bank.UnrulyDriftUpdate{}))
+
+		bank.Skew = -1
+		is(t, b.Refresh(t.Context()), runtime.ErrDiverged, "Drift", "revision 3", "retired")
+		definite(t, b.Step(t.Context()), runtime.ErrDiverged)
+		is(t, b.Compact(t.Context()), runtime.ErrDiverged)
+		equal(t, [3]int{b.State().N, b.State().M, int(b.Revision())}, [3]int{0, 1, 1})
+		_, err := bank.OpenUnruly(t.Context(), store, name, bank.Unruly{}, quiet)
+		is(t, err, runtime.ErrDiverged)
+
+		ok(t, a.Compact(t.Context()))
+		ok(t, b.Step(t.Context()))
+		ok(t, b.Err())
+		equal(t, [2]int{b.State().N, b.State().M}, [2]int{1, 3})
+	})
+}
+
+func TestStateThatIsNoTreeIsNeverCompacted(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		u := openUnruly(t, store, 0)
+		ok(t, u.Tie(t.Context(), false))
+		is(t, u.Compact(t.Context()), wire.ErrShared, "Left", "Right")
+		is(t, u.Stats().CompactionBlocked, wire.ErrShared)
+		ok(t, u.Untie(t.Context()))
+
+		ok(t, u.Tie(t.Context(), true))
+		mentions(t, u.Compact(t.Context()), "Left.Next")
+		equal(t, count(t, store, journal.KindUpdates), 3)
+
+		ok(t, u.Untie(t.Context()))
+		ok(t, u.Compact(t.Context()))
+		ok(t, u.Stats().CompactionBlocked)
+
+		node := new(bank.Node)
+		_, err := bank.OpenUnruly(t.Context(), store, "other", bank.Unruly{Left: node, Right: node})
+		is(t, err, wire.ErrShared, "Left", "Right")
+	})
+}

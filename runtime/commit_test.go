@@ -1,0 +1,185 @@
+package runtime_test
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/syncgen/syncgen/backends/memory"
+	"github.com/syncgen/syncgen/runtime"
+	"github.com/syncgen/syncgen/runtime/internal/faulty"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// A send stands in for one append. land does the real one.
+type send func(land func() (segment.Position, error)) (segment.Position, error)
+
+// scripted returns a store whose next appends go through the given sends.
+func scripted(store segment.Store, sends *[]send) segment.Store {
+	return &faulty.Store{Store: store, OnAppend: func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
+		land := func() (segment.Position, error) { return seg.Append(ctx, after, data) }
+		if len(*sends) == 0 {
+			return land()
+		}
+		next := (*sends)[0]
+		*sends = (*sends)[1:]
+		return next(land)
+	}}
+}
+
+func fail(err error, meanwhile func()) send {
+	return func(func() (segment.Position, error)) (segment.Position, error) {
+		meanwhile()
+		return 0, err
+	}
+}
+
+func loseReply(meanwhile func()) send {
+	return func(land func() (segment.Position, error)) (segment.Position, error) {
+		_, _ = land()
+		meanwhile()
+		return 0, errNetwork
+	}
+}
+
+func nothing() {}
+
+func TestCallInDoubtHappensOnce(t *testing.T) {
+	// Each case disturbs a deposit of 1. The rival deposits 10, and may compact.
+	type rival struct{ write, compact func() }
+	for name, c := range map[string]struct {
+		sends          func(rival) []send
+		result, stored int
+	}{
+		"lost request":                 {func(rival) []send { return []send{fail(errNetwork, nothing)} }, 1, 1},
+		"lost reply":                   {func(rival) []send { return []send{loseReply(nothing)} }, 1, 1},
+		"lost request, position taken": {func(r rival) []send { return []send{fail(errNetwork, r.write)} }, 11, 11},
+		"lost reply, log moved on":     {func(r rival) []send { return []send{loseReply(r.write)} }, 1, 11},
+		"lost request, compacted":      {func(r rival) []send { return []send{fail(errNetwork, r.compact)} }, 11, 11},
+		"lost reply, compacted":        {func(r rival) []send { return []send{loseReply(r.compact)} }, 1, 11},
+		"resend rejected": {func(rival) []send {
+			return []send{loseReply(nothing), fail(segment.ErrRejected, nothing)}
+		}, 1, 1},
+		"lands after the resend is refused": {func(rival) []send {
+			var late func() (segment.Position, error)
+			return []send{
+				func(land func() (segment.Position, error)) (segment.Position, error) {
+					late = land
+					return 0, errNetwork
+				},
+				fail(segment.ErrConflict, nothing),
+				fail(segment.ErrRejected, nothing),
+				fail(errNetwork, func() { _, _ = late() }),
+			}
+		}, 1, 1},
+		"conflict with a write that never lands": {func(rival) []send { return []send{fail(segment.ErrConflict, nothing)} }, 1, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(t *testing.T, store *memory.Store) {
+				var sends []send
+				other, b := openBank(t, store), openBank(t, scripted(store, &sends))
+				write := func() { deposit(t, other, 10) }
+				sends = c.sends(rival{write, func() { write(); ok(t, other.Compact(t.Context())) }})
+				equal(t, deposit(t, b, 1), c.result)
+				equal(t, len(sends), 0)
+				equal(t, b.Balance(0), c.stored)
+				equal(t, deposit(t, b, 0), c.stored)
+				equal(t, stored(t, store), c.stored)
+			})
+		})
+	}
+}
+
+func TestEvictedWriterNeverRunsItsCallAgain(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var sends []send
+		b := openBank(t, scripted(store, &sends))
+		sends = []send{loseReply(func() {
+			for range 600 {
+				other := openBank(t, store, runtime.WithCompaction(runtime.Every(20)))
+				deposit(t, other, 0)
+				ok(t, other.Close())
+			}
+		})}
+		_, err := b.Deposit(t.Context(), 0, 0, 1)
+		is(t, err, runtime.ErrOutcomeUnknown, "compacted")
+		equal(t, deposit(t, b, 10), 11)
+	})
+}
+
+func TestRejectedAppendIsADefiniteFailure(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var sends []send
+		b := openBank(t, scripted(store, &sends))
+		sends = []send{fail(segment.ErrRejected, nothing)}
+		_, err := b.Deposit(t.Context(), 0, 0, 1)
+		definite(t, err, segment.ErrRejected)
+		equal(t, deposit(t, b, 10), 10)
+	})
+}
+
+func TestOutageIsRiddenOut(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var down atomic.Bool
+		var calls atomic.Int64
+		check := func() error {
+			if calls.Add(1); down.Load() {
+				return errNetwork
+			}
+			return nil
+		}
+		var log diary
+		b := openBank(t, &faulty.Store{
+			Store: store,
+			OnAppend: func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
+				if err := check(); err != nil {
+					return 0, err
+				}
+				return seg.Append(ctx, after, data)
+			},
+			OnRead: func(ctx context.Context, seg segment.Segment, after segment.Position) iter.Seq2[segment.Record, error] {
+				if err := check(); err != nil {
+					return func(yield func(segment.Record, error) bool) { yield(segment.Record{}, err) }
+				}
+				return seg.Read(ctx, after)
+			},
+			OnTail: func(ctx context.Context, seg segment.Segment) (segment.Position, error) {
+				if err := check(); err != nil {
+					return 0, err
+				}
+				return seg.Tail(ctx)
+			},
+		}, runtime.Follow(), log.option())
+		deposit(t, b, 1)
+
+		down.Store(true)
+		calls.Store(0)
+		for i := range 1000 {
+			began := time.Now()
+			ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+			_, err := b.Deposit(ctx, 0, 0, 10)
+			cancel()
+			is(t, err, context.DeadlineExceeded, errNetwork.Error())
+			equal(t, errors.Is(err, runtime.ErrOutcomeUnknown), i == 0) // the others were never sent
+			equal(t, time.Since(began), 100*time.Millisecond)
+			equal(t, b.Balance(0), 1)
+		}
+		is(t, b.Err(), errNetwork)
+		if n := calls.Load(); n > 300 {
+			t.Errorf("100 s of outage saw %d calls", n)
+		}
+		if n := b.Pending(); n > 2 {
+			t.Errorf("%d requests are left waiting", n)
+		}
+		equal(t, log.count("the store is failing"), 1)
+
+		down.Store(false)
+		time.Sleep(2 * time.Second)
+		ok(t, b.Err())
+		equal(t, b.Balance(0), 11)
+		equal(t, deposit(t, b, 100), 111)
+	})
+}
