@@ -18,6 +18,9 @@ const (
 
 	// pollEvery paces the sweeps while notifications cannot be had.
 	pollEvery = 100 * time.Millisecond
+
+	// sweepGap lets one sweep serve many followers that start together.
+	sweepGap = 50 * time.Millisecond
 )
 
 // followers are the logs of a store that are being followed. While there are
@@ -113,7 +116,7 @@ func (f *feed) keepSweeping(ctx context.Context) {
 	for pause := pollEvery; ; {
 		select {
 		case <-f.sweepNow:
-		case <-time.After(pause):
+		case <-time.After(pause - sweepGap):
 		case <-ctx.Done():
 			return
 		}
@@ -127,6 +130,11 @@ func (f *feed) keepSweeping(ctx context.Context) {
 			pause = renewEvery
 		default:
 			pause = pollEvery
+		}
+		select {
+		case <-time.After(sweepGap):
+		case <-ctx.Done():
+			return
 		}
 	}
 }

@@ -38,7 +38,7 @@ func (l *log) Append(ctx context.Context, after segment.Position, data []byte) (
 	switch {
 	case err != nil:
 		return 0, err
-	case len(rows) == 0:
+	case rows[0][0] == nil:
 		return 0, segment.ErrGone
 	case rows[0].position(0) != 0:
 		return rows[0].position(0), nil

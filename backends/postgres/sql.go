@@ -112,7 +112,7 @@ const (
 )
 
 // appendIf adds the record $4 to log $1, $3 positions on. It returns the new
-// tail, or 0 if the condition fails, or no row if the log is gone.
+// tail, or 0 if the condition fails, or NULL if the log is gone.
 //
 // NOTIFY serializes the commits of the whole server, so it is sent only while
 // a follower holds a lease.
@@ -125,5 +125,5 @@ func appendIf(condition string) string {
 		), record AS (
 			INSERT INTO {records} (log, position, data) SELECT $1, tail, $4::bytea FROM head
 		)
-		SELECT tail FROM head UNION ALL SELECT 0 FROM {logs} WHERE id = $1 AND NOT EXISTS (SELECT FROM head)`
+		SELECT coalesce((SELECT tail FROM head), (SELECT 0 FROM {logs} WHERE id = $1))`
 }

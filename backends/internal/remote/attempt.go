@@ -88,20 +88,15 @@ type Backoff struct{ Next, Max time.Duration }
 
 // Pause sleeps, unless ctx ends first.
 func (b *Backoff) Pause(ctx context.Context) error {
-	timer := time.NewTimer(b.step())
+	timer := time.NewTimer(b.Next)
 	defer timer.Stop()
+	b.Next = min(2*b.Next, b.Max)
 	select {
 	case <-timer.C:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-func (b *Backoff) step() time.Duration {
-	pause := b.Next
-	b.Next = min(2*pause, b.Max)
-	return pause
 }
 
 // Dial lets ctx end the wait for a client library that takes no context. A

@@ -41,8 +41,8 @@ type Log interface {
 	Truncate(ctx context.Context, through segment.Position) error
 	MaxRecordSize() int
 
-	// Page returns the first records that follow after: about [PageRecords] or
-	// [PageBytes] at most, but one at least if More is set.
+	// Page returns the first records that follow after: about [PageBytes] at
+	// most, but one record at least if More is set.
 	Page(ctx context.Context, after segment.Position) (Page, error)
 
 	// Follow announces each new tail until ctx ends or the feed breaks. It
@@ -65,7 +65,7 @@ type Page struct {
 }
 
 const (
-	// PageRecords and PageBytes bound a page, and so the memory that a read holds.
+	// PageRecords and PageBytes size a page, and so the memory that a read holds.
 	PageRecords = 1024
 	PageBytes   = 4 << 20
 

@@ -9,15 +9,13 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-const (
-	// A blocked Wait looks at the log every quietPoll, in case an announcement
-	// was lost. While it has reason to doubt the feed, it starts at eagerPoll.
-	quietPoll = 5 * time.Second
-	eagerPoll = 20 * time.Millisecond
+// polls are the pauses after which a blocked Wait looks at the log, in case an
+// announcement was lost. It keeps to the last, but starts from the first when a
+// look may have come too early, for a feed that is new or a replica that lags.
+var polls = [...]time.Duration{5 * time.Millisecond, 100 * time.Millisecond, time.Second, 5 * time.Second}
 
-	// linger is how long a feed outlives the last Wait.
-	linger = 30 * time.Second
-)
+// linger is how long a feed outlives the last Wait.
+const linger = 30 * time.Second
 
 // news is what a handle's feed has told it. While the feed is sound, the tail
 // is at most the greater of announced and emptyAfter, so a follower that keeps
@@ -42,14 +40,14 @@ func (h *handle) Wait(ctx context.Context, after segment.Position) error {
 	h.join()
 	defer h.news.leave()
 
-	poll := Backoff{Next: quietPoll, Max: quietPoll}
-	for due := false; ; {
+	const slowest = len(polls) - 1
+	for poll, due := slowest, false; ; {
 		ready, unsure, changed := h.news.consult(after)
 		if ready {
 			return nil
 		}
 		if unsure && !due {
-			poll.Next = eagerPoll
+			poll = 0
 		}
 		if unsure || due {
 			if found, err := h.look(ctx, after); found || err != nil {
@@ -59,8 +57,8 @@ func (h *handle) Wait(ctx context.Context, after segment.Position) error {
 		select {
 		case <-changed:
 			due = false
-		case <-time.After(poll.step()):
-			due = true
+		case <-time.After(polls[poll]):
+			poll, due = min(poll+1, slowest), true
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-h.life.Done():
