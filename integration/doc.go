@@ -1,0 +1,7 @@
+// Package integration tests syncgen on real servers, which the tests start on
+// loopback. It is a module of its own so that users do not depend on them.
+//
+// The PostgreSQL tests need its server programs, and one needs PgBouncer. They
+// are skipped without, unless SYNCGEN_REQUIRE_POSTGRES=1 makes that a failure.
+// SYNCGEN_TORTURE=1 makes the fault tests run longer.
+package integration

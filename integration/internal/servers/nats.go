@@ -1,0 +1,111 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// NATS starts NATS servers with JetStream. Config.Settings is in the syntax of
+// nats-server.conf.
+func NATS(tb testing.TB, config Config) *Cluster {
+	tb.Helper()
+	size := max(config.Nodes, 1)
+	routes := make([]string, size)
+	for i := range routes {
+		routes[i] = freeAddr(tb)
+	}
+
+	// Each route has a proxy of its own. The nodes advertise one that leads
+	// nowhere, or they would learn from each other how to go around the proxies.
+	links := make([][]*Proxy, size)
+	nowhere := NewProxy(tb, routes[0])
+	nowhere.Cut()
+
+	c := &Cluster{tb: tb, url: "nats://%s?stream=%s"}
+	for i := range size {
+		addr, sync := freeAddr(tb), "2m"
+		if config.Durable {
+			sync = "always"
+		}
+		text := fmt.Sprintf("server_name: \"%d\"\nlisten: %q\njetstream {store_dir: data, sync_interval: %q}\n", i, addr, sync)
+		var urls []string
+		for j, route := range routes {
+			if j != i {
+				link := NewProxy(tb, route)
+				links[i], links[j] = append(links[i], link), append(links[j], link)
+				urls = append(urls, strconv.Quote("nats://"+link.Addr()))
+			}
+		}
+		if size > 1 {
+			text += fmt.Sprintf("cluster {name: test, listen: %q, advertise: %q, no_advertise: true, routes: [%s]}\n",
+				routes[i], nowhere.Addr(), strings.Join(urls, ", "))
+		}
+		c.nodes = append(c.nodes, embeddedNode(tb, "nats", addr, text+config.Settings))
+	}
+	c.leader = func(stream string) (int, error) { return natsLeader(tb.Context(), c.Addrs(), stream) }
+	c.isolate = func(node int, isolated bool) {
+		for _, link := range links[node] {
+			if isolated {
+				link.Cut()
+			} else {
+				link.Mend()
+			}
+		}
+	}
+	return c.start()
+}
+
+func natsLeader(ctx context.Context, addrs []string, name string) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	conn, err := nats.Connect(strings.Join(addrs, ","))
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return 0, err
+	}
+	stream, err := js.Stream(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	if cluster := stream.CachedInfo().Cluster; cluster != nil && cluster.Leader != "" {
+		return strconv.Atoi(cluster.Leader)
+	}
+	return 0, errors.New("the stream has none")
+}
+
+func serveNATS(<-chan byte) error {
+	opts, err := server.ProcessConfigFile("config")
+	if err != nil {
+		return err
+	}
+	s, err := server.NewServer(opts)
+	if err != nil {
+		return err
+	}
+	s.ConfigureLogger()
+	s.Start()
+
+	// Streams can be placed once the cluster's leader has heard from every peer.
+	peers := len(opts.Routes) + 1
+	for !s.ReadyForConnections(time.Second) ||
+		peers > 1 && (!s.JetStreamIsCurrent() || s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) < peers) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	fmt.Fprintln(os.Stderr, embeddedReady)
+	s.WaitForShutdown()
+	return errors.New("the server has shut down")
+}

@@ -1,0 +1,120 @@
+package servers
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// A node is a server's process. The process stops when its input is closed, so
+// it cannot outlive the program that started it.
+type node struct {
+	addr  string
+	dir   string
+	argv  []string
+	ready string // what its log says once it serves
+
+	input  io.WriteCloser // nil while it is down
+	exited chan struct{}
+}
+
+func (n *node) logFile() string { return filepath.Join(n.dir, "log") }
+
+func (n *node) start(tb testing.TB) {
+	tb.Helper()
+	log, err := os.Create(n.logFile())
+	must(tb, err)
+	defer log.Close()
+
+	cmd := exec.Command(n.argv[0], n.argv[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = n.dir, log, log
+	input, err := cmd.StdinPipe()
+	must(tb, err)
+	must(tb, cmd.Start())
+	exited := make(chan struct{})
+	n.input, n.exited = input, exited
+	go func() {
+		defer close(exited)
+		_ = cmd.Wait() // a crash is the only way that it ends
+	}()
+}
+
+func (n *node) await(tb testing.TB) {
+	tb.Helper()
+	await(tb, n.addr, func() error {
+		select {
+		case <-n.exited:
+			tb.Fatalf("the server on %s has exited", n.addr)
+		default:
+		}
+		log, err := os.ReadFile(n.logFile())
+		if err == nil && !bytes.Contains(log, []byte(n.ready)) {
+			err = errors.New("not ready")
+		}
+		return err
+	})
+}
+
+func (n *node) kill() {
+	if n.input != nil {
+		_ = n.input.Close() // fails only if the process is gone
+		<-n.exited
+		n.input = nil
+	}
+}
+
+// finish stops the node, and shows the end of its log if the test has failed.
+func (n *node) finish(tb testing.TB) {
+	tb.Helper()
+	n.kill()
+	if log, err := os.ReadFile(n.logFile()); err == nil && tb.Failed() {
+		tb.Logf("the log of %s ends:\n%s", n.addr, log[max(0, len(log)-1500):])
+	}
+}
+
+// serveArg is the first argument of a copy of the program that is to be a node.
+const serveArg = "-serve-embedded"
+
+// embeddedReady is what such a copy prints once it serves.
+const embeddedReady = "embedded server is ready"
+
+func embeddedNode(tb testing.TB, engine, addr, config string) *node {
+	tb.Helper()
+	self, err := os.Executable()
+	must(tb, err)
+	dir := tb.TempDir()
+	must(tb, os.WriteFile(filepath.Join(dir, "config"), []byte(config), 0o600))
+	return &node{addr: addr, dir: dir, argv: []string{self, serveArg, engine}, ready: embeddedReady}
+}
+
+// Serve returns at once unless this process was started to be a node. Call it
+// at the top of TestMain or main.
+func Serve() {
+	if len(os.Args) != 3 || os.Args[1] != serveArg {
+		return
+	}
+	commands := make(chan byte, 16)
+	go func() {
+		for command := []byte{0}; ; commands <- command[0] {
+			if _, err := os.Stdin.Read(command); err != nil {
+				crash()
+			}
+		}
+	}()
+	serve := map[string]func(<-chan byte) error{"nats": serveNATS, "etcd": serveEtcd}[os.Args[2]]
+	fmt.Fprintln(os.Stderr, serve(commands))
+	crash()
+}
+
+// crash ends the process with no chance to flush or to hand over leadership.
+func crash() {
+	if self, err := os.FindProcess(os.Getpid()); err == nil {
+		_ = self.Kill() // Exit follows
+	}
+	os.Exit(1)
+}

@@ -1,0 +1,198 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	natsgo "github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/syncgen/syncgen/backends/nats"
+	"github.com/syncgen/syncgen/integration/internal/servers"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// A natsClient looks behind a store's back.
+type natsClient struct{ jetstream.JetStream }
+
+func newNATSClient(t *testing.T, c *servers.Cluster) natsClient {
+	t.Helper()
+	conn, err := natsgo.Connect(c.Addrs()[0])
+	must(t, err)
+	t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	must(t, err)
+	return natsClient{js}
+}
+
+func (js natsClient) stream(t *testing.T, name string) jetstream.Stream {
+	t.Helper()
+	stream, err := js.Stream(t.Context(), name)
+	must(t, err)
+	return stream
+}
+
+func (js natsClient) reconfigure(t *testing.T, name string, change func(*jetstream.StreamConfig)) {
+	t.Helper()
+	config := js.stream(t, name).CachedInfo().Config
+	change(&config)
+	_, err := js.UpdateStream(t.Context(), config)
+	must(t, err)
+}
+
+func (js natsClient) messages(t *testing.T, name string) (messages []*jetstream.RawStreamMsg) {
+	t.Helper()
+	stream := js.stream(t, name)
+	for seq := range stream.CachedInfo().State.LastSeq {
+		if m, err := stream.GetMsg(t.Context(), seq+1); !errors.Is(err, jetstream.ErrMsgNotFound) {
+			must(t, err)
+			messages = append(messages, m)
+		}
+	}
+	return messages
+}
+
+// random matches an epoch or a nonce, once digests and positions are out of the way.
+var random = regexp.MustCompile(`\b[0-9a-f]{16}\b`)
+
+// wantStream checks the subject and data of every message but the barrier.
+func (js natsClient) wantStream(t *testing.T, name string, want ...string) {
+	t.Helper()
+	var got []string
+	for _, m := range js.messages(t, name) {
+		if m.Subject != name+".sync" {
+			got = append(got, random.ReplaceAllString(m.Subject, "EPOCH")+" "+string(m.Data))
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("the stream holds %q, want %q", got, want)
+	}
+}
+
+func TestNATS(t *testing.T) {
+	t.Parallel()
+	c := servers.NATS(t, servers.Config{Settings: "max_payload: 256KB"})
+	js := newNATSClient(t, c)
+
+	t.Run("Layout", func(t *testing.T) {
+		store := openStore(t, c.URL("layout"))
+		seg := openLog(t, store)
+		name := "layout.name." + logDigest + ".EPOCH log"
+		js.wantStream(t, "layout", "layout.log.EPOCH.rec ", name)
+
+		first := put(t, seg, 0, "a")
+		put(t, seg, first, "b")
+		if m := js.messages(t, "layout"); m[1].Header.Get("Syncgen-Birth") != fmt.Sprint(m[0].Sequence) || m[3].Sequence-m[0].Sequence != uint64(first) {
+			t.Errorf("position %d is at %d, and the birth at %d with header %v", first, m[3].Sequence, m[0].Sequence, m[1].Header)
+		}
+		must(t, seg.Truncate(t.Context(), first))
+		js.wantStream(t, "layout", name, "layout.log.EPOCH.rec b", fmt.Sprint("layout.log.EPOCH.cut ", first))
+
+		must(t, store.Delete(t.Context(), "log"))
+		if m := js.messages(t, "layout"); len(m) != 1 {
+			t.Errorf("%d messages are left, want one barrier", len(m))
+		}
+
+		js.reconfigure(t, "layout", func(c *jetstream.StreamConfig) { c.Metadata["syncgen.format"] = "2" })
+		wantRefusal(t, c.URL("layout"), "upgrade the program")
+	})
+
+	t.Run("OwnConnection", func(t *testing.T) {
+		subscriptions := js.Conn().NumSubscriptions()
+		store, err := nats.New(t.Context(), js.Conn(), nats.WithStream("own"), nats.WithReplicas(1))
+		must(t, err)
+		writeAndFollow(t, store)
+		must(t, store.Close())
+		js.stream(t, "own")
+		if n := js.Conn().NumSubscriptions(); n > max(subscriptions, 1) { // one is for the library's requests
+			t.Errorf("%d subscriptions are left", n)
+		}
+	})
+
+	t.Run("UnfitStreams", func(t *testing.T) {
+		wantRefusal(t, c.URL("a.b"), "ASCII letters")
+		wantRefusal(t, c.URL("many")+"&replicas=3", "replicas")
+
+		_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "foreign"})
+		must(t, err)
+		wantRefusal(t, c.URL("foreign"), "not made by syncgen")
+
+		openStore(t, c.URL("forgetful"))
+		js.reconfigure(t, "forgetful", func(c *jetstream.StreamConfig) { c.MaxAge = patience })
+		wantRefusal(t, c.URL("forgetful"), "would drop records")
+	})
+
+	// The new stream repeats the old one's sequences exactly.
+	t.Run("RecreatedStream", func(t *testing.T) {
+		old := openLog(t, openStore(t, c.URL("recreated")))
+		must(t, js.DeleteStream(t.Context(), "recreated"))
+		wantFenced(t, old, openLog(t, openStore(t, c.URL("recreated"))))
+	})
+
+	t.Run("InterruptedDelete", func(t *testing.T) {
+		store := openStore(t, c.URL("half"))
+		old := openLog(t, store)
+		name := js.messages(t, "half")[1].Subject
+		_, err := js.PublishMsg(t.Context(), &natsgo.Msg{Subject: name, Header: natsgo.Header{"Syncgen-Deleted": {"true"}, "Nats-Rollup": {"sub"}}})
+		must(t, err)
+		if names, err := store.List(t.Context()); err != nil || len(names) > 0 {
+			t.Errorf("List = %q, %v", names, err)
+		}
+		wantFenced(t, old, openLog(t, store))
+		js.wantStream(t, "half", "half.log.EPOCH.rec ", "half.name."+logDigest+".EPOCH log", "half.log.EPOCH.rec new")
+	})
+
+	t.Run("InterruptedTruncate", func(t *testing.T) {
+		seg := openLog(t, openStore(t, c.URL("unpurged")))
+		at := []segment.Position{0}
+		for i := range 40 { // more than two pages
+			at = append(at, put(t, seg, at[i], strings.Repeat("x", seg.MaxRecordSize())))
+		}
+		put(t, seg, at[40], "kept")
+		subject := strings.TrimSuffix(js.messages(t, "unpurged")[0].Subject, "rec") + "cut"
+		_, err := js.Publish(t.Context(), subject, fmt.Append(nil, at[40]))
+		must(t, err)
+		wantLog(t, seg, "kept")
+		_, err = read(t.Context(), seg, at[1])
+		wantError(t, "Read", err, segment.ErrTruncated)
+
+		must(t, seg.Truncate(t.Context(), at[1]))
+		if n := js.stream(t, "unpurged").CachedInfo().State.Msgs; n != 4 {
+			t.Errorf("%d messages are left, want a name, a record, a cut and a barrier", n)
+		}
+	})
+
+	t.Run("Limits", func(t *testing.T) {
+		seg := openLog(t, openStore(t, c.URL("small")))
+		largest := strings.Repeat("x", seg.MaxRecordSize())
+		put(t, seg, segment.Any, largest)
+		wantLog(t, seg, largest)
+
+		js.reconfigure(t, "small", func(c *jetstream.StreamConfig) { c.MaxBytes = 1 << 20 })
+		fillUp(t, seg)
+	})
+}
+
+func TestNATSCredentials(t *testing.T) {
+	t.Parallel()
+	certs := newCerts(t)
+	c := servers.NATS(t, servers.Config{Settings: fmt.Sprintf(`
+		tls {cert_file: %q, key_file: %q, ca_file: %[1]q, verify: true}
+		authorization {users: [{user: app, password: "p/%[3]s", permissions: {
+			publish: ["app.name.>", "app.log.>", "app.sync", "$JS.API.STREAM.*.app", "$JS.API.STREAM.MSG.GET.app", "$JS.API.DIRECT.GET.app"]
+			subscribe: ["app.news.*", "_INBOX.>"]
+		}}]}`, certs.cert, certs.key, password)})
+	as := func(password string) string {
+		return strings.Replace(c.URL("app"), "://", "://app:"+password+"@", 1)
+	}
+	wantRefusal(t, as("p%2F"+password), "certificate")
+	wantRefusal(t, as(password)+certs.params(), "Authorization Violation")
+
+	store := openStore(t, as("p%2F"+password)+certs.params())
+	writeAndFollow(t, store)
+	must(t, store.Delete(t.Context(), "log"))
+}

@@ -1,0 +1,190 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/syncgen/syncgen/backends/postgres"
+	"github.com/syncgen/syncgen/integration/internal/servers"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// A sqlClient is a pool of one connection, for looking behind a store's back.
+type sqlClient struct{ *pgxpool.Pool }
+
+func newSQLClient(t *testing.T, c *servers.Cluster) sqlClient {
+	t.Helper()
+	pool, err := pgxpool.New(t.Context(), "postgres://postgres@"+c.Addrs()[0]+"?pool_max_conns=1")
+	must(t, err)
+	t.Cleanup(pool.Close)
+	return sqlClient{pool}
+}
+
+func (db sqlClient) exec(t *testing.T, sql string) {
+	t.Helper()
+	_, err := db.Exec(t.Context(), sql)
+	must(t, err)
+}
+
+// check compares a query's one value with want.
+func (db sqlClient) check(t *testing.T, sql, want string) error {
+	t.Helper()
+	var got string
+	must(t, db.QueryRow(t.Context(), "SELECT ("+sql+")::text").Scan(&got))
+	if got != want {
+		return fmt.Errorf("%s gives %s, want %s", sql, got, want)
+	}
+	return nil
+}
+
+func TestPostgres(t *testing.T) {
+	t.Parallel()
+	c := servers.Postgres(t, servers.Config{})
+	db := newSQLClient(t, c)
+
+	t.Run("Layout", func(t *testing.T) {
+		store := openStore(t, c.URL("layout"))
+		seg := openLog(t, store)
+		first := put(t, seg, 0, "a")
+		second := put(t, seg, first, "b")
+		must(t, seg.Truncate(t.Context(), first))
+		must(t, db.check(t, `SELECT (version, digest, encode(name, 'escape'), tail, truncated, position, encode(data, 'escape'))
+			FROM layout.syncgen_format, layout.syncgen_logs JOIN layout.syncgen_records ON log = id`,
+			fmt.Sprintf("(1,%s,log,%d,%d,%[2]d,b)", logDigest, second, first)))
+
+		must(t, store.Delete(t.Context(), "log"))
+		must(t, db.check(t, "SELECT count(*) FROM layout.syncgen_logs FULL JOIN layout.syncgen_records ON log = id", "0"))
+
+		db.exec(t, "UPDATE layout.syncgen_format SET version = '2'")
+		wantRefusal(t, c.URL("layout"), "upgrade the program")
+	})
+
+	t.Run("OwnPool", func(t *testing.T) {
+		const schema = `it's "{logs}"; --`
+		store, err := postgres.New(t.Context(), db.Pool, postgres.WithSchema(schema))
+		must(t, err)
+		writeAndFollow(t, store) // which must not need a second pooled connection
+		must(t, store.Close())
+		must(t, db.check(t, "SELECT count(*) FROM "+pgx.Identifier{schema, "syncgen_records"}.Sanitize(), "1"))
+
+		if _, err := postgres.New(t.Context(), db.Pool, postgres.WithSchema(strings.Repeat("x", 64))); err == nil {
+			t.Error("New accepted a name that the server would cut short")
+		}
+	})
+
+	t.Run("NotifiesOnlyFollowers", func(t *testing.T) {
+		conn, err := pgx.Connect(t.Context(), "postgres://postgres@"+c.Addrs()[0])
+		must(t, err)
+		defer conn.Close(t.Context())
+		_, err = conn.Exec(t.Context(), "LISTEN syncgen")
+		must(t, err)
+
+		seg := openLog(t, openStore(t, c.URL("quiet")))
+		tail := put(t, seg, 0, "unheard")
+		must(t, seg.Wait(t.Context(), 0))
+		eventually(t, func() error { return db.check(t, "SELECT followed_until > now() FROM quiet.syncgen_logs", "true") })
+		tail = put(t, seg, tail, "heard")
+
+		first, err := conn.WaitForNotification(within(t, patience))
+		if must(t, err); !strings.HasSuffix(first.Payload, fmt.Sprint(" ", tail)) {
+			t.Errorf("the first notification is %q, want the one for %d", first.Payload, tail)
+		}
+	})
+
+	t.Run("ReadOnlyRole", func(t *testing.T) {
+		writer := openLog(t, openStore(t, c.URL("guarded")))
+		db.exec(t, `CREATE ROLE reader LOGIN PASSWORD 'p/`+password+`';
+			GRANT USAGE ON SCHEMA guarded TO reader; GRANT SELECT ON ALL TABLES IN SCHEMA guarded TO reader`)
+		as := func(password string) string {
+			return strings.Replace(c.URL("guarded"), "postgres@", "reader:"+password+"@", 1)
+		}
+		wantRefusal(t, as(password), "password authentication failed")
+
+		reader := openLog(t, openStore(t, as("p%2F"+password)))
+		_, err := reader.Append(t.Context(), 0, nil)
+		wantError(t, "Append", err, segment.ErrRejected)
+		woken := make(chan error, 1)
+		go func() { woken <- reader.Wait(t.Context(), 0) }()
+		time.Sleep(50 * time.Millisecond) // most likely it is now waiting
+		put(t, writer, 0, "news")
+		must(t, <-woken)
+		wantLog(t, reader, "news")
+	})
+
+	t.Run("DroppedTables", func(t *testing.T) {
+		old := openLog(t, openStore(t, c.URL("dropped")))
+		db.exec(t, "DROP SCHEMA dropped CASCADE")
+		_, err := old.Tail(t.Context())
+		wantError(t, "Tail", err, segment.ErrGone)
+		wantFenced(t, old, openLog(t, openStore(t, c.URL("dropped"))))
+	})
+}
+
+// TestPostgresCommitsDurably crashes a server that is set to acknowledge
+// commits long before it writes them.
+func TestPostgresCommitsDurably(t *testing.T) {
+	t.Parallel()
+	c := servers.Postgres(t, servers.Config{Settings: "wal_writer_delay = 10s\nbgwriter_delay = 10s"})
+	url := c.URL(namespace())
+	seg := openLog(t, openStore(t, url+"&synchronous_commit=off"))
+	put(t, seg, put(t, seg, 0, "a"), "b")
+	c.Kill(0)
+	c.Restart(0)
+	if got, err := read(t.Context(), openLog(t, openStore(t, url)), 0); err != nil || len(got) != 2 {
+		t.Errorf("the log holds %q, %v", got, err)
+	}
+}
+
+// TestPostgresFailover promotes a standby that lacks the last record.
+func TestPostgresFailover(t *testing.T) {
+	t.Parallel()
+	primary, space := servers.Postgres(t, servers.Config{}), namespace()
+	proxy := servers.NewProxy(t, primary.Addrs()[0])
+	store := openStore(t, primary.URLVia(space, proxy.Addr()))
+	unaware := openLog(t, store)
+	kept := put(t, unaware, 0, "kept")
+	standby := servers.Standby(t, primary)
+
+	// Each call gets a handle that has seen the record, but not yet its loss.
+	lost := put(t, openLog(t, store), kept, "lost")
+	calls := map[string]func(segment.Segment) error{
+		"Tail":     func(seg segment.Segment) error { _, err := seg.Tail(t.Context()); return err },
+		"Read":     func(seg segment.Segment) error { _, err := read(t.Context(), seg, lost); return err },
+		"Append":   func(seg segment.Segment) error { _, err := seg.Append(t.Context(), segment.Any, nil); return err },
+		"Truncate": func(seg segment.Segment) error { return seg.Truncate(t.Context(), lost) },
+	}
+	witnesses := map[string]segment.Segment{}
+	for name := range calls {
+		witnesses[name] = openLog(t, store)
+		wantLog(t, witnesses[name], "kept", "lost")
+	}
+
+	proxy.Redirect(standby.Addrs()[0])
+	proxy.Drop()
+	wantRefusal(t, standby.URL(space), "standby")
+	eventually(t, func() error {
+		if _, err := unaware.Append(t.Context(), kept, nil); !errors.Is(err, segment.ErrRejected) {
+			return fmt.Errorf("an append on a standby: %w", err)
+		}
+		return nil
+	})
+	if _, err := witnesses["Tail"].Tail(t.Context()); err == nil || errors.Is(err, segment.ErrCorrupt) {
+		t.Errorf("Tail on a standby returned error %v, want a passing one", err)
+	}
+
+	newSQLClient(t, standby).exec(t, "SELECT pg_promote()")
+	want := []string{"kept"}
+	for tail := kept; tail <= lost; want = append(want, "new") {
+		tail = put(t, unaware, tail, "new") // until the tail no longer shows the loss
+	}
+	for name, call := range calls {
+		wantError(t, name, call(witnesses[name]), segment.ErrCorrupt)
+	}
+	wantLog(t, unaware, want...)
+}
