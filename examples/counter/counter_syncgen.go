@@ -156,9 +156,11 @@ func (codec counterCodec) schema() *runtime.Schema[Counter] {
 		},
 		Mutators: []runtime.Mutator[Counter]{
 			{
-				ID:     "Add",
-				Decode: codec.decodeAddUpdate,
-				Plain:  true,
+				ID:         "Add",
+				Decode:     codec.decodeAddUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreAddUpdate,
 			},
 		},
 	}
@@ -170,6 +172,10 @@ func (codec counterCodec) decodeAddUpdate(d *wire.Decoder) CounterUpdate {
 	wire.DecodeInt(args.Next(), &u.N)
 	args.End()
 	return u
+}
+
+func (codec counterCodec) restoreAddUpdate(c *wire.Cloner, _ CounterUpdate, dst, src *Counter) {
+	dst.N = src.N
 }
 
 func (codec counterCodec) encodeCounter(e *wire.Encoder, v *Counter) {

@@ -245,9 +245,11 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 				Plain:  true,
 			},
 			{
-				ID:     "Leave",
-				Decode: codec.decodeLeaveUpdate,
-				Plain:  true,
+				ID:         "Leave",
+				Decode:     codec.decodeLeaveUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreLeaveUpdate,
 			},
 		},
 	}
@@ -268,6 +270,12 @@ func (codec groupCodec) decodeLeaveUpdate(d *wire.Decoder) GroupUpdate {
 	wire.DecodeString(args.Next(), &u.Member)
 	args.End()
 	return u
+}
+
+func (codec groupCodec) restoreLeaveUpdate(c *wire.Cloner, update GroupUpdate, dst, src *Group) {
+	u := update.(GroupLeaveUpdate)
+	dst.Current = src.Current
+	wire.RestoreKey(c, &dst.Until, src.Until, u.Member, nil)
 }
 
 func (codec groupCodec) encodeGroup(e *wire.Encoder, v *Group) {

@@ -611,43 +611,59 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 		MakeMaps: wire.MakeMaps[Map[K, V]],
 		Mutators: []runtime.Mutator[Map[K, V]]{
 			{
-				ID:     "Put",
-				Decode: codec.decodePutUpdate,
-				Plain:  wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				ID:         "Put",
+				Decode:     codec.decodePutUpdate,
+				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				FailsClean: true,
+				Restore:    codec.restorePutUpdate,
 			},
 			{
-				ID:     "PutAll",
-				Decode: codec.decodePutAllUpdate,
+				ID:         "PutAll",
+				Decode:     codec.decodePutAllUpdate,
+				FailsClean: true,
+				Restore:    codec.restorePutAllUpdate,
 			},
 			{
-				ID:     "PutIfAbsent",
-				Decode: codec.decodePutIfAbsentUpdate,
-				Plain:  wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				ID:         "PutIfAbsent",
+				Decode:     codec.decodePutIfAbsentUpdate,
+				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				FailsClean: true,
+				Restore:    codec.restorePutIfAbsentUpdate,
 			},
 			{
-				ID:     "Remove",
-				Decode: codec.decodeRemoveUpdate,
-				Plain:  wire.IsPlain[mapCodec[K, V], K](),
+				ID:         "Remove",
+				Decode:     codec.decodeRemoveUpdate,
+				Plain:      wire.IsPlain[mapCodec[K, V], K](),
+				FailsClean: true,
+				Restore:    codec.restoreRemoveUpdate,
 			},
 			{
-				ID:     "RemoveIfEqual",
-				Decode: codec.decodeRemoveIfEqualUpdate,
-				Plain:  wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				ID:         "RemoveIfEqual",
+				Decode:     codec.decodeRemoveIfEqualUpdate,
+				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				FailsClean: true,
+				Restore:    codec.restoreRemoveIfEqualUpdate,
 			},
 			{
-				ID:     "Replace",
-				Decode: codec.decodeReplaceUpdate,
-				Plain:  wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				ID:         "Replace",
+				Decode:     codec.decodeReplaceUpdate,
+				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				FailsClean: true,
+				Restore:    codec.restoreReplaceUpdate,
 			},
 			{
-				ID:     "ReplaceIfEqual",
-				Decode: codec.decodeReplaceIfEqualUpdate,
-				Plain:  wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				ID:         "ReplaceIfEqual",
+				Decode:     codec.decodeReplaceIfEqualUpdate,
+				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				FailsClean: true,
+				Restore:    codec.restoreReplaceIfEqualUpdate,
 			},
 			{
-				ID:     "Clear",
-				Decode: codec.decodeClearUpdate,
-				Plain:  true,
+				ID:         "Clear",
+				Decode:     codec.decodeClearUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreClearUpdate,
 			},
 		},
 	}
@@ -662,12 +678,24 @@ func (codec mapCodec[K, V]) decodePutUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	return u
 }
 
+func (codec mapCodec[K, V]) restorePutUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+	u := update.(MapPutUpdate[K, V])
+	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+}
+
 func (codec mapCodec[K, V]) decodePutAllUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	var u MapPutAllUpdate[K, V]
 	args := d.Args()
 	wire.DecodeMap(args.Next(), &u.Entries, wire.DecodeAny[mapCodec[K, V]], wire.DecodeAny[mapCodec[K, V]])
 	args.End()
 	return u
+}
+
+func (codec mapCodec[K, V]) restorePutAllUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+	u := update.(MapPutAllUpdate[K, V])
+	for key := range u.Entries {
+		wire.RestoreKey(c, &dst.entries, src.entries, key, wire.CloneFunc[mapCodec[K, V], V]())
+	}
 }
 
 func (codec mapCodec[K, V]) decodePutIfAbsentUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -679,12 +707,22 @@ func (codec mapCodec[K, V]) decodePutIfAbsentUpdate(d *wire.Decoder) MapUpdate[K
 	return u
 }
 
+func (codec mapCodec[K, V]) restorePutIfAbsentUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+	u := update.(MapPutIfAbsentUpdate[K, V])
+	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+}
+
 func (codec mapCodec[K, V]) decodeRemoveUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	var u MapRemoveUpdate[K, V]
 	args := d.Args()
 	wire.DecodeAny[mapCodec[K, V]](args.Next(), &u.Key)
 	args.End()
 	return u
+}
+
+func (codec mapCodec[K, V]) restoreRemoveUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+	u := update.(MapRemoveUpdate[K, V])
+	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
 }
 
 func (codec mapCodec[K, V]) decodeRemoveIfEqualUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -696,6 +734,11 @@ func (codec mapCodec[K, V]) decodeRemoveIfEqualUpdate(d *wire.Decoder) MapUpdate
 	return u
 }
 
+func (codec mapCodec[K, V]) restoreRemoveIfEqualUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+	u := update.(MapRemoveIfEqualUpdate[K, V])
+	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+}
+
 func (codec mapCodec[K, V]) decodeReplaceUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	var u MapReplaceUpdate[K, V]
 	args := d.Args()
@@ -703,6 +746,11 @@ func (codec mapCodec[K, V]) decodeReplaceUpdate(d *wire.Decoder) MapUpdate[K, V]
 	wire.DecodeAny[mapCodec[K, V]](args.Next(), &u.Value)
 	args.End()
 	return u
+}
+
+func (codec mapCodec[K, V]) restoreReplaceUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+	u := update.(MapReplaceUpdate[K, V])
+	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
 }
 
 func (codec mapCodec[K, V]) decodeReplaceIfEqualUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -715,11 +763,21 @@ func (codec mapCodec[K, V]) decodeReplaceIfEqualUpdate(d *wire.Decoder) MapUpdat
 	return u
 }
 
+func (codec mapCodec[K, V]) restoreReplaceIfEqualUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+	u := update.(MapReplaceIfEqualUpdate[K, V])
+	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+}
+
 func (codec mapCodec[K, V]) decodeClearUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	var u MapClearUpdate[K, V]
 	args := d.Args()
 	args.End()
 	return u
+}
+
+func (codec mapCodec[K, V]) restoreClearUpdate(c *wire.Cloner, _ MapUpdate[K, V], dst, src *Map[K, V]) {
+	dst.entries = src.entries
+	wire.CloneMap(c, &dst.entries, wire.CloneFunc[mapCodec[K, V], V]())
 }
 
 func (codec mapCodec[K, V]) encodeMap(e *wire.Encoder, v *Map[K, V]) {

@@ -312,23 +312,30 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 		MakeMaps: wire.MakeMaps[Bank],
 		Mutators: []runtime.Mutator[Bank]{
 			{
-				ID:     "Deposit",
-				Decode: codec.decodeDepositUpdate,
-				Plain:  true,
+				ID:         "Deposit",
+				Decode:     codec.decodeDepositUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreDepositUpdate,
 			},
 			{
-				ID:     "Transfer",
-				Decode: codec.decodeTransferUpdate,
-				Plain:  true,
+				ID:      "Transfer",
+				Decode:  codec.decodeTransferUpdate,
+				Plain:   true,
+				Restore: codec.restoreTransferUpdate,
 			},
 			{
-				ID:     "Divide",
-				Decode: codec.decodeDivideUpdate,
-				Plain:  true,
+				ID:         "Divide",
+				Decode:     codec.decodeDivideUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreDivideUpdate,
 			},
 			{
-				ID:     "SetMemo",
-				Decode: codec.decodeSetMemoUpdate,
+				ID:         "SetMemo",
+				Decode:     codec.decodeSetMemoUpdate,
+				FailsClean: true,
+				Restore:    codec.restoreSetMemoUpdate,
 			},
 		},
 	}
@@ -344,6 +351,12 @@ func (codec bankCodec) decodeDepositUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
+func (codec bankCodec) restoreDepositUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+	u := update.(BankDepositUpdate)
+	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
+	wire.RestoreKey(c, &dst.Balances, src.Balances, u.Account, nil)
+}
+
 func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
 	var u BankTransferUpdate
 	args := d.Args()
@@ -355,6 +368,13 @@ func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
+func (codec bankCodec) restoreTransferUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+	u := update.(BankTransferUpdate)
+	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
+	wire.RestoreKey(c, &dst.Balances, src.Balances, u.From, nil)
+	wire.RestoreKey(c, &dst.Balances, src.Balances, u.To, nil)
+}
+
 func (codec bankCodec) decodeDivideUpdate(d *wire.Decoder) BankUpdate {
 	var u BankDivideUpdate
 	args := d.Args()
@@ -364,12 +384,22 @@ func (codec bankCodec) decodeDivideUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
+func (codec bankCodec) restoreDivideUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+	u := update.(BankDivideUpdate)
+	wire.RestoreKey(c, &dst.Balances, src.Balances, u.Account, nil)
+}
+
 func (codec bankCodec) decodeSetMemoUpdate(d *wire.Decoder) BankUpdate {
 	var u BankSetMemoUpdate
 	args := d.Args()
 	wire.DecodeSlice(args.Next(), &u.Memo, wire.DecodeUint)
 	args.End()
 	return u
+}
+
+func (codec bankCodec) restoreSetMemoUpdate(c *wire.Cloner, _ BankUpdate, dst, src *Bank) {
+	dst.Memo = src.Memo
+	wire.CloneSlice(c, &dst.Memo, nil)
 }
 
 func (codec bankCodec) encodeBank(e *wire.Encoder, v *Bank) {
@@ -596,14 +626,18 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 		MakeMaps: wire.MakeMaps[Bank2],
 		Mutators: []runtime.Mutator[Bank2]{
 			{
-				ID:     "Deposit",
-				Decode: codec.decodeDepositUpdate,
-				Plain:  true,
+				ID:         "Deposit",
+				Decode:     codec.decodeDepositUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreDepositUpdate,
 			},
 			{
-				ID:     "Transfer",
-				Decode: codec.decodeTransferUpdate,
-				Plain:  true,
+				ID:         "Transfer",
+				Decode:     codec.decodeTransferUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreTransferUpdate,
 			},
 		},
 		Previous: runtime.MigrateFrom(bankCodec{}.schema(), nameAccounts),
@@ -620,6 +654,13 @@ func (codec bank2Codec) decodeDepositUpdate(d *wire.Decoder) Bank2Update {
 	return u
 }
 
+func (codec bank2Codec) restoreDepositUpdate(c *wire.Cloner, update Bank2Update, dst, src *Bank2) {
+	u := update.(Bank2DepositUpdate)
+	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
+	dst.Balances = src.Balances
+	wire.CloneMap(c, &dst.Balances, nil)
+}
+
 func (codec bank2Codec) decodeTransferUpdate(d *wire.Decoder) Bank2Update {
 	var u Bank2TransferUpdate
 	args := d.Args()
@@ -629,6 +670,13 @@ func (codec bank2Codec) decodeTransferUpdate(d *wire.Decoder) Bank2Update {
 	wire.DecodeInt(args.Next(), &u.N)
 	args.End()
 	return u
+}
+
+func (codec bank2Codec) restoreTransferUpdate(c *wire.Cloner, update Bank2Update, dst, src *Bank2) {
+	u := update.(Bank2TransferUpdate)
+	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
+	dst.Balances = src.Balances
+	wire.CloneMap(c, &dst.Balances, nil)
 }
 
 func (codec bank2Codec) encodeBank2(e *wire.Encoder, v *Bank2) {

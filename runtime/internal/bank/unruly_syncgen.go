@@ -248,24 +248,31 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 		},
 		Mutators: []runtime.Mutator[Unruly]{
 			{
-				ID:     "Drift",
-				Decode: codec.decodeDriftUpdate,
-				Plain:  true,
+				ID:      "Drift",
+				Decode:  codec.decodeDriftUpdate,
+				Plain:   true,
+				Restore: codec.restoreDriftUpdate,
 			},
 			{
-				ID:     "Step",
-				Decode: codec.decodeStepUpdate,
-				Plain:  true,
+				ID:         "Step",
+				Decode:     codec.decodeStepUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreStepUpdate,
 			},
 			{
-				ID:     "Tie",
-				Decode: codec.decodeTieUpdate,
-				Plain:  true,
+				ID:         "Tie",
+				Decode:     codec.decodeTieUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreTieUpdate,
 			},
 			{
-				ID:     "Untie",
-				Decode: codec.decodeUntieUpdate,
-				Plain:  true,
+				ID:         "Untie",
+				Decode:     codec.decodeUntieUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreUntieUpdate,
 			},
 		},
 	}
@@ -278,11 +285,19 @@ func (codec unrulyCodec) decodeDriftUpdate(d *wire.Decoder) UnrulyUpdate {
 	return u
 }
 
+func (codec unrulyCodec) restoreDriftUpdate(c *wire.Cloner, _ UnrulyUpdate, dst, src *Unruly) {
+	dst.N = src.N
+}
+
 func (codec unrulyCodec) decodeStepUpdate(d *wire.Decoder) UnrulyUpdate {
 	var u UnrulyStepUpdate
 	args := d.Args()
 	args.End()
 	return u
+}
+
+func (codec unrulyCodec) restoreStepUpdate(c *wire.Cloner, _ UnrulyUpdate, dst, src *Unruly) {
+	dst.M = src.M
 }
 
 func (codec unrulyCodec) decodeTieUpdate(d *wire.Decoder) UnrulyUpdate {
@@ -293,11 +308,25 @@ func (codec unrulyCodec) decodeTieUpdate(d *wire.Decoder) UnrulyUpdate {
 	return u
 }
 
+func (codec unrulyCodec) restoreTieUpdate(c *wire.Cloner, _ UnrulyUpdate, dst, src *Unruly) {
+	dst.Left = src.Left
+	wire.ClonePointer(c, &dst.Left, codec.cloneNode)
+	dst.Right = src.Right
+	wire.ClonePointer(c, &dst.Right, codec.cloneNode)
+}
+
 func (codec unrulyCodec) decodeUntieUpdate(d *wire.Decoder) UnrulyUpdate {
 	var u UnrulyUntieUpdate
 	args := d.Args()
 	args.End()
 	return u
+}
+
+func (codec unrulyCodec) restoreUntieUpdate(c *wire.Cloner, _ UnrulyUpdate, dst, src *Unruly) {
+	dst.Left = src.Left
+	wire.ClonePointer(c, &dst.Left, codec.cloneNode)
+	dst.Right = src.Right
+	wire.ClonePointer(c, &dst.Right, codec.cloneNode)
 }
 
 func (codec unrulyCodec) encodeUnruly(e *wire.Encoder, v *Unruly) {

@@ -270,19 +270,25 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 		MakeMaps: wire.MakeMaps[Bank],
 		Mutators: []runtime.Mutator[Bank]{
 			{
-				ID:     "Deposit",
-				Decode: codec.decodeDepositUpdate,
-				Plain:  true,
+				ID:         "Deposit",
+				Decode:     codec.decodeDepositUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreDepositUpdate,
 			},
 			{
-				ID:     "Gift",
-				Decode: codec.decodeGiftUpdate,
-				Plain:  true,
+				ID:         "Gift",
+				Decode:     codec.decodeGiftUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreGiftUpdate,
 			},
 			{
-				ID:     "Transfer",
-				Decode: codec.decodeTransferUpdate,
-				Plain:  true,
+				ID:         "Transfer",
+				Decode:     codec.decodeTransferUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreTransferUpdate,
 			},
 		},
 	}
@@ -298,6 +304,12 @@ func (codec bankCodec) decodeDepositUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
+func (codec bankCodec) restoreDepositUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+	u := update.(BankDepositUpdate)
+	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
+	wire.RestoreKey(c, &dst.Balances, src.Balances, u.Account, nil)
+}
+
 func (codec bankCodec) decodeGiftUpdate(d *wire.Decoder) BankUpdate {
 	var u BankGiftUpdate
 	args := d.Args()
@@ -306,6 +318,13 @@ func (codec bankCodec) decodeGiftUpdate(d *wire.Decoder) BankUpdate {
 	wire.DecodeInt(args.Next(), &u.N)
 	args.End()
 	return u
+}
+
+func (codec bankCodec) restoreGiftUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+	u := update.(BankGiftUpdate)
+	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
+	wire.RestoreKey(c, &dst.Balances, src.Balances, u.Account, nil)
+	wire.RestoreKey(c, &dst.Gifts, src.Gifts, u.Op, nil)
 }
 
 func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
@@ -317,6 +336,13 @@ func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
 	wire.DecodeInt(args.Next(), &u.N)
 	args.End()
 	return u
+}
+
+func (codec bankCodec) restoreTransferUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+	u := update.(BankTransferUpdate)
+	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
+	wire.RestoreKey(c, &dst.Balances, src.Balances, u.From, nil)
+	wire.RestoreKey(c, &dst.Balances, src.Balances, u.To, nil)
 }
 
 func (codec bankCodec) encodeBank(e *wire.Encoder, v *Bank) {

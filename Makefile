@@ -1,0 +1,58 @@
+GO ?= go
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+MODULES := . integration
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+FUZZTIME ?= 20s
+
+# The race detector needs cgo, and so a C compiler.
+RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+
+.PHONY: demo test lint generate check-generated torture fuzz bench dist
+
+# Generate the counter, then race several processes on it.
+demo:
+	$(GO) generate ./examples/counter
+	$(GO) run ./examples/counter/cmd/counter
+
+# Every test, real servers included. -p 1 keeps those from starving each other.
+test:
+	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")
+	$(GO) test $(RACE) ./...
+	cd integration && $(GO) test $(RACE) -p 1 ./...
+
+lint: $(GOLANGCI_LINT)
+	set -e; for module in $(MODULES); do (cd $$module; $(GO) build ./...; $(GO) vet ./...; $(GOLANGCI_LINT) run ./...); done
+
+$(GOLANGCI_LINT):
+	GOBIN=$(CURDIR)/bin $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv bin/golangci-lint $@
+
+generate:
+	set -e; for module in $(MODULES); do (cd $$module; $(GO) tool syncgen ./...); done
+
+check-generated:
+	set -e; for module in $(MODULES); do (cd $$module; $(GO) tool syncgen -check ./...); done
+
+# The long forms of the fault tests. See docs/guarantees.md.
+torture: export SYNCGEN_TORTURE = 1
+torture: fuzz
+	$(GO) test -timeout 0 -v ./runtime/internal/simulation -run TestMutants
+	$(GO) test -timeout 0 ./runtime/internal/simulation -run TestSchedules -schedules 50000
+	$(GO) test -timeout 0 ./runtime ./backends/...
+	cd integration && $(GO) test -timeout 0 -p 1 ./...
+
+fuzz:
+	set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ target; do \
+		$(GO) test $$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME); \
+	done
+
+# Ours beside the peers, on real servers. See docs/performance.md.
+bench:
+	cd integration && $(GO) test -timeout 0 ./bench -run '^$$' -bench . -benchtime 1x $(BENCHFLAGS)
+
+dist:
+	set -e; for platform in $(PLATFORMS); do \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
+		$(GO) build -trimpath -o dist/$${platform%/*}-$${platform#*/}/ ./cmd/syncgen ./cmd/syncctl; \
+	done

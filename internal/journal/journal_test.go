@@ -1,0 +1,205 @@
+package journal
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"reflect"
+	"runtime"
+	"testing"
+	"time"
+
+	fxcbor "github.com/fxamacker/cbor/v2"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+func testSchema(fingerprint string) Schema {
+	number := &schema.Type{Kind: schema.Int, Size: 64}
+	return NewSchema(&schema.State{
+		ID: "Counter", Version: 1,
+		Type:    &schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "N", Type: number}}},
+		Updates: []schema.Update{{ID: "Add", Params: []*schema.Type{number}, Fingerprint: fingerprint}},
+	})
+}
+
+func testBatch(revision uint64) Batch {
+	call := cbor.AppendInt(cbor.AppendArray(AppendCall(nil, "Add"), 1), -5)
+	return Batch{Revision: revision, Schema: math.MaxUint64, Time: math.MinInt64, Count: 2, Encoded: bytes.Repeat(call, 2)}
+}
+
+// testRecords has each kind, with its numbers as wide as they come.
+func testRecords() []Record {
+	link := Link{math.MaxUint64 - 2, math.MaxUint32}
+	records := []Record{
+		{Kind: KindUpdates, Link: link, Batch: testBatch(link.Revision)},
+		{Kind: KindSchema, Link: link, Schema: testSchema("aa"), Supersedes: []SchemaID{1, 2}},
+		{Kind: KindSeal, Link: link, Seal: 2},
+		{Kind: KindOrigin, Link: link, Part: Part{Count: math.MaxUint64, Data: make([]byte, 70_000)}},
+		{Kind: KindPart, Part: Part{Count: math.MaxUint64, Describes: math.MaxUint64, Data: []byte{1}}},
+		{Kind: KindTurn, Turn: time.Second},
+		{Kind: KindNotice},
+	}
+	for i := range records {
+		records[i].Identity, records[i].Writer, records[i].Seq = math.MaxUint64, math.MaxUint64, math.MaxUint64-1
+	}
+	return records
+}
+
+func testSnapshot() *Snapshot {
+	s := &Snapshot{
+		Header: Header{Identity: 7, Link: Link{4, 9}, Catalog: Catalog{testSchema("aa")}},
+		State:  []byte("\xa1\x61N\x00"), Schema: testSchema("forgotten"), Time: 1,
+		Backlog: []Batch{testBatch(0), testBatch(2)},
+	}
+	s.Writers.note(3, lastBatch{1, 2})
+	s.Totals.add(&Record{Batch: testBatch(0), Size: 50})
+	return s
+}
+
+func TestRecordsReadBack(t *testing.T) {
+	for _, want := range testRecords() {
+		data := want.Append(nil)
+		got, err := parse(data)
+		if err != nil || !bytes.Equal(got.Append(nil), data) {
+			t.Fatalf("%s: %v", want.Kind, err)
+		}
+		got.Schema.State = want.Schema.State // the same graph, but not the same pointers
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+		if err := fxcbor.Wellformed(data); err != nil {
+			t.Errorf("%s is not CBOR: %v", want.Kind, err)
+		}
+		if extra := len(data) - len(want.Batch.Encoded) - len(want.Part.Data); want.Kind != KindSchema && extra > Overhead {
+			t.Errorf("%s has an overhead of %d bytes", want.Kind, extra)
+		}
+	}
+}
+
+func TestAnyDamageIsNoticed(t *testing.T) {
+	record := testRecords()[0].Append(nil)
+	savepoint := AppendSavepoint(nil, testSnapshot())
+	damaged := func(data []byte, i int) [][]byte {
+		flipped := bytes.Clone(data)
+		flipped[i] ^= 0x10
+		return [][]byte{flipped, data[:i]}
+	}
+	for i := range record {
+		for _, data := range damaged(record, i) {
+			if _, err := parse(data); !errors.Is(err, segment.ErrCorrupt) {
+				t.Errorf("a record damaged at byte %d gave %v", i, err)
+			}
+		}
+	}
+	for i := range savepoint {
+		for _, data := range damaged(savepoint, i) {
+			if _, err := ParseSavepoint(data); err == nil {
+				t.Errorf("a savepoint damaged at byte %d was accepted", i)
+			}
+		}
+	}
+}
+
+func TestLaterFormatIsNotCorruption(t *testing.T) {
+	data, _ := appendChecksum(appendUints(cbor.AppendArray(nil, 3), Format+1, 99), 0)
+	if _, err := parse(data); !errors.Is(err, ErrNewer) || errors.Is(err, segment.ErrCorrupt) {
+		t.Error(err)
+	}
+}
+
+func TestSavepointReadsBack(t *testing.T) {
+	want := testSnapshot()
+	data := AppendSavepoint(nil, want)
+	got, err := ParseSavepoint(data)
+	if err != nil || got.Schema.ID != want.Schema.ID || got.StateRevision() != 0 || got.Totals.Calls("Add") != 2 ||
+		!bytes.Equal(AppendSavepoint(nil, got), data) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if err := fxcbor.Wellformed(data); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestWritersAreBoundedAndNeverWrong(t *testing.T) {
+	var w Writers
+	const n = 5 * keptWriters
+	for i := range uint64(n) {
+		w.note(i, lastBatch{seq: 1, revision: i + 1})
+	}
+	if len(w.last) >= 2*keptWriters {
+		t.Errorf("%d writers are kept", len(w.last))
+	}
+	for i := range uint64(n) {
+		if got := w.Outcome(i, 1, i); got == Lost || got == Unknown && i >= n-keptWriters {
+			t.Errorf("writer %d landed, but its outcome is %d", i, got)
+		}
+		if w.Outcome(i, 2, n) != Lost {
+			t.Errorf("writer %d sent nothing since, but its outcome is not Lost", i)
+		}
+	}
+}
+
+func TestCatalogForgetsOnlySupersededSchemas(t *testing.T) {
+	live := testSchema("live")
+	c := Catalog{live, testSchema("a")}
+	for i := range 3 * keptSuperseded {
+		c = c.with(testSchema(string(rune('b'+i))), []SchemaID{c[len(c)-1].ID})
+	}
+	if len(c) != keptSuperseded+2 || c[0].ID != live.ID || c[0].Superseded || c[len(c)-1].Superseded {
+		t.Errorf("got %+v", c)
+	}
+}
+
+// proportionate fails the test if parse allocates far more than its input's size.
+func proportionate(t *testing.T, size int, parse func()) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	parse()
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(1<<20+1000*size) {
+		t.Errorf("%d bytes of input took %d of memory", size, used)
+	}
+}
+
+// The fuzz targets add the checksum, which no mutation would get past.
+
+func FuzzRecord(f *testing.F) {
+	for _, r := range testRecords() {
+		r.Part.Data = r.Part.Data[:min(len(r.Part.Data), 8)]
+		data := r.Append(nil)
+		f.Add(data[:len(data)-checksumSize])
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		data, _ := appendChecksum(bytes.Clone(body), 0)
+		proportionate(t, len(data), func() {
+			r, err := parse(data)
+			if err != nil {
+				return
+			}
+			if _, err := parse(r.Append(nil)); err != nil {
+				t.Errorf("a record that parses does not read back: %v", err)
+			}
+			c := Cursor{Header: Header{Identity: r.Identity, Link: r.Link}, parts: assembler{}}
+			_, _ = c.Advance(1, &r)
+			_, _ = newImage([]entry{{1, r}})
+		})
+	})
+}
+
+func FuzzSnapshot(f *testing.F) {
+	f.Add(testSnapshot().Append(nil))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		proportionate(t, len(data), func() {
+			s, err := parseSnapshot(data)
+			if err != nil {
+				return
+			}
+			if _, err := ParseSavepoint(AppendSavepoint(nil, s)); err != nil {
+				t.Errorf("a snapshot that parses does not read back: %v", err)
+			}
+		})
+	})
+}
