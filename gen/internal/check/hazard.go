@@ -1,0 +1,180 @@
+package check
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"path/filepath"
+
+	"github.com/syncgen/syncgen/gen/internal/flow"
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+// hazardsOf returns what d's own code does that differs between processes.
+func hazardsOf(p *source.Program, d *source.Decl) []finding {
+	return source.Memo(p, d, func() []finding {
+		s := &scan{p: p, decl: d, info: d.Info}
+		if code := d.Code(); code != nil {
+			ast.PreorderStack(code, nil, s.visit)
+		}
+		return s.found
+	})
+}
+
+// A scan looks at one declaration.
+type scan struct {
+	p     *source.Program
+	decl  *source.Decl
+	info  *types.Info
+	found []finding
+}
+
+func (s *scan) typeOf(e ast.Expr) types.Type { return source.TypeOf(s.info, e) }
+
+func (s *scan) flag(at ast.Node, h hazard, subject string) {
+	what := h.what
+	if subject != "" {
+		what += " with " + subject
+	}
+	s.found = append(s.found, finding{at.Pos(), what, h.mend, h.warning})
+}
+
+func (s *scan) visit(n ast.Node, stack []ast.Node) bool {
+	if s.p.Waived(n.Pos()) {
+		return false
+	}
+	switch n := n.(type) {
+	case *ast.GoStmt:
+		s.flag(n, goroutine, "")
+	case *ast.SelectStmt, *ast.SendStmt:
+		s.flag(n, channel, "")
+	case *ast.UnaryExpr:
+		if n.Op == token.ARROW {
+			s.flag(n, channel, "")
+		}
+	case *ast.RangeStmt:
+		s.channel(n.X)
+	case *ast.BinaryExpr:
+		s.fusedFloats(n.Op, n.X, n.Y)
+	case *ast.AssignStmt:
+		s.fusedFloats(n.Tok, n.Lhs[0], n.Rhs[0])
+	case *ast.CallExpr:
+		s.printedAddresses(n)
+	case *ast.Ident:
+		s.ident(n, stack)
+	}
+	return true
+}
+
+func (s *scan) channel(e ast.Expr) {
+	if _, ok := source.Core(s.typeOf(e)).(*types.Chan); ok {
+		s.flag(e, channel, "")
+	}
+}
+
+func (s *scan) ident(id *ast.Ident, stack []ast.Node) {
+	obj := s.info.Uses[id]
+	var use ast.Expr = id // with its package or receiver
+	if len(stack) > 0 {
+		if sel, ok := stack[len(stack)-1].(*ast.SelectorExpr); ok && sel.Sel == id {
+			use, stack = sel, stack[:len(stack)-1]
+		}
+	}
+	switch {
+	case obj == nil:
+	case source.Path(obj) == "unsafe":
+		s.flag(use, unchecked, qualified(obj))
+	case obj.Pkg() == nil:
+		if _, ok := obj.(*types.Builtin); ok {
+			s.builtin(id, stack)
+		}
+	case source.FullName(obj) == "runtime.GOOS", source.FullName(obj) == "runtime.GOARCH":
+		s.flag(use, environment, qualified(obj))
+	case source.Used(s.info, id) == nil:
+	case s.p.Owns(obj):
+		s.own(use, obj)
+	default:
+		if h, ok := classify(obj); ok && !s.harmlessZone(obj, use, stack) {
+			s.flag(use, h, qualified(obj))
+		}
+	}
+}
+
+func (s *scan) builtin(id *ast.Ident, stack []ast.Node) {
+	call, ok := stack[len(stack)-1].(*ast.CallExpr)
+	switch {
+	case id.Name == "print" || id.Name == "println":
+		s.flag(id, inputOutput, id.Name)
+	case !ok || len(call.Args) == 0:
+	case id.Name == "close" || id.Name == "len":
+		s.channel(call.Args[0])
+	case id.Name == "cap" && s.info.Types[call].Value == nil:
+		s.flag(id, capacity, "")
+	}
+}
+
+func (s *scan) own(use ast.Expr, obj types.Object) {
+	switch obj := obj.(type) {
+	case *types.Func:
+		if _, abstract := source.Abstract(obj); !abstract && s.p.Decl(obj) == nil {
+			s.flag(use, unchecked, qualified(obj)+", which has no Go body")
+		}
+	case *types.Var:
+		for _, change := range flow.Changes(s.p, obj) {
+			if !change.By.IsInit() {
+				what := fmt.Sprintf("uses the package variable %s, which %s changes at %s",
+					obj.Name(), source.Member(change.By.Obj), place(s.p, change.Pos))
+				s.flag(use, hazard{what: what, mend: "keep it in the state, pass it as a parameter, or make it a constant"}, "")
+				return
+			}
+		}
+	}
+}
+
+// fusedFloats warns of x*y + z, which a compiler may round once or twice.
+func (s *scan) fusedFloats(op token.Token, x, y ast.Expr) {
+	if op != token.ADD && op != token.SUB && op != token.ADD_ASSIGN && op != token.SUB_ASSIGN {
+		return
+	}
+	for _, operand := range []ast.Expr{x, y} {
+		if s.isProduct(operand) {
+			s.flag(operand, fused, "")
+			return
+		}
+	}
+}
+
+// isProduct reports whether e is a product of floats, or a variable that is
+// given one: only a conversion makes Go round, an assignment does not.
+func (s *scan) isProduct(e ast.Expr) bool {
+	if s.info.Types[e].Value != nil || !source.Is(s.typeOf(e), types.IsFloat|types.IsComplex) {
+		return false
+	}
+	switch e := ast.Unparen(e).(type) {
+	case *ast.BinaryExpr:
+		return e.Op == token.MUL
+	case *ast.UnaryExpr:
+		return s.isProduct(e.X)
+	case *ast.Ident:
+		for n := range ast.Preorder(s.decl.Code()) {
+			assign, ok := n.(*ast.AssignStmt)
+			if !ok || len(assign.Lhs) != len(assign.Rhs) || assign.End() > e.Pos() {
+				continue
+			}
+			for i, lhs := range assign.Lhs {
+				if id, ok := lhs.(*ast.Ident); ok && s.info.ObjectOf(id) == s.info.Uses[e] &&
+					(assign.Tok == token.MUL_ASSIGN || s.isProduct(assign.Rhs[i])) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// place returns a short form of pos, for use inside a message.
+func place(p *source.Program, pos token.Pos) string {
+	at := p.Fset.Position(pos)
+	return fmt.Sprintf("%s:%d", filepath.Base(at.Filename), at.Line)
+}

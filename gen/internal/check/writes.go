@@ -1,0 +1,60 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/syncgen/syncgen/gen/internal/flow"
+)
+
+// stateWrites reports a read's writes. A waiver covers only a write that may be
+// to something else, since no reason makes a real one safe.
+func (r *report) stateWrites() {
+	for _, w := range r.trace.Writes {
+		if w.Place.Root.Step != flow.Receiver || w.Op == flow.Touch || !w.Certain && w.Waived(r.p) {
+			continue
+		}
+		f := finding{
+			pos:  w.Pos,
+			what: "writes to " + cmp.Or(w.Place.String(), "the state"),
+			mend: "mark it //syncgen:update, or work on a copy, as from slices.Clone or maps.Clone",
+		}
+		if w.Op == flow.Extend {
+			f.what = fmt.Sprintf("appends to %s, whose spare capacity other readers share", w.Place)
+			f.mend = "use slices.Concat, or append to a slices.Clone of it"
+		}
+		r.add(w.Chain(), f)
+	}
+}
+
+// sharing reports what would make the state something other than a tree.
+func (r *report) sharing() {
+	for _, s := range r.trace.Shared {
+		if s.Waived(r.p) {
+			continue
+		}
+		f := finding{
+			pos:     s.Pos,
+			what:    fmt.Sprintf("stores one %s in two places, %s and %s, which a snapshot would part", s.Kind, describe(s.First), describe(s.Second)),
+			mend:    "store a copy or a key in one of them, or remove it from the other",
+			warning: s.Incidental,
+		}
+		switch {
+		case s.First.Root.Step == flow.Global:
+			f.what = fmt.Sprintf("stores a %s of the package variable %s in %s, so that every copy of the state would share it",
+				s.Kind, s.First.Root, describe(s.Second))
+			f.mend = "store a copy, as from slices.Clone or maps.Clone"
+		case s.First == s.Second:
+			f.what = fmt.Sprintf("stores one %s in %s on every turn of a loop, and a snapshot would part them", s.Kind, describe(s.First))
+			f.mend = "store a new copy each time"
+		}
+		r.add(s.Chain(), f)
+	}
+}
+
+func describe(p *flow.Place) string {
+	if p.Root.Step == flow.Made || p.Root.String() == "" && p.Root.Step == flow.Local {
+		return "an element or field of a new value"
+	}
+	return cmp.Or(p.String(), "the state")
+}

@@ -1,0 +1,78 @@
+package check
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+// harmlessZone reports whether use, which names obj, is a call that could
+// bring in the local time zone but does not here.
+func (s *scan) harmlessZone(obj types.Object, use ast.Expr, stack []ast.Node) bool {
+	if len(stack) == 0 {
+		return false
+	}
+	call, ok := stack[len(stack)-1].(*ast.CallExpr)
+	if !ok || call.Fun != use || len(call.Args) == 0 {
+		return false
+	}
+	switch source.FullName(obj) {
+	case "time.Unix", "time.UnixMilli", "time.UnixMicro":
+		return s.zoneIgnored(call, stack[:len(stack)-1])
+	case "time.Parse": // only the local zone gives meaning to an abbreviation
+		layout := s.info.Types[call.Args[0]].Value
+		return layout == nil || !strings.Contains(layout.ExactString(), "MST")
+	}
+	return false
+}
+
+// zoneIgnored reports whether the time e is used for its instant alone.
+func (s *scan) zoneIgnored(e ast.Expr, stack []ast.Node) bool {
+	if len(stack) == 0 {
+		return false
+	}
+	outer := stack[:len(stack)-1]
+	switch parent := stack[len(stack)-1].(type) {
+	case *ast.ParenExpr:
+		return s.zoneIgnored(parent, outer)
+	case *ast.SelectorExpr:
+		if len(outer) > 0 && slices.Contains([]string{"Add", "Round", "Truncate"}, parent.Sel.Name) {
+			call, ok := outer[len(outer)-1].(*ast.CallExpr)
+			return ok && s.zoneIgnored(call, outer[:len(outer)-1])
+		}
+		return takesInstant(s.info.Uses[parent.Sel])
+	case *ast.CallExpr:
+		return takesInstant(typeutil.Callee(s.info, parent))
+	case *ast.AssignStmt:
+		i := slices.Index(parent.Rhs, e)
+		if i < 0 {
+			return true // e is overwritten
+		}
+		id, _ := parent.Lhs[min(i, len(parent.Lhs)-1)].(*ast.Ident)
+		v, ok := s.info.Defs[id].(*types.Var)
+		return ok && s.zoneAlwaysIgnored(v)
+	}
+	return false
+}
+
+func (s *scan) zoneAlwaysIgnored(v *types.Var) bool {
+	ignored := true
+	ast.PreorderStack(s.decl.Code(), nil, func(n ast.Node, stack []ast.Node) bool {
+		if id, ok := n.(*ast.Ident); ok && s.info.Uses[id] == v {
+			ignored = ignored && s.zoneIgnored(id, stack)
+		}
+		return ignored
+	})
+	return ignored
+}
+
+func takesInstant(method types.Object) bool {
+	return method != nil && source.Path(method) == "time" && slices.Contains([]string{
+		"UTC", "In", "Before", "After", "Equal", "Compare", "Sub", "IsZero", "Unix", "UnixMilli", "UnixMicro", "UnixNano",
+	}, method.Name())
+}

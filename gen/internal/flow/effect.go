@@ -1,0 +1,234 @@
+package flow
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+// An effect says how a write depends on the writes before it.
+type effect struct {
+	kind effectKind
+	age  int // of the written value, if known; see measure
+}
+
+type effectKind int
+
+const (
+	read       effectKind = iota
+	overwrite             // with any value
+	idempotent            // with the same value on every turn
+	dependent             // on the old value, in a way that does not commute
+	floatSum
+	spare // fills an array for an append, whose result is what counts
+
+	// Each of these commutes with itself.
+	deletion
+	sum
+	product
+	disjunction
+	conjunction
+	parity
+	greatest
+	least
+	collect // appends, which commute once the list is sorted
+)
+
+func (k effectKind) commutes() bool { return k >= deletion }
+
+// operator returns the effect of x = x op y, for an x of type t.
+func operator(op token.Token, t types.Type) effectKind {
+	switch {
+	case source.Is(t, types.IsString):
+		return dependent
+	case source.Is(t, types.IsFloat|types.IsComplex):
+		return floatSum
+	}
+	switch op {
+	case token.ADD, token.SUB:
+		return sum
+	case token.MUL:
+		return product
+	case token.OR, token.LOR:
+		return disjunction
+	case token.AND, token.AND_NOT, token.LAND:
+		return conjunction
+	case token.XOR:
+		return parity
+	}
+	return dependent
+}
+
+// hush keeps e from counting as a read, until the result is called.
+func (m *machine) hush(e ast.Expr) (restore func()) {
+	e = ast.Unparen(e)
+	m.quiet[e] = true
+	return func() { delete(m.quiet, e) }
+}
+
+// same reports whether two expressions are spelled alike and call nothing.
+func (m *machine) same(a, b ast.Expr) bool {
+	return types.ExprString(ast.Unparen(a)) == types.ExprString(ast.Unparen(b)) && !m.calls(a)
+}
+
+// calls reports whether e may run code of the user's that has effects.
+func (m *machine) calls(e ast.Expr) bool {
+	for n := range ast.Preorder(e) {
+		if call, ok := n.(*ast.CallExpr); ok && !m.frame.info.Types[call.Fun].IsType() {
+			if callee := typeutil.Callee(m.frame.info, call); callee == nil || m.p.Owns(callee) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// accumulation recognises x = x + y, x = max(x, y), x = append(x, y) and their
+// kin. It returns the effect, and the x on the right.
+func (m *machine) accumulation(x, rhs ast.Expr) (effectKind, ast.Expr) {
+	if len(m.turns) == 0 {
+		return overwrite, nil
+	}
+	switch rhs := ast.Unparen(rhs).(type) {
+	case *ast.BinaryExpr:
+		kind := operator(rhs.Op, m.typeOf(x))
+		switch shortCircuits := rhs.Op == token.LAND || rhs.Op == token.LOR; {
+		case m.same(x, rhs.X) && (!shortCircuits || !m.calls(rhs.Y)):
+			return kind, rhs.X
+		case m.same(x, rhs.Y) && rhs.Op != token.SUB && rhs.Op != token.AND_NOT:
+			return kind, rhs.Y
+		}
+		if inner, self := m.accumulation(x, rhs.X); inner == kind && kind == sum {
+			return kind, self
+		}
+	case *ast.CallExpr:
+		i := slices.IndexFunc(rhs.Args, func(arg ast.Expr) bool { return m.same(x, arg) })
+		switch callee := m.calleeName(rhs); {
+		case callee == ".append" && i == 0:
+			return collect, rhs.Args[i]
+		case (callee == ".max" || callee == "math.Max") && i >= 0:
+			return greatest, rhs.Args[i]
+		case (callee == ".min" || callee == "math.Min") && i >= 0:
+			return least, rhs.Args[i]
+		case slices.Contains(exactSums, callee):
+			if sel, ok := rhs.Fun.(*ast.SelectorExpr); ok && m.same(x, sel.X) {
+				return sum, sel.X
+			}
+		}
+	}
+	return overwrite, nil
+}
+
+// exactSums are methods that return their receiver plus or minus something,
+// without rounding.
+var exactSums = []string{
+	"time.Time.Add", "github.com/shopspring/decimal.Decimal.Add", "github.com/shopspring/decimal.Decimal.Sub",
+}
+
+func (m *machine) calleeName(call *ast.CallExpr) string {
+	if callee := typeutil.Callee(m.frame.info, call); callee != nil {
+		return source.FullName(callee)
+	}
+	return ""
+}
+
+// isBigSum recognises z.Add(z, y) on exact big numbers.
+func (m *machine) isBigSum(n ast.Node) bool {
+	call, ok := n.(*ast.CallExpr)
+	if !ok || len(call.Args) != 2 {
+		return false
+	}
+	sel, ok := call.Fun.(*ast.SelectorExpr)
+	z := call.Args[0]
+	if address, isAddress := z.(*ast.UnaryExpr); isAddress {
+		z = address.X
+	}
+	return ok && m.same(sel.X, z) && slices.Contains([]string{
+		"math/big.Int.Add", "math/big.Int.Sub", "math/big.Rat.Add", "math/big.Rat.Sub",
+	}, m.calleeName(call))
+}
+
+// keepsExtreme runs s and reports true if it is like "if y > x { x = y }".
+func (m *machine) keepsExtreme(s *ast.IfStmt) bool {
+	if len(m.turns) == 0 || s.Else != nil || len(s.Body.List) != 1 {
+		return false
+	}
+	assign, ok := s.Body.List[0].(*ast.AssignStmt)
+	if !ok || assign.Tok != token.ASSIGN || len(assign.Lhs) != 1 {
+		return false
+	}
+	x, y := assign.Lhs[0], assign.Rhs[0]
+	guard, cond := ast.Expr(nil), ast.Unparen(s.Cond)
+	if and, ok := cond.(*ast.BinaryExpr); ok && and.Op == token.LAND {
+		guard, cond = and.X, and.Y
+	}
+	small, large := m.ordering(cond)
+	how := effect{kind: greatest}
+	switch {
+	case small == nil:
+		return false
+	case m.same(large, x) && m.same(small, y):
+		how.kind = least
+	case !m.same(small, x) || !m.same(large, y):
+		return false
+	}
+	m.eval(guard)
+	m.maybe(func() { m.storeAs(how, m.places(x), m.eval(y), m.typeOf(x), Set) })
+	return true
+}
+
+// ordering returns the operands of a condition that says that one is the smaller.
+func (m *machine) ordering(cond ast.Expr) (small, large ast.Expr) {
+	switch e := ast.Unparen(cond).(type) {
+	case *ast.BinaryExpr:
+		switch e.Op {
+		case token.LSS, token.LEQ:
+			return e.X, e.Y
+		case token.GTR, token.GEQ:
+			return e.Y, e.X
+		}
+	case *ast.CallExpr:
+		if sel, ok := e.Fun.(*ast.SelectorExpr); ok && len(e.Args) == 1 {
+			switch m.calleeName(e) {
+			case "time.Time.Before":
+				return sel.X, e.Args[0]
+			case "time.Time.After":
+				return e.Args[0], sel.X
+			}
+		}
+	}
+	return nil, nil
+}
+
+// fillsNext runs s and reports true if s and next are "list[i] = x; i++", which
+// is an append by hand.
+func (m *machine) fillsNext(s, next ast.Stmt) bool {
+	assign, isAssign := s.(*ast.AssignStmt)
+	step, isStep := next.(*ast.IncDecStmt)
+	if len(m.turns) == 0 || m.env.dead || !isAssign || !isStep || assign.Tok != token.ASSIGN || len(assign.Lhs) != 1 {
+		return false
+	}
+	index, ok := assign.Lhs[0].(*ast.IndexExpr)
+	if !ok || !m.same(index.Index, step.X) {
+		return false
+	}
+	if _, isSlice := source.Core(m.typeOf(index.X)).(*types.Slice); !isSlice {
+		return false
+	}
+	defer m.visit(s)()
+	lists := m.eval(index.X).targets()
+	m.storeAs(effect{kind: collect}, children(lists, anyElement), m.eval(assign.Rhs[0]), m.typeOf(index), Set)
+	for _, t := range m.turns {
+		for _, list := range lists {
+			if list.Root.born < t.started {
+				m.env.marks[mark{kind: unsorted, loop: t.loop, list: list}] = true
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,123 @@
+package flow
+
+import "maps"
+
+// An env is all that can be true at one point of the code.
+type env struct {
+	// dead says that no path leads here.
+	dead bool
+	// cells holds what has been stored, by erased cell. For a plural cell it adds
+	// to the value on entry.
+	cells map[*Place]value
+	marks map[mark]bool
+}
+
+// A mark is something that has happened on some path to here.
+type mark struct {
+	kind  markKind
+	write *Write
+	loop  *loop
+	list  *Place
+
+	// earlier says that it happened on an earlier turn of a loop.
+	earlier bool
+	// If call is not zero, it has happened only if that call's failure is failed.
+	call   int
+	failed bool
+}
+
+type markKind int
+
+const (
+	wrote     markKind = iota // the write was made
+	unsorted                  // the list was filled by the loop
+	turnWrote                 // this turn of the loop wrote outside itself
+	abandoned                 // the loop was left with an error
+)
+
+func newEnv(dead bool) *env { return &env{dead, map[*Place]value{}, map[mark]bool{}} }
+
+func (e *env) clone() *env { return &env{e.dead, maps.Clone(e.cells), maps.Clone(e.marks)} }
+
+// join adds the paths of other to e, and reports whether that changed e.
+func (e *env) join(other *env) (changed bool) {
+	if other.dead {
+		return false
+	}
+	if e.dead {
+		*e = *other.clone()
+		return true
+	}
+	for _, cell := range sortedPlaces(e.cells, other.cells) {
+		old, w := e.held(cell), other.held(cell)
+		if old.equal(w) && len(w.types) == 0 {
+			continue
+		}
+		e.cells[cell] = old.join(w)
+		changed = changed || !old.equal(e.cells[cell])
+	}
+	before := len(e.marks)
+	maps.Copy(e.marks, other.marks)
+	return changed || len(e.marks) > before
+}
+
+// held returns what belongs under an erased cell in e.cells.
+func (e *env) held(cell *Place) value {
+	if v, ok := e.cells[cell]; ok || cell.plural {
+		return v
+	}
+	return cell.initial()
+}
+
+func (e *env) unmark(drop func(mark) bool) {
+	maps.DeleteFunc(e.marks, func(k mark, _ bool) bool { return drop(k) })
+}
+
+func (e *env) remark(change func(mark) mark) {
+	marks := make(map[mark]bool, len(e.marks))
+	for k := range e.marks {
+		marks[change(k)] = true
+	}
+	e.marks = marks
+}
+
+// age prepares e for another turn of a loop.
+func (e *env) age() *env {
+	e.remark(func(k mark) mark {
+		k.earlier, k.call, k.failed = k.kind == wrote, 0, false
+		return k
+	})
+	return e
+}
+
+// given narrows e to the paths on which the error err is, or is not, a failure.
+func (e *env) given(err Term, failed bool) *env {
+	switch err.Kind {
+	case nilError:
+		e.dead = e.dead || failed
+	case nonNil, Const:
+		e.dead = e.dead || !failed
+	case outcome:
+		e.unmark(func(k mark) bool { return k.call == err.call && k.failed != failed })
+	}
+	return e
+}
+
+// tie makes the marks that other lacks depend on the outcome of a call.
+func (e *env) tie(other map[mark]bool, call int, failed bool) {
+	e.remark(func(k mark) mark {
+		if !other[k] {
+			k.call, k.failed = call, failed
+		}
+		return k
+	})
+}
+
+func (e *env) wroteTo(root *Place) bool {
+	for k := range e.marks {
+		if k.kind == wrote && k.write.Place.Root == root && k.write.Op != Extend {
+			return !e.dead
+		}
+	}
+	return false
+}

@@ -1,0 +1,222 @@
+package flow
+
+import (
+	"go/types"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+// Foreign code is judged by its package and name. It may always write all that
+// it is given, unless it is known not to. It is taken to really write only what
+// its name says it does.
+var (
+	// wellMannered packages write nothing but what mutating and filling say.
+	wellMannered = regexp.MustCompile(`^(bytes|cmp|errors|fmt|maps|math|path|regexp|slices|sort|strconv|strings|time|` +
+		`unicode|unique|encoding|hash|crypto|net/netip|net/url|github.com/shopspring/decimal|github.com/google/uuid)(/|$)`)
+	// mutating methods write their receivers.
+	mutating = regexp.MustCompile(`^(Add|Append|Clear|CompareAndSwap|Dec|Del|Delete|Grow|Inc|Init|Insert|Move|Pop|Push|Put|` +
+		`Read|Remove|Reset|Scan|Set|Sort|Store|Swap|Truncate|Unmarshal|GobDecode|Update|Write)([A-Z0-9]|$)`)
+	// observing methods write nothing, in any package.
+	observing = regexp.MustCompile(`^(Error|String|Len|Cap|Unwrap|Bytes)$`)
+	// filling functions write their first argument that can be written.
+	filling = regexp.MustCompile(`^(Append|Put|Fprint|Fill|Copy|XOR|Write$|Read$|ReadFull$|Sum$|Encode$|EncodeRune$|Decode$|` +
+		`Compact$|Indent$|HTMLEscape$|ConstantTimeCopy$|Expand|Escape|Marshal.*To|FormatAppend)`)
+	// parsing functions write their last arguments.
+	parsing = regexp.MustCompile(`^(Unmarshal|As$|[SF]scan|Decode$|Read$|DivMod$|QuoRem$|GCD$|Int$|Rat$|MantExp$|FromSlice)`)
+)
+
+// foreign runs a function whose code cannot be seen. A method's receiver is the
+// first argument.
+func (m *machine) foreign(fn *types.Func, all []value) []value {
+	sig, name, pkg := fn.Signature(), fn.Name(), source.Path(fn)
+	recv, args := value{}, all
+	if sig.Recv() != nil && len(all) > 0 {
+		recv, args = all[0], all[1:]
+	}
+	how := effect{kind: dependent}
+	if m.isBigSum(m.at) && len(args) == 2 {
+		how.kind = sum
+		m.inspect(args[1:])
+	} else {
+		m.inspect(all)
+	}
+	all = append(slices.Clip(all), m.callBack(args))
+	m.callImplied(fn, args)
+
+	_, abstract := source.Abstract(fn)
+	trusted := wellMannered.MatchString(pkg) && !abstract || observing.MatchString(name) || pkg == "container/heap" && len(nth(args, 0).types) > 0
+	if writesReceiver(fn) {
+		m.edit(how, recv, pkg == "math/big")
+	}
+	for i, arg := range args {
+		if writesArg(fn, i) || !trusted && pointsToGlobal(arg) {
+			m.edit(effect{kind: dependent}, arg, pkg == "math/big")
+			m.touch(arg)
+		}
+	}
+	switch {
+	case !trusted:
+		m.touch(all...)
+	case pkg != "math/big" && !observing.MatchString(name) && sig.Recv() != nil && isPointer(sig.Recv().Type()):
+		m.touch(recv)
+	}
+
+	switch full := source.FullName(fn); {
+	case full == "errors.New", full == "fmt.Errorf":
+		return []value{m.anything(args...).as(nonNil)}
+	case pkg == "math/big" && writesReceiver(fn):
+		return append([]value{recv}, m.results(sig, args[min(2, len(args)):])[1:]...)
+	case pkg == "math/big" && name != "Num" && name != "Denom" && name != "Bits" && !parsing.MatchString(name) && !filling.MatchString(name),
+		strings.HasPrefix(name, "Clone"), strings.HasPrefix(name, "Marshal") && trusted:
+		return m.results(sig, nil)
+	}
+	return m.results(sig, all)
+}
+
+func writesReceiver(fn *types.Func) bool {
+	sig := fn.Signature()
+	if sig.Recv() == nil || source.Struct(sig.Recv().Type()) != nil && !isPointer(sig.Recv().Type()) {
+		return false
+	}
+	results := sig.Results()
+	switch pkg := source.Path(fn); {
+	case strings.HasPrefix(pkg, "math/rand"):
+		return true
+	case pkg == "math/big" && results.Len() > 0 && types.Identical(results.At(0).Type(), sig.Recv().Type()):
+		return true
+	case strings.HasPrefix(fn.Name(), "Append") && results.Len() > 0, fn.Name() == "WriteTo":
+		return false // it fills its argument
+	}
+	return mutating.MatchString(fn.Name()) || results.Len() == 0 && isPointer(sig.Recv().Type()) && !takesFunc(sig)
+}
+
+func takesFunc(sig *types.Signature) bool {
+	return slices.ContainsFunc(slices.Collect(sig.Params().Variables()), func(v *types.Var) bool {
+		_, ok := v.Type().Underlying().(*types.Signature)
+		return ok
+	})
+}
+
+func writesArg(fn *types.Func, i int) bool {
+	sig, name := fn.Signature(), fn.Name()
+	last := sig.Params().Len() - 1
+	switch {
+	case name == "Write" && sig.Recv() != nil, name == "Encode" && last == 0,
+		strings.HasPrefix(name, "Sum") && sig.Recv() == nil, strings.HasPrefix(name, "Unmarshal") && last == 0:
+		return false
+	case name == "GCD":
+		return i < 2
+	}
+	return i == 0 && filling.MatchString(name) || i >= last && parsing.MatchString(name)
+}
+
+// pointsToGlobal reports whether v is the address of a package variable, which
+// is handed out, as to flag.IntVar, in order to be written through.
+func pointsToGlobal(v value) bool {
+	return isPointer(typeOf(v)) && slices.ContainsFunc(v.targets(), func(p *Place) bool { return p.cell().Step == Global })
+}
+
+// opaque runs a call of which nothing is known. The signature may be nil.
+func (m *machine) opaque(sig *types.Signature, args []value) []value {
+	m.inspect(args)
+	args = append(slices.Clip(args), m.callBack(args))
+	m.touch(args...)
+	return m.results(sig, args)
+}
+
+// inspect reads all that values refer to, in order.
+func (m *machine) inspect(values []value) {
+	places := m.reach(values...)
+	m.useOrder(places, "it hands on a list that is not sorted")
+	for _, p := range places {
+		m.noteRead(p.child(step{kind: Beyond}))
+	}
+}
+
+// edit writes what v points to and, if deep is set, all beyond that.
+func (m *machine) edit(how effect, v value, deep bool) {
+	for _, p := range v.targets() {
+		if !deep {
+			m.storeAs(how, []*Place{p}, m.peek(p).join(unknown), nil, Set)
+			continue
+		}
+		for _, q := range m.reach(pointerTo(p)) {
+			m.storeAs(how, []*Place{q.child(step{kind: Beyond})}, unknown, nil, Set)
+		}
+	}
+}
+
+// touch lets all that values refer to be written, and come to refer to each other.
+func (m *machine) touch(values ...value) {
+	all := m.anything(values...)
+	m.store(all.targets(), all, nil, Touch)
+}
+
+// results returns values that are new, or refer to what args do.
+func (m *machine) results(sig *types.Signature, args []value) []value {
+	n := 2 // for a call that a type error hides
+	if sig != nil {
+		n = sig.Results().Len()
+		if !slices.ContainsFunc(slices.Collect(sig.Results().Variables()), func(v *types.Var) bool { return holdsRefs(m.p, v.Type()) }) {
+			return slices.Repeat([]value{unknown}, n)
+		}
+	}
+	made := m.allocate("result", unknown)
+	v := m.anything(args...).join(pointerTo(made))
+	m.poke(made, v, false)
+	return slices.Repeat([]value{v}, n)
+}
+
+// callBack lets foreign code call the functions that it was given.
+// It returns what they return.
+func (m *machine) callBack(args []value) (returned value) {
+	funcs := slices.DeleteFunc(m.reach(args...), func(p *Place) bool { return p.fn == nil || p.fn.running })
+	if len(funcs) == 0 {
+		return returned
+	}
+	site, turns := m.site(), len(m.turns)
+	consumer := m.native("consumer", func([]value) []value {
+		for _, t := range m.turns[min(turns, len(m.turns)):] {
+			m.fault(t.loop, site, "it hands the sequence to code that cannot be checked", sortKeys)
+		}
+		return nil
+	})
+	consumer.refs[0].place.fn.running = true // so that it is not called back itself
+	m.repeat(func() {
+		for _, p := range funcs {
+			p.fn.running = true
+			arg := m.data(m.anything(args...)).join(consumer)
+			results := m.callValue(pointerTo(p), nil, slices.Repeat([]value{arg}, 4)...)
+			returned = returned.join(m.anything(results...))
+			p.fn.running = false
+		}
+	})
+	return returned
+}
+
+// callImplied runs the user's methods that fn can call on its arguments.
+func (m *machine) callImplied(fn *types.Func, args []value) {
+	for i, arg := range args {
+		for _, t := range arg.types {
+			for _, d := range source.Implied(fn, i, t) {
+				if method := d.Method(d.On); d.Dynamic() || method == nil || m.p.Decl(method) == nil {
+					continue
+				}
+				recv := arg
+				if d.On != t {
+					recv = m.anything(arg)
+				}
+				others := m.anything(args...)
+				for j, other := range args { // heap.Push hands its argument on as it is
+					if j != i && len(args) == 2 {
+						others = other
+					}
+				}
+				m.repeat(func() { m.callOn(recv, d.On, d.Pkg, d.Name, []value{others, others}) })
+			}
+		}
+	}
+}

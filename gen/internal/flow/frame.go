@@ -1,0 +1,340 @@
+package flow
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+// A body is code that can be entered: a function or a function literal.
+type body struct {
+	decl  *source.Decl // nil for a literal
+	info  *types.Info
+	sig   *types.Signature
+	block *ast.BlockStmt
+	outer *frame // where a literal was made
+}
+
+func declared(d *source.Decl) body {
+	return body{decl: d, info: d.Info, sig: d.Obj.(*types.Func).Signature(), block: d.Func.Body}
+}
+
+// A frame is one body, entered from one site. There are finitely many, because
+// a recursive call goes back into the frame that is running.
+type frame struct {
+	body
+	call   Site
+	vars   map[*types.Var]*Place
+	locals []*Place
+
+	results   []*Place
+	succeeded *target
+	failed    *target
+	targets   []*target
+	labels    map[string]*target
+	statement statement
+
+	deferred  []func() []value
+	unwinding *env // where a panic can have left things since the first defer
+
+	recursion *recursion
+}
+
+type frameKey struct {
+	call Site
+	body body
+}
+
+// A recursion is what the inner calls of a recursive function start and end with.
+type recursion struct {
+	entry, exit *env
+	turns       []*turn // the loops that are running around an inner call
+}
+
+func (f *frame) own(p *Place) { f.locals = union(f.locals, []*Place{p}) }
+
+func (f *frame) lookup(v *types.Var) *Place {
+	for ; f != nil; f = f.outer {
+		if p := f.vars[v]; p != nil {
+			return p
+		}
+	}
+	return nil
+}
+
+func (f *frame) label(name string) *target {
+	if f.labels[name] == nil {
+		f.labels[name] = &target{env: newEnv(true), turns: f.failed.turns}
+	}
+	return f.labels[name]
+}
+
+func (f *frame) recursive() bool { return f != nil && (f.recursion != nil || f.call.frame.recursive()) }
+
+func (m *machine) frameFor(b body) *frame {
+	key := frameKey{m.site(), b}
+	if m.frames[key] == nil {
+		m.frames[key] = &frame{body: b, call: key.call, vars: map[*types.Var]*Place{}}
+	}
+	return m.frames[key]
+}
+
+// enter runs a call of b. A method's receiver is the first argument.
+func (m *machine) enter(b body, args []value) []value {
+	args = m.pack(b.sig, args)
+	for f := m.frame; f != nil; f = f.call.frame {
+		if f.body == b {
+			return m.reenter(f, args)
+		}
+	}
+	if m.steps > budget || m.frame.depth() > 2*maxDepth && m.frame.runs(b.block) {
+		m.trace.Incomplete = true
+		return m.opaque(b.sig, args)
+	}
+	m.trace.Entered[b.decl] = true
+
+	f, caller, turns := m.frameFor(b), m.frame, m.turns
+	m.frame = f
+	defer func() { m.frame, m.turns = caller, turns }()
+	m.bindParams(args)
+	entry := m.env.clone()
+	results := m.runBody()
+	for r := f.recursion; r != nil; {
+		newExit, newEntry := r.exit.join(m.env.age()), entry.join(r.entry.age())
+		around := union(slices.Clone(turns), r.turns)
+		if !newExit && !newEntry && len(around) == len(m.turns) {
+			break
+		}
+		m.env, m.turns = entry.clone(), around
+		results = m.runBody()
+	}
+	for _, p := range f.locals {
+		if !p.exposed {
+			delete(m.env.cells, p)
+		}
+	}
+	return results
+}
+
+func (f *frame) depth() int {
+	if f == nil {
+		return 0
+	}
+	return 1 + f.call.frame.depth()
+}
+
+// runs reports whether f or one of its callers is running block.
+func (f *frame) runs(block *ast.BlockStmt) bool {
+	return f != nil && (f.block == block || f.call.frame.runs(block))
+}
+
+// reenter runs a recursive call, with what is known of the function so far.
+func (m *machine) reenter(f *frame, args []value) []value {
+	if f.recursion == nil {
+		f.recursion = &recursion{entry: newEnv(true), exit: newEnv(true)}
+	}
+	r, caller, before := f.recursion, m.frame, m.env.clone()
+	m.frame = f
+	m.bindParams(args)
+	r.entry.join(m.env)
+	r.turns = union(r.turns, m.turns)
+
+	m.env = r.exit.clone()
+	results := m.resultsOf(f)
+	for _, p := range f.locals {
+		if !p.exposed { // the inner call had variables of its own
+			delete(m.env.cells, p)
+		}
+	}
+	m.frame = caller
+	m.env.join(before)
+	return results
+}
+
+// pack gathers the variadic arguments of a call in a slice.
+func (m *machine) pack(sig *types.Signature, args []value) []value {
+	last := sig.Params().Len() - 1
+	if sig.Recv() != nil {
+		last++
+	}
+	if !sig.Variadic() || len(args) < last || len(args) == last+1 && args[last].spread {
+		return args
+	}
+	rest := m.allocate("arguments", value{}.with([]step{anyElement}, joinAll(args[last:]), false))
+	return append(slices.Clip(args[:last]), pointerTo(rest))
+}
+
+func (m *machine) bindParams(args []value) {
+	sig := m.frame.sig
+	params := slices.Collect(sig.Params().Variables())
+	if sig.Recv() != nil {
+		params = slices.Insert(params, 0, sig.Recv())
+	}
+	for i, param := range params {
+		m.declare(param, nth(args, i))
+	}
+}
+
+// runBody runs the current frame from its first statement to its last deferred call.
+func (m *machine) runBody() []value {
+	f := m.frame
+	f.results, f.deferred, f.unwinding = nil, nil, nil
+	for v := range f.sig.Results().Variables() {
+		f.results = append(f.results, m.declare(v, zeroOf(v.Type())))
+	}
+	f.succeeded, f.failed, f.labels = m.newTarget(), m.newTarget(), map[string]*target{}
+	m.runWithGotos()
+	m.runDeferred()
+
+	succeeded, failed := f.succeeded.env, f.failed.env
+	both := !succeeded.dead && !failed.dead
+	call := m.tick()
+	if both {
+		marks := succeeded.marks
+		succeeded.tie(failed.marks, call, false)
+		failed.tie(marks, call, true)
+	}
+	m.env = succeeded
+	m.env.join(failed)
+	results := m.resultsOf(f)
+	if both {
+		results[len(results)-1].term = Term{Kind: outcome, call: call}
+	}
+	return results
+}
+
+func (m *machine) resultsOf(f *frame) []value {
+	results := make([]value, len(f.results))
+	for i, p := range f.results {
+		results[i] = m.peek(p)
+	}
+	return results
+}
+
+func (m *machine) runWithGotos() {
+	f := m.frame
+	var entry *env
+	if usesGoto(m.p, f.block) {
+		entry = m.env.clone()
+	}
+	seen := map[string]*env{}
+	for pass, again := 0, true; again; pass++ {
+		m.block(f.block.List)
+		m.finishCall(exit{})
+		if entry == nil {
+			return
+		}
+		m.env, again = entry.clone(), pass == 0
+		for name, label := range f.labels {
+			if seen[name] == nil {
+				seen[name] = newEnv(true)
+			}
+			again = seen[name].join(label.env.age()) || again
+		}
+	}
+}
+
+func usesGoto(p *source.Program, block *ast.BlockStmt) bool {
+	return source.Memo(p, block, func() bool {
+		for n := range ast.Preorder(block) {
+			if branch, ok := n.(*ast.BranchStmt); ok && branch.Tok == token.GOTO {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func (m *machine) ret(s *ast.ReturnStmt) {
+	var how exit
+	if len(s.Results) > 0 {
+		var values []value
+		how.age = m.measure(func() { values = m.evalList(s.Results) })
+		for i, p := range m.frame.results {
+			v := nth(values, i)
+			if i < len(s.Results) && isErrorValue(m.typeOf(s.Results[i]), m.frame.sig.Results().At(i).Type()) {
+				v = v.as(nonNil)
+			}
+			m.poke(p, v, true)
+			how.results = append(how.results, v.whole())
+		}
+	}
+	m.finishCall(how)
+}
+
+// isErrorValue reports whether a t becomes an error that is never nil.
+func isErrorValue(t, to types.Type) bool {
+	basic, _ := t.(*types.Basic)
+	_, isTuple := t.(*types.Tuple)
+	return source.IsError(to) && !types.IsInterface(t) && basic == nil && !isTuple
+}
+
+// finishCall ends the current path, as a success, as a failure, or as both.
+func (m *machine) finishCall(how exit) {
+	f := m.frame
+	if !returnsError(f.sig) {
+		m.jump(f.succeeded, how)
+		return
+	}
+	slot := f.results[len(f.results)-1]
+	err := m.peek(slot)
+	failure := m.env.clone().given(err.term, true)
+	m.env.given(err.term, false)
+	m.poke(slot, known(nilError), true)
+	m.jump(f.succeeded, how)
+	m.env = failure
+	m.poke(slot, err.as(nonNil), true)
+	m.jump(f.failed, exit{failure: true})
+	m.env = newEnv(true)
+}
+
+func (m *machine) deferCall(call *ast.CallExpr) {
+	f := m.frame
+	f.deferred = append(f.deferred, m.prepare(call))
+	if f.unwinding == nil {
+		f.unwinding = newEnv(true)
+	}
+	f.unwinding.join(m.env)
+	for _, t := range m.turns[f.failed.turns:] {
+		m.fault(t.loop, m.site(), "it defers a call on each turn", sortKeys)
+	}
+}
+
+// mayPanic lets the deferred calls of every running frame start from here.
+func (m *machine) mayPanic() {
+	for _, f := range append(slices.Clip(m.iterators), m.frame) {
+		for ; f != nil; f = f.call.frame {
+			if f.unwinding != nil {
+				f.unwinding.join(m.env)
+			}
+		}
+	}
+}
+
+// runDeferred runs the deferred calls, in any order and any number of times,
+// after a success, after a failure, and after a panic.
+func (m *machine) runDeferred() {
+	f := m.frame
+	if f.unwinding == nil {
+		return
+	}
+	panicked := f.unwinding
+	starts := []*env{f.succeeded.env, f.failed.env, panicked}
+	f.succeeded, f.failed = m.newTarget(), m.newTarget()
+	for _, start := range starts {
+		recovers := m.recovers
+		m.env = start.clone()
+		m.repeat(func() {
+			for _, call := range f.deferred {
+				m.maybe(func() { call() })
+			}
+		})
+		if start != panicked || m.recovers > recovers {
+			m.finishCall(exit{})
+		}
+	}
+	f.unwinding = nil
+}

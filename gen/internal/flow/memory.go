@@ -1,0 +1,247 @@
+package flow
+
+import (
+	"cmp"
+	"go/ast"
+	"go/types"
+	"maps"
+	"slices"
+)
+
+// root returns the place of the given kind that the current node has in the
+// current frame.
+func (m *machine) root(kind Step, tag string) *Place {
+	key := rootKey{m.frame, m.at, tag}
+	if m.roots[key] == nil {
+		m.roots[key] = m.newRoot(kind, "")
+	}
+	return m.roots[key]
+}
+
+// instantiate makes a new instance of a local or made root, which holds v.
+func (m *machine) instantiate(p *Place, v value) *Place {
+	p.many = p.many || p.exposed && p.born > 0
+	p.born, p.owner = m.tick(), nil
+	m.births = append(m.births, p)
+	m.poke(p, v, true)
+	return p
+}
+
+// allocate returns a new variable, array or table that holds v.
+func (m *machine) allocate(tag string, v value) *Place {
+	p := m.instantiate(m.root(Made, tag), v)
+	p.exposed = true
+	return p
+}
+
+// spill gives a place to a value that has none.
+func (m *machine) spill(e ast.Node, v value) *Place {
+	defer m.visit(e)()
+	p := m.instantiate(m.root(Local, "temporary"), v)
+	m.frame.own(p)
+	return p
+}
+
+// visit makes n the current node, until the result is called.
+func (m *machine) visit(n ast.Node) (leave func()) {
+	outer := m.at
+	m.at = n
+	return func() { m.at = outer }
+}
+
+// peek returns what p holds, without counting as a read.
+func (m *machine) peek(p *Place) value {
+	switch {
+	case p.Step == Beyond:
+		return m.anything(value{refs: []ref{{place: p}}})
+	case p.inline():
+		return m.peek(p.Parent).part(step{p.Step, p.Field, p.Key})
+	case p.plural:
+		return p.initial().join(m.env.held(p.erased))
+	}
+	return m.env.held(p)
+}
+
+// poke stores v in p, without counting as a write. The old value goes only if
+// replace is set and p is one piece of memory.
+func (m *machine) poke(p *Place, v value, replace bool) {
+	if p.Step == Beyond || v.depth() > maxDepth/2 {
+		p, v, replace = p.bound(), m.anything(v), false
+	}
+	replace = replace && !p.plural && !p.Root.many
+	var path []step
+	for ; p.inline(); p = p.Parent {
+		path = append(path, step{p.Step, p.Field, p.Key})
+	}
+	slices.Reverse(path)
+	v.spread = false
+	m.env.cells[p.erased] = m.env.held(p.erased).with(path, v, replace)
+	m.mayPanic()
+}
+
+func (m *machine) peekAll(places []*Place) value {
+	var v value
+	for _, p := range places {
+		v = v.join(m.peek(p))
+	}
+	return v
+}
+
+// load reads one of places.
+func (m *machine) load(places []*Place) value {
+	for _, p := range places {
+		m.noteRead(p)
+		m.frame.statement.read(m, p)
+	}
+	return m.peekAll(places)
+}
+
+// A writeKey identifies a Write.
+type writeKey struct {
+	Site
+	place *Place
+	op    Op
+}
+
+// store writes v, of type t, to one of places.
+func (m *machine) store(places []*Place, v value, t types.Type, op Op) {
+	m.storeAs(effect{kind: overwrite}, places, v, t, op)
+}
+
+// storeAs is store for a write that may commute with others.
+func (m *machine) storeAs(how effect, places []*Place, v value, t types.Type, op Op) {
+	var made []*Write
+	for _, p := range places {
+		if op != Touch && op != Extend {
+			m.noteWrite(p, how, v)
+		}
+		if w := m.record(p, v, t, op, len(places) == 1); w != nil {
+			made = append(made, w)
+		}
+	}
+	for _, w := range made {
+		m.env.marks[mark{kind: wrote, write: w}] = true
+	}
+	for _, p := range places {
+		if op != Extend {
+			m.poke(p, v, len(places) == 1 && op != Touch)
+		}
+	}
+}
+
+func (m *machine) record(p *Place, v value, t types.Type, op Op, only bool) *Write {
+	if op != Extend && (p.given() || p.Root.exposed) {
+		m.log = append(m.log, p)
+	}
+	if owner := p.Root.owner; owner != nil {
+		p = owner.child(step{kind: Beyond})
+	} else if p.Root.Step == Local && !p.Root.exposed {
+		return nil
+	}
+	if now := v.term; op == Set && now.Kind == grown && now.Place == p {
+		op = Grow
+	}
+	key := writeKey{m.site(), p, op}
+	w := m.writes[key]
+	if w == nil {
+		w = &Write{Site: key.Site, Place: p, Op: op, Certain: true, after: map[mark]bool{}}
+		m.writes[key] = w
+		m.trace.Writes = append(m.trace.Writes, w)
+	}
+	w.Certain = w.Certain && only && p.Step != Beyond
+	w.Carries = union(w.Carries, m.reach(v))
+	w.repeated = m.straight
+	if p.Step != Beyond && t != nil {
+		w.holds = union(w.holds, m.holdsOf(p, v, t, false))
+	}
+	maps.Copy(w.after, m.env.marks)
+	return w
+}
+
+func union[T comparable](set, more []T) []T {
+	for _, x := range more {
+		if !slices.Contains(set, x) {
+			set = append(set, x)
+		}
+	}
+	return set
+}
+
+// reach returns places that between them hold all that values can refer to.
+func (m *machine) reach(values ...value) []*Place {
+	seen := map[*Place]bool{}
+	var visit func(v value)
+	visit = func(v value) {
+		for _, s := range v.steps() {
+			visit(v.parts[s])
+		}
+		for _, r := range v.refs {
+			p := r.place.bound()
+			if seen[p] {
+				continue
+			}
+			seen[p] = true
+			if p.fn != nil {
+				continue
+			}
+			if !r.copied {
+				visit(m.peek(p))
+			}
+			if p.given() {
+				for _, cell := range sortedPlaces(m.env.cells) {
+					if cell.Step == Pointee && cell.Within(p.erased) {
+						visit(m.env.cells[cell])
+					}
+				}
+			}
+		}
+	}
+	for _, v := range values {
+		visit(v)
+	}
+	return sortedPlaces(seen)
+}
+
+// anything returns a value that can refer to all that values can.
+func (m *machine) anything(values ...value) value {
+	v := unknown
+	for _, p := range m.reach(values...) {
+		if p.fn == nil {
+			p = p.child(step{kind: Beyond})
+		}
+		v.refs = append(v.refs, ref{place: p})
+	}
+	v.refs = sortRefs(v.refs)
+	return v
+}
+
+// sortedPlaces returns the keys of sets, oldest first.
+func sortedPlaces[V any](sets ...map[*Place]V) []*Place {
+	var places []*Place
+	for _, set := range sets {
+		places = slices.AppendSeq(places, maps.Keys(set))
+	}
+	slices.SortFunc(places, func(a, b *Place) int { return cmp.Compare(a.id, b.id) })
+	return slices.Compact(places)
+}
+
+// A statement watches for one in which a call writes what another operand
+// reads, as in s.Jobs[s.Next] = s.newJob(). Go does not say which comes first.
+type statement struct{ reads, written []*Place }
+
+func (s *statement) read(m *machine, p *Place) {
+	s.reads = append(s.reads, p)
+	if slices.ContainsFunc(s.written, p.overlaps) {
+		m.trace.Unreliable = true
+	}
+}
+
+// called notes the writes of a call, which began after the first n reads.
+func (s *statement) called(m *machine, n int, writes []*Place) {
+	s.written = union(s.written, writes)
+	for _, p := range s.reads[:min(n, len(s.reads))] {
+		if slices.ContainsFunc(writes, p.overlaps) {
+			m.trace.Unreliable = true
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package flow
+
+import (
+	"go/types"
+	"slices"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+// A Sharing is one pointer, map or slice that is left in two places.
+type Sharing struct {
+	Site
+	// Kind is "pointer", "map" or "slice".
+	Kind string
+	// First and Second are the places. First may be in a package variable.
+	First, Second *Place
+	// Incidental says that it is a slice inside a struct that was copied.
+	Incidental bool
+}
+
+// A hold is a reference to object that a write leaves at place.
+type hold struct {
+	place, object *Place
+	kind          string
+	incidental    bool
+	full          bool // a slice that cannot grow into its neighbour
+}
+
+// holdsOf returns the references in the value v of type t, stored at p.
+func (m *machine) holdsOf(p *Place, v value, t types.Type, copied bool) []hold {
+	if !holdsRefs(m.p, t) || p.Step == Beyond {
+		return nil
+	}
+	var holds []hold
+	var kind string
+	switch t := source.Core(t).(type) {
+	case *types.Struct:
+		for field := range t.Fields() {
+			s := fieldStep(field.Name())
+			_, explicit := v.parts[s]
+			holds = append(holds, m.holdsOf(p.child(s), v.part(s), field.Type(), copied || !explicit)...)
+		}
+		return holds
+	case *types.Array:
+		return m.holdsOf(p.child(anyElement), v.part(anyElement), t.Elem(), true)
+	case *types.Pointer:
+		kind = "pointer"
+	case *types.Map:
+		kind = "map"
+	case *types.Slice:
+		kind = "slice"
+	default:
+		return nil
+	}
+	for _, object := range v.targets() {
+		if object.Step == Beyond {
+			continue
+		}
+		holds = append(holds, hold{p, object, kind, copied && kind == "slice", v.term.Kind == full})
+		if object.Step == Local && kind == "pointer" { // what was put in a variable has not been recorded
+			holds = append(holds, m.holdsOf(p.child(step{kind: Pointee}), m.peek(object), elemOf(t), copied)...)
+		}
+	}
+	return holds
+}
+
+// A holding is a hold, with the write that made it.
+type holding struct {
+	hold
+	by *Write
+}
+
+// findSharing looks for two references to one object among the places that are
+// kept. It leans to silence: the runtime finds what this misses.
+func (m *machine) findSharing(kept []*Place) {
+	if m.env.dead {
+		return
+	}
+	made := map[*Write]bool{}
+	for k := range m.env.marks {
+		made[k.write] = true
+	}
+	writes := slices.DeleteFunc(slices.Clone(m.trace.Writes), func(w *Write) bool { return !made[w] })
+	var held []holding
+	for _, w := range writes {
+		if !w.Certain || w.frame.recursive() || w.Place.Root.Step == Global || !slices.ContainsFunc(kept, w.Place.Within) {
+			continue
+		}
+		for _, h := range w.holds {
+			if !slices.ContainsFunc(writes, func(later *Write) bool { return later != w && later.follows(w, false) && later.empties(h.place) }) {
+				held = append(held, holding{h, w})
+			}
+		}
+	}
+	for _, h := range held {
+		if first, incidental := otherHolder(h, held, writes); first != nil {
+			m.trace.Shared = append(m.trace.Shared, Sharing{h.by.Site, h.kind, first, h.place, incidental})
+		}
+	}
+}
+
+// otherHolder returns another place that refers to h's object, or nil.
+func otherHolder(h holding, held []holding, writes []*Write) (other *Place, incidental bool) {
+	home := h.object // where the object was on entry
+	if home.Step == Pointee {
+		home = home.Parent
+	}
+	atHome := !slices.ContainsFunc(writes, func(w *Write) bool { return w.empties(home) }) &&
+		!(home.depth == h.place.depth && h.place.mayBeWithin(home, distinctInputs))
+	switch root := h.object.Root; {
+	case root.owner != nil:
+		return root.owner, false
+	case root.Step == Global:
+		return home, false
+	case root.Step == Receiver && atHome:
+		return home, h.incidental
+	}
+	single := !h.object.Root.many && !h.object.varying
+	if single && h.by.repeated && h.by.follows(h.by, false) && (h.place.varying || h.place.Root.many) {
+		return h.place, h.incidental
+	}
+	for _, g := range held {
+		together := g.by == h.by || h.by.follows(g.by, !single)
+		switch {
+		case g.object == h.object && together && !g.full && !h.full && identifiable(h.object) &&
+			!(g.place.depth == h.place.depth && g.place.mayBeWithin(h.place, distinctInputs)):
+			return g.place, g.incidental || h.incidental
+		case h.object.Root.Step == Param && g.object != h.object && h.object.erased.Within(g.object.erased) && atHome &&
+			g.place.erased != h.place.erased && h.place.Root.Step != Made && (together || g.by.follows(h.by, false)):
+			return g.place, h.incidental
+		}
+	}
+	return nil, false
+}
+
+// identifiable reports whether two mentions of p on one turn mean one object.
+func identifiable(p *Place) bool {
+	for ; p != nil; p = p.Parent {
+		if p.Step == Element && p.Key.Kind == Unknown {
+			return false
+		}
+	}
+	return true
+}
+
+// follows reports whether w can come after earlier, on the same turn of any loop
+// if sameTurn is set.
+func (w *Write) follows(earlier *Write, sameTurn bool) bool {
+	for k := range w.after {
+		if k.write == earlier && (!sameTurn || !k.earlier) {
+			return true
+		}
+	}
+	return false
+}
+
+// empties reports whether w can take away the reference that p held.
+func (w *Write) empties(p *Place) bool {
+	switch w.Op {
+	case Set, Touch:
+		return p.mayBeWithin(w.Place.bound(), distinctInputs)
+	case Delete:
+		return p.erased.Within(w.Place.erased)
+	}
+	return false
+}
+
+// distinctInputs reports whether two keys are different parameters or constants,
+// which their author expects to differ.
+func distinctInputs(a, b Term) bool {
+	input := func(t Term) bool {
+		return t.Kind == Const || t.fixed() && t.Kind == Entry && t.Place.Root.Step == Param
+	}
+	return a != b && input(a) && input(b)
+}

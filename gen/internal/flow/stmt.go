@@ -1,0 +1,290 @@
+package flow
+
+import (
+	"go/ast"
+	"go/constant"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+// A target is where a break, continue, goto or return leads.
+type target struct {
+	env    *env
+	turns  int // how many loops in map order are running there
+	jumps  int
+	origin Site // tells it from other targets, over all passes
+
+	kind  token.Token
+	label string
+}
+
+func (m *machine) newTarget() *target {
+	return &target{env: newEnv(true), turns: len(m.turns), origin: m.site()}
+}
+
+// jump ends the current path at t.
+func (m *machine) jump(t *target, how exit) {
+	if m.env.dead {
+		return
+	}
+	m.noteExit(t, how)
+	t.jumps++
+	t.env.join(m.env)
+	m.env = newEnv(true)
+}
+
+// within runs code, in which a break or continue leads to the code's end.
+func (m *machine) within(kind token.Token, label string, code func()) {
+	f, t := m.frame, m.newTarget()
+	t.kind, t.label = kind, label
+	f.targets = append(f.targets, t)
+	code()
+	f.targets = f.targets[:len(f.targets)-1]
+	m.env.join(t.env)
+}
+
+func (m *machine) block(list []ast.Stmt) {
+	for i, s := range list {
+		if i+1 < len(list) && m.fillsNext(s, list[i+1]) {
+			continue
+		}
+		m.exec(s, "")
+	}
+}
+
+func (m *machine) exec(s ast.Stmt, label string) {
+	if labeled, ok := s.(*ast.LabeledStmt); ok {
+		m.env.join(m.frame.label(labeled.Label.Name).env)
+		m.exec(labeled.Stmt, labeled.Label.Name)
+		return
+	}
+	if s == nil || m.env.dead {
+		return
+	}
+	m.steps++
+	m.frame.statement = statement{}
+	defer m.visit(s)()
+	switch s := s.(type) {
+	case *ast.BlockStmt:
+		m.block(s.List)
+	case *ast.ExprStmt:
+		m.eval(s.X)
+	case *ast.AssignStmt:
+		m.assign(s)
+	case *ast.IncDecStmt:
+		m.update(s.X, s.Tok, func() value { return m.constant(constant.MakeInt64(1)) })
+	case *ast.DeclStmt:
+		m.declaration(s.Decl.(*ast.GenDecl))
+	case *ast.SendStmt:
+		m.store(children(m.eval(s.Chan).targets(), anyElement), m.eval(s.Value), nil, Set)
+	case *ast.GoStmt:
+		call := m.prepare(s.Call)
+		m.repeat(func() { call() })
+	case *ast.DeferStmt:
+		m.deferCall(s.Call)
+	case *ast.ReturnStmt:
+		m.ret(s)
+	case *ast.BranchStmt:
+		m.leave(s)
+	case *ast.IfStmt:
+		m.ifStmt(s)
+	case *ast.ForStmt:
+		m.within(token.BREAK, label, func() { m.forStmt(s, label) })
+	case *ast.RangeStmt:
+		m.within(token.BREAK, label, func() { m.rangeStmt(s, label) })
+	case *ast.SwitchStmt:
+		m.exec(s.Init, "")
+		m.eval(s.Tag)
+		m.within(token.BREAK, label, func() { m.clauses(s.Body, s.Tag == nil, value{}) })
+	case *ast.TypeSwitchStmt:
+		m.exec(s.Init, "")
+		m.within(token.BREAK, label, func() { m.clauses(s.Body, false, m.eval(switchedOn(s))) })
+	case *ast.SelectStmt:
+		m.within(token.BREAK, label, func() { m.selectStmt(s) })
+	}
+}
+
+func (m *machine) leave(s *ast.BranchStmt) {
+	if s.Tok == token.GOTO && s.Label != nil {
+		m.jump(m.frame.label(s.Label.Name), exit{})
+		return
+	}
+	for _, t := range slices.Backward(m.frame.targets) {
+		if t.kind == s.Tok && (s.Label == nil || s.Label.Name == t.label) {
+			m.jump(t, exit{})
+			return
+		}
+	}
+}
+
+func (m *machine) ifStmt(s *ast.IfStmt) {
+	m.exec(s.Init, "")
+	if m.keepsExtreme(s) {
+		return
+	}
+	otherwise := m.branch(s.Cond)
+	m.block(s.Body.List)
+	then := m.env
+	m.env = otherwise
+	m.exec(s.Else, "")
+	m.env.join(then)
+}
+
+// branch runs a condition. It goes on where that is true, and returns the paths
+// on which it is false.
+func (m *machine) branch(cond ast.Expr) (otherwise *env) {
+	switch e := ast.Unparen(cond).(type) {
+	case *ast.UnaryExpr:
+		if e.Op == token.NOT {
+			return m.swap(m.branch(e.X))
+		}
+	case *ast.CallExpr: // a yield function may never say stop
+		result := m.eval(e).term
+		if result.Kind == Const && result.Const.Kind() == constant.Bool && constant.BoolVal(result.Const) {
+			return newEnv(true)
+		}
+		return m.env.clone()
+	case *ast.BinaryExpr:
+		switch isNil := m.frame.info.Types[e.Y].IsNil(); {
+		case e.Op == token.LAND:
+			otherwise = m.branch(e.X)
+			otherwise.join(m.branch(e.Y))
+			return otherwise
+		case e.Op == token.LOR:
+			then := m.swap(m.branch(e.X))
+			otherwise = m.branch(e.Y)
+			m.env.join(then)
+			return otherwise
+		case e.Op == token.EQL && isNil:
+			return m.branchOnNil(e.X)
+		case e.Op == token.NEQ && isNil:
+			return m.swap(m.branchOnNil(e.X))
+		}
+	}
+	m.eval(cond)
+	return m.env.clone()
+}
+
+func (m *machine) swap(e *env) *env {
+	m.env, e = e, m.env
+	return e
+}
+
+// branchOnNil is branch for x == nil. It learns about errors and maps.
+func (m *machine) branchOnNil(x ast.Expr) (otherwise *env) {
+	places := m.places(x)
+	v := m.load(places)
+	otherwise = m.env.clone()
+	if len(places) != 1 || places[0].Step == Beyond || places[0].plural || places[0].Root.many {
+		return otherwise
+	}
+	_, isMap := source.Core(m.typeOf(x)).(*types.Map)
+	switch p := places[0]; {
+	case source.IsError(m.typeOf(x)) && v.term.Kind != nilError && v.term.Kind != nonNil:
+		m.env.given(v.term, false)
+		m.poke(p, known(nilError), true)
+		then := m.swap(otherwise.given(v.term, true))
+		m.poke(p, v.as(nonNil), true)
+		return m.swap(then)
+	case isMap && v.term == p.initial().term && p.given():
+		v.term.Kind = absent
+		m.poke(p, v, true)
+	}
+	return otherwise
+}
+
+func (m *machine) forStmt(s *ast.ForStmt, label string) {
+	m.exec(s.Init, "")
+	defer m.enterBody(s.Body)()
+	done := newEnv(true)
+	m.repeat(func() {
+		if s.Cond != nil {
+			m.frame.statement = statement{}
+			done.join(m.branch(s.Cond))
+		}
+		m.within(token.CONTINUE, label, func() { m.block(s.Body.List) })
+		m.renew(s.Init)
+		m.exec(s.Post, "")
+	})
+	m.env = done
+}
+
+// renew gives the next turn of a loop its own copy of the variables of init.
+func (m *machine) renew(init ast.Stmt) {
+	if assign, ok := init.(*ast.AssignStmt); ok {
+		for _, lhs := range assign.Lhs {
+			if v := m.defined(lhs); v != nil {
+				m.declare(v, m.peekAll(m.variable(v)))
+			}
+		}
+	}
+}
+
+// clauses runs the body of a switch. A type switch gives subject to each clause.
+func (m *machine) clauses(body *ast.BlockStmt, conditions bool, subject value) {
+	entries := make([]*env, len(body.List))
+	fallback := -1
+	for i, clause := range body.List {
+		entries[i] = newEnv(true)
+		if clause.(*ast.CaseClause).List == nil {
+			fallback = i
+		}
+		for _, e := range clause.(*ast.CaseClause).List {
+			if conditions {
+				entries[i].join(m.swap(m.branch(e)))
+			} else {
+				m.eval(e)
+				entries[i].join(m.env)
+			}
+		}
+	}
+	if fallback >= 0 {
+		entries[fallback] = m.swap(newEnv(true))
+	}
+	done := m.swap(newEnv(true))
+	for i, clause := range body.List {
+		m.env.join(entries[i])
+		if v, ok := m.frame.info.Implicits[clause].(*types.Var); ok {
+			m.declare(v, subject)
+		}
+		list := clause.(*ast.CaseClause).Body
+		m.block(list)
+		if !fallsThrough(list) {
+			done.join(m.swap(newEnv(true)))
+		}
+	}
+	m.env.join(done)
+}
+
+func fallsThrough(list []ast.Stmt) bool {
+	found := false
+	for _, s := range list {
+		for labeled, ok := s.(*ast.LabeledStmt); ok; labeled, ok = s.(*ast.LabeledStmt) {
+			s = labeled.Stmt
+		}
+		branch, ok := s.(*ast.BranchStmt)
+		found = found || ok && branch.Tok == token.FALLTHROUGH
+	}
+	return found
+}
+
+func switchedOn(s *ast.TypeSwitchStmt) ast.Expr {
+	for n := range ast.Preorder(s.Assign) {
+		if assertion, ok := n.(*ast.TypeAssertExpr); ok {
+			return assertion.X
+		}
+	}
+	return nil
+}
+
+func (m *machine) selectStmt(s *ast.SelectStmt) {
+	for _, clause := range s.Body.List {
+		m.maybe(func() {
+			m.exec(clause.(*ast.CommClause).Comm, "")
+			m.block(clause.(*ast.CommClause).Body)
+		})
+	}
+}

@@ -1,0 +1,162 @@
+// Package flow follows a function's values through memory, to learn what it
+// writes and whether the order of a map can show.
+//
+// It is an abstract interpreter. It runs the function once over all paths, with
+// the user's helpers and closures run in line, loops and recursion run until
+// nothing changes, and foreign code known by rules. It works on syntax, because
+// the code may have type errors and so has no SSA form.
+//
+// Memory is a forest of [Place] values. What the function is given is taken to
+// be a tree, as a state must be: no two paths into it lead to the same memory.
+// Under that assumption every write that can happen is in the [Trace].
+package flow
+
+import (
+	"go/token"
+	"go/types"
+	"slices"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+// A Trace is what one function, or one variable's initialiser, can do.
+type Trace struct {
+	// Writes are the writes to all but local variables.
+	Writes []*Write
+	// FailsClean says that no write to the receiver can precede a returned error.
+	FailsClean bool
+	// Order holds the ways in which the order of a map can show.
+	Order []Fault
+	// Shared holds what visibly ends up twice in the receiver or, for a plain
+	// function, in its first result.
+	Shared []Sharing
+	// Entered holds the functions that were run in line.
+	Entered map[*source.Decl]bool
+
+	// Incomplete says that there was too much code to follow.
+	Incomplete bool
+	// Unreliable says that the places of the writes cannot be trusted, because
+	// the code uses unsafe or leans on an order of evaluation that Go leaves open.
+	Unreliable bool
+
+	returned []*Place // what the results can refer to
+}
+
+// A Write is one statement's effect on one place.
+type Write struct {
+	Site
+	Place *Place
+	Op    Op
+	// Certain says that the statement can mean no other place.
+	Certain bool
+	// Carries is what the written value can refer to.
+	Carries []*Place
+
+	holds    []hold
+	after    map[mark]bool // the writes that can precede this one
+	repeated bool          // it is made on every turn of a loop
+}
+
+// An Op is a kind of write.
+type Op int
+
+const (
+	// Set overwrites the place, or edits it in place.
+	Set Op = iota
+	// Delete removes a map's entry.
+	Delete
+	// Grow gives a slice the value it had on entry, with more appended.
+	Grow
+	// Create gives an empty map to a place that was nil on entry.
+	Create
+	// Extend is an append that may use the spare capacity of the array at the
+	// place. It leaves the elements that the slice had on entry alone.
+	Extend
+	// Touch hands the place to code that cannot be seen, and need not write.
+	Touch
+)
+
+// A Site is a position, and the calls that led there.
+type Site struct {
+	Pos   token.Pos
+	frame *frame
+}
+
+// Chain returns the declarations from the traced one to the one that holds s.
+func (s Site) Chain() []types.Object {
+	var chain []types.Object
+	for f := s.frame; f != nil; f = f.call.frame {
+		if f.decl != nil {
+			chain = append(chain, f.decl.Obj)
+		}
+	}
+	slices.Reverse(chain)
+	return slices.Compact(chain)
+}
+
+// Waived reports whether s, or a call that led to it, is marked //syncgen:allow.
+func (s Site) Waived(p *source.Program) bool {
+	for ; s.frame != nil; s = s.frame.call {
+		if p.Waived(s.Pos) {
+			return true
+		}
+	}
+	return false
+}
+
+// Of returns the trace of a function or package variable.
+func Of(p *source.Program, d *source.Decl) *Trace {
+	return source.Memo(p, d, func() *Trace {
+		m := newMachine(p)
+		if d.Func != nil {
+			m.runFunction(d)
+		} else if d.Value != nil {
+			m.finish([]value{m.initialiser(d)})
+		}
+		return m.trace
+	})
+}
+
+func (m *machine) runFunction(d *source.Decl) {
+	sig := d.Obj.(*types.Func).Signature()
+	var args []value
+	if recv := sig.Recv(); recv != nil {
+		m.state.name = recv.Name()
+		if isPointer(recv.Type()) {
+			args = append(args, pointerTo(m.state))
+		} else {
+			args = append(args, m.state.initial())
+		}
+	}
+	for i := range sig.Params().Len() {
+		param := m.newRoot(Param, sig.Params().At(i).Name())
+		param.Index = i
+		arg := param.initial()
+		arg.spread = true
+		args = append(args, arg)
+	}
+	m.at = d.Func.Name
+	results := m.enter(declared(d), args)
+
+	m.trace.FailsClean = true
+	if returnsError(sig) {
+		err := results[len(results)-1].term
+		m.trace.FailsClean = !m.env.clone().given(err, true).wroteTo(m.state)
+		m.env = m.env.given(err, false)
+	}
+	if sig.Recv() == nil && len(results) > 0 {
+		m.frame = &frame{body: body{decl: d}}
+		m.store([]*Place{m.state}, results[0], sig.Results().At(0).Type(), Set)
+	}
+	m.finish(results)
+}
+
+// finish draws the conclusions from the memory that a successful run leaves.
+func (m *machine) finish(results []value) {
+	m.trace.returned = m.reach(results...)
+	kept := m.reach(pointerTo(m.state))
+	m.findSharing(kept)
+	m.findLeaks(slices.Concat(kept, m.trace.returned, m.reach(m.globalPointers()...)))
+	m.runUncalled()
+	m.judgeLoops()
+}
