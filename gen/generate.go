@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/syncgen/syncgen/gen/internal/check"
 	"github.com/syncgen/syncgen/gen/internal/emit"
+	"github.com/syncgen/syncgen/gen/internal/fingerprint"
 	"github.com/syncgen/syncgen/gen/internal/footprint"
 	"github.com/syncgen/syncgen/gen/internal/generated"
 	"github.com/syncgen/syncgen/gen/internal/load"
@@ -53,7 +55,15 @@ func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 	var diagnostics []source.Diagnostic
 	for _, s := range m.States {
 		for _, mutator := range s.Mutators {
+			diagnostics = append(diagnostics, check.Mutator(program, mutator.Func)...)
+			mutator.Fingerprint = fingerprint.Of(program, mutator.Func)
 			mutator.Footprint = footprint.Of(program, mutator.Func)
+		}
+		for _, read := range s.Reads {
+			diagnostics = append(diagnostics, check.Read(program, read.Func)...)
+		}
+		if s.Migration != nil {
+			diagnostics = append(diagnostics, check.Migration(program, s.Migration.Func)...)
 		}
 	}
 	return diagnostics

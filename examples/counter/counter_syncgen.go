@@ -147,7 +147,7 @@ func (codec counterCodec) schema() *runtime.Schema[Counter] {
 	return &runtime.Schema[Counter]{
 		Description: `state Counter version=1
 	field N int64
-	update Add(int64) body=""
+	update Add(int64) body=894c1b9a8ae08104
 `,
 		Encode: codec.encodeCounter,
 		Decode: codec.decodeCounter,

@@ -225,8 +225,8 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 		Description: `state Group version=1
 	field Current Term
 	field Until map[string]time.Time
-	update Heartbeat(string, int64) body=""
-	update Leave(string) body=""
+	update Heartbeat(string, int64) body=09cbe227b377eb2f
+	update Leave(string) body=c400726f1eac0306
 	type Term struct
 		field Leader string
 		field Token uint64

@@ -587,14 +587,14 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 	return &runtime.Schema[Map[K, V]]{
 		Description: `state Map version=1
 	field entries map[K]V
-	update Clear() body=""
-	update Put(K, V) body=""
-	update PutAll(map[K]V) body=""
-	update PutIfAbsent(K, V) body=""
-	update Remove(K) body=""
-	update RemoveIfEqual(K, V) body=""
-	update Replace(K, V) body=""
-	update ReplaceIfEqual(K, V, V) body=""
+	update Clear() body=006c435b82a0576c
+	update Put(K, V) body=fde843fa3a237bfd
+	update PutAll(map[K]V) body=d8b11ec402644ac4
+	update PutIfAbsent(K, V) body=7cb05c4987f4571f
+	update Remove(K) body=f3417f0c327f3ac8
+	update RemoveIfEqual(K, V) body=4766c0c0d2cab38a
+	update Replace(K, V) body=4cfcab882bc128a8
+	update ReplaceIfEqual(K, V, V) body=c5f2fbe9e8224da0
 	type K param 0
 	type V param 1
 `,

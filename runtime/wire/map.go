@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"maps"
+	"slices"
 	"unsafe"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -43,10 +44,14 @@ func EncodeMap[M ~map[K]V, K comparable, V any](e *Encoder, p *M, key func(*Enco
 // beginMap writes a map's head, and returns what endMap needs.
 func (e *Encoder) beginMap(n int) (first int) {
 	e.buf = cbor.AppendMap(e.buf, n)
+	e.starts = slices.Grow(e.starts, n+1)
 	return len(e.starts)
 }
 
 func (e *Encoder) beginKey() {
+	if cap(e.buf)-len(e.buf) < 64 {
+		e.buf = slices.Grow(e.buf, len(e.buf)) // Left to append, a large buffer grows by only a quarter.
+	}
 	e.starts = append(e.starts, len(e.buf))
 	e.inKey = true
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"reflect"
+	"unsafe"
 
 	"github.com/syncgen/syncgen/internal/schema"
 )
@@ -43,51 +44,25 @@ func IsPlain[Home, T any]() bool { return planFor[Home, T]().plain }
 
 // EncodeAny encodes a value of any type that can be stored.
 func EncodeAny[Home, T any](e *Encoder, p *T) {
-	switch q := any(p).(type) {
-	case *string:
-		EncodeString(e, q)
-	case *int:
-		EncodeInt(e, q)
-	case *int64:
-		EncodeInt(e, q)
-	case *uint64:
-		EncodeUint(e, q)
-	case *float64:
-		EncodeFloat(e, q)
-	case *bool:
-		EncodeBool(e, q)
-	default:
-		if plan := planFor[Home, T](); plan.err != nil {
-			e.fail(plan.err)
-		} else {
-			plan.encode(e, reflect.ValueOf(new(*p)).Elem())
-		}
+	if kind := reflect.TypeFor[T]().Kind(); isBasic(kind) {
+		encodeBasic(e, kind, unsafe.Pointer(p))
+	} else if plan := planFor[Home, T](); plan.err != nil {
+		e.fail(plan.err)
+	} else {
+		plan.encode(e, reflect.ValueOf(new(*p)).Elem())
 	}
 }
 
 // DecodeAny decodes a value of any type that can be stored.
 func DecodeAny[Home, T any](d *Decoder, p *T) {
-	switch q := any(p).(type) {
-	case *string:
-		DecodeString(d, q)
-	case *int:
-		DecodeInt(d, q)
-	case *int64:
-		DecodeInt(d, q)
-	case *uint64:
-		DecodeUint(d, q)
-	case *float64:
-		DecodeFloat(d, q)
-	case *bool:
-		DecodeBool(d, q)
-	default:
-		if plan := planFor[Home, T](); plan.err != nil {
-			d.r.Fail(plan.err)
-		} else {
-			var v T
-			plan.decode(d, reflect.ValueOf(&v).Elem())
-			*p = v
-		}
+	if kind := reflect.TypeFor[T]().Kind(); isBasic(kind) {
+		decodeBasic(d, kind, unsafe.Pointer(p))
+	} else if plan := planFor[Home, T](); plan.err != nil {
+		d.r.Fail(plan.err)
+	} else {
+		var v T
+		plan.decode(d, reflect.ValueOf(&v).Elem())
+		*p = v
 	}
 }
 
@@ -124,9 +99,5 @@ func CopyAny[Home, T any](v T) T {
 }
 
 func isFlat[Home, T any]() bool {
-	switch any((*T)(nil)).(type) {
-	case *string, *int, *int64, *uint64, *float64, *bool:
-		return true
-	}
-	return planFor[Home, T]().flat
+	return isBasic(reflect.TypeFor[T]().Kind()) || planFor[Home, T]().flat
 }

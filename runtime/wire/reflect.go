@@ -27,25 +27,8 @@ func (p *plan) holdsBytes() bool { return p.elem.typ.Kind() == reflect.Uint8 }
 
 func (p *plan) encode(e *Encoder, v reflect.Value) {
 	switch p.shape.Kind {
-	case schema.Bool:
-		EncodeBool(e, as[bool](v))
-	case schema.Int:
-		e.buf = cbor.AppendInt(e.buf, v.Int())
-	case schema.Uint:
-		e.buf = cbor.AppendUint(e.buf, v.Uint())
-	case schema.Float, schema.Complex:
-		switch v.Kind() {
-		case reflect.Float32:
-			EncodeFloat(e, as[float32](v))
-		case reflect.Float64:
-			EncodeFloat(e, as[float64](v))
-		case reflect.Complex64:
-			EncodeComplex(e, as[complex64](v))
-		default:
-			EncodeComplex(e, as[complex128](v))
-		}
-	case schema.String:
-		EncodeString(e, as[string](v))
+	case schema.Bool, schema.Int, schema.Uint, schema.Float, schema.Complex, schema.String:
+		encodeBasic(e, v.Kind(), v.Addr().UnsafePointer())
 	case schema.Time:
 		EncodeTime(e, as[time.Time](v))
 	case schema.Array:
@@ -115,32 +98,8 @@ func (p *plan) entries(m reflect.Value) func(yield func(key, value reflect.Value
 
 func (p *plan) decode(d *Decoder, v reflect.Value) {
 	switch p.shape.Kind {
-	case schema.Bool:
-		DecodeBool(d, as[bool](v))
-	case schema.Int:
-		n := d.r.Int()
-		if v.SetInt(n); v.Int() != n {
-			d.r.Fail(cbor.ErrRange)
-		}
-	case schema.Uint:
-		var n uint64
-		DecodeUint(d, &n)
-		if v.SetUint(n); v.Uint() != n {
-			d.r.Fail(cbor.ErrRange)
-		}
-	case schema.Float, schema.Complex:
-		switch v.Kind() {
-		case reflect.Float32:
-			DecodeFloat(d, as[float32](v))
-		case reflect.Float64:
-			DecodeFloat(d, as[float64](v))
-		case reflect.Complex64:
-			DecodeComplex(d, as[complex64](v))
-		default:
-			DecodeComplex(d, as[complex128](v))
-		}
-	case schema.String:
-		DecodeString(d, as[string](v))
+	case schema.Bool, schema.Int, schema.Uint, schema.Float, schema.Complex, schema.String:
+		decodeBasic(d, v.Kind(), v.Addr().UnsafePointer())
 	case schema.Time:
 		DecodeTime(d, as[time.Time](v))
 	case schema.Array:

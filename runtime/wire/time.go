@@ -27,7 +27,7 @@ var (
 func EncodeTime(e *Encoder, p *time.Time) {
 	seconds, nanos := p.Unix(), int64(p.Nanosecond())
 	_, offset := p.Zone()
-	if e.inKey && *p != makeTime(seconds, nanos, offset) { //nolint:staticcheck // Maps compare keys with ==.
+	if e.inKey && *p != makeTime(seconds, nanos, offset) { // Maps compare keys with ==.
 		e.fail(errTimeKey)
 	}
 	b := cbor.AppendHead(e.buf, cbor.Tag, timeTag)

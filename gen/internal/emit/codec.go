@@ -33,50 +33,6 @@ var kindNames = map[schema.Kind]string{
 	schema.CBOR: "CBOR", schema.Binary: "Binary", schema.Text: "Text",
 }
 
-// A helper is the codec's methods for one type, of which only those used are written.
-type helper struct {
-	t     *model.Type
-	label string
-	used  [len(passes)]bool
-}
-
-func (h *helper) name(p pass) string { return model.Unexported(passes[p].verb) + h.label }
-
-func (w *writer) helper(t *model.Type) *helper {
-	if w.helperFor[t] == nil {
-		w.helperFor[t] = &helper{t: t, label: w.methods.name(label(t.Go))}
-		w.helpers = append(w.helpers, w.helperFor[t])
-	}
-	return w.helperFor[t]
-}
-
-// label describes a type in a word, such as "StringSlice".
-func label(t types.Type) string {
-	switch t := types.Unalias(t).(type) {
-	case *types.Named:
-		name := model.Capital(t.Obj().Name())
-		for arg := range t.TypeArgs().Types() {
-			if _, ok := arg.(*types.TypeParam); !ok {
-				name += label(arg)
-			}
-		}
-		return name
-	case *types.TypeParam:
-		return model.Capital(t.Obj().Name())
-	case *types.Basic:
-		return model.Capital(t.Name())
-	case *types.Pointer:
-		return label(t.Elem()) + "Pointer"
-	case *types.Slice:
-		return label(t.Elem()) + "Slice"
-	case *types.Array:
-		return label(t.Elem()) + "Array"
-	case *types.Map:
-		return label(t.Key()) + label(t.Elem()) + "Map"
-	}
-	return "Struct"
-}
-
 // spelledOut reports whether the package can write down both t and what t is made
 // of, as a guard must. The rare type that it cannot is left to reflection.
 func (w *writer) spelledOut(t *model.Type) bool {
@@ -116,9 +72,7 @@ func (c coder) function(t *model.Type) *jen.Statement {
 	case c.reflective(t):
 		return c.wireFunc("Any").Types(c.generic(c.codecName))
 	case kind == schema.Struct, t.Elem != nil, kind == schema.Time && !isTime(t.Go):
-		h := c.helper(t)
-		h.used[c.pass] = true
-		return jen.Add(c.codec).Dot(h.name(c.pass))
+		return jen.Add(c.codec).Dot(c.useHelper(t, c.pass))
 	default:
 		return c.wireFunc(kindNames[kind])
 	}
@@ -169,62 +123,4 @@ func (w *writer) copied(t *model.Type, name string) jen.Code {
 	default:
 		return jen.Id(name).Op("=").Add(w.wire("Copy")).Call(jen.Id(name), c.function(t))
 	}
-}
-
-// helperFuncs returns the helpers that have been used, and those that they use.
-func (w *writer) helperFuncs() []jen.Code {
-	funcs := map[*helper]*[len(passes)]jen.Code{}
-	for more := true; more; {
-		more = false
-		for i := 0; i < len(w.helpers); i++ { // The list grows meanwhile.
-			h := w.helpers[i]
-			if funcs[h] == nil {
-				funcs[h] = new([len(passes)]jen.Code)
-			}
-			for p := range h.used {
-				if h.used[p] && funcs[h][p] == nil {
-					funcs[h][p], more = w.helperFunc(h, pass(p)), true
-				}
-			}
-		}
-	}
-	var decls []jen.Code
-	for _, h := range w.helpers {
-		for _, decl := range funcs[h] {
-			if decl != nil {
-				decls = append(decls, decl)
-			}
-		}
-	}
-	return decls
-}
-
-func (w *writer) helperFunc(h *helper, p pass) jen.Code {
-	decl, locals, codec := w.codecMethod(h.name(p))
-	c := coder{w, p, codec}
-	tool, v := locals.name(passes[p].toolName), locals.name("v")
-	decl.Params(jen.Id(tool).Add(pointer(w.wire(passes[p].tool))), jen.Id(v).Add(pointer(w.spell(h.t.Go))))
-	if h.t.Shape.Kind != schema.Struct {
-		return decl.Block(c.call(jen.Id(tool), h.t, place{jen.Id(v), jen.Id(v)}))
-	}
-	return decl.BlockFunc(func(g *jen.Group) {
-		source := tool
-		switch p {
-		case encode:
-			g.Id(tool).Dot("Struct").Call(jen.Lit(len(h.t.Fields)))
-		case decode:
-			source = locals.name("fields")
-			g.Id(source).Op(":=").Id(tool).Dot("Struct").Call()
-		}
-		for _, f := range h.t.Fields {
-			fieldTool := jen.Id(source)
-			if p != clone {
-				fieldTool.Dot("Field").Call(jen.Lit(f.Name))
-			}
-			g.Add(c.call(fieldTool, f.Type, variable(jen.Id(v).Dot(f.Var.Name()))))
-		}
-		if p == decode {
-			g.Id(source).Dot("End").Call()
-		}
-	})
 }

@@ -9,8 +9,6 @@ import (
 	"bytes"
 	"fmt"
 	"go/ast"
-	"go/build/constraint"
-	"slices"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
@@ -58,11 +56,7 @@ func (f *file) render() ([]byte, error) {
 	decls := f.declarations()
 
 	out := jen.NewFile(f.pkg.Name())
-	out.HeaderComment(generated.Header)
-	if expr := f.constraint(); expr != nil {
-		out.HeaderComment("")
-		out.HeaderComment("//go:build " + expr.String())
-	}
+	out.HeaderComment(generated.Header + buildLine(f.states))
 	out.Add(f.imports())
 	for _, decl := range decls {
 		out.Line().Add(decl)
@@ -81,27 +75,6 @@ func (f *file) declarations() []jen.Code {
 		decls = append(decls, newWriter(f, s).declarations()...)
 	}
 	return decls
-}
-
-// constraint returns the condition under which all that f refers to is built.
-func (f *file) constraint() constraint.Expr {
-	var (
-		all  constraint.Expr
-		seen []string
-	)
-	for _, s := range f.states {
-		for _, expr := range s.Constraints {
-			switch {
-			case slices.Contains(seen, expr.String()):
-			case all == nil:
-				all = expr
-			default:
-				all = &constraint.AndExpr{X: all, Y: expr}
-			}
-			seen = append(seen, expr.String())
-		}
-	}
-	return all
 }
 
 // doc returns a comment, wrapped as a person would wrap it.

@@ -22,6 +22,7 @@ type writer struct {
 	methods         *scope // of the codec type
 	helpers         []*helper
 	helperFor       map[*model.Type]*helper
+	orders          []order
 }
 
 func newWriter(f *file, s *model.State) *writer {
@@ -47,7 +48,7 @@ func newWriter(f *file, s *model.State) *writer {
 // declarations returns the guard first, so that its hint is the first error of
 // a stale build; then what users call; then the rest.
 func (w *writer) declarations() []jen.Code {
-	w.helper(w.Type)
+	w.helper(w.Type) // The state has first claim to its name.
 	return slices.Concat([]jen.Code{w.guard()}, w.wrapper(), w.transaction(), w.updates(), w.schema(), w.helperFuncs())
 }
 

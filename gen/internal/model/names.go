@@ -101,7 +101,7 @@ func (b *builder) checkMethodNames(s *State, declared map[string]token.Pos) {
 	for _, m := range s.Offered() {
 		name := m.Func.Name()
 		if own[name] != "" {
-			b.errorf(m.Func.Pos(), "the generated %s has a %s of its own; rename this method", own[name], name)
+			b.errorf(m.Func.Pos(), "the generated %s uses the name %s itself; rename this method", own[name], name)
 		}
 		byHand(s.Names.Shared, name)
 		byHand(s.Names.Tx, name)

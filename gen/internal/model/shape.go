@@ -19,8 +19,9 @@ type shaper struct {
 	*builder
 	state *State
 	memo  typeutil.Map // from types.Type to *Type
-	depth int
-	keys  []keyUse // checked last, when recursive types are complete
+	keys  []keyUse     // checked last, when recursive types are complete
+	// endless is set for good by a type that grows without end, to stop every descent.
+	endless bool
 }
 
 type keyUse struct {
@@ -37,39 +38,46 @@ type site struct {
 
 func (at site) then(step string) site { return site{at.pos, at.path + step} }
 
-// maxNesting stops at types that the compiler refuses because they grow without
-// end, such as T[A] with a field of type *T[[]A].
-const maxNesting = 500
-
 func (s *shaper) refuse(at site, reason string) {
 	s.errorf(at.pos, "cannot store %s: %s", at.path, reason)
 }
 
 // shape describes t. What it refuses gets a Shape of no Kind.
 func (s *shaper) shape(t types.Type, at site) *Type {
+	out := &Type{Go: t, Shape: new(schema.Type)}
+	if !s.endless && endless(t) {
+		s.errorf(at.pos, "the types under %s nest without end; give the recursive type the same type arguments at every level", s.state.Name())
+		s.endless = true
+	}
+	if s.endless {
+		return out
+	}
+	s.checkVisible(t, at)
 	if known := s.memo.At(t); known != nil {
 		return known.(*Type)
 	}
-	out := &Type{Go: t, Shape: new(schema.Type)}
-	if s.depth == maxNesting {
-		s.errorf(at.pos, "the types under %s nest without end; give the recursive type the same type arguments at every level", s.state.Name())
-		s.depth++ // For good, so that this ends every descent and is said once.
-	}
-	if s.depth > maxNesting {
-		return out
-	}
 	s.memo.Set(t, out)
 	faults := len(s.faults)
-	s.depth++
 	s.fill(out, at)
-	if s.depth <= maxNesting {
-		s.depth--
-	}
 	// A struct's faults are reported once, at its fields; others at every use.
 	if len(s.faults) > faults && out.Shape.Kind != schema.Struct {
 		s.memo.Delete(t)
 	}
 	return out
+}
+
+// checkVisible refuses a type whose name means something else in the generated
+// code, where the state's type parameters are always in scope.
+func (s *shaper) checkVisible(t types.Type, at site) {
+	named, ok := t.(interface{ Obj() *types.TypeName })
+	if !ok || named.Obj().Parent() != s.pkg.Types.Scope() {
+		return
+	}
+	for p := range s.state.Named.TypeParams().TypeParams() {
+		if p.Obj().Name() == named.Obj().Name() {
+			s.errorf(p.Obj().Pos(), "type parameter %s hides the type of %s; rename the parameter", p, at.path)
+		}
+	}
 }
 
 func (s *shaper) fill(out *Type, at site) {
@@ -160,7 +168,8 @@ func (s *shaper) fillStruct(out *Type, t *types.Struct, at site) {
 	}
 	var pkgPath string
 	if named, ok := types.Unalias(out.Go).(*types.Named); ok {
-		out.Shape.Name, pkgPath = named.Obj().Name(), named.Obj().Pkg().Path()
+		out.Shape.Name, _, _ = strings.Cut(s.show(named), "[")
+		pkgPath = named.Obj().Pkg().Path()
 		out.Shape.Dropped = slices.Compact(slices.Sorted(slices.Values(s.dropped[named.Obj()])))
 	}
 	if kind := marshalKind(out.Go); kind != 0 && s.opaque(out.Go, new(typeutil.Map)) {

@@ -3,6 +3,7 @@ package model
 import (
 	"go/types"
 	"iter"
+	"slices"
 
 	"golang.org/x/tools/go/types/typeutil"
 
@@ -56,6 +57,42 @@ func Flat(t types.Type) bool {
 	return false
 }
 
+// endless reports whether t has the look of a type that the compiler refuses for
+// growing without end, such as T[A] with a field of type *T[[]A]. The type checker
+// says so itself only in a package with no other error.
+func endless(t types.Type) bool {
+	const limit = 16 // on the nesting of type arguments
+	_, named := types.Unalias(t).(*types.Named)
+	return named && nestsBeyond(t, limit)
+}
+
+func nestsBeyond(t types.Type, levels int) bool {
+	var inner []types.Type
+	switch t := types.Unalias(t).(type) {
+	case *types.Named:
+		inner = slices.Collect(t.TypeArgs().Types())
+	case *types.Struct:
+		for f := range t.Fields() {
+			inner = append(inner, f.Type())
+		}
+	case *types.Map:
+		inner = []types.Type{t.Key(), t.Elem()}
+	case interface{ Elem() types.Type }:
+		inner = []types.Type{t.Elem()}
+	case *types.Signature:
+		inner = []types.Type{t.Params(), t.Results()}
+	case *types.Tuple:
+		for v := range t.Variables() {
+			inner = append(inner, v.Type())
+		}
+	case *types.Interface:
+		for m := range t.Methods() {
+			inner = append(inner, m.Type())
+		}
+	}
+	return levels < 0 || slices.ContainsFunc(inner, func(t types.Type) bool { return nestsBeyond(t, levels-1) })
+}
+
 // isTime reports whether t underlies time.Time, and so any type defined as one.
 func isTime(t *types.Struct) bool {
 	if t.NumFields() == 0 || source.Path(t.Field(0)) != "time" {
@@ -86,7 +123,7 @@ func (s *shaper) opaque(t types.Type, seen *typeutil.Map) bool {
 		return false
 	}
 	for f := range fields.Fields() {
-		for part := f.Type(); seen.Len() < maxNesting && seen.Set(part, true) == nil; {
+		for part := f.Type(); !endless(part) && seen.Set(part, true) == nil; {
 			switch u := part.Underlying().(type) {
 			case interface{ Elem() types.Type }:
 				part = u.Elem()

@@ -298,10 +298,10 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 	field Applied map[int64]int64
 	field Balances map[int64]int64
 	field Memo []uint8
-	update Deposit(int64, int64, int64) body=""
-	update Divide(int64, int64) body=""
-	update SetMemo([]uint8) body=""
-	update Transfer(int64, int64, int64, int64) body=""
+	update Deposit(int64, int64, int64) body=08fac7bdbe39ede0
+	update Divide(int64, int64) body=7d12d938e9aa2f5c
+	update SetMemo([]uint8) body=cc035aa7ead739a6
+	update Transfer(int64, int64, int64, int64) body=3c9472a023ed4bd7
 `,
 		Encode: codec.encodeBank,
 		Decode: codec.decodeBank,
@@ -614,8 +614,8 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 		Description: `state bank version=2
 	field Applied map[int64]int64
 	field Balances map[string]int64
-	update Deposit(int64, int64, int64) body=""
-	update Transfer(int64, int64, int64, int64) body=""
+	update Deposit(int64, int64, int64) body=957d3427b3d5fb6d
+	update Transfer(int64, int64, int64, int64) body=2cd1c758249c7c0c
 `,
 		Encode: codec.encodeBank2,
 		Decode: codec.decodeBank2,

@@ -233,10 +233,10 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 	field N int64
 	field Padding []uint8
 	field Right *Node
-	update Drift() body=""
-	update Step() body=""
-	update Tie(bool) body=""
-	update Untie() body=""
+	update Drift() body=179fd351a7335666
+	update Step() body=5e061b73eacc4410
+	update Tie(bool) body=921058dd20af4a1b
+	update Untie() body=2b25e49059d4c45d
 	type Node struct
 		field Next *Node
 `,

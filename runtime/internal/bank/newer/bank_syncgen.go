@@ -257,9 +257,9 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 	field Balances map[int64]int64
 	field Gifts map[int64]int64
 	field Memo []uint8
-	update Deposit(int64, int64, int64) body=""
-	update Gift(int64, int64, int64) body=""
-	update Transfer(int64, int64, int64, int64) body=""
+	update Deposit(int64, int64, int64) body=08fac7bdbe39ede0
+	update Gift(int64, int64, int64) body=a723b1aadb9dbed3
+	update Transfer(int64, int64, int64, int64) body=5537c8f32d0c333f
 `,
 		Encode: codec.encodeBank,
 		Decode: codec.decodeBank,

@@ -1,0 +1,33 @@
+// Package foreign has types that another package cannot take apart or cannot name.
+package foreign
+
+import "github.com/fxamacker/cbor/v2"
+
+// A Token is stored through its CBOR methods, which come before its text ones.
+type Token struct{ words []string }
+
+// NewToken returns a token that holds words.
+func NewToken(words ...string) Token { return Token{words} }
+
+// MarshalCBOR implements cbor.Marshaler.
+func (t Token) MarshalCBOR() ([]byte, error) { return cbor.Marshal(t.words) }
+
+// UnmarshalCBOR implements cbor.Unmarshaler.
+func (t *Token) UnmarshalCBOR(data []byte) error { return cbor.Unmarshal(data, &t.words) }
+
+// MarshalText redacts the token.
+func (Token) MarshalText() ([]byte, error) { return []byte("***"), nil }
+
+// UnmarshalText does nothing.
+func (*Token) UnmarshalText([]byte) error { return nil }
+
+// Config has exported fields of unexported types.
+type Config struct {
+	Mode  mode
+	Rules []rule
+}
+
+type (
+	mode uint16
+	rule struct{ Match map[string]mode }
+)

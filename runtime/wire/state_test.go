@@ -1,0 +1,193 @@
+package wire
+
+import (
+	"errors"
+	"reflect"
+	"strconv"
+	"testing"
+)
+
+type node struct {
+	Next *node
+	Kids map[string]*node
+	Nums []int
+	N    int
+	Ptr  *int
+}
+
+func TestSharing(t *testing.T) {
+	leaf, kids, nums := &node{}, map[string]*node{}, []int{1, 2, 3}
+	inside := &node{}
+	inside.Ptr = &inside.N
+	for _, test := range []struct {
+		state *node
+		want  string
+	}{
+		{&node{Next: leaf, Kids: map[string]*node{"a": leaf}}, `node.Kids["a"] and node.Next share`},
+		{&node{Kids: kids, Next: &node{Kids: kids}}, "node.Kids and node.Next.Kids share"},
+		{&node{Nums: nums[:2], Next: &node{Nums: nums[1:]}}, "node.Next.Nums and node.Nums share"},
+		{&node{Nums: nums, Ptr: &nums[2]}, "node.Ptr and node.Nums share"},
+		{inside, "node and node.Ptr share"},
+	} {
+		_, encodeErr := EncodeState(nil, test.state, EncodeAny[home])
+		clone, cloneErr := cloned(test.state)
+		wantError(t, encodeErr, test.want)
+		wantError(t, cloneErr, test.want)
+		if !errors.Is(encodeErr, ErrShared) || !errors.Is(cloneErr, ErrShared) {
+			t.Errorf("%v or %v is not ErrShared", encodeErr, cloneErr)
+		}
+		if _, err := encoded(clone); err != nil || !reflect.DeepEqual(&clone, test.state) {
+			t.Errorf("%s: the copy is not a whole tree: %+v, %v", test.want, clone, err)
+		}
+	}
+}
+
+func TestNeighboursDoNotShare(t *testing.T) {
+	nums, nothing := []int{1, 2, 3}, new(struct{})
+	_, err := encoded(struct {
+		A, B, Empty []int
+		P, Q        *struct{}
+	}{nums[:1], nums[1:], nums[1:1], nothing, nothing})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestSharingAmongMany(t *testing.T) {
+	state := make([]*int, 1000)
+	for i := range state {
+		state[i] = new(i)
+	}
+	must(encoded(state))
+	state[900] = state[17]
+	_, err := encoded(state)
+	wantError(t, err, "[17] and", "[900] share")
+}
+
+func TestCycle(t *testing.T) {
+	a := &node{}
+	a.Kids = map[string]*node{"b": {Next: a}}
+	state := &node{Next: a}
+	const want = `node.Next.Kids["b"].Next leads back to node.Next;`
+
+	_, err := encoded(*state)
+	wantError(t, err, want)
+	clone, err := cloned(state)
+	wantError(t, err, want)
+	if _, err := encoded([]*node{&clone}); err != nil {
+		t.Errorf("a failed copy still leads to the original: %v", err)
+	}
+	defer func() { wantError(t, recover().(error), want) }()
+	Copy(*state, CloneAny[home])
+}
+
+// A child that points back to a large parent must not cost MaxDepth copies of it.
+func TestCycleEndsAfterAFewLaps(t *testing.T) {
+	root := &node{}
+	root.Next = &node{Next: &node{Next: root}}
+	visits := 0
+	var clone func(c *Cloner, n *node)
+	clone = func(c *Cloner, n *node) { visits++; ClonePointer(c, &n.Next, clone) }
+	var c Cloner
+	if ClonePointer(&c, &root, clone); !errors.Is(c.Err(), errCycle) || visits > 9 {
+		t.Errorf("%v after %d visits", c.Err(), visits)
+	}
+}
+
+func TestOneDepthLimit(t *testing.T) {
+	type list []list
+	var deep list
+	for range MaxDepth {
+		deep = list{deep}
+	}
+	data := must(encoded(deep))
+	must(decoded[list](data))
+	must(cloned(&deep))
+
+	deep = list{deep}
+	_, err := encoded(deep)
+	wantError(t, err, "list[0][0]", "…", "more than 10000")
+	_, err = cloned(&deep)
+	wantError(t, err, "more than 10000")
+	_, err = decoded[list](append([]byte{0x81}, data...))
+	wantError(t, err, "more than 10000")
+}
+
+func TestMakeMaps(t *testing.T) {
+	type state struct {
+		a, B  map[int]int
+		Inner struct{ M map[int]int }
+	}
+	got := state{B: map[int]int{1: 2}}
+	MakeMaps(&got)
+	if want := (state{a: map[int]int{}, B: map[int]int{1: 2}}); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %#v", got)
+	}
+}
+
+func TestRestoreKey(t *testing.T) {
+	type m = map[int]*int
+	elem := func(c *Cloner, p **int) { ClonePointer(c, p, nil) }
+	for _, test := range []struct{ dst, src m }{
+		{m{1: new(9), 2: new(2)}, m{1: new(1), 2: new(2)}},
+		{m{1: new(9)}, m{}},
+		{m{}, m{1: new(1)}},
+		{m{1: new(9)}, nil},
+		{nil, m{1: new(1), 2: new(2)}},
+	} {
+		RestoreKey(new(Cloner), &test.dst, test.src, 1, elem)
+		if _, err := encoded([]m{test.dst, test.src}); err != nil || !reflect.DeepEqual(test.dst, test.src) {
+			t.Errorf("got %v, want a copy of %v: %v", test.dst, test.src, err)
+		}
+	}
+}
+
+func TestRestoreLength(t *testing.T) {
+	for _, test := range []struct{ dst, src []int }{
+		{[]int{1, 2, 3}, []int{1}},
+		{[]int{1}, []int{}},
+		{[]int{1}, nil},
+		{nil, []int{}},
+		{[]int{9}, []int{1, 2}},
+	} {
+		RestoreLength(new(Cloner), &test.dst, test.src, nil)
+		if _, err := encoded([][]int{test.dst, test.src}); err != nil || !reflect.DeepEqual(test.dst, test.src) {
+			t.Errorf("got %#v, want a copy of %#v: %v", test.dst, test.src, err)
+		}
+		for _, n := range test.dst[len(test.dst):cap(test.dst)] {
+			if n != 0 {
+				t.Errorf("%d is left past the end", n)
+			}
+		}
+	}
+}
+
+func BenchmarkMillionEntries(b *testing.B) {
+	type table = map[string]int64
+	state := table{}
+	for i := range 1_000_000 {
+		state["user/"+strconv.Itoa(i)] = int64(i)
+	}
+	encode := func(e *Encoder, p *table) { EncodeMap(e, p, EncodeString, EncodeInt) }
+	data := must(EncodeState(nil, &state, encode))
+	for _, pass := range []struct {
+		name string
+		run  func() error
+	}{
+		{"encode", func() error { _, err := EncodeState(nil, &state, encode); return err }},
+		{"decode", func() error {
+			return DecodeState(data, new(table), func(d *Decoder, p *table) { DecodeMap(d, p, DecodeString, DecodeInt) })
+		}},
+		{"clone", func() error {
+			return CloneState(new(table), &state, func(c *Cloner, dst, src *table) { *dst = *src; CloneMap(c, dst, nil) })
+		}},
+	} {
+		b.Run(pass.name, func(b *testing.B) {
+			for b.Loop() {
+				if err := pass.run(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
