@@ -18,15 +18,10 @@ type change struct {
 
 // want records a change, unless the file is as wanted already. Line endings do
 // not count, because git may convert them.
-func (r *run) want(path string, data []byte) error {
-	old, err := readIfAny(path)
-	if err != nil {
-		return err
-	}
+func (r *run) want(path string, old, data []byte) {
 	if (old == nil) != (data == nil) || !bytes.Equal(bytes.ReplaceAll(old, []byte("\r\n"), []byte("\n")), data) {
 		r.changes = append(r.changes, change{path, data, old != nil})
 	}
-	return nil
 }
 
 // readIfAny returns nil for a file that does not exist, and only for that.
@@ -36,11 +31,6 @@ func readIfAny(path string) ([]byte, error) {
 		return nil, nil
 	}
 	return append([]byte{}, data...), err
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 func (c change) staleness() string {

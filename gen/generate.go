@@ -86,8 +86,9 @@ func (r *run) updateLock(pkg *load.Package, m *model.Package) error {
 	if err != nil {
 		return err
 	}
+	remembered := old
 	if r.Reset {
-		old = nil
+		remembered = nil
 	}
 	var (
 		entries []lock.Entry
@@ -99,7 +100,7 @@ func (r *run) updateLock(pkg *load.Package, m *model.Package) error {
 	for _, h := range m.Hidden {
 		hidden = append(hidden, h.ID)
 	}
-	next, findings := lock.Update(path, old, entries, hidden...)
+	next, findings := lock.Update(path, remembered, entries, hidden...)
 	for _, f := range findings {
 		level := failure
 		if f.Notice {
@@ -107,7 +108,8 @@ func (r *run) updateLock(pkg *load.Package, m *model.Package) error {
 		}
 		r.report.add(f.Pos, level, f.Message)
 	}
-	return r.want(path, next)
+	r.want(path, old, next)
+	return nil
 }
 
 func lockEntry(fset *token.FileSet, s *model.State) lock.Entry {
@@ -138,10 +140,13 @@ func (r *run) updateOutputs(pkg *load.Package, m *model.Package) error {
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if exists(path) && !slices.Contains(pkg.Outputs, path) {
-			r.report.add(inFile(path), failure, "syncgen did not write this file, and will not overwrite it; rename or delete it")
-		} else if err := r.want(path, files[path]); err != nil {
+		switch old, err := readIfAny(path); {
+		case err != nil:
 			return err
+		case old != nil && !generated.Is(path, old):
+			r.report.add(inFile(path), failure, "syncgen did not write this file, and will not overwrite it; rename or delete it")
+		default:
+			r.want(path, old, files[path])
 		}
 	}
 	return nil

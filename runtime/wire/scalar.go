@@ -66,19 +66,23 @@ func DecodeFloat[T ~float32 | ~float64](d *Decoder, p *T) {
 
 // EncodeComplex encodes a complex number bit for bit.
 func EncodeComplex[T ~complex64 | ~complex128](e *Encoder, p *T) {
+	e.buf = cbor.AppendArray(e.buf, 2)
 	if unsafe.Sizeof(*p) == 8 {
-		EncodeArray(e, (*[2]float32)(unsafe.Pointer(p))[:], EncodeFloat)
+		c := complex64(*p)
+		e.buf = cbor.AppendFloat32(cbor.AppendFloat32(e.buf, real(c)), imag(c))
 	} else {
-		EncodeArray(e, (*[2]float64)(unsafe.Pointer(p))[:], EncodeFloat)
+		c := complex128(*p)
+		e.buf = cbor.AppendFloat64(cbor.AppendFloat64(e.buf, real(c)), imag(c))
 	}
 }
 
 // DecodeComplex decodes a complex number that T holds exactly.
 func DecodeComplex[T ~complex64 | ~complex128](d *Decoder, p *T) {
+	d.r.Tuple(2)
 	if unsafe.Sizeof(*p) == 8 {
-		DecodeArray(d, (*[2]float32)(unsafe.Pointer(p))[:], DecodeFloat)
+		*p = T(complex(d.r.Float32(), d.r.Float32()))
 	} else {
-		DecodeArray(d, (*[2]float64)(unsafe.Pointer(p))[:], DecodeFloat)
+		*p = T(complex(d.r.Float64(), d.r.Float64()))
 	}
 }
 

@@ -505,6 +505,18 @@ func (codec everythingCodec) cloneNode(c *wire.Cloner, v *node) {
 	wire.CloneSlice(c, &v.Children, codec.cloneNodePointer)
 }
 
+func (codec everythingCodec) encodeNodePointer(e *wire.Encoder, v **node) {
+	wire.EncodePointer(e, v, codec.encodeNode)
+}
+
+func (codec everythingCodec) decodeNodePointer(d *wire.Decoder, v **node) {
+	wire.DecodePointer(d, v, codec.decodeNode)
+}
+
+func (codec everythingCodec) cloneNodePointer(c *wire.Cloner, v **node) {
+	wire.ClonePointer(c, v, codec.cloneNode)
+}
+
 func (codec everythingCodec) encodeDeadline(e *wire.Encoder, v *deadline) {
 	wire.EncodeTime(e, (*time.Time)(v))
 }
@@ -747,18 +759,6 @@ func (codec everythingCodec) decodeScalars(d *wire.Decoder, v *scalars) {
 	wire.DecodeUint(fields.Field("U64"), &v.U64)
 	wire.DecodeComplex(fields.Field("C128"), &v.C128)
 	fields.End()
-}
-
-func (codec everythingCodec) encodeNodePointer(e *wire.Encoder, v **node) {
-	wire.EncodePointer(e, v, codec.encodeNode)
-}
-
-func (codec everythingCodec) decodeNodePointer(d *wire.Decoder, v **node) {
-	wire.DecodePointer(d, v, codec.decodeNode)
-}
-
-func (codec everythingCodec) cloneNodePointer(c *wire.Cloner, v **node) {
-	wire.ClonePointer(c, v, codec.cloneNode)
 }
 
 func (codec everythingCodec) encodeIntPointer(e *wire.Encoder, v **int) {
