@@ -4,30 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-
-	"github.com/syncgen/syncgen/gen/internal/source"
 )
-
-// variable returns the place of v, as seen from the current frame.
-func (m *machine) variable(v *types.Var) []*Place {
-	if source.IsGlobal(v) {
-		return []*Place{m.global(v)}
-	}
-	if p := m.frame.lookup(v); p != nil {
-		return []*Place{p}
-	}
-	return []*Place{m.declare(v, unknown)} // a type error hid its declaration
-}
-
-func (m *machine) declare(v *types.Var, initial value) *Place {
-	p := m.frame.vars[v]
-	if p == nil {
-		p = m.newRoot(Local, v.Name())
-		m.frame.vars[v] = p
-		m.frame.own(p)
-	}
-	return m.instantiate(p, initial)
-}
 
 // defined returns the variable that e declares, or nil.
 func (m *machine) defined(e ast.Expr) *types.Var {
@@ -121,9 +98,7 @@ func (m *machine) update(x ast.Expr, tok token.Token, y func() value) {
 		op = token.SUB
 	}
 	places, t := m.places(x), m.typeOf(x)
-	for _, p := range places {
-		m.frame.statement.read(m, p)
-	}
+	m.frame.reads = append(m.frame.reads, places...)
 	operand := y()
 	m.storeAs(effect{kind: operator(op, t)}, places, arithmetic(m.peekAll(places), op, operand, t), t, Set)
 }

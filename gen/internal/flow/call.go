@@ -249,12 +249,15 @@ func (m *machine) call(e *ast.CallExpr) []value {
 		return []value{m.convert(m.eval(e.Args[0]), m.typeOf(e.Args[0]), m.typeOf(e.Fun))}
 	}
 	f := m.frame
-	reads := len(f.statement.reads)
+	before := f.reads
 	call := m.prepare(e)
-	statement, logged := f.statement, len(m.log)
+	reads, logged := f.reads, len(m.log)
 	results := call()
-	f.statement = statement // a callback may have run statements of this frame
-	f.statement.called(m, reads, m.log[logged:])
+	f.reads = reads // the body of a range loop may have run in this frame
+	// In s.Jobs[s.Next] = s.newJob(), Go does not say whether s.Next is read first.
+	for _, p := range before {
+		m.trace.Unreliable = m.trace.Unreliable || slices.ContainsFunc(m.log[logged:], p.overlaps)
+	}
 	return results
 }
 

@@ -1,6 +1,9 @@
 package flow
 
-import "maps"
+import (
+	"maps"
+	"slices"
+)
 
 // An env is all that can be true at one point of the code.
 type env struct {
@@ -67,6 +70,15 @@ func (e *env) held(cell *Place) value {
 		return v
 	}
 	return cell.initial()
+}
+
+func (e *env) set(p *Place, v value, replace bool) {
+	var path []step
+	for ; p.inline(); p = p.Parent {
+		path = append(path, p.last())
+	}
+	slices.Reverse(path)
+	e.cells[p.erased] = e.held(p.erased).with(path, v, replace)
 }
 
 func (e *env) unmark(drop func(mark) bool) {

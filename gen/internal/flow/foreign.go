@@ -138,7 +138,12 @@ func (m *machine) inspect(values []value) {
 
 // edit writes what v points to and, if deep is set, all beyond that.
 func (m *machine) edit(how effect, v value, deep bool) {
-	for _, p := range v.targets() {
+	targets := v.targets()
+	made := slices.ContainsFunc(targets, func(p *Place) bool { return p.Step == Made })
+	for _, p := range targets {
+		if !deep && made && p.Step == Beyond {
+			continue // what a foreign value, such as a bytes.Reader, was made from
+		}
 		if !deep {
 			m.storeAs(how, []*Place{p}, m.peek(p).join(unknown), nil, Set)
 			continue

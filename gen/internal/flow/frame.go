@@ -35,7 +35,8 @@ type frame struct {
 	failed    *target
 	targets   []*target
 	labels    map[string]*target
-	statement statement
+	reads     []*Place // by the current statement
+	entered   int
 
 	deferred  []func() []value
 	unwinding *env // where a panic can have left things since the first defer
@@ -181,7 +182,7 @@ func (m *machine) bindParams(args []value) {
 // runBody runs the current frame from its first statement to its last deferred call.
 func (m *machine) runBody() []value {
 	f := m.frame
-	f.results, f.deferred, f.unwinding = nil, nil, nil
+	f.results, f.deferred, f.unwinding, f.entered = nil, nil, nil, m.clock
 	for v := range f.sig.Results().Variables() {
 		f.results = append(f.results, m.declare(v, zeroOf(v.Type())))
 	}
@@ -275,6 +276,7 @@ func isErrorValue(t, to types.Type) bool {
 // finishCall ends the current path, as a success, as a failure, or as both.
 func (m *machine) finishCall(how exit) {
 	f := m.frame
+	m.forgetLists()
 	if !returnsError(f.sig) {
 		m.jump(f.succeeded, how)
 		return

@@ -48,6 +48,8 @@ func (m *machine) library(fn *types.Func, args []value) ([]value, bool) {
 		m.sortBy(first, args[min(1, len(args)):], true)
 	case "sort.Sort", "sort.Stable":
 		m.sortInterface(fn, first)
+	case "errors.As":
+		m.store(second.targets(), m.anything(first), nil, Set)
 	case "sort.Reverse", "slices.Grow":
 		result = first
 	case "slices.Clip":

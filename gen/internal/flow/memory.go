@@ -55,9 +55,11 @@ func (m *machine) peek(p *Place) value {
 	case p.Step == Beyond:
 		return m.anything(value{refs: []ref{{place: p}}})
 	case p.inline():
-		return m.peek(p.Parent).part(step{p.Step, p.Field, p.Key})
+		return m.peek(p.Parent).part(p.last())
 	case p.plural:
 		return p.initial().join(m.env.held(p.erased))
+	case p.instances != nil && p == p.instances.newest:
+		return m.env.held(p).join(m.env.held(p.instances.indirect))
 	}
 	return m.env.held(p)
 }
@@ -68,14 +70,11 @@ func (m *machine) poke(p *Place, v value, replace bool) {
 	if p.Step == Beyond || v.depth() > maxDepth/2 {
 		p, v, replace = p.bound(), m.anything(v), false
 	}
-	replace = replace && !p.plural && !p.Root.many
-	var path []step
-	for ; p.inline(); p = p.Parent {
-		path = append(path, step{p.Step, p.Field, p.Key})
-	}
-	slices.Reverse(path)
 	v.spread = false
-	m.env.cells[p.erased] = m.env.held(p.erased).with(path, v, replace)
+	m.env.set(p, v, replace && !p.plural && !p.Root.many)
+	if mirror := p.mirror(); mirror != nil {
+		m.env.set(mirror, v, false)
+	}
 	m.mayPanic()
 }
 
@@ -91,8 +90,8 @@ func (m *machine) peekAll(places []*Place) value {
 func (m *machine) load(places []*Place) value {
 	for _, p := range places {
 		m.noteRead(p)
-		m.frame.statement.read(m, p)
 	}
+	m.frame.reads = append(m.frame.reads, places...)
 	return m.peekAll(places)
 }
 
@@ -223,25 +222,4 @@ func sortedPlaces[V any](sets ...map[*Place]V) []*Place {
 	}
 	slices.SortFunc(places, func(a, b *Place) int { return cmp.Compare(a.id, b.id) })
 	return slices.Compact(places)
-}
-
-// A statement watches for one in which a call writes what another operand
-// reads, as in s.Jobs[s.Next] = s.newJob(). Go does not say which comes first.
-type statement struct{ reads, written []*Place }
-
-func (s *statement) read(m *machine, p *Place) {
-	s.reads = append(s.reads, p)
-	if slices.ContainsFunc(s.written, p.overlaps) {
-		m.trace.Unreliable = true
-	}
-}
-
-// called notes the writes of a call, which began after the first n reads.
-func (s *statement) called(m *machine, n int, writes []*Place) {
-	s.written = union(s.written, writes)
-	for _, p := range s.reads[:min(n, len(s.reads))] {
-		if slices.ContainsFunc(writes, p.overlaps) {
-			m.trace.Unreliable = true
-		}
-	}
 }

@@ -193,6 +193,26 @@ func (m *machine) findLeaks(kept []*Place) {
 	}
 }
 
+// forgetLists unmarks the lists that the current call made and, on this path,
+// returns without leaving anywhere.
+func (m *machine) forgetLists() {
+	f := m.frame
+	isOwn := func(k mark) bool { return k.kind == unsorted && k.list.Root.born > f.entered }
+	if f.unwinding != nil || !slices.ContainsFunc(slices.Collect(maps.Keys(m.env.marks)), isOwn) {
+		return
+	}
+	values := m.resultsOf(f)
+	for _, cell := range sortedPlaces(m.env.cells) {
+		if cell.given() || cell.born < f.entered {
+			values = append(values, m.env.cells[cell])
+		}
+	}
+	live := m.reach(values...)
+	if !slices.ContainsFunc(live, func(p *Place) bool { return p.fn != nil && p.id > f.entered }) {
+		m.env.unmark(func(k mark) bool { return isOwn(k) && !slices.Contains(live, k.list) })
+	}
+}
+
 // unsortedMarks returns the marks that say that one of lists is in map order.
 func (m *machine) unsortedMarks(lists []*Place) []mark {
 	return slices.DeleteFunc(slices.Collect(maps.Keys(m.env.marks)), func(k mark) bool {

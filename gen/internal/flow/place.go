@@ -33,6 +33,8 @@ type Place struct {
 	many    bool   // older instances may be alive, so no write replaces its value
 	owner   *Place // the package variable whose initialiser made it
 	fn      *callable
+
+	instances *instances
 }
 
 // A Step says how a place is reached.
@@ -70,6 +72,8 @@ type step struct {
 	field string
 	key   Term
 }
+
+func (p *Place) last() step { return step{p.Step, p.Field, p.Key} }
 
 func fieldStep(name string) step { return step{kind: Field, field: name} }
 

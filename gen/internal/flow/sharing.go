@@ -87,8 +87,8 @@ func (m *machine) findSharing(kept []*Place) {
 			continue
 		}
 		for _, h := range w.holds {
-			if !slices.ContainsFunc(writes, func(later *Write) bool { return later != w && later.follows(w, false) && later.empties(h.place) }) {
-				held = append(held, holding{h, w})
+			if h := (holding{h, w}); !h.undone(writes) {
+				held = append(held, h)
 			}
 		}
 	}
@@ -97,6 +97,17 @@ func (m *machine) findSharing(kept []*Place) {
 			m.trace.Shared = append(m.trace.Shared, Sharing{h.by.Site, h.kind, first, h.place, incidental})
 		}
 	}
+}
+
+// undone reports whether one of writes can overwrite h's place, or drop the
+// object which that place is in.
+func (h holding) undone(writes []*Write) bool {
+	moved := slices.ContainsFunc(writes, func(w *Write) bool {
+		return slices.ContainsFunc(w.holds, func(g hold) bool { return g.object == h.place.cell() })
+	})
+	return slices.ContainsFunc(writes, func(w *Write) bool {
+		return w != h.by && w.follows(h.by, false) && w.empties(h.place) && (!moved || w.Place.cell() == h.place.cell())
+	})
 }
 
 // otherHolder returns another place that refers to h's object, or nil.

@@ -65,7 +65,7 @@ func (m *machine) exec(s ast.Stmt, label string) {
 		return
 	}
 	m.steps++
-	m.frame.statement = statement{}
+	m.frame.reads = nil
 	defer m.visit(s)()
 	switch s := s.(type) {
 	case *ast.BlockStmt:
@@ -148,13 +148,16 @@ func (m *machine) branch(cond ast.Expr) (otherwise *env) {
 		}
 		return m.env.clone()
 	case *ast.BinaryExpr:
+		before := slices.Clip(m.frame.reads) // the left of && or || is over when the right begins
 		switch isNil := m.frame.info.Types[e.Y].IsNil(); {
 		case e.Op == token.LAND:
 			otherwise = m.branch(e.X)
+			m.frame.reads = before
 			otherwise.join(m.branch(e.Y))
 			return otherwise
 		case e.Op == token.LOR:
 			then := m.swap(m.branch(e.X))
+			m.frame.reads = before
 			otherwise = m.branch(e.Y)
 			m.env.join(then)
 			return otherwise
@@ -202,7 +205,7 @@ func (m *machine) forStmt(s *ast.ForStmt, label string) {
 	done := newEnv(true)
 	m.repeat(func() {
 		if s.Cond != nil {
-			m.frame.statement = statement{}
+			m.frame.reads = nil
 			done.join(m.branch(s.Cond))
 		}
 		m.within(token.CONTINUE, label, func() { m.block(s.Body.List) })
@@ -233,7 +236,7 @@ func (m *machine) clauses(body *ast.BlockStmt, conditions bool, subject value) {
 			fallback = i
 		}
 		for _, e := range clause.(*ast.CaseClause).List {
-			if conditions {
+			if m.frame.reads = nil; conditions {
 				entries[i].join(m.swap(m.branch(e)))
 			} else {
 				m.eval(e)

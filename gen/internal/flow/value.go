@@ -49,6 +49,7 @@ func known(kind Kind) value { return value{term: Term{Kind: kind}} }
 func pointerTo(places ...*Place) value {
 	v := known(nonNil)
 	for _, p := range places {
+		p = p.addressed()
 		p.Root.exposed = true
 		v.refs = append(v.refs, ref{place: p})
 	}

@@ -20,7 +20,7 @@ func Of(p *source.Program, fn *types.Func) Footprint {
 	b := &builder{fn: fn, trace: trace}
 	places := b.places()
 	if trace.Incomplete || trace.Unreliable || slices.ContainsFunc(places, func(p Place) bool { return len(p.Path) == 0 }) {
-		return Footprint{Everything: true, FailsClean: trace.FailsClean && !trace.Unreliable}
+		return Footprint{Everything: true, FailsClean: trace.FailsClean}
 	}
 	return Footprint{Places: minimal(places), FailsClean: trace.FailsClean}
 }

@@ -1,0 +1,78 @@
+package flow
+
+import (
+	"go/types"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+// A local variable that is declared again while pointers to it are alive, as in
+// a loop, has many instances, and a write cannot replace what all of them hold.
+// But its name always means the newest. So such a variable has three roots:
+type instances struct {
+	all      *Place // what pointers and closures refer to
+	newest   *Place // what has been stored by name in the newest instance
+	indirect *Place // what has been stored in any instance in other ways
+}
+
+// variable returns the place of v, as seen from the current frame.
+func (m *machine) variable(v *types.Var) []*Place {
+	p := m.frame.lookup(v)
+	switch {
+	case source.IsGlobal(v):
+		p = m.global(v)
+	case p == nil: // a type error hid its declaration
+		m.declare(v, unknown)
+		p = m.frame.vars[v]
+	case p.instances != nil && m.frame.vars[v] == p:
+		p = p.instances.newest
+	}
+	return []*Place{p}
+}
+
+func (m *machine) declare(v *types.Var, initial value) *Place {
+	p := m.frame.vars[v]
+	if p == nil {
+		p = m.newRoot(Local, v.Name())
+		m.frame.vars[v] = p
+		m.frame.own(p)
+	}
+	if p.exposed && p.instances == nil {
+		p.instances = &instances{p, m.newRoot(Local, v.Name()), m.newRoot(Local, v.Name())}
+		p.instances.newest.instances, p.many = p.instances, true
+		m.frame.own(p.instances.newest)
+	}
+	if p.instances == nil {
+		return m.instantiate(p, initial)
+	}
+	m.births, p.born, p.owner = append(m.births, p), m.tick(), nil
+	return m.instantiate(p.instances.newest, initial)
+}
+
+// mirror returns the other place that a write to p is added to, or nil.
+func (p *Place) mirror() *Place {
+	switch in := p.Root.instances; {
+	case in == nil:
+		return nil
+	case p.Root == in.newest:
+		return p.under(in.all)
+	default:
+		return p.under(in.indirect)
+	}
+}
+
+// addressed returns the place that a pointer to p refers to.
+func (p *Place) addressed() *Place {
+	if in := p.Root.instances; in != nil {
+		return p.under(in.all)
+	}
+	return p
+}
+
+// under returns p's path from another root.
+func (p *Place) under(root *Place) *Place {
+	if p.Parent == nil {
+		return root
+	}
+	return p.Parent.under(root).child(p.last())
+}
