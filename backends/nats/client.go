@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,13 +32,59 @@ const (
 // errAgain makes persist repeat a request that has had no effect.
 var errAgain = errors.New("the stream is not ready")
 
+// errDisconnected ends the wait for a reply that can no longer come.
+var errDisconnected = errors.New("the connection was lost")
+
 // A client makes requests to one stream.
 type client struct {
 	conn     *nats.Conn
 	js       jetstream.JetStream
 	layout   layout
 	ownsConn bool
-	moves    atomic.Uint64 // how often persist has left a server
+
+	session atomic.Pointer[session]
+	close   func()
+}
+
+// A session lasts until the connection is next lost.
+type session struct {
+	ctx   context.Context
+	end   context.CancelFunc
+	leave sync.Once
+}
+
+func newClient(conn *nats.Conn, stream string, ownsConn bool) (*client, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	c := &client{conn: conn, js: js, layout: layout(stream), ownsConn: ownsConn}
+	c.newSession()
+
+	lost, closed := conn.StatusChanged(nats.RECONNECTING), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-lost:
+				c.newSession()
+			case <-closed:
+				return
+			}
+		}
+	}()
+	c.close = func() {
+		closed <- struct{}{}
+		conn.RemoveStatusListener(lost)
+	}
+	return c, nil
+}
+
+func (c *client) newSession() {
+	s := new(session)
+	s.ctx, s.end = context.WithCancel(context.Background())
+	if old := c.session.Swap(s); old != nil {
+		old.end()
+	}
 }
 
 // persist repeats a request for as long as it provably has no effect: it was
@@ -45,24 +92,27 @@ type client struct {
 func (c *client) persist(ctx context.Context, request func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	moves := c.moves.Load()
+	session := c.session.Load()
+	defer context.AfterFunc(session.ctx, cancel)()
 
 	var reason error
 	for pace := (remote.Backoff{Next: 100 * time.Microsecond, Max: 50 * time.Millisecond}); ; {
 		err := request(bounded)
 		if transient(err) {
-			reason, err = err, pace.Pause(bounded)
-			if err == nil {
+			if reason, err = err, pace.Pause(bounded); err == nil {
 				continue
 			}
 		}
-		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
-			return err
-		}
-		err = c.timeout(reason)
-		// The server may be cut off from its cluster, which it does not say.
-		if c.ownsConn && c.conn.IsConnected() && c.moves.CompareAndSwap(moves, moves+1) {
-			_ = c.conn.ForceReconnect() // fails only on a closed connection
+		switch {
+		case err == nil || ctx.Err() != nil:
+		case errors.Is(err, context.Canceled):
+			err = errDisconnected
+		case errors.Is(err, context.DeadlineExceeded):
+			err = c.timeout(reason)
+			// The server may be cut off from its cluster, which it does not say.
+			if c.ownsConn && c.conn.IsConnected() {
+				session.leave.Do(func() { _ = c.conn.ForceReconnect() }) // fails only on a closed connection
+			}
 		}
 		return err
 	}

@@ -26,7 +26,7 @@ type driver struct {
 	maxRecordSize int
 }
 
-func newDriver(ctx context.Context, conn *nats.Conn, c config) (*driver, error) {
+func newDriver(ctx context.Context, conn *nats.Conn, c config) (_ *driver, err error) {
 	name := cmp.Or(c.stream, "syncgen")
 	if !validStream.MatchString(name) {
 		return nil, fmt.Errorf("the stream's name %q must be at most 128 ASCII letters, digits, - and _", name)
@@ -40,11 +40,15 @@ func newDriver(ctx context.Context, conn *nats.Conn, c config) (*driver, error) 
 	if err := checkVersion(conn.ConnectedServerVersion()); err != nil {
 		return nil, err
 	}
-	js, err := jetstream.New(conn)
+	client, err := newClient(conn, name, c.ownsConn)
 	if err != nil {
 		return nil, err
 	}
-	client := &client{conn: conn, js: js, layout: layout(name), ownsConn: c.ownsConn}
+	defer func() {
+		if err != nil {
+			client.close()
+		}
+	}()
 	stream, err := client.setUp(ctx, c.replicas)
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", name, err)
@@ -127,6 +131,7 @@ func (d *driver) purge(ctx context.Context, subject string, before uint64) error
 
 func (d *driver) Close() error {
 	_ = d.replies.Unsubscribe() // fails only if the subscription has ended
+	d.close()
 	if d.ownsConn {
 		d.conn.Close()
 	}

@@ -3,8 +3,6 @@ package nats
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strconv"
 
 	"github.com/syncgen/syncgen/backends/internal/remote"
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -105,48 +103,4 @@ func (l *log) Tail(ctx context.Context) (segment.Position, error) {
 	}
 	s, err := l.state(ctx, l.recSubject)
 	return s.tail, err
-}
-
-// A state describes a log that exists.
-type state struct {
-	tail   segment.Position
-	cut    segment.Position // the last record dropped
-	cutSeq uint64           // the message that says so
-}
-
-// state is linearizable. It fills in only what the given subjects tell, as the
-// last record can be large.
-func (l *log) state(ctx context.Context, subjects ...string) (s state, err error) {
-	messages, err := l.driver.view(ctx, append(subjects, l.nameSubject)...)
-	if err != nil {
-		return s, err
-	}
-	exists := false
-	for _, m := range messages {
-		switch {
-		case m.isTombstone():
-			return s, segment.ErrGone
-		case m.subject == l.nameSubject:
-			exists = true
-		case m.subject == l.recSubject:
-			s.tail = l.position(m.seq)
-		case m.subject == l.cutSubject:
-			s.cutSeq = m.seq
-			if s.cut, err = parseCut(m); err != nil {
-				return s, err
-			}
-		}
-	}
-	if !exists {
-		return s, segment.ErrGone
-	}
-	return s, nil
-}
-
-func parseCut(m message) (segment.Position, error) {
-	cut, err := strconv.ParseUint(string(m.data), 10, 62)
-	if err != nil {
-		return 0, fmt.Errorf("%w: message %d on %s is not a position", segment.ErrCorrupt, m.seq, m.subject)
-	}
-	return segment.Position(cut), nil
 }

@@ -2,7 +2,7 @@ package nats
 
 import (
 	"context"
-	"slices"
+	"fmt"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -11,61 +11,87 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// Page has to tell purged records from the gaps that other logs leave. A cut is
-// stored after the records that it drops and before they are purged, so a scan
-// that reaches the end of its replica has met any cut that concerns it. A scan
-// that stops short asks for the cut afterwards.
+// Page has to tell purged records from the gaps that other logs leave, and
+// cannot take a replica's word: one that is catching up may have missed records
+// without yet having the cut that dropped them. So a page is taken as it comes
+// only if its records prove that none is missing. Otherwise the leader is asked.
 func (l *log) Page(ctx context.Context, after segment.Position) (remote.Page, error) {
-	if after != 0 {
-		page, cut, err := l.scan(ctx, after)
-		if err == nil && cut > after {
-			return remote.Page{}, segment.ErrTruncated
-		}
-		return page, err
-	}
-	for {
-		page, cut, err := l.scan(ctx, after)
+	for from := after; ; {
+		b, err := l.driver.get(ctx, pageOf(l.driver.layout.log(l.epoch, "*"), l.seq(from)+1))
 		if err != nil {
 			return remote.Page{}, err
 		}
+		if len(b.messages) == 0 {
+			return remote.Page{}, l.checkExists(ctx)
+		}
+		records, cut, err := l.sift(b.messages)
+		if err != nil {
+			return remote.Page{}, err
+		}
+		// A read from 0 needs the cut in any case, which may be on a later page.
+		if proven, _ := l.continuity(max(from, cut), records); !proven || from == 0 && b.more {
+			s, err := l.state(ctx, l.cutSubject)
+			if err != nil {
+				return remote.Page{}, err
+			}
+			cut = s.cut
+		}
+		if after != 0 && cut > after {
+			return remote.Page{}, segment.ErrTruncated
+		}
+		from = max(from, cut)
+		if _, broken := l.continuity(from, records); broken {
+			return remote.Page{}, fmt.Errorf("%w: messages after %d on %s have been removed", segment.ErrCorrupt, l.seq(from), l.recSubject)
+		}
+
 		// Dropped records linger if they are the last, or not yet purged.
-		page.Records = slices.DeleteFunc(page.Records, func(r segment.Record) bool { return r.Position <= cut })
-		if len(page.Records) > 0 || !page.More {
+		page := remote.Page{Records: make([]segment.Record, 0, len(records))}
+		for _, m := range records {
+			if at := l.position(m.seq); at > from {
+				page.Records, page.More = append(page.Records, segment.Record{Position: at, Data: m.data}), b.more
+			}
+		}
+		if len(page.Records) > 0 || len(records) == 0 || !b.more {
 			return page, nil
 		}
-		after = cut
 	}
 }
 
-// scan returns the records that are stored after a position, and a cut that
-// covers any that are missing among them.
-func (l *log) scan(ctx context.Context, after segment.Position) (page remote.Page, cut segment.Position, err error) {
-	b, err := l.driver.get(ctx, pageOf(l.driver.layout.log(l.epoch, "*"), l.seq(after)+1))
-	if err != nil {
-		return page, 0, err
-	}
-	if len(b.messages) == 0 {
-		return page, 0, l.checkExists(ctx)
-	}
-	page.Records = make([]segment.Record, 0, len(b.messages))
-	for _, m := range b.messages {
+// sift separates a log's messages into its records and its cut.
+func (l *log) sift(messages []message) (records []message, cut segment.Position, err error) {
+	records = messages[:0]
+	for _, m := range messages {
 		switch {
 		case m.isTombstone():
-			return page, 0, segment.ErrGone
+			return nil, 0, segment.ErrGone
 		case m.subject == l.recSubject:
-			page.Records = append(page.Records, segment.Record{Position: l.position(m.seq), Data: m.data})
+			records = append(records, m)
 		case m.subject == l.cutSubject:
 			if cut, err = parseCut(m); err != nil {
-				return page, 0, err
+				return nil, 0, err
 			}
 		}
 	}
-	if !b.more {
-		return page, cut, nil
+	return records, cut, nil
+}
+
+// continuity reports whether the records that follow a position prove that none
+// is missing between them, or that one is. A conditional record is stored with
+// its expectation, which names the one before.
+func (l *log) continuity(after segment.Position, records []message) (proven, broken bool) {
+	proven = true
+	previous := l.seq(after)
+	for _, m := range records {
+		switch {
+		case m.seq <= previous+1:
+		case m.header.Get(jetstream.ExpectedLastSubjSeqSubjHeader) != l.recSubject:
+			proven = false
+		case number(m.header, jetstream.ExpectedLastSubjSeqHeader) > previous:
+			return false, true
+		}
+		previous = max(previous, m.seq)
 	}
-	page.More = len(page.Records) > 0
-	s, err := l.state(ctx, l.cutSubject)
-	return page, s.cut, err
+	return proven, false
 }
 
 // checkExists tells a quiet log from a deleted one without writing. It asks the

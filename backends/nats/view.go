@@ -1,12 +1,14 @@
 package nats
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // barrier commits a message, which only a true leader can do. Whoever has that
@@ -39,27 +41,13 @@ func (g *getter) view(ctx context.Context, subjects ...string) (messages []messa
 }
 
 // leaderLast returns the last sequence on a subject, or 0, according to a
-// server that takes itself for the leader.
+// server that takes itself for the leader. It learns that from the refusal of a
+// message that expects the impossible, and so neither stores nor fetches one.
 func (c *client) leaderLast(ctx context.Context, subject string) (uint64, error) {
-	var response struct {
-		Error   *jetstream.APIError  `json:"error"`
-		Message struct{ Seq uint64 } `json:"message"`
+	alias := "*" + strings.TrimPrefix(subject, string(c.layout)) // which no message in flight expects
+	_, err := c.publish(ctx, c.layout.sync(), expect(alias, math.MaxInt64), nil)
+	if mismatch, ok := errors.AsType[*mismatchError](err); ok {
+		return mismatch.last, nil
 	}
-	err := c.persist(ctx, func(ctx context.Context) error {
-		// The library would turn this into a direct get.
-		reply, err := c.conn.RequestWithContext(ctx,
-			jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+string(c.layout), []byte(`{"last_by_subj":"`+subject+`"}`))
-		if err != nil {
-			return err
-		}
-		response.Error = nil
-		if err := json.Unmarshal(reply.Data, &response); err != nil {
-			return err
-		}
-		if response.Error != nil && response.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound {
-			return response.Error
-		}
-		return nil
-	})
-	return response.Message.Seq, err
+	return 0, cmp.Or(err, errors.New("the server ignores expectations"))
 }
