@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -67,6 +68,9 @@ func (s scope) attempt(ctx context.Context, limit time.Duration, try func(contex
 		return fmt.Errorf("%s: no answer within %v", s.engine, limit)
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return errors.New(s.engine + ": " + err.Error()) // a context of the client library's own
+	}
+	if strings.HasPrefix(err.Error(), s.engine+": ") {
+		return err
 	}
 	return fmt.Errorf("%s: %w", s.engine, err)
 }

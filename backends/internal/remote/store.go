@@ -14,6 +14,7 @@ type Store struct {
 	scope
 	driver Driver
 	close  func() error
+	looks  chan struct{} // holds a token for each Wait that is asking the server
 
 	mu    sync.Mutex // orders the start of a feed with the end of the scope
 	feeds sync.WaitGroup
@@ -22,7 +23,7 @@ type Store struct {
 // NewStore returns a store on the driver that connect makes, in bounded time.
 // The engine's name prefixes errors.
 func NewStore(ctx context.Context, engine string, connect func(context.Context) (Driver, error)) (*Store, error) {
-	s := &Store{scope: newScope(context.Background(), engine)}
+	s := &Store{scope: newScope(context.Background(), engine), looks: make(chan struct{}, maxLooks)}
 	err := s.call(ctx, 2*Timeout, func(ctx context.Context) (err error) {
 		s.driver, err = connect(ctx)
 		return err

@@ -14,8 +14,13 @@ import (
 // look may have come too early, for a feed that is new or a replica that lags.
 var polls = [...]time.Duration{5 * time.Millisecond, 100 * time.Millisecond, time.Second, 5 * time.Second}
 
-// linger is how long a feed outlives the last Wait.
-const linger = 30 * time.Second
+const (
+	// maxLooks keeps a store's followers, however many, from crowding out its writers.
+	maxLooks = 2
+
+	// linger is how long a feed outlives the last Wait.
+	linger = 30 * time.Second
+)
 
 // news is what a handle's feed has told it. While the feed is sound, the tail
 // is at most the greater of announced and emptyAfter, so a follower that keeps
@@ -41,24 +46,34 @@ func (h *handle) Wait(ctx context.Context, after segment.Position) error {
 	defer h.news.leave()
 
 	const slowest = len(polls) - 1
-	for poll, due := slowest, false; ; {
+	poll := slowest
+	due, looked := false, false // whether to look now, and whether it has since the last news
+	for {
 		ready, unsure, changed := h.news.consult(after)
 		if ready {
 			return nil
 		}
-		if unsure && !due {
-			poll = 0
+		if unsure && !looked {
+			poll, due = 0, true
 		}
-		if unsure || due {
-			if found, err := h.look(ctx, after); found || err != nil {
-				return err
-			}
+		var turn chan<- struct{}
+		var pause <-chan time.Time
+		if due {
+			turn = h.store.looks
+		} else {
+			pause = time.After(polls[poll])
 		}
 		select {
-		case <-changed:
-			due = false
-		case <-time.After(polls[poll]):
+		case turn <- struct{}{}:
+			found, err := h.look(ctx, after)
+			if <-h.store.looks; found || err != nil {
+				return err
+			}
+			due, looked = false, true
+		case <-pause:
 			poll, due = min(poll+1, slowest), true
+		case <-changed:
+			looked = false
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-h.life.Done():
