@@ -105,4 +105,5 @@ tool (
 	github.com/syncgen/syncgen/cmd/syncctl
 	github.com/syncgen/syncgen/cmd/syncgen
 	github.com/syncgen/syncgen/examples/sharedmap/cmd/sharedconfig
+	github.com/syncgen/syncgen/integration/internal/servers/embedded
 )

@@ -3,8 +3,10 @@ package integration
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -16,7 +18,11 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	servers.Serve()
+	serveWorker()
+	// Many tests mostly wait for a timeout or an election. The flag overrides this.
+	if err := flag.Set("test.parallel", fmt.Sprint(max(4, runtime.GOMAXPROCS(0)))); err != nil {
+		panic(err)
+	}
 	os.Exit(m.Run())
 }
 

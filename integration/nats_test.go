@@ -157,12 +157,40 @@ func TestNATS(t *testing.T) {
 		_, err := js.Publish(t.Context(), subject, fmt.Append(nil, at[40]))
 		must(t, err)
 		wantLog(t, seg, "kept")
-		_, err = read(t.Context(), seg, at[1])
-		wantError(t, "Read", err, segment.ErrTruncated)
 
 		must(t, seg.Truncate(t.Context(), at[1]))
 		if n := js.stream(t, "unpurged").CachedInfo().State.Msgs; n != 4 {
 			t.Errorf("%d messages are left, want a name, a record, a cut and a barrier", n)
+		}
+	})
+
+	// This is also how a replica can look while it catches up.
+	t.Run("RecordsMissingWithNoCut", func(t *testing.T) {
+		seg := openLog(t, openStore(t, c.URL("holed")))
+		first := put(t, seg, 0, "a")
+		put(t, seg, put(t, seg, first, "b"), "c")
+		messages := js.messages(t, "holed")
+		last := messages[len(messages)-1]
+		must(t, js.stream(t, "holed").Purge(t.Context(), jetstream.WithPurgeSubject(last.Subject), jetstream.WithPurgeSequence(last.Sequence)))
+		for _, after := range []segment.Position{0, first} {
+			_, err := read(t.Context(), seg, after)
+			wantError(t, "Read", err, segment.ErrCorrupt)
+		}
+	})
+
+	t.Run("ReadsWithoutWriting", func(t *testing.T) {
+		seg := openLog(t, openStore(t, c.URL("cheap")))
+		first := put(t, seg, 0, "a")
+		_, err := seg.Tail(t.Context()) // leaves a gap in the sequences
+		must(t, err)
+		last := put(t, seg, first, "b")
+		before := js.stream(t, "cheap").CachedInfo().State.LastSeq
+		for _, after := range []segment.Position{0, first, last} {
+			_, err := read(t.Context(), seg, after)
+			must(t, err)
+		}
+		if now := js.stream(t, "cheap").CachedInfo().State.LastSeq; now != before {
+			t.Errorf("reading has stored %d messages", now-before)
 		}
 	})
 
@@ -183,7 +211,7 @@ func TestNATSCredentials(t *testing.T) {
 	c := servers.NATS(t, servers.Config{Settings: fmt.Sprintf(`
 		tls {cert_file: %q, key_file: %q, ca_file: %[1]q, verify: true}
 		authorization {users: [{user: app, password: "p/%[3]s", permissions: {
-			publish: ["app.name.>", "app.log.>", "app.sync", "$JS.API.STREAM.*.app", "$JS.API.STREAM.MSG.GET.app", "$JS.API.DIRECT.GET.app"]
+			publish: ["app.name.>", "app.log.>", "app.sync", "$JS.API.STREAM.INFO.app", "$JS.API.STREAM.CREATE.app", "$JS.API.STREAM.PURGE.app", "$JS.API.DIRECT.GET.app"]
 			subscribe: ["app.news.*", "_INBOX.>"]
 		}}]}`, certs.cert, certs.key, password)})
 	as := func(password string) string {

@@ -3,6 +3,7 @@ package integration
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -25,6 +26,9 @@ func TestStores(t *testing.T) {
 		t.Run("CloseDuringAppend", func(t *testing.T) { closeDuringAppend(t, c) })
 		if len(c.Addrs()) == 1 {
 			t.Run("ThousandStates", func(t *testing.T) { thousandStates(t, c) })
+			t.Run("TwoShells", func(t *testing.T) { twoShells(t, c) })
+			t.Run("ImportFromFile", func(t *testing.T) { importFromFile(t, c) })
+			t.Run("LargeState", func(t *testing.T) { largeState(t, c) })
 		}
 	})
 }
@@ -73,24 +77,29 @@ func thousandStates(t *testing.T, c *servers.Cluster) {
 	}
 	store := openStore(t, url)
 
-	segs := make([]segment.Segment, states)
+	segs, tails := make([]segment.Segment, states), make([]segment.Position, states)
 	woken := make(chan error, states)
 	inParallel(t, states, 8, func(i int) (err error) {
 		if segs[i], err = store.Open(t.Context(), fmt.Sprint(i)); err == nil {
-			go func() { woken <- segs[i].Wait(t.Context(), 0) }()
+			tails[i], err = segs[i].Append(t.Context(), 0, nil)
 		}
 		return err
 	})
-	if conns := proxy.Conns(); conns > 5 {
-		t.Errorf("%d connections are open", conns)
+	for i, seg := range segs {
+		go func() { woken <- seg.Wait(t.Context(), tails[i]) }()
 	}
 	inParallel(t, states, 8, func(i int) error {
-		_, err := segs[i].Append(t.Context(), 0, fmt.Append(nil, i))
+		_, err := segs[i].Append(t.Context(), tails[i], fmt.Append(nil, i))
 		return err
 	})
 	for i, seg := range segs {
 		must(t, <-woken)
-		wantLog(t, seg, fmt.Sprint(i))
+		if got, err := read(t.Context(), seg, tails[i]); err != nil || !slices.Equal(got, []string{fmt.Sprint(i)}) {
+			t.Fatalf("state %d holds %q, %v", i, got, err)
+		}
+	}
+	if conns := proxy.Conns(); conns > 5 {
+		t.Errorf("%d connections are open", conns)
 	}
 	if names, err := store.List(t.Context()); err != nil || len(names) != states {
 		t.Errorf("List gives %d names and error %v", len(names), err)

@@ -4,21 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
-)
-
-// Commands to an etcd node. Its peers' addresses are shared by the whole
-// cluster, so a proxy could not tell whose traffic to cut.
-const (
-	cutPeers  = 'c'
-	mendPeers = 'm'
 )
 
 // Etcd starts etcd members. Config.Settings is in the syntax of etcd's YAML
@@ -52,12 +43,14 @@ unsafe-no-fsync: %[5]t
 %[6]s`, i, scheme+addr, peer, strings.Join(members, ","), !config.Durable, config.Settings)))
 	}
 	c.leader = func(string) (int, error) { return etcdLeader(tb.Context(), c.Addrs()) }
+	// The peers' addresses are shared by the whole cluster, so a proxy could not
+	// tell whose traffic to cut.
 	c.isolate = func(node int, isolated bool) {
-		command := byte(mendPeers)
+		command := "rejoin"
 		if isolated {
-			command = cutPeers
+			command = "isolate"
 		}
-		_, err := c.nodes[node].input.Write([]byte{command})
+		_, err := fmt.Fprintln(c.nodes[node].input, command)
 		must(tb, err)
 	}
 	return c.start()
@@ -83,31 +76,4 @@ func etcdLeader(ctx context.Context, addrs []string) (leader int, err error) {
 		return 0, errors.New("no member claims to be one")
 	}
 	return leader, nil
-}
-
-func serveEtcd(commands <-chan byte) error {
-	config, err := embed.ConfigFromFile("config")
-	if err != nil {
-		return err
-	}
-	e, err := embed.StartEtcd(config)
-	if err != nil {
-		return err
-	}
-	<-e.Server.ReadyNotify()
-	fmt.Fprintln(os.Stderr, embeddedReady)
-	for {
-		select {
-		case err := <-e.Err():
-			return err
-		case command := <-commands:
-			for _, member := range e.Server.Cluster().Members() {
-				if command == cutPeers {
-					e.Server.CutPeer(member.ID)
-				} else {
-					e.Server.MendPeer(member.ID)
-				}
-			}
-		}
-	}
 }

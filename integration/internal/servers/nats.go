@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -85,27 +83,4 @@ func natsLeader(ctx context.Context, addrs []string, name string) (int, error) {
 		return strconv.Atoi(cluster.Leader)
 	}
 	return 0, errors.New("the stream has none")
-}
-
-func serveNATS(<-chan byte) error {
-	opts, err := server.ProcessConfigFile("config")
-	if err != nil {
-		return err
-	}
-	s, err := server.NewServer(opts)
-	if err != nil {
-		return err
-	}
-	s.ConfigureLogger()
-	s.Start()
-
-	// Streams can be placed once the cluster's leader has heard from every peer.
-	peers := len(opts.Routes) + 1
-	for !s.ReadyForConnections(time.Second) ||
-		peers > 1 && (!s.JetStreamIsCurrent() || s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) < peers) {
-		time.Sleep(10 * time.Millisecond)
-	}
-	fmt.Fprintln(os.Stderr, embeddedReady)
-	s.WaitForShutdown()
-	return errors.New("the server has shut down")
 }

@@ -3,11 +3,12 @@ package servers
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 )
 
@@ -77,44 +78,30 @@ func (n *node) finish(tb testing.TB) {
 	}
 }
 
-// serveArg is the first argument of a copy of the program that is to be a node.
-const serveArg = "-serve-embedded"
-
-// embeddedReady is what such a copy prints once it serves.
-const embeddedReady = "embedded server is ready"
-
 func embeddedNode(tb testing.TB, engine, addr, config string) *node {
 	tb.Helper()
-	self, err := os.Executable()
-	must(tb, err)
 	dir := tb.TempDir()
 	must(tb, os.WriteFile(filepath.Join(dir, "config"), []byte(config), 0o600))
-	return &node{addr: addr, dir: dir, argv: []string{self, serveArg, engine}, ready: embeddedReady}
+	return &node{addr: addr, dir: dir, argv: []string{Tool(tb, "embedded"), engine, "config"}, ready: "embedded: ready"}
 }
 
-// Serve returns at once unless this process was started to be a node. Call it
-// at the top of TestMain or main.
-func Serve() {
-	if len(os.Args) != 3 || os.Args[1] != serveArg {
-		return
-	}
-	commands := make(chan byte, 16)
-	go func() {
-		for command := []byte{0}; ; commands <- command[0] {
-			if _, err := os.Stdin.Read(command); err != nil {
-				crash()
-			}
-		}
-	}()
-	serve := map[string]func(<-chan byte) error{"nats": serveNATS, "etcd": serveEtcd}[os.Args[2]]
-	fmt.Fprintln(os.Stderr, serve(commands))
-	crash()
-}
+var tools = struct {
+	sync.Mutex
+	paths map[string]string
+}{paths: map[string]string{}}
 
-// crash ends the process with no chance to flush or to hand over leadership.
-func crash() {
-	if self, err := os.FindProcess(os.Getpid()); err == nil {
-		_ = self.Kill() // Exit follows
+// Tool builds a program that go.mod lists as a tool, and returns its path in the
+// build cache.
+func Tool(tb testing.TB, name string) string {
+	tb.Helper()
+	tools.Lock()
+	defer tools.Unlock()
+	if tools.paths[name] == "" {
+		cmd := exec.Command("go", "tool", "-n", name)
+		cmd.Stderr = tb.Output()
+		out, err := cmd.Output()
+		must(tb, err)
+		tools.paths[name] = strings.TrimSpace(string(out))
 	}
-	os.Exit(1)
+	return tools.paths[name]
 }

@@ -2,9 +2,9 @@
 // breaks them on request.
 //
 // Every node is a process, so that killing it is a real crash. NATS and etcd
-// are embedded in the calling program, which starts copies of itself and must
-// therefore call [Serve] first thing. PostgreSQL runs from its own binaries.
-// A node stops when its test ends or, failing that, when the program does.
+// are embedded in a small program, which is built on first use and without the
+// race detector. PostgreSQL runs from its own binaries. A node stops when its
+// test ends or, failing that, when the calling program does.
 package servers
 
 import (

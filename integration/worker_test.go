@@ -1,0 +1,173 @@
+package integration
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/rpc"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/syncgen/syncgen/backends"
+	"github.com/syncgen/syncgen/examples/sharedmap"
+	"github.com/syncgen/syncgen/runtime"
+)
+
+type textMap = sharedmap.SharedMap[string, string]
+
+// mapName names the one map that the tests' processes share.
+const mapName = "test/map"
+
+// workerArg is the first argument of a copy of this program that is to be a worker.
+const workerArg = "-serve-worker"
+
+// A Worker is another process with a handle on the map. It takes calls through
+// its standard input and output, and ends with its input.
+type Worker struct{ m *textMap }
+
+type pipes struct {
+	io.Reader
+	io.WriteCloser
+}
+
+func serveWorker() {
+	if len(os.Args) != 2 || os.Args[1] != workerArg {
+		return
+	}
+	if err := rpc.Register(new(Worker)); err != nil {
+		panic(err)
+	}
+	rpc.ServeConn(pipes{os.Stdin, os.Stdout})
+	os.Exit(0)
+}
+
+// A Setup says how a worker opens the map.
+type Setup struct {
+	URL          string
+	Follow       bool
+	CompactEvery int // 0 means never
+}
+
+func startWorker(t *testing.T, setup Setup) *rpc.Client {
+	t.Helper()
+	self, err := os.Executable()
+	must(t, err)
+	cmd := exec.Command(self, workerArg)
+	cmd.Stderr = t.Output()
+	in, err := cmd.StdinPipe()
+	must(t, err)
+	out, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	worker := rpc.NewClient(pipes{out, in})
+	t.Cleanup(func() { must(t, errors.Join(worker.Close(), cmd.Wait())) }) // a data race fails Wait
+	must(t, worker.Call("Worker.Open", setup, nil))
+	return worker
+}
+
+func (w *Worker) Open(setup Setup, _ *struct{}) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	store, err := backends.Open(ctx, setup.URL)
+	if err != nil {
+		return err
+	}
+	opts := []runtime.Option{runtime.WithCompaction(runtime.Never())}
+	if setup.CompactEvery > 0 {
+		opts[0] = runtime.WithCompaction(runtime.Every(setup.CompactEvery))
+	}
+	if setup.Follow {
+		opts = append(opts, runtime.Follow())
+	}
+	w.m, err = sharedmap.Open[string, string](ctx, store, mapName, opts...)
+	return err
+}
+
+// Kinds of Call.
+const (
+	callPut     = "put"
+	callReplace = "replace" // if the value is Current
+	callGet     = "get"     // after a refresh
+	callLook    = "look"    // in a transaction that writes nothing
+)
+
+// A Call is one linearizable operation on one key.
+type Call struct {
+	Kind, Key, Value, Current string
+	Timeout                   time.Duration
+}
+
+// An Outcome is what a call returned. An absent key has the empty value.
+type Outcome struct {
+	Value    string // before the call
+	Replaced bool
+	Err      string
+	Unknown  bool // whether the error matches runtime.ErrOutcomeUnknown
+}
+
+func (w *Worker) Do(call Call, out *Outcome) error {
+	ctx, cancel := context.WithTimeout(context.Background(), call.Timeout)
+	defer cancel()
+	var err error
+	switch call.Kind {
+	case callPut:
+		out.Value, _, err = w.m.Put(ctx, call.Key, call.Value)
+	case callReplace:
+		out.Replaced, err = w.m.ReplaceIfEqual(ctx, call.Key, call.Value, call.Current)
+	case callGet:
+		err = w.m.Refresh(ctx)
+		out.Value, _ = w.m.Get(call.Key)
+	case callLook:
+		err = w.m.UpdateState(ctx, func(tx *sharedmap.MapTx[string, string]) error {
+			out.Value, _ = tx.Get(call.Key)
+			return nil
+		})
+	}
+	if err != nil {
+		*out = Outcome{Err: err.Error(), Unknown: errors.Is(err, runtime.ErrOutcomeUnknown)}
+	}
+	return nil
+}
+
+// A Summary identifies the current value of the map.
+type Summary struct {
+	Revision uint64
+	Entries  int
+	Hash     string
+}
+
+func (w *Worker) Summarize(_ struct{}, s *Summary) (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	*s, err = summarize(ctx, w.m)
+	return err
+}
+
+func summarize(ctx context.Context, m *textMap) (Summary, error) {
+	err := m.Refresh(ctx)
+	all, hash := m.All(), sha256.New()
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		fmt.Fprintln(hash, key, len(all[key]), all[key])
+	}
+	return Summary{m.Revision(), len(all), fmt.Sprintf("%x", hash.Sum(nil))}, err
+}
+
+func summaryOf(t *testing.T, worker *rpc.Client) (s Summary) {
+	t.Helper()
+	must(t, worker.Call("Worker.Summarize", struct{}{}, &s))
+	return s
+}
+
+func openMap(t *testing.T, url string) *textMap {
+	t.Helper()
+	m, err := sharedmap.Open[string, string](t.Context(), openStore(t, url), mapName, runtime.WithCompaction(runtime.Never()))
+	must(t, err)
+	t.Cleanup(func() { must(t, m.Close()) })
+	return m
+}
