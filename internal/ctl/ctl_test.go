@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -205,6 +207,27 @@ func TestVerifyGoesOnAfterDamage(t *testing.T) {
 	sh.run(exitCorrupt, "export", "bad", "-")
 	sh.run(exitOK, "rm", "-y", "bad")
 	sh.run(exitOK, "verify")
+}
+
+func TestDamagedFolder(t *testing.T) {
+	dir := t.TempDir()
+	store, err := file.Open(dir)
+	check(t, err)
+	add(t, openCounter(t, store, "c"), 1, 2)
+	check(t, store.Close())
+
+	logs, err := filepath.Glob(filepath.Join(dir, "*", "*.log"))
+	check(t, err)
+	data, err := os.ReadFile(logs[0])
+	check(t, err)
+	data[bytes.Index(data, []byte("Counter"))] ^= 1
+	check(t, os.WriteFile(logs[0], data, 0o600))
+
+	sh := newShell(t, nil)
+	sh.OpenStore = func(context.Context, string) (segment.Store, error) { return file.Open(dir) }
+	contains(t, sh.run(exitCorrupt, "verify"), filepath.Base(logs[0]), "offset")
+	sh.run(exitOK, "rm", "-y", "c")
+	sh.prints("", "ls")
 }
 
 func TestUsage(t *testing.T) {

@@ -81,7 +81,8 @@ func isZero(r *cbor.Reader, t *Type, emptyMaps bool, depth int) bool {
 		return math.Float64bits(r.Float64()) == 0
 	case Complex:
 		r.Tuple(2)
-		return math.Float64bits(r.Float64())|math.Float64bits(r.Float64()) == 0
+		re, im := r.Float64(), r.Float64()
+		return math.Float64bits(re)|math.Float64bits(im) == 0
 	case String:
 		return len(r.Bytes()) == 0
 	case Time:
