@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"bytes"
-	"errors"
 	"log/slog"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -39,7 +38,7 @@ func (s *Synchronizer[S]) audit(snapshot *journal.Snapshot) {
 		_ = s.do(func() error { // fails only if the handle has stopped
 			if s.auditing = false; differs {
 				s.replaceCopy(snapshot)
-				_ = s.catchUp() // if this fails, the next read reloads
+				_ = s.catchUp() // if this fails, the next round reloads
 			}
 			return nil
 		})
@@ -56,8 +55,8 @@ func (s *Synchronizer[S]) replaceCopy(snapshot *journal.Snapshot) {
 // snapshot brought up to that position. When the store or this binary cannot
 // tell, the next snapshot will.
 func (s *Synchronizer[S]) differs(state *S, through segment.Position, snapshot *journal.Snapshot, catalog journal.Catalog) bool {
-	batches, err := s.batchesBetween(snapshot.Position, through)
-	if err != nil {
+	var batches []journal.Batch
+	if journal.Reread(s.ctx, s.seg, snapshot.Position, snapshot.Link, through, func(b journal.Batch) { batches = append(batches, b) }) != nil {
 		return false
 	}
 	ours, err := wire.EncodeState(make([]byte, 0, len(snapshot.State)), state, s.codec.Encode)
@@ -73,30 +72,6 @@ func (s *Synchronizer[S]) differs(state *S, through segment.Position, snapshot *
 	}
 	theirs, err := wire.EncodeState(make([]byte, 0, len(ours)), expected, s.codec.Encode)
 	return err != nil || !bytes.Equal(ours, theirs)
-}
-
-// batchesBetween reads again the batches after one position and through another.
-func (s *Synchronizer[S]) batchesBetween(after, through segment.Position) ([]journal.Batch, error) {
-	if after == through {
-		return nil, nil
-	}
-	var batches []journal.Batch
-	for stored, err := range s.seg.Read(s.ctx, after) {
-		if err != nil {
-			return nil, err
-		}
-		r, err := journal.Parse(stored)
-		if err != nil {
-			return nil, err
-		}
-		if r.Kind == journal.KindUpdates {
-			batches = append(batches, r.Batch)
-		}
-		if stored.Position >= through {
-			return batches, nil
-		}
-	}
-	return nil, errors.New("the read lags")
 }
 
 // quietReplayer returns a replayer for calls that have been replayed, and warned

@@ -1,13 +1,17 @@
 package runtime_test
 
 import (
+	"context"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/internal/bank"
+	"github.com/syncgen/syncgen/runtime/internal/faulty"
 	"github.com/syncgen/syncgen/runtime/segment"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
@@ -97,5 +101,49 @@ func TestStateThatIsNoTreeIsNeverCompacted(t *testing.T) {
 		node := new(bank.Node)
 		_, err := bank.OpenUnruly(t.Context(), store, "other", bank.Unruly{Left: node, Right: node})
 		is(t, err, wire.ErrShared, "Left", "Right")
+	})
+}
+
+// withoutLoads returns a store that cannot be read from its start while down is set.
+func withoutLoads(store segment.Store, down *atomic.Bool) segment.Store {
+	return &faulty.Store{Store: store, OnRead: failingReads(func(_ context.Context, after segment.Position) error {
+		if after == 0 && down.Load() {
+			return errNetwork
+		}
+		return nil
+	})}
+}
+
+func TestNothingRunsOnACopyKnownToBeWrong(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var down atomic.Bool
+		a, b := openUnruly(t, store, 0), openUnruly(t, withoutLoads(store, &down), 0)
+		bank.Skew = 1
+		ok(t, a.Drift(t.Context()))
+		bank.Skew = 5
+		ok(t, b.Refresh(t.Context()))
+		ok(t, a.Compact(t.Context()))
+
+		down.Store(true)
+		is(t, b.Refresh(expiring(t, time.Second)), context.DeadlineExceeded)
+		definite(t, b.Step(expiring(t, time.Second)), context.DeadlineExceeded)
+		down.Store(false)
+		var seen int
+		ok(t, b.UpdateState(t.Context(), func(tx *bank.UnrulyTx) error { seen = tx.State().N; tx.Step(); return nil }))
+		equal(t, seen, 1)
+	})
+}
+
+func TestRepairOutlastsAnOutage(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var down atomic.Bool
+		a, b := openUnruly(t, store, 0), openUnruly(t, withoutLoads(store, &down), 0)
+		bank.Skew = 1
+		ok(t, a.Apply(t.Context(), bank.UnrulyStepUpdate{}, bank.UnrulyDriftUpdate{}))
+		bank.Skew = -1
+		down.Store(true)
+		time.AfterFunc(time.Minute, func() { down.Store(false) })
+		is(t, b.Refresh(t.Context()), runtime.ErrDiverged)
+		equal(t, [2]int{b.State().N, b.State().M}, [2]int{})
 	})
 }

@@ -104,11 +104,10 @@ func (s *Synchronizer[S]) runCalls() {
 // runCall runs one transaction, and undoes it if it fails. It reports whether
 // the transaction has to wait for the next record.
 func (s *Synchronizer[S]) runCall(r *request[S]) (full bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.ctx.Err() != nil {
+	if !r.enter() {
 		return false
 	}
+	defer r.exit()
 	before := len(s.calls)
 	r.err = s.runTx(r)
 	full = s.tx.aborted != nil && errors.Is(s.tx.aborted, errRecordFull)

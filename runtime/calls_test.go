@@ -77,9 +77,7 @@ func TestCallerStaysWhileItsFunctionRuns(t *testing.T) {
 		err := b.UpdateState(ctx, func(tx *bank.BankTx) error {
 			tx.Deposit(0, 0, 1)
 			cancel()
-			for range 100 {
-				goruntime.Gosched()
-			}
+			time.Sleep(time.Second)
 			finished = true
 			return nil
 		})

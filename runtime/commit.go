@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -57,6 +58,10 @@ func (s *Synchronizer[S]) commit(r *journal.Record, start time.Time) error {
 		if err := s.catchUpPast(after); err != nil {
 			return again(err)
 		}
+		if updates && s.seenSeq == r.Seq {
+			s.won() // a driver that resends by itself has lost to its own first send
+			return nil
+		}
 		s.turn.lose(start)
 		if s.cursor.Read == after {
 			return again(err) // the winner's record is still in flight
@@ -83,23 +88,24 @@ func (s *Synchronizer[S]) resolve(after segment.Position, data []byte, r *journa
 		if err == nil {
 			return s.accept(at, r, start)
 		}
-		if !errors.Is(err, segment.ErrConflict) {
-			_ = s.noteStore(err)
-		}
-		if segment.Definite(err) {
-			_ = s.catchUpPast(after) // a failure is noted, and leads to another try
+		// A failure to read is noted, and leads to another try.
+		if errors.Is(err, segment.ErrConflict) {
+			_ = s.catchUpPast(after)
+		} else if !journal.Fatal(s.noteStore(err)) {
+			if err := s.read(); err != nil { // success would not mean that the store is well
+				_ = s.noteStore(err)
+			}
 		}
 	}
 
 	// Whoever commits another kind of record looks at the log's effect instead.
 	if r.Kind == journal.KindUpdates {
-		switch s.cursor.Writers.Outcome(r.Writer, r.Seq, r.Link.Revision) {
-		case journal.Landed:
+		switch outcome := s.cursor.Writers.Outcome(r.Writer, r.Seq, r.Link.Revision); {
+		case outcome == journal.Landed || s.seenSeq == r.Seq:
 			s.won()
 			return nil
-		case journal.Unknown:
+		case outcome == journal.Unknown:
 			return outcomeUnknown(journal.Explain(errors.New("the evidence was compacted away"), cause))
-		case journal.Lost:
 		}
 	}
 	s.turn.lose(time.Now())
@@ -111,15 +117,17 @@ func (s *Synchronizer[S]) accept(at segment.Position, r *journal.Record, start t
 	_ = s.noteStore(nil)
 	s.confirmedAt(start)
 	s.won()
-	if r.Kind != journal.KindUpdates {
-		return s.noteStore(s.consume(at, r))
+	var err error
+	if r.Kind != journal.KindUpdates || len(s.calls) == 0 { // a reload takes the draft with it
+		err = s.consume(at, r)
+	} else if _, err = s.cursor.Advance(at, r); err == nil {
+		s.epoch++
+		s.applyCommitted(&r.Batch, func() error { return s.replayer.applyAgain(s.committed, s.calls) })
+		s.cut(0)
 	}
-	if _, err := s.cursor.Advance(at, r); err != nil {
+	if err != nil {
 		return outcomeUnknown(s.noteStore(err))
 	}
-	s.epoch++
-	s.applyCommitted(&r.Batch, func() error { return s.replayer.applyAgain(s.committed, s.calls) })
-	s.cut(0)
 	return nil
 }
 
@@ -150,12 +158,15 @@ func (s *Synchronizer[S]) encode(r *journal.Record) []byte {
 // are not replayed for long. The caller's own work takes another round.
 func (s *Synchronizer[S]) recordSchema() error {
 	record := journal.Record{Kind: journal.KindSchema, Schema: s.codec.stored, Supersedes: s.verdict.supersedes}
-	if err := s.commit(&record, time.Now()); errors.Is(err, ErrOutcomeUnknown) {
+	s.compactor.wanted = true // now, since the record may land without commit saying so
+	switch err := s.commit(&record, time.Now()); {
+	case errors.Is(err, ErrOutcomeUnknown):
 		return context.Cause(s.ctx) // the handle has stopped, and no call was sent
-	} else if err != nil {
+	case errors.Is(err, ErrTooLarge):
+		return fmt.Errorf("this binary's schema takes %d bytes and must fit in one record: %w", record.Size, err)
+	case err != nil:
 		return err
 	}
-	s.compactor.wanted = true
 	s.compactIfDue()
 	return errLost
 }

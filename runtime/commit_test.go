@@ -3,13 +3,15 @@ package runtime_test
 import (
 	"context"
 	"errors"
-	"iter"
+	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/runtime"
+	"github.com/syncgen/syncgen/runtime/internal/bank"
 	"github.com/syncgen/syncgen/runtime/internal/faulty"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -75,6 +77,12 @@ func TestCallInDoubtHappensOnce(t *testing.T) {
 				fail(errNetwork, func() { _, _ = late() }),
 			}
 		}, 1, 1},
+		"a driver's own resend conflicts": {func(rival) []send {
+			return []send{func(land func() (segment.Position, error)) (segment.Position, error) {
+				_, _ = land()
+				return land()
+			}}
+		}, 1, 1},
 		"conflict with a write that never lands": {func(rival) []send { return []send{fail(segment.ErrConflict, nothing)} }, 1, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -125,48 +133,27 @@ func TestOutageIsRiddenOut(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		var down atomic.Bool
 		var calls atomic.Int64
-		check := func() error {
+		var log diary
+		b := openBank(t, checked(store, func(context.Context) error {
 			if calls.Add(1); down.Load() {
 				return errNetwork
 			}
 			return nil
-		}
-		var log diary
-		b := openBank(t, &faulty.Store{
-			Store: store,
-			OnAppend: func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
-				if err := check(); err != nil {
-					return 0, err
-				}
-				return seg.Append(ctx, after, data)
-			},
-			OnRead: func(ctx context.Context, seg segment.Segment, after segment.Position) iter.Seq2[segment.Record, error] {
-				if err := check(); err != nil {
-					return func(yield func(segment.Record, error) bool) { yield(segment.Record{}, err) }
-				}
-				return seg.Read(ctx, after)
-			},
-			OnTail: func(ctx context.Context, seg segment.Segment) (segment.Position, error) {
-				if err := check(); err != nil {
-					return 0, err
-				}
-				return seg.Tail(ctx)
-			},
-		}, runtime.Follow(), log.option())
+		}), log.option())
 		deposit(t, b, 1)
 
 		down.Store(true)
 		calls.Store(0)
 		for i := range 1000 {
 			began := time.Now()
-			ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-			_, err := b.Deposit(ctx, 0, 0, 10)
-			cancel()
+			_, err := b.Deposit(expiring(t, 100*time.Millisecond), 0, 0, 10)
 			is(t, err, context.DeadlineExceeded, errNetwork.Error())
 			equal(t, errors.Is(err, runtime.ErrOutcomeUnknown), i == 0) // the others were never sent
 			equal(t, time.Since(began), 100*time.Millisecond)
 			equal(t, b.Balance(0), 1)
+			is(t, b.WaitUntil(expiring(t, time.Microsecond), func(*bank.Bank) bool { return false }), context.DeadlineExceeded)
 		}
+		synctest.Wait()
 		is(t, b.Err(), errNetwork)
 		if n := calls.Load(); n > 300 {
 			t.Errorf("100 s of outage saw %d calls", n)
@@ -181,5 +168,38 @@ func TestOutageIsRiddenOut(t *testing.T) {
 		ok(t, b.Err())
 		equal(t, b.Balance(0), 11)
 		equal(t, deposit(t, b, 100), 111)
+	})
+}
+
+func TestCallsThatHangAreCutOffOnceNobodyWaits(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var down atomic.Bool
+		b := openBank(t, checked(store, func(ctx context.Context) error {
+			if down.Load() {
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		}), runtime.Follow())
+		down.Store(true)
+		_, err := b.Deposit(expiring(t, time.Minute), 0, 0, 1)
+		is(t, err, runtime.ErrOutcomeUnknown)
+		time.Sleep(time.Hour)
+		mentions(t, b.Err(), "did not answer")
+
+		down.Store(false)
+		balance, err := b.Deposit(expiring(t, 2*time.Minute), 0, 0, 10)
+		equal(t, result{balance, err}, result{value: 11})
+	})
+}
+
+func TestDoubtIsSettledByReadsAlone(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		sends := slices.Repeat([]send{fail(errNetwork, nothing)}, 1000)
+		other, b := openBank(t, store), openBank(t, scripted(store, &sends))
+		_, err := b.Deposit(expiring(t, time.Second), 0, 0, 1)
+		is(t, err, runtime.ErrOutcomeUnknown)
+		deposit(t, other, 10)
+		ok(t, b.Refresh(expiring(t, 5*time.Second)))
+		equal(t, b.Balance(0), 10)
 	})
 }

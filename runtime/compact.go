@@ -3,36 +3,15 @@ package runtime
 import (
 	"context"
 	"fmt"
-	"math"
-	"sync/atomic"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-const (
-	// A snapshot above this size takes long enough to announce, so that the other
-	// writers, whose policies are due as well, do not all write one too.
-	largeSnapshot = 256 << 10
-
-	// A policy is ignored for this long after a sign that another process is
-	// compacting, and after a failure.
-	compactionRest = 10 * time.Second
-
-	// Close gives up on a compaction that has had no answer from the store for
-	// this long.
-	closeGrace = 3 * time.Second
-)
-
-// A compaction is one that this handle has begun.
-type compaction struct {
-	position segment.Position // that its snapshot describes
-	// steps rises before and after each wait for the store, so it is odd during one.
-	steps atomic.Uint64
-	done  chan struct{}
-	err   error
-}
+// A policy is ignored for this long after a sign that another process is
+// compacting, and after a failure.
+const compactionRest = 10 * time.Second
 
 // compactorState is the driver's part in compaction.
 type compactorState struct {
@@ -101,7 +80,7 @@ func (s *Synchronizer[S]) Compact(ctx context.Context) error {
 			return ctx.Err()
 		}
 		if c.position >= target {
-			return c.err
+			return named(s.name, c.err)
 		}
 	}
 }
@@ -141,7 +120,7 @@ func (s *Synchronizer[S]) compactIfDue() {
 }
 
 func (s *Synchronizer[S]) compactionDue() bool {
-	if !s.compactor.wanted && (!s.opts.policy.Due(s.logSize()) || s.compactor.resting()) {
+	if !s.compactor.wanted && (!s.askPolicy() || s.compactor.resting()) {
 		return false
 	}
 	if s.verdict.lossy != nil {
@@ -151,7 +130,19 @@ func (s *Synchronizer[S]) compactionDue() bool {
 			s.opts.logger.Warn("syncgen: this binary cannot compact the log", "error", s.verdict.lossy)
 		}
 	}
-	return s.cannotCompact() == nil && !s.verdict.mustRecord
+	return s.cannotCompact() == nil && !s.verdict.mustRecord && !s.mustReload
+}
+
+// askPolicy keeps a panic in the policy from the write that has just landed.
+func (s *Synchronizer[S]) askPolicy() bool {
+	var err error
+	defer func() {
+		if err != nil {
+			s.noteCompaction(fmt.Errorf("the compaction policy failed: %w", err))
+		}
+	}()
+	defer catch(&err)
+	return s.opts.policy.Due(s.logSize())
 }
 
 // beginCompaction copies the committed state, which is all that writes wait
@@ -171,9 +162,9 @@ func (s *Synchronizer[S]) beginCompaction() *compaction {
 		state, err := s.codec.clone(s.committed)
 		write = func() error {
 			if err != nil {
-				return named(s.name, fmt.Errorf("cannot store the state: %w", err))
+				return fmt.Errorf("cannot store the state: %w", err)
 			}
-			return s.writeSnapshot(c, attempt, header, state, base.Size)
+			return s.writeSnapshot(c, base, attempt, header, state)
 		}
 	}
 	s.background.Go(func() {
@@ -185,67 +176,14 @@ func (s *Synchronizer[S]) beginCompaction() *compaction {
 	return c
 }
 
-func (s *Synchronizer[S]) writeSnapshot(c *compaction, attempt uint64, header journal.Header, state *S, lastSize int) error {
-	if lastSize > largeSnapshot {
-		notice := journal.Record{Kind: journal.KindNotice, Identity: header.Identity, Writer: attempt, Seq: math.MaxUint64}
-		if err := c.await(func() error { return journal.AppendAny(s.ctx, s.seg, &notice) }); err != nil {
-			return named(s.name, err)
-		}
-	}
-	encoded, err := s.codec.snapshot(header, state, lastSize+lastSize/8)
-	if err != nil {
-		return named(s.name, err)
-	}
-	parts, err := journal.Split(encoded, header.Identity, attempt, c.position, s.seg.MaxRecordSize())
-	if err != nil {
-		return named(s.name, err)
-	}
-	for i := range parts {
-		err := c.await(func() error {
-			if len(parts) > 1 {
-				if err := s.yieldToTurns(); err != nil {
-					return err
-				}
-			}
-			return named(s.name, journal.AppendAny(s.ctx, s.seg, &parts[i]))
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// truncate drops what a snapshot covers, once the handle has read a whole one
-// back from the log.
-func (s *Synchronizer[S]) truncate(c *compaction) error {
-	return c.await(func() error {
-		err := s.do(func() error {
-			if s.cursor.Base.Position < c.position || s.cursor.Base.Origin {
-				if err := s.confirm(); err != nil {
-					return again(err)
-				}
-			}
-			if base := s.cursor.Base; base.Position < c.position || base.Position == c.position && base.Origin {
-				return s.noteStore(errWentBack("the snapshot just written is not in it"))
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		return named(s.name, journal.Retry(s.ctx, func() error { return s.seg.Truncate(s.ctx, c.position) }))
-	})
-}
-
 // endCompaction makes way for the next compaction, and begins it if it is owed.
 func (s *Synchronizer[S]) endCompaction(c *compaction) {
 	defer close(c.done)
 	if c.err != nil && s.ctx.Err() != nil {
-		c.err = named(s.name, context.Cause(s.ctx))
+		c.err = context.Cause(s.ctx)
 		return
 	}
-	s.noteCompaction(unnamed(c.err))
+	s.noteCompaction(c.err)
 	_ = c.await(func() error {
 		return s.do(func() error { // fails only if the handle has stopped
 			if c.err == nil {
@@ -270,29 +208,6 @@ func (s *Synchronizer[S]) noteCompaction(err error) {
 	s.status.compactionErr = err
 	s.mu.Unlock()
 	if err != nil && was == nil {
-		s.opts.logger.Error("syncgen: the log cannot be compacted", "error", err)
-	}
-}
-
-// await runs a step that depends on the store.
-func (c *compaction) await(step func() error) error {
-	c.steps.Add(1)
-	defer c.steps.Add(1)
-	return step()
-}
-
-// finishCompaction waits for the compaction under way, and any that is owed
-// after it, for as long as the store answers.
-func (s *Synchronizer[S]) finishCompaction() {
-	for c := s.compaction.Load(); c != nil && s.ctx.Err() == nil; c = s.compaction.Load() {
-		before := c.steps.Load()
-		select {
-		case <-c.done:
-		case <-s.ctx.Done():
-		case <-time.After(closeGrace):
-			if waiting := before%2 == 1; waiting && c.steps.Load() == before {
-				return
-			}
-		}
+		s.opts.logger.Warn("syncgen: the log cannot be compacted", "error", err)
 	}
 }

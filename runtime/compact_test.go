@@ -178,3 +178,32 @@ func TestCloseWaitsForASlowCompactionButNotADeadStore(t *testing.T) {
 		equal(t, stored(t, store), 2)
 	})
 }
+
+func TestFailingTruncationIsReportedAndLaterMadeUpFor(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		failure := errNetwork
+		b := openBank(t, &faulty.Store{Store: store, OnTruncate: func(ctx context.Context, seg segment.Segment, through segment.Position) error {
+			if failure != nil {
+				return failure
+			}
+			return seg.Truncate(ctx, through)
+		}})
+		deposit(t, b, 1)
+		is(t, b.Compact(t.Context()), errNetwork)
+		is(t, b.Stats().CompactionBlocked, errNetwork)
+		failure = nil
+		ok(t, b.Compact(t.Context()))
+		ok(t, b.Stats().CompactionBlocked)
+		equal(t, len(records(t, store)), 1)
+	})
+}
+
+type panickingPolicy struct{}
+
+func (panickingPolicy) Due(runtime.Log) bool { panic(errNetwork) }
+
+func TestPanicInThePolicySparesTheWrite(t *testing.T) {
+	b := openBank(t, memory.New(), runtime.WithCompaction(panickingPolicy{}))
+	equal(t, deposit(t, b, 1), 1)
+	is(t, b.Stats().CompactionBlocked, errNetwork, "policy")
+}

@@ -13,7 +13,7 @@ import (
 // and extends the log for a handle. The role passes under mu, by way of driving.
 // Nobody has it while there are no requests.
 type driver[S any] struct {
-	batch []*request[S]
+	batch []*request[S] // changed only under mu
 
 	cursor   journal.Cursor
 	verdict  verdict
@@ -30,6 +30,7 @@ type driver[S any] struct {
 	epoch uint64
 
 	writer, seq uint64
+	seenSeq     uint64 // of the last of its own batches that it has met in the log
 	arena       []byte // unused room for records
 	turn        turnState
 	compactor   compactorState
@@ -65,14 +66,18 @@ func again(err error) error {
 // drive runs rounds until no request is left.
 func (s *Synchronizer[S]) drive() {
 	for s.exchange() {
-		if s.unhindered() || s.pause() {
+		switch {
+		case len(s.batch) == 0:
+			s.withdrawTurn()
+		case s.unhindered() || s.pause():
 			s.round()
 		}
 	}
 }
 
 // exchange hands out the results of the last round and gathers the requests for
-// the next. If there are none it gives up the driver's role, and reports false.
+// the next. If there are none, nor a request for a turn to withdraw, it gives up
+// the driver's role and reports false.
 func (s *Synchronizer[S]) exchange() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -88,7 +93,7 @@ func (s *Synchronizer[S]) exchange() bool {
 		return false
 	})
 	s.takeQueue()
-	if len(s.batch) == 0 {
+	if len(s.batch) == 0 && s.turn.askedAt == 0 {
 		s.retire()
 		return false
 	}
@@ -147,11 +152,22 @@ func (s *Synchronizer[S]) pause() (ready bool) {
 
 // round makes one attempt at every request in the batch.
 func (s *Synchronizer[S]) round() {
+	var unsound error // nothing may rest on a copy that is known to be wrong
+	if s.mustReload {
+		if unsound = again(s.catchUp()); s.retry(unsound) && s.ctx.Err() == nil {
+			return
+		}
+	}
 	calls := false
 	for _, r := range s.batch {
 		switch {
+		case r.finished:
 		case s.ctx.Err() != nil:
 			r.finish(named(s.name, context.Cause(s.ctx)))
+		case unsound != nil:
+			r.finish(named(s.name, unsound))
+		case s.mustReload: // a task before this one has found out
+			return
 		case r.task == nil:
 			calls = true
 		default:
@@ -160,7 +176,7 @@ func (s *Synchronizer[S]) round() {
 			}
 		}
 	}
-	if calls {
+	if calls && !s.mustReload {
 		if err := s.serveCalls(); err != nil && !s.retry(err) {
 			s.finishCalls(func(*request[S]) bool { return true }, named(s.name, err))
 		}

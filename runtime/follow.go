@@ -54,7 +54,7 @@ func (s *Synchronizer[S]) follow(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		before := read
-		if s.do(poll) != nil {
+		if s.submit(ctx, work[S]{task: poll}) != nil {
 			return
 		}
 		if failure != nil {

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"iter"
 	"log/slog"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/internal/journal"
@@ -194,4 +196,44 @@ func (d *diary) count(text string) int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return strings.Count(d.text.String(), text)
+}
+
+// expiring returns a context that ends after d.
+func expiring(t *testing.T, d time.Duration) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), d)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// A reader is a hook for [faulty.Store.OnRead].
+type reader = func(context.Context, segment.Segment, segment.Position) iter.Seq2[segment.Record, error]
+
+// failingReads fails the reads for which fail gives an error.
+func failingReads(fail func(ctx context.Context, after segment.Position) error) reader {
+	return func(ctx context.Context, seg segment.Segment, after segment.Position) iter.Seq2[segment.Record, error] {
+		if err := fail(ctx, after); err != nil {
+			return func(yield func(segment.Record, error) bool) { yield(segment.Record{}, err) }
+		}
+		return seg.Read(ctx, after)
+	}
+}
+
+// checked returns a store that asks check before each append, read and tail.
+func checked(store segment.Store, check func(context.Context) error) *faulty.Store {
+	return &faulty.Store{
+		Store:  store,
+		OnRead: failingReads(func(ctx context.Context, _ segment.Position) error { return check(ctx) }),
+		OnAppend: func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
+			if err := check(ctx); err != nil {
+				return 0, err
+			}
+			return seg.Append(ctx, after, data)
+		},
+		OnTail: func(ctx context.Context, seg segment.Segment) (segment.Position, error) {
+			if err := check(ctx); err != nil {
+				return 0, err
+			}
+			return seg.Tail(ctx)
+		},
+	}
 }

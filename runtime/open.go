@@ -115,7 +115,9 @@ func create[S any](ctx context.Context, p place, c *codec[S], initial S) (*journ
 // attach makes a handle out of an image that was loaded after start.
 func attach[S any](p place, c *codec[S], img *journal.Image, start time.Time) (*Synchronizer[S], error) {
 	s := &Synchronizer[S]{place: p, codec: c}
-	_, s.instant = p.seg.(segment.Instant)
+	if _, s.instant = p.seg.(segment.Instant); !s.instant {
+		s.seg = &watchdog{Segment: p.seg, awaited: s.awaited}
+	}
 	s.idle.L = &s.mu
 	s.writer = journal.NewID()
 	s.replayer = replayer[S]{codec: c, logger: p.opts.logger}

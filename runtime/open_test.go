@@ -130,19 +130,51 @@ func TestMissingStartIsNeverAFreshStart(t *testing.T) {
 	}
 }
 
-// The compaction comes after any Tail taken too early, and before the first record.
+// After the opener has first asked for the tail, a compaction leaves only a slow
+// compactor's old snapshot before it. Reads lag, and show one record at a time.
 func TestLoadTakesTheTailAfterItsFirstRecord(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
-		writer := openBank(t, &faulty.Store{Store: store, Limit: 128})
-		deposit(t, writer, 1)
-		compact := sync.OnceFunc(func() { ok(t, writer.Compact(t.Context())) })
+		g := newGate(store, journal.KindPart)
+		fast, slow := openBank(t, store), openBank(t, g)
+		deposit(t, slow, 1)
+		done := startCompact(t, slow)
+		deposit(t, fast, 10)
+		g.open()
+		ok(t, (<-done).err)
+
+		compact := sync.OnceFunc(func() { ok(t, fast.Compact(t.Context())) })
 		equal(t, stored(t, &faulty.Store{
 			Store: store,
 			OnRead: func(ctx context.Context, seg segment.Segment, after segment.Position) iter.Seq2[segment.Record, error] {
 				compact()
-				return seg.Read(ctx, after)
+				return func(yield func(segment.Record, error) bool) {
+					for r, err := range seg.Read(ctx, after) {
+						yield(r, err)
+						return
+					}
+				}
 			},
-		}), 1)
+		}), 11)
+	})
+}
+
+func TestLagIsNotCorruption(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var until time.Time
+		lagging := &faulty.Store{Store: store, OnRead: func(ctx context.Context, seg segment.Segment, after segment.Position) iter.Seq2[segment.Record, error] {
+			if after == 0 && time.Now().Before(until) {
+				return func(func(segment.Record, error) bool) {}
+			}
+			return seg.Read(ctx, after)
+		}}
+		writer, reader := openBank(t, store), openBank(t, lagging)
+		deposit(t, writer, 1)
+		ok(t, writer.Compact(t.Context()))
+		until = time.Now().Add(10 * time.Second)
+		equal(t, stored(t, lagging), 1)
+		until = time.Now().Add(time.Hour)
+		ok(t, reader.Refresh(t.Context()))
+		equal(t, reader.Balance(0), 1)
 	})
 }
 
@@ -174,7 +206,7 @@ func TestDeletedStateStopsTheHandle(t *testing.T) {
 
 // A failover promotes a replica that lacks the last record.
 func TestLostTailIsNoticed(t *testing.T) {
-	for _, writesSince := range []int{0, 2} {
+	for _, writesSince := range []int{0, 1, 2} {
 		bubble(t, func(t *testing.T, primary *memory.Store) {
 			replica := memory.New()
 			current := rawLog(t, primary)
@@ -200,6 +232,13 @@ func TestLostTailIsNoticed(t *testing.T) {
 
 			current = rawLog(t, replica)
 			_, err := b.Deposit(t.Context(), 0, 0, 1)
+			if writesSince == 1 {
+				// The position is taken again, so only the chain can tell.
+				is(t, b.Compact(t.Context()), runtime.ErrCorrupt, "failover")
+				_, err = bank.OpenBank(t.Context(), replica, name, bank.Bank{})
+				is(t, err, runtime.ErrCorrupt, "failover")
+				return
+			}
 			is(t, err, runtime.ErrCorrupt, "failover")
 			equal(t, stored(t, replica), 10*writesSince)
 		})

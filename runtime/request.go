@@ -34,10 +34,11 @@ type request[S any] struct {
 	confirmed bool // the tail has been read since the request arrived
 	finished  bool
 
-	// mu is held while tx runs, so a caller never leaves in the middle of it.
 	mu        sync.Mutex
-	sent      bool // its updates may be in the log
-	abandoned bool // the caller has left
+	sent      bool          // its updates may be in the log
+	abandoned bool          // the caller has left, or is about to
+	running   bool          // tx is running, so the caller must not leave yet
+	returned  chan struct{} // made by a caller who waits for that to end
 }
 
 // submit has the driver do some work, and waits for the result or for ctx.
@@ -103,7 +104,7 @@ func (s *Synchronizer[S]) leaveInline(r *request[S]) (finished bool, err error) 
 		s.batch[0], s.batch = nil, s.batch[:0]
 		s.recycle(r)
 	}
-	if len(s.batch)+len(s.queue) == 0 {
+	if len(s.batch)+len(s.queue) == 0 && s.turn.askedAt == 0 {
 		s.retire()
 	} else {
 		go s.drive()
@@ -116,7 +117,13 @@ func (s *Synchronizer[S]) abandon(r *request[S]) error {
 	r.mu.Lock()
 	r.abandoned = true
 	sent := r.sent
+	if r.running {
+		r.returned = make(chan struct{})
+	}
 	r.mu.Unlock()
+	if r.returned != nil {
+		<-r.returned
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -154,6 +161,30 @@ func (s *Synchronizer[S]) recycle(r *request[S]) {
 		*r = request[S]{done: r.done}
 		s.spare = append(s.spare, r)
 	}
+}
+
+// enter reports whether tx may run. If so, its caller stays until exit is called.
+func (r *request[S]) enter() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.running = r.ctx.Err() == nil
+	return r.running
+}
+
+func (r *request[S]) exit() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.running = false; r.returned != nil {
+		close(r.returned)
+	}
+}
+
+// awaited reports whether the caller of a request in the batch is still waiting,
+// or Close is.
+func (s *Synchronizer[S]) awaited() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.closing || slices.ContainsFunc(s.batch, func(r *request[S]) bool { return r.task == nil && r.ctx.Err() == nil })
 }
 
 func (r *request[S]) finish(err error) { r.err, r.finished = err, true }

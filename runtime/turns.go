@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -19,6 +20,11 @@ const (
 
 	minTurn = 50 * time.Millisecond
 	maxTurn = time.Minute
+	// A first request is for several attempts' time, but no more than this.
+	maxFirstTurn = 2 * time.Second
+	// A request is skipped if, by its writer's clock, it ran out this long before
+	// it came first in line. Otherwise each new process would wait out a dead one's.
+	staleTurn = 10 * time.Second
 )
 
 // turnState is what a handle knows about contention.
@@ -63,6 +69,9 @@ func (s *Synchronizer[S]) firstTurn() (journal.Turn, time.Duration) {
 	for ; len(s.cursor.Turns) > 0; s.cursor.Turns = s.cursor.Turns[1:] {
 		first := s.cursor.Turns[0]
 		if s.turn.head != first.Position {
+			if time.Since(first.AskedAt)-staleTurn > first.Duration {
+				continue
+			}
 			s.turn.head, s.turn.headSince = first.Position, time.Now()
 		}
 		if left := min(first.Duration, maxTurn) - time.Since(s.turn.headSince); left > 0 {
@@ -116,18 +125,19 @@ func (s *Synchronizer[S]) askForTurn() error {
 	if t.losses < maxLosses && time.Since(t.since) < patience || s.cursor.HasTurn(s.writer) || t.askedAt > s.cursor.Read {
 		return nil
 	}
-	duration := min(max(minTurn, 4*t.attempt, 2*t.asked), maxTurn)
-	at, err := s.appendTurn(duration)
-	if err != nil {
-		return err
+	if !slices.ContainsFunc(s.batch, func(r *request[S]) bool { return !r.finished && r.ctx.Err() == nil }) {
+		return nil
 	}
-	t.asked, t.askedAt = duration, at
+	duration := min(max(minTurn, min(4*t.attempt, maxFirstTurn), 2*t.asked), maxTurn)
+	if at, err := s.appendTurn(duration); err == nil { // else the write may get through without
+		t.asked, t.askedAt = duration, at
+	}
 	return s.catchUp()
 }
 
 // withdrawTurn frees the others from waiting for a write that is not coming.
 func (s *Synchronizer[S]) withdrawTurn() {
-	if s.turn.askedAt != 0 && s.cursor.HasTurn(s.writer) {
+	if s.turn.askedAt > s.cursor.Read || s.turn.askedAt != 0 && s.cursor.HasTurn(s.writer) {
 		_, _ = s.appendTurn(0) // if this fails, the request expires
 	}
 	s.turn.askedAt = 0
@@ -136,7 +146,10 @@ func (s *Synchronizer[S]) withdrawTurn() {
 
 func (s *Synchronizer[S]) appendTurn(duration time.Duration) (segment.Position, error) {
 	s.seq++
-	r := journal.Record{Kind: journal.KindTurn, Identity: s.cursor.Identity, Writer: s.writer, Seq: s.seq, Turn: duration}
+	r := journal.Record{
+		Kind: journal.KindTurn, Identity: s.cursor.Identity, Writer: s.writer, Seq: s.seq,
+		Turn: duration, AskedAt: time.Now().UnixNano(),
+	}
 	at, err := s.seg.Append(s.ctx, segment.Any, r.Append(nil))
 	return at, s.noteStore(err)
 }

@@ -2,12 +2,14 @@ package runtime_test
 
 import (
 	"context"
+	"iter"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/internal/bank"
 	"github.com/syncgen/syncgen/runtime/internal/faulty"
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -35,12 +37,64 @@ func hammer(t *testing.T, writers ...*bank.SharedBank) (stop func()) {
 	return func() { cancel(); wg.Wait() }
 }
 
-// within fails the test if a call does not succeed in some fake time.
-func within(t *testing.T, limit time.Duration, call func(context.Context) error) {
+// remote returns a store whose every call takes a round trip, a read too: it sees
+// the log as it was half way.
+func remote(store segment.Store, roundTrip time.Duration) *faulty.Store {
+	s := checked(store, func(context.Context) error { time.Sleep(roundTrip); return nil })
+	s.OnRead = func(ctx context.Context, seg segment.Segment, after segment.Position) iter.Seq2[segment.Record, error] {
+		return func(yield func(segment.Record, error) bool) {
+			time.Sleep(roundTrip / 2)
+			var page []func() bool
+			for r, err := range seg.Read(ctx, after) {
+				page = append(page, func() bool { return yield(r, err) })
+			}
+			time.Sleep(roundTrip / 2)
+			for _, deliver := range page {
+				if !deliver() {
+					return
+				}
+			}
+		}
+	}
+	return s
+}
+
+func depositWithin(t *testing.T, b *bank.SharedBank, limit time.Duration) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), limit)
-	defer cancel()
-	ok(t, call(ctx))
+	_, err := b.Deposit(expiring(t, limit), 0, 0, 1)
+	ok(t, err)
+}
+
+func TestCompactionsDoNotStarveADistantProcess(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		defer hammer(t, openBank(t, distant(store, time.Millisecond), runtime.WithCompaction(runtime.Every(5))))()
+		time.Sleep(100 * time.Millisecond)
+		far, err := bank.OpenBank(expiring(t, time.Second), remote(store, 20*time.Millisecond), name, bank.Bank{})
+		ok(t, err)
+		defer far.Close()
+		for range 5 {
+			depositWithin(t, far, time.Second)
+			ok(t, far.Refresh(expiring(t, time.Second)))
+		}
+	})
+}
+
+func TestNobodyWaitsForATurnThatIsNotWanted(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		near, far := openBank(t, store), openBank(t, distant(store, time.Second))
+		for _, patience := range []time.Duration{500 * time.Millisecond, 1500 * time.Millisecond} { // before it asks, and while
+			gone := startDeposit(expiring(t, patience), far, 1)
+			deposit(t, near, 1)
+			is(t, (<-gone).err, context.DeadlineExceeded)
+			time.Sleep(3 * time.Second)
+			depositWithin(t, near, time.Nanosecond)
+		}
+
+		dead := journal.Record{Kind: journal.KindTurn, Identity: records(t, store)[0].Identity, Writer: 1, Turn: time.Minute, AskedAt: time.Now().UnixNano()}
+		ok(t, journal.AppendAny(t.Context(), rawLog(t, store), &dead))
+		time.Sleep(time.Hour)
+		depositWithin(t, near, time.Nanosecond)
+	})
 }
 
 func TestDistantWriterDoesNotStarve(t *testing.T) {
@@ -50,10 +104,7 @@ func TestDistantWriterDoesNotStarve(t *testing.T) {
 			far := openBank(t, distant(store, delay))
 			defer hammer(t, openBank(t, near), openBank(t, near), openBank(t, near))()
 			for range 10 {
-				within(t, 100*time.Millisecond+5*delay, func(ctx context.Context) error {
-					_, err := far.Deposit(ctx, 0, 0, 1)
-					return err
-				})
+				depositWithin(t, far, 100*time.Millisecond+5*delay)
 			}
 		})
 	}
@@ -64,14 +115,12 @@ func TestTurnGrowsUntilItIsLongEnough(t *testing.T) {
 		slow := openBank(t, store)
 		defer hammer(t, openBank(t, distant(store, time.Millisecond)))()
 		think := time.Millisecond
-		within(t, 10*time.Second, func(ctx context.Context) error {
-			return slow.UpdateState(ctx, func(tx *bank.BankTx) error {
-				think = min(10*think, time.Second)
-				time.Sleep(think)
-				tx.Deposit(0, 0, 1)
-				return nil
-			})
-		})
+		ok(t, slow.UpdateState(expiring(t, 10*time.Second), func(tx *bank.BankTx) error {
+			think = min(10*think, time.Second)
+			time.Sleep(think)
+			tx.Deposit(0, 0, 1)
+			return nil
+		}))
 	})
 }
 
@@ -79,7 +128,7 @@ func TestTurnsOfDeadWritersExpireOnce(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		b := openBank(t, store)
 		for writer := range uint64(2) {
-			turn := journal.Record{Kind: journal.KindTurn, Identity: records(t, store)[0].Identity, Writer: writer + 1, Turn: time.Second}
+			turn := journal.Record{Kind: journal.KindTurn, Identity: records(t, store)[0].Identity, Writer: writer + 1, Turn: time.Second, AskedAt: time.Now().UnixNano()}
 			ok(t, journal.AppendAny(t.Context(), rawLog(t, store), &turn))
 		}
 		began := time.Now()
@@ -100,10 +149,7 @@ func TestWriterAndCompactorBothGetThrough(t *testing.T) {
 		compactor := openBank(t, near, never)
 		done := start(func() (int, error) { return 0, compactor.Compact(t.Context()) })
 		for len(done) == 0 {
-			within(t, 100*time.Millisecond, func(ctx context.Context) error {
-				_, err := writer.Deposit(ctx, 0, 0, 1)
-				return err
-			})
+			depositWithin(t, writer, 100*time.Millisecond)
 		}
 		ok(t, (<-done).err)
 	})

@@ -26,7 +26,8 @@ type Cursor struct {
 // A Base is what a cursor keeps of a snapshot.
 type Base struct {
 	Position segment.Position
-	Revision uint64
+	Link     Link
+	Revision uint64 // of its state, before any backlog
 	Totals   Totals
 	Schema   SchemaID
 	Origin   bool
@@ -38,6 +39,7 @@ type Turn struct {
 	Position segment.Position
 	Writer   uint64
 	Duration time.Duration
+	AskedAt  time.Time // by the writer's clock
 }
 
 // Advance moves past the record at a position. If the record completes a new
@@ -86,8 +88,7 @@ func (c *Cursor) Advance(at segment.Position, r *Record) (*Snapshot, error) {
 // extend adds a conditional record to the chain.
 func (c *Cursor) extend(at segment.Position, r *Record) error {
 	if r.Identity != c.Identity || r.Link != c.Link {
-		return corrupt(fmt.Errorf("the record at position %d does not follow revision %d at position %d: "+
-			"the store has lost records, as in a failover to a replica that lagged", at, c.Revision, c.Position))
+		return errBrokenChain(at, c.Link)
 	}
 	c.Position, c.Checksum = at, r.Checksum
 	switch r.Kind {
@@ -117,7 +118,7 @@ func (c *Cursor) extend(at segment.Position, r *Record) error {
 
 func (c *Cursor) rebase(s *Snapshot) {
 	c.Base = Base{
-		Position: s.Position, Revision: s.StateRevision(), Totals: s.Totals,
+		Position: s.Position, Link: s.Link, Revision: s.StateRevision(), Totals: s.Totals,
 		Schema: s.Schema.ID, Origin: s.Origin, Size: s.Size,
 	}
 	c.parts.prune(c.Base.Position, c.Position)
@@ -129,7 +130,7 @@ func (c *Cursor) requestTurn(at segment.Position, r *Record) {
 		c.Turns = slices.Delete(c.Turns, own, own+1)
 	}
 	if r.Turn > 0 {
-		c.Turns = append(c.Turns, Turn{Position: at, Writer: r.Writer, Duration: r.Turn})
+		c.Turns = append(c.Turns, Turn{Position: at, Writer: r.Writer, Duration: r.Turn, AskedAt: time.Unix(0, r.AskedAt)})
 	}
 }
 

@@ -17,7 +17,7 @@
 //   - An origin (an initial state, an import or a migration) is a snapshot whose
 //     last part is conditional. It ranks at that part. No conditional record
 //     lies between its parts, so truncation never takes only some of them.
-//   - A load asks for the tail after its first record has arrived. Whatever
-//     truncation decided that first record, the snapshot that allowed it lies
-//     before that tail.
+//   - Unless the chain shows that nothing is missing, a load reads through a
+//     tail taken after its first record arrived. Whatever truncation decided
+//     that first record, the snapshot that allowed it lies before that tail.
 package journal

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"errors"
 	"math"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -34,4 +35,14 @@ func readList[T any](in *cbor.Reader, item func() T) []T {
 		list = append(list, item())
 	}
 	return list
+}
+
+// skipExtensions passes over the items that a later release has added.
+func skipExtensions(in *cbor.Reader, n int) {
+	if n < 0 {
+		in.Fail(errors.New("too few items"))
+	}
+	for range n {
+		in.Raw()
+	}
 }

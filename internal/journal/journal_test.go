@@ -39,7 +39,7 @@ func testRecords() []Record {
 		{Kind: KindSeal, Link: link, Seal: 2},
 		{Kind: KindOrigin, Link: link, Part: Part{Count: math.MaxUint64, Data: make([]byte, 70_000)}},
 		{Kind: KindPart, Part: Part{Count: math.MaxUint64, Describes: math.MaxUint64, Data: []byte{1}}},
-		{Kind: KindTurn, Turn: time.Second},
+		{Kind: KindTurn, Turn: time.Second, AskedAt: -1},
 		{Kind: KindNotice},
 	}
 	for i := range records {
@@ -103,10 +103,30 @@ func TestAnyDamageIsNoticed(t *testing.T) {
 	}
 }
 
-func TestLaterFormatIsNotCorruption(t *testing.T) {
-	data, _ := appendChecksum(appendUints(cbor.AppendArray(nil, 3), Format+1, 99), 0)
-	if _, err := parse(data); !errors.Is(err, ErrNewer) || errors.Is(err, segment.ErrCorrupt) {
-		t.Error(err)
+func TestRecordsOfLaterReleases(t *testing.T) {
+	for name, c := range map[string]struct {
+		items []uint64
+		want  error
+	}{
+		"format":        {[]uint64{Format + 1, 99}, ErrNewer},
+		"kind":          {[]uint64{Format, uint64(KindNotice) + 1, 1, 2, 3}, ErrNewer},
+		"advisory kind": {[]uint64{Format, uint64(firstAdvisory), 1, 2, 3, 4}, nil},
+		"further item":  {[]uint64{Format, uint64(KindTurn), 1, 2, 3, 4, 5, 6}, nil},
+	} {
+		data, _ := appendChecksum(appendUints(cbor.AppendArray(nil, len(c.items)+1), c.items...), 0)
+		r, err := parse(data)
+		if !errors.Is(err, c.want) || errors.Is(err, segment.ErrCorrupt) || err == nil && r.Kind.Conditional() {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+
+	s := testSnapshot()
+	state := s.State
+	s.State = append(cbor.AppendString(nil, "a further item"), state...)
+	data := s.Append(nil)
+	data[0]++
+	if got, err := parseSnapshot(data); err != nil || !bytes.Equal(got.State, state) {
+		t.Errorf("a snapshot with a further item: %v", err)
 	}
 }
 

@@ -3,35 +3,39 @@ package journal
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// An Image is a log as of one moment.
-type Image struct {
-	// Snapshot is the newest one. It is nil if the log holds no state yet, and
-	// then only Cursor.Read is set.
-	Snapshot *Snapshot
-	// Batches lead from the snapshot's State to the cursor. They include the
-	// snapshot's backlog.
-	Batches []Batch
-	Cursor  Cursor
-}
+// ErrNoRecords means that a log has a tail but has yielded no record for long.
+// Either it has lost them all, or the store lags badly.
+var ErrNoRecords = errors.New("the log has a tail but no record; restore a savepoint")
+
+// How long a log may yield no record before that is suspect, and before it is
+// taken to be so. A leader that is cut off can serve stale reads for 9 s.
+const (
+	suspicion = time.Second
+	patience  = 15 * time.Second
+)
 
 // Load reads a log through a tail that is no older than the call. It rides out
 // lag and truncation, but returns the store's other errors.
 func Load(ctx context.Context, seg segment.Segment) (*Image, error) {
+	tail, err := seg.Tail(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if tail == 0 {
+		return &Image{}, nil
+	}
 	for {
-		entries, err := readAll(ctx, seg)
-		switch {
-		case err == nil:
-			return newImage(entries)
-		case !errors.Is(err, segment.ErrTruncated):
+		img, err := (&loader{seg: seg}).load(ctx, tail)
+		if !errors.Is(err, segment.ErrTruncated) {
+			return img, err
+		}
+		if err := ctx.Err(); err != nil {
 			return nil, err
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
 		}
 	}
 }
@@ -41,118 +45,71 @@ type entry struct {
 	Record
 }
 
-// readAll reads from the oldest record through a tail taken after it arrived.
-func readAll(ctx context.Context, seg segment.Segment) ([]entry, error) {
-	var (
-		entries    []entry
-		read, tail segment.Position
-		pace       Backoff
-	)
-	for start := time.Now(); ; {
-		for stored, err := range seg.Read(ctx, read) {
-			if err != nil {
-				return nil, err
-			}
-			if read == 0 {
-				if tail, err = seg.Tail(ctx); err != nil {
-					return nil, err
-				}
-			}
-			r, err := Parse(stored)
-			if err != nil {
-				return nil, err
-			}
-			entries, read = append(entries, entry{stored.Position, r}), stored.Position
-			if read >= tail {
-				return entries, nil
-			}
-		}
-		if read == 0 {
-			if empty, err := isEmpty(ctx, seg, time.Since(start)); empty || err != nil {
-				return nil, err
-			}
-		}
-		if err := pace.Sleep(ctx); err != nil {
-			return nil, err
-		}
-	}
+// A loader is one attempt to read a log from its oldest record.
+type loader struct {
+	seg     segment.Segment
+	entries []entry
+	read    segment.Position
+	// These say that the entries may well prove themselves.
+	lastPart, conditional bool
 }
 
-// A log with a tail but no record to read is either lagging or has lost
-// everything. These say how long to believe the former, with and without the
-// store's word that it has truncated.
-const (
-	patienceIfTruncated = time.Second
-	patience            = 30 * time.Second
-)
-
-// isEmpty decides about a log that has yielded no record for some time.
-func isEmpty(ctx context.Context, seg segment.Segment, waited time.Duration) (bool, error) {
-	tail, err := seg.Tail(ctx)
-	if err != nil || tail == 0 {
-		return err == nil, err
+func (l *loader) load(ctx context.Context, tail segment.Position) (*Image, error) {
+	// A busy log is truncated again within a distant reader's round trip, so what
+	// one read brings is used if it shows that nothing is missing from it.
+	if err := l.readThrough(ctx, tail); err != nil {
+		return nil, err
 	}
-	if waited < patienceIfTruncated {
-		return false, nil
-	}
-	lost := waited >= patience
-	for _, err := range seg.Read(ctx, 1) {
-		lost = lost || errors.Is(err, segment.ErrTruncated)
-		break
-	}
-	if lost {
-		return false, corrupt(fmt.Errorf("the log ends at position %d but holds no record; restore a savepoint", tail))
-	}
-	return false, nil
-}
-
-// newImage chooses the newest snapshot and follows the log from it.
-func newImage(entries []entry) (*Image, error) {
-	var (
-		parts  = assembler{}
-		newest *attempt
-		unborn = true // nothing but parts of unfinished origins
-		read   segment.Position
-	)
-	for i := range entries {
-		e := &entries[i]
-		read = e.at
-		unborn = unborn && e.Kind == KindPart && e.Part.Describes == 0
-		if e.Kind != KindPart && e.Kind != KindOrigin {
-			continue
-		}
-		if whole := parts.add(e.at, &e.Record); whole != nil && (newest == nil || whole.describes >= newest.describes) {
-			newest = whole
-		}
-	}
-	if unborn {
-		return &Image{Cursor: Cursor{Read: read}}, nil
-	}
-	if newest == nil {
-		return nil, corrupt(fmt.Errorf("the log's start is missing: there is no whole snapshot in positions %d to %d; "+
-			"restore a savepoint", entries[0].at, read))
+	img, imgErr := newImage(l.entries)
+	if imgErr == nil && img.gapless(l.entries[0].at) {
+		return img, nil
 	}
 
-	s, err := newest.snapshot()
+	// Otherwise a truncation since the first tail may have taken records, for the
+	// sake of a snapshot that has not been read yet. It lies before this tail.
+	tail, err := l.seg.Tail(ctx)
 	if err != nil {
 		return nil, err
 	}
-	img := &Image{Snapshot: s, Batches: s.Backlog[:len(s.Backlog):len(s.Backlog)]}
-	c := &img.Cursor
-	*c = Cursor{Header: s.Header.Clone(), Position: s.Position, Read: s.Position, parts: parts}
-	c.rebase(s)
-	for i := range entries {
-		e := &entries[i]
-		if e.at <= s.Position || e.Kind == KindPart {
-			continue
+	if tail <= l.read {
+		return img, imgErr
+	}
+	if err := l.readThrough(ctx, tail); err != nil {
+		return nil, err
+	}
+	return newImage(l.entries)
+}
+
+// readThrough reads at least through tail.
+func (l *loader) readThrough(ctx context.Context, tail segment.Position) error {
+	var pace Backoff
+	for start := time.Now(); ; {
+		for stored, err := range l.seg.Read(ctx, l.read) {
+			if err != nil {
+				return err
+			}
+			r, err := Parse(stored)
+			if err != nil {
+				return err
+			}
+			l.entries, l.read = append(l.entries, entry{stored.Position, r}), stored.Position
+			l.lastPart = l.lastPart || r.Seq+1 == r.Part.Count
+			l.conditional = l.conditional || r.Kind.Conditional()
+			if l.read >= tail && l.lastPart && l.conditional {
+				break
+			}
 		}
-		if _, err := c.Advance(e.at, &e.Record); err != nil {
-			return nil, err
+		if l.read >= tail {
+			return nil
 		}
-		if e.Kind == KindUpdates {
-			img.Batches = append(img.Batches, e.Batch)
+		err := pace.Sleep(ctx)
+		switch waited := time.Since(start); {
+		case l.read == 0 && waited >= patience:
+			return corrupt(ErrNoRecords)
+		case l.read == 0 && waited >= suspicion && err != nil:
+			return Explain(err, corrupt(ErrNoRecords))
+		case err != nil:
+			return err
 		}
 	}
-	c.Read = read
-	return img, nil
 }

@@ -35,10 +35,17 @@ const (
 	KindNotice                  // a long compaction has begun; others need not start one
 )
 
+// firstAdvisory begins the kinds that later releases may add without stopping
+// this one: it skips them. They must be unconditional and change nothing.
+const firstAdvisory Kind = 64
+
 // Conditional reports whether records of this kind carry a [Link].
 func (k Kind) Conditional() bool { return k <= KindOrigin }
 
 func (k Kind) String() string {
+	if k > KindNotice {
+		return fmt.Sprint("kind ", uint8(k))
+	}
 	return [...]string{"", "updates", "schema", "seal", "origin", "part", "turn", "notice"}[k]
 }
 
@@ -71,6 +78,7 @@ type Record struct {
 	Seal       int           // KindSeal: the version to come, or 0 to reopen
 	Part       Part          // KindOrigin, KindPart
 	Turn       time.Duration // KindTurn: how long; 0 withdraws the request
+	AskedAt    int64         // KindTurn: the writer's clock, in nanoseconds since 1970
 
 	// Checksum and Size describe the encoding. Append and Parse set them.
 	Checksum uint32
@@ -87,7 +95,10 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // items returns the length of the array that holds a record of this kind.
 func (k Kind) items() int {
 	const common = 6 // format, kind, identity, writer, seq and checksum
-	return common + [...]int{0, 5, 4, 3, 5, 3, 1, 0}[k]
+	if k > KindNotice {
+		return common
+	}
+	return common + [...]int{0, 5, 4, 3, 5, 3, 2, 0}[k]
 }
 
 // Append appends the record's encoding to b.
@@ -112,7 +123,7 @@ func (r *Record) Append(b []byte) []byte {
 		b = appendUints(b, r.Part.Count, uint64(r.Part.Describes))
 		b = cbor.AppendBytes(b, r.Part.Data)
 	case KindTurn:
-		b = cbor.AppendUint(b, uint64(r.Turn))
+		b = cbor.AppendInt(cbor.AppendUint(b, uint64(r.Turn)), r.AskedAt)
 	case KindNotice:
 	}
 	b, r.Checksum = appendChecksum(b, start)
@@ -135,16 +146,20 @@ func parse(data []byte) (Record, error) {
 		return Record{}, err
 	}
 	in := cbor.NewReader(body)
-	items, format := in.Array(), in.Uint()
+	// The array counts the checksum, which is not in body.
+	items, format := int(min(in.Head(cbor.Array), uint64(len(data)))), in.Uint()
 	if format > Format {
 		return Record{}, errFormat(format)
 	}
-	kind := in.Uint()
-	if format != Format || kind < uint64(KindUpdates) || kind > uint64(KindNotice) || items != Kind(kind).items() {
+	kind := Kind(readUpTo(&in, math.MaxUint8))
+	if format != Format || kind == 0 || items < kind.items() {
 		return Record{}, corrupt(errors.New("not a syncgen record"))
 	}
+	if kind > KindNotice && kind < firstAdvisory {
+		return Record{}, fmt.Errorf("%w: this syncgen does not know %s; upgrade it", ErrNewer, kind)
+	}
 
-	r := Record{Kind: Kind(kind), Checksum: sum, Size: len(data)}
+	r := Record{Kind: kind, Checksum: sum, Size: len(data)}
 	r.Identity, r.Writer, r.Seq = in.Uint(), in.Uint(), in.Uint()
 	if r.Kind.Conditional() {
 		r.Link = readLink(&in)
@@ -164,9 +179,10 @@ func parse(data []byte) (Record, error) {
 			in.Fail(errors.New("misnumbered part"))
 		}
 	case KindTurn:
-		r.Turn = time.Duration(readUpTo(&in, math.MaxInt64))
+		r.Turn, r.AskedAt = time.Duration(readUpTo(&in, math.MaxInt64)), in.Int()
 	case KindNotice:
 	}
+	skipExtensions(&in, items-kind.items())
 	return r, corrupt(in.End())
 }
 

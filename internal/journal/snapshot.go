@@ -99,7 +99,7 @@ func (s *Snapshot) Append(b []byte) []byte {
 // parseSnapshot decodes a snapshot. Its State and Backlog share data.
 func parseSnapshot(data []byte) (*Snapshot, error) {
 	in := cbor.NewReader(data)
-	in.Tuple(snapshotItems)
+	items := in.Array()
 	s := &Snapshot{Header: readHeader(&in), Size: len(data)}
 	s.Backlog = readList(&in, func() Batch {
 		in.Tuple(4)
@@ -111,6 +111,7 @@ func parseSnapshot(data []byte) (*Snapshot, error) {
 		s.Schema = s.Catalog[i]
 	}
 	s.Time = in.Int()
+	skipExtensions(&in, items-snapshotItems)
 	s.State = in.Rest()
 	if err := in.Err(); err != nil {
 		return nil, corrupt(fmt.Errorf("a snapshot: %w", err))
