@@ -55,7 +55,7 @@ type Log interface {
 
 	// A driver gets these by embedding a [Mark].
 	Seen() segment.Position
-	see(segment.Position)
+	See(segment.Position)
 }
 
 // A Page is a run of consecutive records.
@@ -65,9 +65,11 @@ type Page struct {
 }
 
 const (
-	// PageRecords and PageBytes size a page, and so the memory that a read holds.
+	// PageRecords is the most records in a page.
 	PageRecords = 1024
-	PageBytes   = 4 << 20
+
+	// PageBytes is where a page stops, which bounds the memory that a read holds.
+	PageBytes = 4 << 20
 
 	// MaxPosition is beyond every record, and leaves room for int64 arithmetic.
 	MaxPosition segment.Position = 1 << 62
@@ -88,7 +90,8 @@ type Mark struct{ seen atomic.Uint64 }
 // Seen returns the mark.
 func (m *Mark) Seen() segment.Position { return segment.Position(m.seen.Load()) }
 
-func (m *Mark) see(p segment.Position) {
+// See raises the mark to p. The handle calls it, so a driver need not.
+func (m *Mark) See(p segment.Position) {
 	for {
 		old := m.seen.Load()
 		if uint64(p) <= old || m.seen.CompareAndSwap(old, uint64(p)) {

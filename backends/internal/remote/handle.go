@@ -69,7 +69,7 @@ func (h *handle) Append(ctx context.Context, after segment.Position, data []byte
 	if err != nil {
 		return 0, err
 	}
-	h.log.see(at)
+	h.log.See(at)
 	return at, nil
 }
 
@@ -98,7 +98,7 @@ func (h *handle) page(ctx context.Context, after segment.Position) (page Page, e
 		return err
 	})
 	if n := len(page.Records); err == nil && n > 0 {
-		h.log.see(page.Records[n-1].Position)
+		h.log.See(page.Records[n-1].Position)
 	}
 	return page, err
 }
@@ -114,7 +114,7 @@ func (h *handle) Tail(ctx context.Context) (tail segment.Position, err error) {
 	if err != nil {
 		return 0, err
 	}
-	h.log.see(tail)
+	h.log.See(tail)
 	return tail, nil
 }
 
