@@ -56,6 +56,9 @@ type descent struct {
 	// tree says to collect in seen every span passed, ranked by address.
 	tree bool
 	seen []ranked
+	// checkAt, if not 0, is the length of seen at which to look for sharing before
+	// the end. Sharing at every level makes the whole pass exponentially long.
+	checkAt int
 }
 
 func (t *descent) fail(err error) {
@@ -66,8 +69,14 @@ func (t *descent) fail(err error) {
 
 // note records that the value refers to s.
 func (t *descent) note(s span) {
-	if t.tree && s.size > 0 {
-		t.seen = append(t.seen, ranked{uint64(s.addr), int(s.size)})
+	if !t.tree || s.size == 0 {
+		return
+	}
+	if t.seen = append(t.seen, ranked{uint64(s.addr), int(s.size)}); len(t.seen) == t.checkAt {
+		t.checkAt *= 16
+		if _, found := t.overlap(); found {
+			t.fail(ErrShared)
+		}
 	}
 }
 

@@ -13,7 +13,7 @@ var ErrShared = errors.New("a state must be a tree")
 // EncodeState appends a whole state to buf. It fails, naming the paths, unless
 // the state is a tree.
 func EncodeState[S any](buf []byte, state *S, encode func(*Encoder, *S)) ([]byte, error) {
-	e := &Encoder{buf: buf}
+	e := &Encoder{descent: descent{checkAt: 1 << 12}, buf: buf}
 	if err := checkTree(&e.descent, state, func() { encode(e, state) }); err != nil {
 		return nil, err
 	}
@@ -47,13 +47,13 @@ func checkTree[S any](t *descent, state *S, pass func()) error {
 	t.tree = true
 	t.note(pointerSpan(state))
 	pass()
-	if t.err != nil {
+	if t.err != nil && !errors.Is(t.err, ErrShared) {
 		return locate(state, t.err)
 	}
 	if addr, found := t.overlap(); found {
 		return locateShared(state, addr)
 	}
-	return nil
+	return t.err
 }
 
 // MakeMaps replaces the nil maps among a state's own fields with empty ones.

@@ -64,6 +64,16 @@ func TestSharingAmongMany(t *testing.T) {
 	wantError(t, err, "[17] and", "[900] share")
 }
 
+func TestSharingAtEveryLevel(t *testing.T) {
+	state := &node{}
+	for range 100 {
+		state = &node{Next: state, Kids: map[string]*node{"a": state}}
+	}
+	if _, err := encoded(state); !errors.Is(err, ErrShared) {
+		t.Error(err)
+	}
+}
+
 func TestCycle(t *testing.T) {
 	a := &node{}
 	a.Kids = map[string]*node{"b": {Next: a}}

@@ -63,7 +63,8 @@ func Parse(comment string) (*Directive, error) {
 	}
 	// Prose may begin with the tool's name, but then it does not read as a directive.
 	gap, text := m[1], m[2]
-	if _, err := parse(text); err == nil || gap == "" && len(strings.Fields(text)) == 1 {
+	_, err := parse(text)
+	if err == nil || strings.HasPrefix(comment, prefix) || gap == "" && len(strings.Fields(text)) == 1 {
 		return nil, fmt.Errorf("this comment is not a directive and would be ignored; write %s%s, with no space", prefix, strings.Join(strings.Fields(text), " "))
 	}
 	return nil, nil

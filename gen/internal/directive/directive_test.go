@@ -40,6 +40,7 @@ var invalid = map[string]string{
 	"// syncgen:update id=A":         "write //syncgen:update id=A, with no space",
 	"//   syncgen:update":            "not a directive",
 	"//syncgen: update":              "not a directive",
+	"//syncgen: update retierd":      "not a directive",
 	"//Syncgen:update":               "not a directive",
 	"///syncgen:update":              "not a directive",
 	"/* syncgen:read */":             "write //syncgen:read,",

@@ -80,7 +80,14 @@ func Packages(ctx context.Context, dir, tags string, patterns []string) ([]*Pack
 
 func list(config packages.Config, mode packages.LoadMode, patterns []string) ([]*packages.Package, error) {
 	config.Mode = packages.NeedName | packages.NeedFiles | mode
-	return packages.Load(&config, patterns...)
+	pkgs, err := packages.Load(&config, patterns...)
+	if err != nil {
+		// What the go command said is clearer without the account of running it.
+		if _, said, ok := strings.Cut(err.Error(), "stderr: "); ok && strings.TrimSpace(said) != "" {
+			err = errors.New(strings.TrimSpace(said))
+		}
+	}
+	return pkgs, err
 }
 
 // listError returns what the go command had against p.
