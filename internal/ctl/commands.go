@@ -42,7 +42,7 @@ var commands = []command{
 			"snapshot, and that the snapshot and those updates match their schemas.",
 	},
 	{
-		name: "export", operands: "NAME FILE", run: (*session).export,
+		name: "export", operands: "NAME FILE", flags: []string{"salvage"}, run: (*session).export,
 		summary: "write a savepoint of a state to a new file, or - for standard output",
 		details: "Writers may go on meanwhile. The savepoint holds every update that was\n" +
 			"committed before the command began.",
@@ -60,8 +60,8 @@ var commands = []command{
 }
 
 type options struct {
-	url               string
-	json, follow, yes bool
+	url                        string
+	json, follow, yes, salvage bool
 }
 
 // flagSet returns the flags of cmd, or if that is nil those before a command.
@@ -81,6 +81,8 @@ func (o *options) flagSet(cmd *command) *flag.FlagSet {
 			set.BoolVar(&o.json, name, false, "print JSON, one value a line")
 		case "f":
 			set.BoolVar(&o.follow, name, false, "go on printing updates as they commit")
+		case "salvage":
+			set.BoolVar(&o.salvage, name, false, "if the chain of records is broken, save what comes before the break")
 		case "y":
 			set.BoolVar(&o.yes, name, false, "do not ask")
 		}

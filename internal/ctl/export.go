@@ -26,6 +26,10 @@ func (s *session) export(ctx context.Context, args []string) error {
 	}
 
 	img, err := s.load(ctx, name)
+	if broken, ok := errors.AsType[*journal.BreakError](err); ok && s.salvage {
+		fmt.Fprintf(s.Stderr, "leaving out all after revision %d: %v\n", broken.Before.Cursor.Revision, broken.Unwrap())
+		img, err = broken.Before, nil
+	}
 	if err != nil {
 		return err
 	}

@@ -209,3 +209,24 @@ func FuzzSavepoint(f *testing.F) {
 		sh.prints(sh.run(exitOK, "log", "c"), "log", "again")
 	})
 }
+
+func TestSalvageKeepsWhatComesBeforeABreak(t *testing.T) {
+	store := memory.New()
+	add(t, openCounter(t, store, "c"), 1, 2)
+	seg, err := store.Open(t.Context(), "c")
+	check(t, err)
+	for last, err := range seg.Read(t.Context(), 2) {
+		check(t, err)
+		_, err = seg.Append(t.Context(), segment.Any, last.Data) // it cannot follow itself
+		check(t, err)
+		break
+	}
+
+	sh, path := newShell(t, store), filepath.Join(t.TempDir(), "saved")
+	sh.run(4, "export", "c", path)
+	sh.run(0, "export", "-salvage", "c", path)
+	sh.run(0, "import", "d", path)
+	if got := openCounter(t, store, "d").Value(); got != 3 {
+		t.Errorf("salvaged a total of %d", got)
+	}
+}

@@ -17,6 +17,20 @@ type Image struct {
 	Cursor  Cursor
 }
 
+// A BreakError is a load that got as far as a record that does not fit the ones
+// before it.
+type BreakError struct {
+	// Before is the log up to that record, fit for a savepoint.
+	Before *Image
+	err    error
+}
+
+func (e *BreakError) Error() string {
+	return e.err.Error() + "; 'syncctl export -salvage' saves what comes before it"
+}
+
+func (e *BreakError) Unwrap() error { return e.err }
+
 // newImage chooses the newest snapshot and follows the log from it.
 func newImage(entries []entry) (*Image, error) {
 	var (
@@ -58,7 +72,7 @@ func newImage(entries []entry) (*Image, error) {
 			continue
 		}
 		if _, err := c.Advance(e.at, &e.Record); err != nil {
-			return nil, err
+			return nil, &BreakError{Before: img, err: err}
 		}
 		if e.Kind == KindUpdates {
 			img.Batches = append(img.Batches, e.Batch)
