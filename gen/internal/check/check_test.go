@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"fmt"
 	"go/types"
 	"regexp"
 	"slices"
@@ -37,5 +38,42 @@ func verdict(analyse func(*source.Program, *types.Func) []source.Diagnostic) fun
 		if got != want || !regexp.MustCompile(pattern).MatchString(text.String()) {
 			t.Errorf("got %s, want %s %s%s", got, want, pattern, &text)
 		}
+	}
+}
+
+// Each helper calls the next twice, so there are 2^40 paths to the last.
+func TestTooMuchCode(t *testing.T) {
+	var src strings.Builder
+	src.WriteString("-- app.go --\npackage app\ntype S struct{ N int; M map[int]int }\n")
+	for i := range 40 {
+		fmt.Fprintf(&src, "func (s *S) f%d() { s.f%d(); s.f%[2]d() }\n", i, i+1)
+	}
+	src.WriteString("func (s *S) f40() { for k := range s.M { s.N = k } }\n")
+	p := probe.Load(t, src.String())
+	verdict(check.Mutator)(t, p.Program, p.Funcs[0].Obj.(*types.Func), "error (?s)order of a map.*too much code")
+}
+
+func BenchmarkMutators(b *testing.B) {
+	for _, n := range []int{20, 200} {
+		src := `-- app.go --
+package app
+import "errors"
+var ErrFull = errors.New("full")
+type S struct{ N int; M map[string]int }
+func (s *S) sum() (n int) { for _, v := range s.M { n += v }; return n }
+`
+		for i := range n {
+			src += fmt.Sprintf("func (s *S) Put%d(k string) error { if s.sum() > s.N { return ErrFull }; s.M[k]++; return nil }\n", i)
+		}
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				p := probe.Load(b, src)
+				b.StartTimer()
+				for _, d := range p.Funcs {
+					check.Mutator(p.Program, d.Obj.(*types.Func))
+				}
+			}
+		})
 	}
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
@@ -16,7 +15,7 @@ func (r *report) stateWrites() {
 		}
 		f := finding{
 			pos:  w.Pos,
-			what: "writes to " + cmp.Or(w.Place.String(), "the state"),
+			what: "writes to " + w.Place.String(),
 			mend: "mark it //syncgen:update, or work on a copy, as from slices.Clone or maps.Clone",
 		}
 		if w.Op == flow.Extend {
@@ -35,26 +34,19 @@ func (r *report) sharing() {
 		}
 		f := finding{
 			pos:     s.Pos,
-			what:    fmt.Sprintf("stores one %s in two places, %s and %s, which a snapshot would part", s.Kind, describe(s.First), describe(s.Second)),
+			what:    fmt.Sprintf("stores one %s in two places, %s and %s, but a snapshot can only keep two copies", s.Kind, s.First, s.Second),
 			mend:    "store a copy or a key in one of them, or remove it from the other",
 			warning: s.Incidental,
 		}
 		switch {
 		case s.First.Root.Step == flow.Global:
 			f.what = fmt.Sprintf("stores a %s of the package variable %s in %s, so that every copy of the state would share it",
-				s.Kind, s.First.Root, describe(s.Second))
+				s.Kind, s.First.Root, s.Second)
 			f.mend = "store a copy, as from slices.Clone or maps.Clone"
 		case s.First == s.Second:
-			f.what = fmt.Sprintf("stores one %s in %s on every turn of a loop, and a snapshot would part them", s.Kind, describe(s.First))
+			f.what = fmt.Sprintf("stores one %s in %s on every turn of a loop, but a snapshot can only keep copies", s.Kind, s.First)
 			f.mend = "store a new copy each time"
 		}
 		r.add(s.Chain(), f)
 	}
-}
-
-func describe(p *flow.Place) string {
-	if p.Root.Step == flow.Made || p.Root.String() == "" && p.Root.Step == flow.Local {
-		return "an element or field of a new value"
-	}
-	return cmp.Or(p.String(), "the state")
 }

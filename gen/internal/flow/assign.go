@@ -99,6 +99,7 @@ func (m *machine) update(x ast.Expr, tok token.Token, y func() value) {
 	}
 	places, t := m.places(x), m.typeOf(x)
 	m.frame.reads = append(m.frame.reads, places...)
-	operand := y()
-	m.storeAs(effect{kind: operator(op, t)}, places, arithmetic(m.peekAll(places), op, operand, t), t, Set)
+	var operand value
+	how := effect{kind: operator(op, t), age: m.measure(func() { operand = y() })}
+	m.storeAs(how, places, arithmetic(m.peekAll(places), op, operand, t), t, Set)
 }

@@ -31,10 +31,25 @@ func (c *callable) asValue(m *machine) value {
 	return pointerTo(p)
 }
 
-// native returns a function value that runs code.
+// native returns a function value that runs code. If code comes to call that
+// value again, it is run afterwards for those arguments.
 func (m *machine) native(tag string, code func(args []value) []value) value {
 	p := m.root(Made, tag)
-	p.fn = &callable{run: func(_ value, args []value) []value { return code(args) }}
+	var running bool
+	var again []value
+	p.fn = &callable{run: func(_ value, args []value) []value {
+		if running {
+			again = joinEach(again, args)
+			return nil
+		}
+		running = true
+		defer func() { running = false }()
+		results := code(args)
+		if again != nil {
+			m.repeat(func() { results = joinEach(results, code(again)) })
+		}
+		return results
+	}}
 	return pointerTo(p)
 }
 
@@ -123,7 +138,7 @@ func (m *machine) callOn(v value, t types.Type, pkg *types.Package, name string,
 
 func (m *machine) callMethod(fn *types.Func, t types.Type, recv value, args []value) []value {
 	dispatch, abstract := source.Abstract(fn)
-	if !abstract || m.dispatching > maxDepth/4 { // types can embed interfaces without end
+	if !abstract || m.trace.Incomplete || m.dispatching > maxDepth/4 { // types can embed interfaces without end
 		return m.callFunc(fn, slices.Insert(slices.Clone(args), 0, recv))
 	}
 	candidates := slices.DeleteFunc(slices.Clone(recv.types), func(t types.Type) bool { return dispatch.Method(t) == nil })
@@ -172,13 +187,9 @@ func (m *machine) oneOf(calls []func() []value) []value {
 	start, end := m.env, newEnv(true)
 	var results []value
 	for _, call := range calls {
+		m.spend(len(start.cells))
 		m.env = start.clone()
-		for i, v := range call() {
-			if i == len(results) {
-				results = append(results, value{})
-			}
-			results[i] = results[i].join(v)
-		}
+		results = joinEach(results, call())
 		end.join(m.env)
 	}
 	m.env = end

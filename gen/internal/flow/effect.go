@@ -29,6 +29,7 @@ const (
 
 	// Each of these commutes with itself.
 	deletion
+	filling // gives a nil or missing place its first value
 	sum
 	product
 	disjunction
@@ -151,84 +152,4 @@ func (m *machine) isBigSum(n ast.Node) bool {
 	return ok && m.same(sel.X, z) && slices.Contains([]string{
 		"math/big.Int.Add", "math/big.Int.Sub", "math/big.Rat.Add", "math/big.Rat.Sub",
 	}, m.calleeName(call))
-}
-
-// keepsExtreme runs s and reports true if it is like "if y > x { x = y }".
-func (m *machine) keepsExtreme(s *ast.IfStmt) bool {
-	if len(m.turns) == 0 || s.Else != nil || len(s.Body.List) != 1 {
-		return false
-	}
-	assign, ok := s.Body.List[0].(*ast.AssignStmt)
-	if !ok || assign.Tok != token.ASSIGN || len(assign.Lhs) != 1 {
-		return false
-	}
-	x, y := assign.Lhs[0], assign.Rhs[0]
-	guard, cond := ast.Expr(nil), ast.Unparen(s.Cond)
-	if and, ok := cond.(*ast.BinaryExpr); ok && and.Op == token.LAND {
-		guard, cond = and.X, and.Y
-	}
-	small, large := m.ordering(cond)
-	how := effect{kind: greatest}
-	switch {
-	case small == nil:
-		return false
-	case m.same(large, x) && m.same(small, y):
-		how.kind = least
-	case !m.same(small, x) || !m.same(large, y):
-		return false
-	}
-	m.eval(guard)
-	m.maybe(func() { m.storeAs(how, m.places(x), m.eval(y), m.typeOf(x), Set) })
-	return true
-}
-
-// ordering returns the operands of a condition that says that one is the smaller.
-func (m *machine) ordering(cond ast.Expr) (small, large ast.Expr) {
-	switch e := ast.Unparen(cond).(type) {
-	case *ast.BinaryExpr:
-		switch e.Op {
-		case token.LSS, token.LEQ:
-			return e.X, e.Y
-		case token.GTR, token.GEQ:
-			return e.Y, e.X
-		}
-	case *ast.CallExpr:
-		if sel, ok := e.Fun.(*ast.SelectorExpr); ok && len(e.Args) == 1 {
-			switch m.calleeName(e) {
-			case "time.Time.Before":
-				return sel.X, e.Args[0]
-			case "time.Time.After":
-				return e.Args[0], sel.X
-			}
-		}
-	}
-	return nil, nil
-}
-
-// fillsNext runs s and reports true if s and next are "list[i] = x; i++", which
-// is an append by hand.
-func (m *machine) fillsNext(s, next ast.Stmt) bool {
-	assign, isAssign := s.(*ast.AssignStmt)
-	step, isStep := next.(*ast.IncDecStmt)
-	if len(m.turns) == 0 || m.env.dead || !isAssign || !isStep || assign.Tok != token.ASSIGN || len(assign.Lhs) != 1 {
-		return false
-	}
-	index, ok := assign.Lhs[0].(*ast.IndexExpr)
-	if !ok || !m.same(index.Index, step.X) {
-		return false
-	}
-	if _, isSlice := source.Core(m.typeOf(index.X)).(*types.Slice); !isSlice {
-		return false
-	}
-	defer m.visit(s)()
-	lists := m.eval(index.X).targets()
-	m.storeAs(effect{kind: collect}, children(lists, anyElement), m.eval(assign.Rhs[0]), m.typeOf(index), Set)
-	for _, t := range m.turns {
-		for _, list := range lists {
-			if list.Root.born < t.started {
-				m.env.marks[mark{kind: unsorted, loop: t.loop, list: list}] = true
-			}
-		}
-	}
-	return true
 }

@@ -21,6 +21,8 @@ type mark struct {
 	write *Write
 	loop  *loop
 	list  *Place
+	// several says that list stands for one list under each of many keys.
+	several bool
 
 	// earlier says that it happened on an earlier turn of a loop.
 	earlier bool
@@ -51,17 +53,30 @@ func (e *env) join(other *env) (changed bool) {
 		*e = *other.clone()
 		return true
 	}
-	for _, cell := range sortedPlaces(e.cells, other.cells) {
-		old, w := e.held(cell), other.held(cell)
-		if old.equal(w) && len(w.types) == 0 {
-			continue
+	differing := map[*Place]bool{}
+	for cell, v := range other.cells {
+		if !v.equal(e.held(cell)) {
+			differing[cell] = true
 		}
-		e.cells[cell] = old.join(w)
+	}
+	for cell := range e.cells {
+		if cell.given() && !other.has(cell) {
+			differing[cell] = true
+		}
+	}
+	for _, cell := range sortedPlaces(differing) {
+		old := e.held(cell)
+		e.cells[cell] = old.join(other.held(cell))
 		changed = changed || !old.equal(e.cells[cell])
 	}
 	before := len(e.marks)
 	maps.Copy(e.marks, other.marks)
 	return changed || len(e.marks) > before
+}
+
+func (e *env) has(cell *Place) bool {
+	_, ok := e.cells[cell]
+	return ok
 }
 
 // held returns what belongs under an erased cell in e.cells.

@@ -13,7 +13,7 @@ import (
 // it is given, unless it is known not to. It is taken to really write only what
 // its name says it does.
 var (
-	// wellMannered packages write nothing but what mutating and filling say.
+	// wellMannered packages write nothing but what mutating, encoding and parsing say.
 	wellMannered = regexp.MustCompile(`^(bytes|cmp|errors|fmt|maps|math|path|regexp|slices|sort|strconv|strings|time|` +
 		`unicode|unique|encoding|hash|crypto|net/netip|net/url|github.com/shopspring/decimal|github.com/google/uuid)(/|$)`)
 	// mutating methods write their receivers.
@@ -21,8 +21,8 @@ var (
 		`Read|Remove|Reset|Scan|Set|Sort|Store|Swap|Truncate|Unmarshal|GobDecode|Update|Write)([A-Z0-9]|$)`)
 	// observing methods write nothing, in any package.
 	observing = regexp.MustCompile(`^(Error|String|Len|Cap|Unwrap|Bytes)$`)
-	// filling functions write their first argument that can be written.
-	filling = regexp.MustCompile(`^(Append|Put|Fprint|Fill|Copy|XOR|Write$|Read$|ReadFull$|Sum$|Encode$|EncodeRune$|Decode$|` +
+	// encoding functions write their first argument that can be written.
+	encoding = regexp.MustCompile(`^(Append|Put|Fprint|Fill|Copy|XOR|Write$|Read$|ReadFull$|Sum$|Encode$|EncodeRune$|Decode$|` +
 		`Compact$|Indent$|HTMLEscape$|ConstantTimeCopy$|Expand|Escape|Marshal.*To|FormatAppend)`)
 	// parsing functions write their last arguments.
 	parsing = regexp.MustCompile(`^(Unmarshal|As$|[SF]scan|Decode$|Read$|DivMod$|QuoRem$|GCD$|Int$|Rat$|MantExp$|FromSlice)`)
@@ -55,6 +55,8 @@ func (m *machine) foreign(fn *types.Func, all []value) []value {
 		if writesArg(fn, i) || !trusted && pointsToGlobal(arg) {
 			m.edit(effect{kind: dependent}, arg, pkg == "math/big")
 			m.touch(arg)
+		} else if mayWriteArg(fn, i) {
+			m.touch(arg)
 		}
 	}
 	switch {
@@ -67,9 +69,11 @@ func (m *machine) foreign(fn *types.Func, all []value) []value {
 	switch full := source.FullName(fn); {
 	case full == "errors.New", full == "fmt.Errorf":
 		return []value{m.anything(args...).as(nonNil)}
+	case trusted && strings.HasPrefix(name, "Append"):
+		return m.results(sig, args[:min(1, len(args))])
 	case pkg == "math/big" && writesReceiver(fn):
 		return append([]value{recv}, m.results(sig, args[min(2, len(args)):])[1:]...)
-	case pkg == "math/big" && name != "Num" && name != "Denom" && name != "Bits" && !parsing.MatchString(name) && !filling.MatchString(name),
+	case pkg == "math/big" && name != "Num" && name != "Denom" && name != "Bits" && !parsing.MatchString(name) && !encoding.MatchString(name),
 		strings.HasPrefix(name, "Clone"), strings.HasPrefix(name, "Marshal") && trusted:
 		return m.results(sig, nil)
 	}
@@ -83,7 +87,7 @@ func writesReceiver(fn *types.Func) bool {
 	}
 	results := sig.Results()
 	switch pkg := source.Path(fn); {
-	case strings.HasPrefix(pkg, "math/rand"):
+	case strings.HasPrefix(pkg, "math/rand"), source.FullName(fn) == "bytes.Buffer.Next":
 		return true
 	case pkg == "math/big" && results.Len() > 0 && types.Identical(results.At(0).Type(), sig.Recv().Type()):
 		return true
@@ -110,7 +114,23 @@ func writesArg(fn *types.Func, i int) bool {
 	case name == "GCD":
 		return i < 2
 	}
-	return i == 0 && filling.MatchString(name) || i >= last && parsing.MatchString(name)
+	isBasic := func(v *types.Var) bool { return source.Is(v.Type(), types.IsConstType) }
+	first := slices.IndexFunc(slices.Collect(sig.Params().Variables()), func(v *types.Var) bool { return !isBasic(v) })
+	_, isSlice := source.ParamType(sig, i).Underlying().(*types.Slice)
+	return i == first && encoding.MatchString(name) || i >= last && !isSlice && parsing.MatchString(name)
+}
+
+// mayWriteArg reports whether a well-mannered function may write an argument
+// without saying so in its name: a writer, or the buffer of a method.
+func mayWriteArg(fn *types.Func, i int) bool {
+	sig := fn.Signature()
+	switch t := source.ParamType(sig, i).Underlying().(type) {
+	case *types.Interface:
+		return t.NumMethods() > 0 && source.Path(fn) != "errors" && source.Path(fn) != "container/heap"
+	case *types.Slice:
+		return sig.Recv() != nil && strings.HasPrefix(fn.Name(), "Read")
+	}
+	return false
 }
 
 // pointsToGlobal reports whether v is the address of a package variable, which
@@ -207,7 +227,7 @@ func (m *machine) callImplied(fn *types.Func, args []value) {
 	for i, arg := range args {
 		for _, t := range arg.types {
 			for _, d := range source.Implied(fn, i, t) {
-				if method := d.Method(d.On); d.Dynamic() || method == nil || m.p.Decl(method) == nil {
+				if method := d.Method(d.On); d.Dynamic() || method == nil || !m.p.Owns(method) && source.Path(method) != "sort" {
 					continue
 				}
 				recv := arg

@@ -76,6 +76,15 @@ func (f *frame) label(name string) *target {
 func (f *frame) recursive() bool { return f != nil && (f.recursion != nil || f.call.frame.recursive()) }
 
 func (m *machine) frameFor(b body) *frame {
+	// A closure that calls the function that made it, as a recursive iterator
+	// does, would otherwise make new closures without end.
+	for caller := m.frame; caller != nil; caller = caller.call.frame {
+		for f := caller.outer; f != nil; f = f.outer {
+			if f.body == b {
+				return f
+			}
+		}
+	}
 	key := frameKey{m.site(), b}
 	if m.frames[key] == nil {
 		m.frames[key] = &frame{body: b, call: key.call, vars: map[*types.Var]*Place{}}
@@ -91,11 +100,10 @@ func (m *machine) enter(b body, args []value) []value {
 			return m.reenter(f, args)
 		}
 	}
-	if m.steps > budget || m.frame.depth() > 2*maxDepth && m.frame.runs(b.block) {
-		m.trace.Incomplete = true
-		return m.opaque(b.sig, args)
+	if m.frame != nil && m.trace.Incomplete && (b.decl != nil || m.entered[b.block]) {
+		return nil
 	}
-	m.trace.Entered[b.decl] = true
+	m.trace.Entered[b.decl], m.entered[b.block] = true, true
 
 	f, caller, turns := m.frameFor(b), m.frame, m.turns
 	m.frame = f
@@ -106,7 +114,7 @@ func (m *machine) enter(b body, args []value) []value {
 	for r := f.recursion; r != nil; {
 		newExit, newEntry := r.exit.join(m.env.age()), entry.join(r.entry.age())
 		around := union(slices.Clone(turns), r.turns)
-		if !newExit && !newEntry && len(around) == len(m.turns) {
+		if !newExit && !newEntry && len(around) == len(m.turns) || m.trace.Incomplete {
 			break
 		}
 		m.env, m.turns = entry.clone(), around
@@ -118,18 +126,6 @@ func (m *machine) enter(b body, args []value) []value {
 		}
 	}
 	return results
-}
-
-func (f *frame) depth() int {
-	if f == nil {
-		return 0
-	}
-	return 1 + f.call.frame.depth()
-}
-
-// runs reports whether f or one of its callers is running block.
-func (f *frame) runs(block *ast.BlockStmt) bool {
-	return f != nil && (f.block == block || f.call.frame.runs(block))
 }
 
 // reenter runs a recursive call, with what is known of the function so far.
@@ -225,7 +221,7 @@ func (m *machine) runWithGotos() {
 	for pass, again := 0, true; again; pass++ {
 		m.block(f.block.List)
 		m.finishCall(exit{})
-		if entry == nil {
+		if entry == nil || m.trace.Incomplete {
 			return
 		}
 		m.env, again = entry.clone(), pass == 0
@@ -247,96 +243,4 @@ func usesGoto(p *source.Program, block *ast.BlockStmt) bool {
 		}
 		return false
 	})
-}
-
-func (m *machine) ret(s *ast.ReturnStmt) {
-	var how exit
-	if len(s.Results) > 0 {
-		var values []value
-		how.age = m.measure(func() { values = m.evalList(s.Results) })
-		for i, p := range m.frame.results {
-			v := nth(values, i)
-			if i < len(s.Results) && isErrorValue(m.typeOf(s.Results[i]), m.frame.sig.Results().At(i).Type()) {
-				v = v.as(nonNil)
-			}
-			m.poke(p, v, true)
-			how.results = append(how.results, v.whole())
-		}
-	}
-	m.finishCall(how)
-}
-
-// isErrorValue reports whether a t becomes an error that is never nil.
-func isErrorValue(t, to types.Type) bool {
-	basic, _ := t.(*types.Basic)
-	_, isTuple := t.(*types.Tuple)
-	return source.IsError(to) && !types.IsInterface(t) && basic == nil && !isTuple
-}
-
-// finishCall ends the current path, as a success, as a failure, or as both.
-func (m *machine) finishCall(how exit) {
-	f := m.frame
-	m.forgetLists()
-	if !returnsError(f.sig) {
-		m.jump(f.succeeded, how)
-		return
-	}
-	slot := f.results[len(f.results)-1]
-	err := m.peek(slot)
-	failure := m.env.clone().given(err.term, true)
-	m.env.given(err.term, false)
-	m.poke(slot, known(nilError), true)
-	m.jump(f.succeeded, how)
-	m.env = failure
-	m.poke(slot, err.as(nonNil), true)
-	m.jump(f.failed, exit{failure: true})
-	m.env = newEnv(true)
-}
-
-func (m *machine) deferCall(call *ast.CallExpr) {
-	f := m.frame
-	f.deferred = append(f.deferred, m.prepare(call))
-	if f.unwinding == nil {
-		f.unwinding = newEnv(true)
-	}
-	f.unwinding.join(m.env)
-	for _, t := range m.turns[f.failed.turns:] {
-		m.fault(t.loop, m.site(), "it defers a call on each turn", sortKeys)
-	}
-}
-
-// mayPanic lets the deferred calls of every running frame start from here.
-func (m *machine) mayPanic() {
-	for _, f := range append(slices.Clip(m.iterators), m.frame) {
-		for ; f != nil; f = f.call.frame {
-			if f.unwinding != nil {
-				f.unwinding.join(m.env)
-			}
-		}
-	}
-}
-
-// runDeferred runs the deferred calls, in any order and any number of times,
-// after a success, after a failure, and after a panic.
-func (m *machine) runDeferred() {
-	f := m.frame
-	if f.unwinding == nil {
-		return
-	}
-	panicked := f.unwinding
-	starts := []*env{f.succeeded.env, f.failed.env, panicked}
-	f.succeeded, f.failed = m.newTarget(), m.newTarget()
-	for _, start := range starts {
-		recovers := m.recovers
-		m.env = start.clone()
-		m.repeat(func() {
-			for _, call := range f.deferred {
-				m.maybe(func() { call() })
-			}
-		})
-		if start != panicked || m.recovers > recovers {
-			m.finishCall(exit{})
-		}
-	}
-	f.unwinding = nil
 }

@@ -1,59 +1,11 @@
 package flow
 
 import (
-	"go/token"
 	"go/types"
 	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
-
-// A Change is a write to a package variable, or to something that it refers to.
-type Change struct {
-	By  *source.Decl
-	Pos token.Pos
-}
-
-// Changes returns a change for each declaration that makes one to v.
-func Changes(p *source.Program, v *types.Var) []Change {
-	return source.Memo(p, v, func() []Change {
-		var changes []Change
-		// A variable or function that hands out a reference to v is another name for it.
-		names := []types.Object{v}
-		isName := func(place *Place) bool {
-			return place.Root.Var != nil && slices.Contains(names, types.Object(place.Root.Var))
-		}
-		for i := 0; i < len(names); i++ {
-			for _, user := range p.Users(names[i]) {
-				trace := Of(p, user)
-				if j := slices.IndexFunc(trace.Writes, func(w *Write) bool { return w.changes(isName) }); j >= 0 {
-					changes = append(changes, Change{user, trace.Writes[j].Pos})
-				}
-				if slices.ContainsFunc(trace.returned, isName) {
-					names = union(names, []types.Object{user.Obj})
-				}
-			}
-		}
-		return changes
-	})
-}
-
-func (w *Write) changes(isVariable func(*Place) bool) bool {
-	return w.Op != Touch && w.Op != Extend && isVariable(w.Place)
-}
-
-// Initialisers returns the init functions that fill in the variable d.
-func Initialisers(p *source.Program, d *source.Decl) []*source.Decl {
-	var inits []*source.Decl
-	if v, ok := d.Obj.(*types.Var); ok {
-		for _, change := range Changes(p, v) {
-			if change.By.IsInit() {
-				inits = union(inits, []*source.Decl{change.By})
-			}
-		}
-	}
-	return inits
-}
 
 // global returns the place of a package variable. If code can be run through
 // the variable, its initialiser is run here to find that code.

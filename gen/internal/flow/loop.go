@@ -59,10 +59,11 @@ func (m *machine) rangeStmt(s *ast.RangeStmt, label string) {
 	}
 }
 
-// enterBody notes whether a loop's body is free of branches, until the result
-// is called.
+// enterBody notes that a loop's body is running, and whether it is free of
+// branches, until the result is called.
 func (m *machine) enterBody(block *ast.BlockStmt) (leave func()) {
 	outer := m.straight
+	m.bodies++
 	m.straight = !slices.ContainsFunc(block.List, func(s ast.Stmt) bool {
 		switch s.(type) {
 		case *ast.AssignStmt, *ast.IncDecStmt, *ast.DeclStmt:
@@ -70,7 +71,7 @@ func (m *machine) enterBody(block *ast.BlockStmt) (leave func()) {
 		}
 		return true
 	})
-	return func() { m.straight = outer }
+	return func() { m.straight, m.bodies = outer, m.bodies-1 }
 }
 
 // rangeFunc runs a loop over an iterator. When the body leaves the loop, the

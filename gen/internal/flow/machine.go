@@ -9,8 +9,9 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// budget is how many statements one trace runs before it stops entering calls.
-const budget = 50_000
+// budget bounds the work of one trace, in cells and references handled. It is
+// counted, not timed, so that the outcome is the same on every machine.
+const budget = 1_000_000
 
 // A machine makes one trace.
 type machine struct {
@@ -24,13 +25,14 @@ type machine struct {
 	// iterators are the frames that are waiting for the body of a range loop.
 	iterators []*frame
 
-	clock, steps int
-	recovers     int      // how often recover has been met
-	dispatching  int      // how many embedded interfaces are being looked through
-	thrown       value    // what has been given to panic
-	log          []*Place // the writes that a caller could notice, in order
+	clock, work int
+	recovers    int      // how often recover has been met
+	dispatching int      // how many embedded interfaces are being looked through
+	thrown      value    // what has been given to panic
+	log         []*Place // the writes that a caller could notice, in order
 
 	turns    []*turn // the loops in map order that are running, outermost first
+	bodies   int     // how many loops of any kind are running
 	straight bool    // the innermost loop has no branches
 	newest   int     // the birth of the youngest variable read; see measure
 	quiet    map[ast.Expr]bool
@@ -41,6 +43,7 @@ type machine struct {
 	roots     map[rootKey]*Place
 	frames    map[frameKey]*frame
 	writes    map[writeKey]*Write
+	entered   map[*ast.BlockStmt]bool
 	loops     []*loop
 	callables []*Place
 	births    []*Place
@@ -57,6 +60,7 @@ func newMachine(p *source.Program) *machine {
 		roots:     map[rootKey]*Place{},
 		frames:    map[frameKey]*frame{},
 		writes:    map[writeKey]*Write{},
+		entered:   map[*ast.BlockStmt]bool{},
 	}
 	m.state = m.newRoot(Receiver, "")
 	return m
@@ -65,6 +69,13 @@ func newMachine(p *source.Program) *machine {
 func (m *machine) tick() int {
 	m.clock++
 	return m.clock
+}
+
+// spend counts work. Once the budget is gone, the trace is incomplete, and the
+// machine only looks at the rest of the traced function's own statements.
+func (m *machine) spend(work int) {
+	m.work += work
+	m.trace.Incomplete = m.trace.Incomplete || m.work > budget
 }
 
 func (m *machine) site() Site {
@@ -99,7 +110,7 @@ func (m *machine) repeat(code func()) {
 		code()
 		changed := head.join(m.env.age())
 		m.env = head.clone()
-		if !changed && pass > 0 {
+		if !changed && pass > 0 || m.trace.Incomplete {
 			return
 		}
 	}

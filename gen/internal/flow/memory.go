@@ -6,6 +6,7 @@ import (
 	"go/types"
 	"maps"
 	"slices"
+	"sync"
 )
 
 // root returns the place of the given kind that the current node has in the
@@ -67,10 +68,11 @@ func (m *machine) peek(p *Place) value {
 // poke stores v in p, without counting as a write. The old value goes only if
 // replace is set and p is one piece of memory.
 func (m *machine) poke(p *Place, v value, replace bool) {
-	if p.Step == Beyond || v.depth() > maxDepth/2 {
+	if p.Step == Beyond || v.depth() > maxNesting {
 		p, v, replace = p.bound(), m.anything(v), false
 	}
 	v.spread = false
+	m.spend(len(v.refs))
 	m.env.set(p, v, replace && !p.plural && !p.Root.many)
 	if mirror := p.mirror(); mirror != nil {
 		m.env.set(mirror, v, false)
@@ -82,6 +84,7 @@ func (m *machine) peekAll(places []*Place) value {
 	var v value
 	for _, p := range places {
 		v = v.join(m.peek(p))
+		m.spend(len(v.refs))
 	}
 	return v
 }
@@ -154,6 +157,7 @@ func (m *machine) record(p *Place, v value, t types.Type, op Op, only bool) *Wri
 		w.holds = union(w.holds, m.holdsOf(p, v, t, false))
 	}
 	maps.Copy(w.after, m.env.marks)
+	m.spend(len(m.env.marks))
 	return w
 }
 
@@ -169,8 +173,20 @@ func union[T comparable](set, more []T) []T {
 // reach returns places that between them hold all that values can refer to.
 func (m *machine) reach(values ...value) []*Place {
 	seen := map[*Place]bool{}
+	pointees := sync.OnceValue(func() []*Place {
+		cells := map[*Place]bool{}
+		for cell := range m.env.cells {
+			if cell.Step == Pointee {
+				cells[cell] = true
+			}
+		}
+		return sortedPlaces(cells)
+	})
 	var visit func(v value)
 	visit = func(v value) {
+		if m.spend(1 + len(v.refs)); m.trace.Incomplete {
+			return
+		}
 		for _, s := range v.steps() {
 			visit(v.parts[s])
 		}
@@ -187,8 +203,9 @@ func (m *machine) reach(values ...value) []*Place {
 				visit(m.peek(p))
 			}
 			if p.given() {
-				for _, cell := range sortedPlaces(m.env.cells) {
-					if cell.Step == Pointee && cell.Within(p.erased) {
+				m.spend(len(pointees()))
+				for _, cell := range pointees() {
+					if cell.Within(p.erased) {
 						visit(m.env.cells[cell])
 					}
 				}
@@ -214,12 +231,8 @@ func (m *machine) anything(values ...value) value {
 	return v
 }
 
-// sortedPlaces returns the keys of sets, oldest first.
-func sortedPlaces[V any](sets ...map[*Place]V) []*Place {
-	var places []*Place
-	for _, set := range sets {
-		places = slices.AppendSeq(places, maps.Keys(set))
-	}
-	slices.SortFunc(places, func(a, b *Place) int { return cmp.Compare(a.id, b.id) })
-	return slices.Compact(places)
+// sortedPlaces returns the keys of set, oldest first, so that a trace is the same
+// on every run.
+func sortedPlaces[V any](set map[*Place]V) []*Place {
+	return slices.SortedFunc(maps.Keys(set), func(a, b *Place) int { return cmp.Compare(a.id, b.id) })
 }

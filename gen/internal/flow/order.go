@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 )
@@ -30,10 +29,11 @@ func (m *machine) fault(l *loop, at Site, why, mend string) {
 // one of the effects that commute with themselves.
 type access struct {
 	Site
-	place *Place
-	kind  effectKind
-	value Term // of an idempotent write
-	owned bool // the place belongs to the turn's own element
+	place  *Place
+	kind   effectKind
+	value  Term // of an idempotent write
+	owned  bool // the place belongs to the turn's own element
+	steady bool // what is written, or added, is the same on every turn
 }
 
 // An exit is a jump out of a loop.
@@ -54,6 +54,11 @@ func (t *turn) note(a access) {
 	}
 }
 
+// shares reports whether other turns can reach p too.
+func (t *turn) shares(p *Place) bool {
+	return p.Root.born < t.started && t.loop.keyOf(p) == nil && !slices.ContainsFunc(t.owned, p.Within)
+}
+
 func (m *machine) noteRead(p *Place) {
 	m.newest = max(m.newest, p.Root.born)
 	for _, t := range m.turns {
@@ -69,17 +74,18 @@ func (m *machine) noteWrite(p *Place, how effect, v value) {
 			continue
 		}
 		a := access{Site: m.site(), place: p, kind: how.kind}
-		if fixed := v.whole().fixed(); a.kind == overwrite && (fixed || how.age > 0 && how.age < t.started) {
+		fixed := v.whole().fixed() && a.kind == overwrite
+		if a.steady = fixed || how.age > 0 && how.age < t.started; a.steady && a.kind == overwrite {
 			if a.kind = idempotent; fixed {
 				a.value = v.term
 			}
 		}
 		t.note(a)
 		m.env.marks[mark{kind: turnWrote, loop: t.loop}] = true
-		if a.kind == collect && t.loop.keyOf(p) == nil && !slices.ContainsFunc(t.owned, p.Within) {
+		if a.kind == collect && t.shares(p) {
 			for _, list := range v.targets() {
 				if !list.given() {
-					m.env.marks[mark{kind: unsorted, loop: t.loop, list: list}] = true
+					m.env.marks[mark{kind: unsorted, loop: t.loop, list: list, several: p.varying}] = true
 				}
 			}
 		}
@@ -120,7 +126,7 @@ func (a access) commutes(b access) bool {
 	if a.kind == idempotent && b.kind == idempotent {
 		return a.Site == b.Site && a.value.Kind == bottom || a.value == b.value && a.value.Kind != bottom
 	}
-	return a.kind == b.kind && a.kind.commutes()
+	return a.kind == b.kind && a.kind.commutes() && (a.kind != filling || a.Site == b.Site)
 }
 
 func (m *machine) judgeLoops() {
@@ -136,11 +142,14 @@ func (l *loop) writes() []access {
 
 func (m *machine) judgeAccesses(l *loop) {
 	for _, w := range l.writes() {
-		for _, other := range slices.Insert(slices.Clone(l.accesses), 0, w) {
-			if !w.place.overlaps(other.place) || l.apart(w, other) || w.commutes(other) {
+		position := slices.Index(l.accesses, w)
+		for i, other := range slices.Insert(slices.Clone(l.accesses), 0, w) {
+			// Once a gap is filled, the place looks the same whichever turn filled it.
+			filled := w.kind == filling && other.kind == read && other.place == w.place && i > position
+			if filled || !w.place.overlaps(other.place) || l.apart(w, other) || w.commutes(other) {
 				continue
 			}
-			name := cmp.Or(w.place.String(), "a value")
+			name := w.place.String()
 			switch {
 			case w.kind == floatSum:
 				m.fault(l, w.Site, "the rounding of "+name+" depends on the order of its terms", sortKeys)
@@ -168,7 +177,7 @@ func (m *machine) judgeExits(l *loop) {
 			return other.frame == e.frame && !same
 		})
 		partial := l.carries || slices.ContainsFunc(writes, func(w access) bool {
-			return w.kind != idempotent || w.place.varying
+			return !w.steady || w.owned || w.place.varying
 		})
 		if e.varies || differs || partial {
 			m.fault(l, e.Site, "it stops at whichever entry comes first", sortKeys)
@@ -187,7 +196,7 @@ func (m *machine) findLeaks(kept []*Place) {
 	for _, l := range m.loops {
 		for k := range m.env.marks {
 			if k.kind == abandoned && k.loop == l {
-				m.fault(l, l.Site, "it stops at the first error, and that error is not returned", sortKeys)
+				m.fault(l, l.Site, "it stops at the first error or panic, and the call succeeds all the same", sortKeys)
 			}
 		}
 	}

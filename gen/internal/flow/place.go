@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"go/ast"
 	"go/constant"
 	"go/types"
@@ -63,8 +64,12 @@ const (
 	Beyond
 )
 
-// maxDepth bounds a path, so that there are finitely many.
-const maxDepth = 16
+// These bounds keep the number of places and values finite. What lies deeper is
+// summed up by a Beyond.
+const (
+	maxDepth   = 16 // of a path
+	maxNesting = 5  // of the parts of a stored value
+)
 
 // A step is the last part of a path.
 type step struct {
@@ -209,16 +214,15 @@ func (p *Place) contains(q *Place) bool {
 func (p *Place) String() string {
 	switch p.Step {
 	case Field:
-		if p.Parent.String() == "" {
-			return p.Field
-		}
 		return p.Parent.String() + "." + p.Field
 	case Element:
 		return p.Parent.String() + "[" + p.Key.String() + "]"
 	case Pointee, Beyond:
 		return p.Parent.String()
+	case Receiver:
+		return cmp.Or(p.name, "state")
 	default:
-		return p.name
+		return cmp.Or(p.name, "(new value)")
 	}
 }
 

@@ -12,8 +12,9 @@ import (
 // A sorting watches the comparisons of one sort. A sort removes the order of a
 // map only if it leaves no two different elements tied.
 type sorting struct {
-	elem  value
-	total bool
+	elem   value
+	total  bool
+	fields []string // those that are compared
 }
 
 // identifying matches the names of fields that are trusted to be unique.
@@ -25,11 +26,15 @@ func (s *sorting) compared(e ast.Expr, v value) {
 		return
 	}
 	isElement := !s.elem.holdsKey() && len(v.refs) == 0 && types.Identical(typeOf(v), typeOf(s.elem))
-	s.total = s.total || v.holdsKey() || v.term.Kind == keyPart || isElement
+	s.total = s.total || v.holdsKey() || v.term.Kind == keyPart && s.elem.term.Kind != LoopKey || isElement
 	for n := range ast.Preorder(e) {
-		if sel, ok := n.(*ast.SelectorExpr); ok && identifying.MatchString(sel.Sel.Name) {
-			s.total = true
+		if sel, ok := n.(*ast.SelectorExpr); ok {
+			s.total = s.total || identifying.MatchString(sel.Sel.Name)
+			s.fields = append(s.fields, sel.Sel.Name)
 		}
+	}
+	if st := source.Struct(typeOf(s.elem)); st != nil && !s.total {
+		s.total = !slices.ContainsFunc(slices.Collect(st.Fields()), func(f *types.Var) bool { return !slices.Contains(s.fields, f.Name()) })
 	}
 }
 
@@ -93,7 +98,7 @@ func (m *machine) sortInterface(fn *types.Func, v value) {
 
 func (m *machine) sort(lists []*Place, elem types.Type, run func(*sorting)) {
 	loops, marks := m.unsortedBy(lists), m.unsortedMarks(lists)
-	m.env.unmark(func(k mark) bool { return slices.Contains(marks, k) })
+	m.env.unmark(func(k mark) bool { return slices.Contains(marks, k) && (!k.several || m.bodies > 0) })
 	s := &sorting{elem: m.peekAll(children(lists, anyElement))}
 	if elem != types.Typ[types.Invalid] {
 		s.elem = m.typed(s.elem, elem)
@@ -106,7 +111,7 @@ func (m *machine) sort(lists []*Place, elem types.Type, run func(*sorting)) {
 		return
 	}
 	// Where the map's keys are at hand and left out, ties are a plain oversight.
-	oversight := s.elem.holdsKey() && (len(s.elem.parts) > 0 || source.Is(typeOf(s.elem), types.IsOrdered))
+	oversight := s.elem.holdsKey() && (source.Struct(typeOf(s.elem)) != nil || source.Is(typeOf(s.elem), types.IsOrdered))
 	for _, l := range loops {
 		m.trace.Order = union(m.trace.Order, []Fault{{
 			Loop: l.Site, At: m.site(), Doubtful: !oversight,

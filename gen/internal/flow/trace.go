@@ -141,7 +141,7 @@ func (m *machine) runFunction(d *source.Decl) {
 	m.trace.FailsClean = true
 	if returnsError(sig) {
 		err := results[len(results)-1].term
-		m.trace.FailsClean = !m.trace.Unreliable && !m.env.clone().given(err, true).wroteTo(m.state)
+		m.trace.FailsClean = !m.trace.Unreliable && !m.trace.Incomplete && !m.env.clone().given(err, true).wroteTo(m.state)
 		m.env = m.env.given(err, false)
 	}
 	if sig.Recv() == nil && len(results) > 0 {

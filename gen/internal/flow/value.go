@@ -184,9 +184,8 @@ func (v value) steps() []step {
 	return slices.SortedFunc(maps.Keys(v.parts), func(a, b step) int { return cmp.Compare(a.field, b.field) })
 }
 
-// equal compares v with a value that was joined to it.
 func (v value) equal(w value) bool {
-	return v.term == w.term && slices.Equal(v.refs, w.refs) && len(v.types) == len(w.types) &&
+	return v.term == w.term && slices.Equal(v.refs, w.refs) && slices.Equal(v.types, w.types) &&
 		maps.EqualFunc(v.parts, w.parts, value.equal)
 }
 
@@ -202,6 +201,16 @@ func joinAll(values []value) value {
 	var out value
 	for _, v := range values {
 		out = out.join(v)
+	}
+	return out
+}
+
+// joinEach joins two lists of values, position by position.
+func joinEach(a, b []value) []value {
+	out := make([]value, max(len(a), len(b)))
+	copy(out, a)
+	for i, v := range b {
+		out[i] = out[i].join(v)
 	}
 	return out
 }

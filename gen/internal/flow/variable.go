@@ -37,6 +37,11 @@ func (m *machine) declare(v *types.Var, initial value) *Place {
 		m.frame.vars[v] = p
 		m.frame.own(p)
 	}
+	for _, r := range initial.refs { // for messages, a new value goes by its first variable
+		if r.place.Parent == nil && r.place.name == "" {
+			r.place.name = v.Name()
+		}
+	}
 	if p.exposed && p.instances == nil {
 		p.instances = &instances{p, m.newRoot(Local, v.Name()), m.newRoot(Local, v.Name())}
 		p.instances.newest.instances, p.many = p.instances, true

@@ -7,6 +7,7 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/footprint"
 	"github.com/syncgen/syncgen/gen/internal/probe"
 	"github.com/syncgen/syncgen/gen/internal/source"
+	"github.com/syncgen/syncgen/internal/scripttest"
 )
 
 func TestOf(t *testing.T) {
@@ -16,3 +17,5 @@ func TestOf(t *testing.T) {
 		}
 	})
 }
+
+func TestRollback(t *testing.T) { scripttest.Run(t, "../../../testdata/analysis/rollback") }

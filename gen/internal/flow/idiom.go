@@ -1,0 +1,166 @@
+package flow
+
+import (
+	"go/ast"
+	"go/constant"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+// The statements in this file read what they write, and yet commute with
+// themselves. Inside a loop in map order, each is recognised by its syntax.
+
+// commutingIf runs s and reports true, if s is one of these idioms.
+func (m *machine) commutingIf(s *ast.IfStmt) bool {
+	if len(m.turns) == 0 || s.Else != nil || len(s.Body.List) != 1 {
+		return false
+	}
+	assign, ok := s.Body.List[0].(*ast.AssignStmt)
+	if !ok || assign.Tok != token.ASSIGN || len(assign.Lhs) != 1 {
+		return false
+	}
+	x, y := assign.Lhs[0], assign.Rhs[0]
+	return m.fillsGap(s, x, y) || m.resetsMatch(s, x, y) || m.keepsExtreme(s, x, y)
+}
+
+// fillsGap is for "if x == nil { x = y }" and "if _, ok := x; !ok { x = y }".
+func (m *machine) fillsGap(s *ast.IfStmt, x, y ast.Expr) bool {
+	switch cond := ast.Unparen(s.Cond).(type) {
+	case *ast.BinaryExpr:
+		if s.Init != nil || cond.Op != token.EQL || !m.frame.info.Types[cond.Y].IsNil() || !m.same(cond.X, x) {
+			return false
+		}
+	case *ast.UnaryExpr:
+		init, ok := s.Init.(*ast.AssignStmt)
+		if !ok || len(init.Lhs) != 2 || types.ExprString(init.Lhs[0]) != "_" || !m.same(init.Rhs[0], x) || !m.same(init.Lhs[1], cond.X) {
+			return false
+		}
+	default:
+		return false
+	}
+	m.maybe(func() {
+		var v value
+		places, began := m.places(x), m.clock
+		how := effect{kind: dependent, age: m.measure(func() { v = m.eval(y) })}
+		if how.age < m.turns[0].started {
+			how.kind = filling
+		}
+		shared := slices.ContainsFunc(places, m.turns[len(m.turns)-1].shares)
+		for _, p := range m.reach(v) {
+			if shared && p.Root.born > began {
+				p.Root.born = 1 // later turns will find it, so it is not this turn's own
+			}
+		}
+		m.storeAs(how, places, v, m.typeOf(x), Set)
+	})
+	return true
+}
+
+// resetsMatch is for "if x == z { x = y }", where y is a constant.
+func (m *machine) resetsMatch(s *ast.IfStmt, x, y ast.Expr) bool {
+	cond, ok := ast.Unparen(s.Cond).(*ast.BinaryExpr)
+	if !ok || cond.Op != token.EQL || m.frame.info.Types[y].Value == nil {
+		return false
+	}
+	other := cond.Y
+	if m.same(x, cond.Y) {
+		other = cond.X
+	} else if !m.same(x, cond.X) {
+		return false
+	}
+	m.exec(s.Init, "")
+	m.eval(other)
+	m.maybe(func() { m.store(m.places(x), m.eval(y), m.typeOf(x), Set) })
+	return true
+}
+
+// keepsExtreme is for "if y > x { x = y }" and its kin.
+func (m *machine) keepsExtreme(s *ast.IfStmt, x, y ast.Expr) bool {
+	guard, cond := ast.Expr(nil), ast.Unparen(s.Cond)
+	if and, ok := cond.(*ast.BinaryExpr); ok && and.Op == token.LAND {
+		guard, cond = and.X, and.Y
+	}
+	small, large := m.ordering(cond)
+	how := effect{kind: greatest}
+	switch {
+	case small == nil:
+		return false
+	case m.same(large, x) && m.same(small, y):
+		how.kind = least
+	case !m.same(small, x) || !m.same(large, y):
+		return false
+	}
+	m.exec(s.Init, "")
+	m.eval(guard)
+	m.maybe(func() { m.storeAs(how, m.places(x), m.eval(y), m.typeOf(x), Set) })
+	return true
+}
+
+// ordering returns the operands of a condition that says that one is the smaller.
+func (m *machine) ordering(cond ast.Expr) (small, large ast.Expr) {
+	switch e := ast.Unparen(cond).(type) {
+	case *ast.BinaryExpr:
+		switch e.Op {
+		case token.LSS, token.LEQ:
+			return e.X, e.Y
+		case token.GTR, token.GEQ:
+			return e.Y, e.X
+		}
+	case *ast.CallExpr:
+		if sel, ok := e.Fun.(*ast.SelectorExpr); ok && len(e.Args) == 1 {
+			switch m.calleeName(e) {
+			case "time.Time.Before":
+				return sel.X, e.Args[0]
+			case "time.Time.After":
+				return e.Args[0], sel.X
+			}
+		}
+	}
+	return nil, nil
+}
+
+// fillsNext runs s and reports true if s and next are "list[i] = x; i++", which
+// is an append by hand.
+func (m *machine) fillsNext(s, next ast.Stmt) bool {
+	assign, isAssign := s.(*ast.AssignStmt)
+	step, isStep := next.(*ast.IncDecStmt)
+	if len(m.turns) == 0 || m.env.dead || !isAssign || !isStep || assign.Tok != token.ASSIGN || len(assign.Lhs) != 1 {
+		return false
+	}
+	index, ok := assign.Lhs[0].(*ast.IndexExpr)
+	if !ok || !m.same(index.Index, step.X) {
+		return false
+	}
+	if _, isSlice := source.Core(m.typeOf(index.X)).(*types.Slice); !isSlice {
+		return false
+	}
+	defer m.visit(s)()
+	lists := m.eval(index.X).targets()
+	m.storeAs(effect{kind: collect}, children(lists, anyElement), m.eval(assign.Rhs[0]), m.typeOf(index), Set)
+	for _, t := range m.turns {
+		for _, list := range lists {
+			if list.Root.born < t.started {
+				m.env.marks[mark{kind: unsorted, loop: t.loop, list: list}] = true
+			}
+		}
+	}
+	return true
+}
+
+// shortSide returns the list whose length cond tests, if one outcome of cond
+// says that it is too short to be out of order. It also returns that outcome.
+func (m *machine) shortSide(cond *ast.BinaryExpr) (list ast.Expr, outcome bool) {
+	call, ok := cond.X.(*ast.CallExpr)
+	bound := m.frame.info.Types[cond.Y].Value
+	if !ok || bound == nil || bound.Kind() != constant.Int || m.builtinName(call) != "len" || len(call.Args) != 1 || m.calls(call) {
+		return nil, false
+	}
+	holds := func(n int64) bool { return constant.Compare(constant.MakeInt64(n), cond.Op, bound) }
+	if constant.Compare(bound, token.GTR, constant.MakeInt64(2)) || holds(2) != holds(3) {
+		return nil, false
+	}
+	return call.Args[0], !holds(2)
+}
