@@ -24,6 +24,12 @@ func (s *Synchronizer[S]) serveCalls() error {
 	case s.verdict.mustRecord:
 		s.discard()
 		return s.recordSchema()
+	case s.compactor.wanted && s.compaction.Load() == nil && s.compactionDue():
+		// The snapshot fixes this binary's reading of the calls that others have
+		// logged, before it answers anyone on the strength of it.
+		s.discard()
+		<-s.beginCompaction().written
+		return errLost
 	}
 
 	record := journal.Record{Kind: journal.KindUpdates, Batch: journal.Batch{

@@ -154,8 +154,7 @@ func (s *Synchronizer[S]) encode(r *journal.Record) []byte {
 }
 
 // recordSchema tells the log about this binary, so that older ones stop
-// compacting, and begins a snapshot, so that calls made under other fingerprints
-// are not replayed for long. The caller's own work takes another round.
+// compacting. It then owes the log a snapshot. The caller's own work takes another round.
 func (s *Synchronizer[S]) recordSchema() error {
 	record := journal.Record{Kind: journal.KindSchema, Schema: s.codec.stored, Supersedes: s.verdict.supersedes}
 	s.compactor.wanted = true // now, since the record may land without commit saying so
@@ -167,6 +166,5 @@ func (s *Synchronizer[S]) recordSchema() error {
 	case err != nil:
 		return err
 	}
-	s.compactIfDue()
 	return errLost
 }

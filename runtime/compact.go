@@ -15,7 +15,7 @@ const compactionRest = 10 * time.Second
 
 // compactorState is the driver's part in compaction.
 type compactorState struct {
-	// wanted says that a compaction is owed, whatever the policy says.
+	// wanted says that a snapshot is owed before the next write, whatever the policy says.
 	wanted bool
 	// missed says that the policy went unasked while a compaction was under way.
 	missed bool
@@ -150,7 +150,7 @@ func (s *Synchronizer[S]) askPolicy() bool {
 func (s *Synchronizer[S]) beginCompaction() *compaction {
 	// The cursor's Position, never its Read: parts of this snapshot or of a
 	// newer one may lie between the two.
-	c := &compaction{position: s.cursor.Position, done: make(chan struct{})}
+	c := &compaction{position: s.cursor.Position, urgent: s.compactor.wanted, written: make(chan struct{}), done: make(chan struct{})}
 	s.compaction.Store(c)
 	base, header := s.cursor.Base, s.cursor.Header.Clone()
 	s.compactor.wanted, s.compactor.missed = false, false
@@ -168,7 +168,8 @@ func (s *Synchronizer[S]) beginCompaction() *compaction {
 		}
 	}
 	s.background.Go(func() {
-		if c.err = write(); c.err == nil {
+		c.err = write()
+		if close(c.written); c.err == nil {
 			c.err = s.truncate(c)
 		}
 		s.endCompaction(c)

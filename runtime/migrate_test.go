@@ -167,8 +167,8 @@ func TestOlderBinaryNeverSkipsOrErases(t *testing.T) {
 		equal(t, count(t, store, journal.KindSchema), 0)
 		_, err = current.Deposit(ctx, 0, 0, 1)
 		ok(t, err)
+		equal(t, current.Stats().LogUpdates, 1) // the rest went into a snapshot first
 		time.Sleep(time.Second)
-		equal(t, count(t, store, journal.KindUpdates), 1) // the rest went into its snapshot
 
 		_, err = current.Gift(ctx, 7, 0, 10)
 		ok(t, err)

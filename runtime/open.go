@@ -24,8 +24,6 @@ func open[S any](ctx context.Context, store segment.Store, name string, schema *
 		return nil, errors.New("the store is nil")
 	case name == "":
 		return nil, errors.New("a state needs a name")
-	case opts.readOnly && opts.migrate:
-		return nil, errors.New("the options ReadOnly and Migrate exclude each other")
 	}
 	c, err := newCodec(schema)
 	if err != nil {

@@ -85,6 +85,8 @@ func TestReadOnlyNeverWrites(t *testing.T) {
 		var balance int
 		ok(t, reader.UpdateState(t.Context(), func(tx *bank.BankTx) error { balance = tx.Balance(0); return nil }))
 		equal(t, balance, 5)
+		_, err = upgrade(t.Context(), store, runtime.ReadOnly(), runtime.Migrate())
+		is(t, err, runtime.ErrIncompatible)
 		equal(t, len(records(t, store)), 2)
 	})
 }
@@ -94,7 +96,6 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		`"Depsit"`:   {runtime.WithCompaction(runtime.AnyOf(runtime.EveryOf("Depsit", 1)))},
 		"at least 1": {runtime.WithCompaction(runtime.Every(0))},
 		"is nil":     {runtime.WithCompaction(runtime.AnyOf(nil))},
-		"exclude":    {runtime.ReadOnly(), runtime.Migrate()},
 	} {
 		_, err := bank.OpenBank(t.Context(), memory.New(), name, bank.Bank{}, opts...)
 		mentions(t, err, want)

@@ -31,8 +31,9 @@ func newOptions(name string, opts []Option) options {
 // advances when the handle writes, refreshes, watches or waits.
 func Follow() Option { return func(o *options) { o.follow = true } }
 
-// ReadOnly makes a handle that never creates, writes, compacts or migrates.
-// Opening a state that does not exist fails with [ErrNotFound].
+// ReadOnly makes a handle that never creates, writes, compacts or migrates,
+// even with [Migrate]. Opening a state that does not exist fails with
+// [ErrNotFound].
 func ReadOnly() Option { return func(o *options) { o.readOnly = true } }
 
 // Migrate lets the opener migrate a state stored under an earlier version.

@@ -38,7 +38,7 @@ func (r *replayer[S]) decodeBatch(b *journal.Batch, catalog journal.Catalog) ([]
 	clear(r.calls)
 	r.calls = r.calls[:0]
 	when := b.When()
-	for logged := range b.Calls() {
+	for logged := range b.Calls {
 		m := r.mutators[string(logged.ID)]
 		if b.Schema != r.stored.ID {
 			r.meet(b.Schema, string(logged.ID), catalog)
@@ -69,7 +69,7 @@ func (r *replayer[S]) decodeBatch(b *journal.Batch, catalog journal.Catalog) ([]
 // decodeAccepted is decodeBatch for a batch that has passed it before. It reports
 // false unless every call has an update to show.
 func (r *replayer[S]) decodeAccepted(b *journal.Batch) (calls []call[S], ok bool) {
-	for logged := range b.Calls() {
+	for logged := range b.Calls {
 		m := r.mutators[string(logged.ID)]
 		if m == nil {
 			return nil, false

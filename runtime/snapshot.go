@@ -27,6 +27,10 @@ const (
 // A compaction is one that this handle has begun.
 type compaction struct {
 	position segment.Position // that its snapshot describes
+	// urgent says that the driver may be waiting for written, and so must not be
+	// asked for anything until then.
+	urgent  bool
+	written chan struct{}
 	// steps rises before and after each wait for the store, so it is odd during one.
 	steps atomic.Uint64
 	done  chan struct{}
@@ -59,7 +63,7 @@ func (s *Synchronizer[S]) writeSnapshot(c *compaction, base journal.Base, attemp
 		return err
 	}
 	for i := range parts {
-		if len(parts) > 1 {
+		if len(parts) > 1 && !c.urgent {
 			if err := c.await(s.yieldToTurns); err != nil {
 				return unnamed(err)
 			}

@@ -3,6 +3,7 @@ package bench
 import (
 	"bytes"
 	"fmt"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -21,7 +22,13 @@ func BenchmarkMemory(b *testing.B) {
 			}
 		})
 	}
-	s := compare(loop(1_000_000, add), loop(100_000, raftCounter(b)))
+	s := compare(loop(1_000_000, add), func() sample {
+		// A node keeps its whole log, which would slow the next samples.
+		apply, stop := raftCounter()
+		defer runtime.GC()
+		defer stop()
+		return loop(100_000, apply)()
+	})
 	row("memory: one goroutine", thousands(s[0].Rate)+"/s", "hashicorp/raft "+thousands(s[1].Rate)+"/s", s[0].Rate/s[1].Rate, atLeast(10))
 
 	const n = 100_000

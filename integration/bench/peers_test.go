@@ -233,17 +233,17 @@ func etcdPeer(b *testing.B, c *servers.Cluster) peer {
 }
 
 // raftCounter is a counter on one raft node, all in memory.
-func raftCounter(b *testing.B) op {
+func raftCounter() (apply op, stop func()) {
 	config := raft.DefaultConfig()
 	config.LocalID, config.LogOutput = "one", io.Discard
 	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = 50*time.Millisecond, 50*time.Millisecond, 50*time.Millisecond
 	store := raft.NewInmemStore()
 	addr, transport := raft.NewInmemTransport("")
 	node := must(raft.NewRaft(config, new(raftState), store, store, raft.NewDiscardSnapshotStore(), transport))
-	b.Cleanup(func() { check(node.Shutdown().Error()) })
 	check(node.BootstrapCluster(raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: addr}}}).Error())
 	<-node.LeaderCh()
-	return func(context.Context, int) error { return node.Apply([]byte{1}, 0).Error() }
+	return func(context.Context, int) error { return node.Apply([]byte{1}, 0).Error() },
+		func() { check(node.Shutdown().Error()) }
 }
 
 type raftState struct{ n int64 }

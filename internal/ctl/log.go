@@ -132,7 +132,7 @@ func (t *tail) noteVersion() {
 
 func (t *tail) batch(b *journal.Batch) error {
 	writer, when := t.cursor.Catalog.Find(b.Schema), b.When()
-	for call := range b.Calls() {
+	for call := range b.Calls {
 		if call.Revision <= t.printed {
 			continue
 		}

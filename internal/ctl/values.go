@@ -40,7 +40,7 @@ func checkValues(s *journal.Snapshot) error {
 		return err
 	}
 	for _, b := range s.Backlog {
-		for call := range b.Calls() {
+		for call := range b.Calls {
 			if err := printArgs(w, render.Line, s.Catalog.Find(b.Schema), call); err != nil {
 				return err
 			}

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"iter"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -35,15 +34,17 @@ func AppendCall(b []byte, id string) []byte {
 // When returns the batch's time in UTC.
 func (b *Batch) When() time.Time { return time.Unix(0, b.Time).UTC() }
 
-// Calls yields the calls in order.
-func (b *Batch) Calls() iter.Seq[Call] {
-	return func(yield func(Call) bool) {
-		in := cbor.NewReader(b.Encoded)
-		for i := range uint64(b.Count) {
-			in.Tuple(2)
-			if !yield(Call{Revision: b.Revision + i + 1, ID: in.Bytes(), Args: in.Raw()}) {
-				return
-			}
+// Calls yields the calls in order. Range over it.
+func (b *Batch) Calls(yield func(Call) bool) {
+	in := cbor.NewReader(b.Encoded)
+	for i := range uint64(b.Count) {
+		in.Tuple(2)
+		call := Call{Revision: b.Revision + i + 1, ID: in.Bytes(), Args: in.Rest()}
+		if i+1 < uint64(b.Count) { // the last call's arguments need no measuring
+			call.Args = in.Raw()
+		}
+		if !yield(call) {
+			return
 		}
 	}
 }
