@@ -40,7 +40,7 @@ func (h *handle) Append(ctx context.Context, after segment.Position, data []byte
 
 	at := hd.next
 	header.position = at.position
-	f, err := h.activate(at.file, at.offset == 0)
+	f, err := h.activate(at, at.offset == 0)
 	if err != nil {
 		return 0, rejected(err)
 	}
@@ -74,7 +74,7 @@ func rejected(err error) error {
 }
 
 // write writes a frame, header first: see [vacant].
-func (h *handle) write(f file, offset int64, header frameHeader, data []byte) error {
+func (h *handle) write(f logFile, offset int64, header frameHeader, data []byte) error {
 	end := offset + frameHeaderSize + int64(len(data))
 	h.scratch = header.encode(h.scratch, h.id)
 	if len(data) <= maxCopied {
@@ -88,11 +88,17 @@ func (h *handle) write(f file, offset int64, header frameHeader, data []byte) er
 			return err
 		}
 	}
-	if end > stepEnd(offset) && end < h.fileSize {
-		_, err := f.WriteAt(zeros[:min(stepEnd(end), h.fileSize)-end], end)
+	if end-f.shift > stepEnd(offset-f.shift) && end < h.fileSize {
+		_, err := f.WriteAt(zeros[:h.padding(end, f.shift)], end)
 		return err
 	}
 	return nil
+}
+
+// padding returns how many zeros follow the records, up to end, of a log file
+// that is not full.
+func (h *handle) padding(end, shift int64) int64 {
+	return min(stepEnd(end-shift)+shift, h.fileSize) - end
 }
 
 // stepEnd returns the size of a log file that holds n bytes of records.
@@ -103,15 +109,18 @@ func stepEnd(n int64) int64 {
 	return (n + step - 1) / step * step
 }
 
-// sync makes the record at a place durable. The first in a file answers for the
-// file's name too, and the first of all for the segment's: whoever made them
-// may have died before syncing.
-func (h *handle) sync(f file, at cursor) error {
-	if err := f.sync(); err != nil || at.offset > 0 {
+// sync makes a record in the active file durable. The first in a file answers
+// for the file's name too, as does a handle's first in a trimmed file, and the
+// first of all for the segment's: whoever made them may not have synced them.
+func (h *handle) sync(f logFile, at cursor) error {
+	if err := f.sync(); err != nil || at.offset > 0 && (h.activeNamed || !f.trimmed()) {
 		return err
 	}
-	if err := h.fs.syncDir(h.dir); err != nil || at.position > 1 {
+	if err := h.fs.syncDir(h.dir); err != nil {
 		return err
+	}
+	if h.activeNamed = true; at.position > 1 {
+		return nil
 	}
 	return h.fs.syncDir(h.store.root)
 }

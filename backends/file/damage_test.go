@@ -63,9 +63,15 @@ func (s specimen) recordAt(path string, offset int) segment.Position {
 // nothing wrong before that, and leaves the log files as they are.
 func wantDamage(t *testing.T, files map[string]string, path string, offset int64) {
 	t.Helper()
+	wantDamageFrom(t, files, 1, path, offset)
+}
+
+// wantDamageFrom is wantDamage for a log that starts at first.
+func wantDamageFrom(t *testing.T, files map[string]string, first segment.Position, path string, offset int64) {
+	t.Helper()
 	d := diskWith(t, files)
 	records, err := d.load(t.Context())
-	wantPayloads(t, records, 1)
+	wantPayloads(t, records, first)
 	wantError(t, err, segment.ErrCorrupt)
 	if place := fmt.Sprintf("%s at offset %d:", path, offset); !strings.Contains(err.Error(), place) {
 		t.Fatalf("error %q does not name %s", err, place)

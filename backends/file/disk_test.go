@@ -270,6 +270,16 @@ func (p *process) rename(from, to string) error {
 	return nil
 }
 
+func (p *process) replace(from, to string) error {
+	if err := p.change("replace"); err != nil {
+		return err
+	}
+	dir := p.disk.lookup(filepath.Dir(to))
+	dir.link(filepath.Base(to), p.disk.lookup(from))
+	dir.link(filepath.Base(from), nil)
+	return nil
+}
+
 func (p *process) remove(path string) error {
 	if err := p.change("remove"); err != nil {
 		return err

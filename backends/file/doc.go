@@ -22,6 +22,9 @@
 //     record there: it may have been acknowledged.
 //   - A log file is removed only after a head that drops it is durable. So a
 //     missing file is never taken for a truncation.
+//   - A log file is trimmed, by putting a shorter copy in its place, only after
+//     a head that drops what it loses is durable. Whoever adds a record to the
+//     copy first syncs its name. So either file will do after a crash.
 //   - Every file's name starts with its segment's random id. So a handle cannot
 //     reach a later segment of the same name.
 package file

@@ -252,3 +252,15 @@ func TestReadOnlyAfterACrash(t *testing.T) {
 		t.Fatal("the files have changed")
 	}
 }
+
+// Windows can refuse to look at a deleted segment's files while they are open.
+func TestGoneThoughTheLabelCannotBeSeen(t *testing.T) {
+	t.Parallel()
+	d := newDisk(0)
+	p, h := d.open(t)
+	_, store := d.start()
+	check(t, store.Delete(t.Context(), logName))
+	p.fault = failing(syscall.EACCES, "linked", "linked")
+	_, err := h.Tail(t.Context())
+	wantError(t, err, segment.ErrGone)
+}

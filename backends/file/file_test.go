@@ -31,7 +31,11 @@ func TestConformanceWithSmallFiles(t *testing.T) {
 	t.Parallel()
 	segmenttest.Run(t, func(t *testing.T) func() segment.Store {
 		dir := t.TempDir()
-		return func() segment.Store { return newStore(osFS{}, dir, 100) }
+		return func() segment.Store {
+			store := newStore(osFS{}, dir, 100)
+			store.trimPolicy = eagerTrims
+			return store
+		}
 	})
 }
 

@@ -20,6 +20,7 @@ const (
 	labelPrefixSize = 16
 	headSize        = 44
 	frameHeaderSize = 28
+	trimMarkSize    = frameHeaderSize
 
 	maxRecordSize = 16 << 20
 	maxFileSize   = 64 << 20
@@ -191,6 +192,24 @@ func parseFrameHeader(b []byte, id uint64) (frameHeader, error) {
 		return frameHeader{}, errInvalid
 	}
 	return h, nil
+}
+
+// trimTag stands in a trim mark where a frame header has its length.
+const trimTag = 1<<32 - 1
+
+// encodeTrimMark returns what a trimmed log file begins with, in place of the
+// records before start.
+func encodeTrimMark(id uint64, start cursor) []byte {
+	return frameHeader{position: start.position, length: trimTag, sum: uint32(start.offset)}.encode(nil, id)
+}
+
+func parseTrimMark(b []byte, id uint64, first segment.Position, fileSize int64) (start cursor, ok bool) {
+	if len(b) < trimMarkSize || le.Uint32(b[16:]) != trimTag || le.Uint64(b) != id || !sealed(b[:trimMarkSize]) {
+		return cursor{}, false
+	}
+	start = cursor{position: segment.Position(le.Uint64(b[8:])), file: first, offset: int64(le.Uint32(b[20:]))}
+	return start, first < start.position && start.position < maxPosition &&
+		trimMarkSize <= start.offset && start.offset < fileSize
 }
 
 // A frame is a record as it is stored: a sound header, then data.

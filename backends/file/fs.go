@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 	"syscall"
 )
@@ -18,6 +19,8 @@ type fileSystem interface {
 	mkdirAll(path string) error
 	// rename moves a directory, unless one with anything in it is in the way.
 	rename(from, to string) error
+	// replace moves a file over another in the same directory, even an open one.
+	replace(from, to string) error
 	// remove deletes a file, even an open one.
 	remove(path string) error
 	// removeDir deletes a directory, only if it is empty.
@@ -113,6 +116,17 @@ func (osFS) readDir(path string) ([]string, error) {
 func (osFS) mkdirAll(path string) error { return os.MkdirAll(path, 0o777) }
 
 func (osFS) rename(from, to string) error { return os.Rename(from, to) }
+
+// replace goes through os.Root because on Windows, unlike os.Rename, that can
+// replace a file that is open.
+func (osFS) replace(from, to string) error {
+	dir, err := os.OpenRoot(filepath.Dir(to))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Rename(filepath.Base(from), filepath.Base(to))
+}
 
 func (osFS) remove(path string) error { return os.Remove(path) }
 

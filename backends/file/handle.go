@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -26,9 +27,11 @@ type handle struct {
 	inUse     sync.RWMutex // read-locked by work that Close must wait for
 
 	// Guarded by lock.
-	recovered   bool // whether this handle has ever run recover
-	active      file // the log file last written or looked at, or nil
-	activeFirst segment.Position
+	recovered   bool             // whether this handle has ever run recover
+	active      logFile          // the one last written or looked at, if its file is not nil
+	activeNamed bool             // whether this handle has synced its name
+	dropped     segment.Position // as of the last look at the head
+	restUntil   time.Time        // see [trimPolicy]
 	scratch     []byte
 
 	cursors cursors
@@ -129,7 +132,8 @@ func (h *handle) readHead(buf []byte) (head, error) {
 	// but what is written to them is lost.
 	switch linked, err := h.labelFile.linked(); {
 	case err != nil:
-		return head{}, err
+		// Windows may refuse to describe a file that is removed but still open.
+		return head{}, errors.Join(readMark(h.headFile, h.id), err)
 	case !linked:
 		return head{}, fmt.Errorf("%s: %w", h.dir, segment.ErrGone)
 	}
@@ -161,9 +165,10 @@ func (h *handle) publish(hd head) error {
 	return nil
 }
 
-// activate makes a log file the active one. The lock must be held.
-func (h *handle) activate(first segment.Position, create bool) (file, error) {
-	if h.active != nil && h.activeFirst == first {
+// activate makes the log file of a place the active one. The lock must
+// be held.
+func (h *handle) activate(at cursor, create bool) (logFile, error) {
+	if h.active.file != nil && h.active.start.file == at.file {
 		return h.active, nil
 	}
 	h.closeActive()
@@ -173,16 +178,25 @@ func (h *handle) activate(first segment.Position, create bool) (file, error) {
 	} else if create {
 		flag |= os.O_CREATE
 	}
-	f, err := h.fs.open(h.logPath(first), flag)
+	f, err := h.openLog(at, flag)
 	if err == nil {
-		h.active, h.activeFirst = f, first
+		h.active, h.activeNamed = f, false
 	}
 	return f, err
 }
 
+// closeReplaced closes the active file, unless it is sure to be still in place.
+func (h *handle) closeReplaced() {
+	if h.active.file != nil {
+		if linked, _ := h.active.linked(); !linked {
+			h.closeActive()
+		}
+	}
+}
+
 func (h *handle) closeActive() {
-	if h.active != nil {
+	if h.active.file != nil {
 		_ = h.active.Close() // all that counts in it has been synced
-		h.active = nil
+		h.active = logFile{}
 	}
 }

@@ -19,6 +19,9 @@ const (
 	smallFiles = 200
 )
 
+// eagerTrims makes even small files worth trimming, every time.
+var eagerTrims = trimPolicy{least: 1, leastSoon: 1}
+
 // rounds returns n, or many times n when SYNCGEN_TORTURE=1.
 func rounds(n int) int {
 	if os.Getenv("SYNCGEN_TORTURE") == "1" {
@@ -136,7 +139,9 @@ var simulatedRoot = filepath.FromSlash("/srv/data")
 // start returns a new process on the disk, and its store.
 func (d *disk) start() (*process, *Store) {
 	p := &process{disk: d}
-	return p, newStore(p, simulatedRoot, smallFiles)
+	store := newStore(p, simulatedRoot, smallFiles)
+	store.trimPolicy = eagerTrims
+	return p, store
 }
 
 // open opens the log in a new process.

@@ -48,6 +48,8 @@ func (l location) labelPath() string { return l.path("label") }
 
 func (l location) headPath() string { return l.path("head") }
 
+func (l location) trimPath() string { return l.path("trim") }
+
 func (l location) logPath(first segment.Position) string {
 	return l.path(fmt.Sprintf("%020d.log", first))
 }

@@ -136,8 +136,13 @@ func (l location) checkMark() error {
 		return ignoreMissing(err)
 	}
 	defer f.Close()
+	return readMark(f, l.id)
+}
+
+// readMark is checkMark for a head file that is open.
+func readMark(f file, id uint64) error {
 	content, err := readAt(f, make([]byte, headSize), 0)
-	if hd, damage := parseHead(content, l.id); damage == nil && hd.deleted {
+	if hd, damage := parseHead(content, id); damage == nil && hd.deleted {
 		return segment.ErrGone
 	}
 	return err
@@ -181,8 +186,10 @@ func (l location) purge() error {
 	if err := l.removeLogFiles(files); err != nil {
 		return err
 	}
-	if err := ignoreMissing(l.fs.remove(l.labelPath())); err != nil {
-		return err
+	for _, path := range []string{l.trimPath(), l.labelPath()} {
+		if err := ignoreMissing(l.fs.remove(path)); err != nil {
+			return err
+		}
 	}
 	if err := ignoreMissing(l.fs.syncDir(l.dir)); err != nil {
 		return err

@@ -2,9 +2,7 @@ package file
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 	"os"
 	"slices"
@@ -19,8 +17,8 @@ func (h *handle) Tail(ctx context.Context) (segment.Position, error) {
 	}
 	// A record past the head may be one that a killed writer left, and that a
 	// read-only process has already found. Only the lock can settle that.
-	if f, err := h.fs.open(h.logPath(hd.next.file), os.O_RDONLY); err == nil {
-		idle := vacant(f, hd.next.offset, make([]byte, 1))
+	if f, err := h.openLog(hd.next, os.O_RDONLY); err == nil {
+		idle := f.start.position <= hd.next.position && vacant(f, hd.next.offset, make([]byte, 1))
 		if f.Close() == nil && idle {
 			return hd.tail(), nil
 		}
@@ -87,9 +85,12 @@ func (r *reader) readFile(ctx context.Context, from segment.Position, end cursor
 	if at.file == end.file {
 		until = end.offset
 	}
-	rest, err := r.load(at, until)
+	at, rest, err := r.load(at, until)
 	if err != nil {
 		return false, err
+	}
+	if at.position > from {
+		return false, corrupt(r.logPath(at.file), 0, fmt.Errorf("record %d: %w", from, errLost))
 	}
 	for first := at.file; at.file == first && at.position < end.position; {
 		record, err := parseFrame(rest, r.id, at.position)
@@ -137,35 +138,4 @@ func (h *handle) seek(position segment.Position, end cursor) (cursor, error) {
 		return cursor{}, fmt.Errorf("%w: %s: the file that holds record %d is missing", segment.ErrCorrupt, h.dir, position)
 	}
 	return startOf(files[i-1]), nil
-}
-
-const toEnd = -1
-
-// load returns a log file's bytes from a place until an offset or toEnd, in
-// memory of their own.
-func (h *handle) load(at cursor, until int64) ([]byte, error) {
-	path := h.logPath(at.file)
-	f, err := h.fs.open(path, os.O_RDONLY)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, corrupt(path, 0, errMissing)
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	if until == toEnd {
-		size, err := f.size()
-		if err != nil {
-			return nil, err
-		}
-		until = min(size, h.fileSize+frameHeaderSize+maxRecordSize)
-	}
-	if until < at.offset {
-		return nil, corrupt(path, until, errShort)
-	}
-	return readAt(f, make([]byte, until-at.offset), at.offset)
-}
-
-func (h *handle) damaged(at cursor, problem error) error {
-	return corrupt(h.logPath(at.file), at.offset, fmt.Errorf("record %d: %w", at.position, problem))
 }

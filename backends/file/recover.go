@@ -10,6 +10,10 @@ import (
 // holder left unfinished. The lock must be held.
 func (h *handle) settle() (head, error) {
 	hd, err := h.readHead(h.scratch)
+	if err != nil || hd.dropped != h.dropped {
+		h.closeReplaced() // see [handle.trim]
+		h.dropped = hd.dropped
+	}
 	if errors.Is(err, errNoHead) {
 		return h.rebuild()
 	}
@@ -30,7 +34,7 @@ func (h *handle) settle() (head, error) {
 }
 
 func (h *handle) nothingAt(at cursor) bool {
-	f, err := h.activate(at.file, false)
+	f, err := h.activate(at, false)
 	if err != nil {
 		return at.offset == 0 && errors.Is(err, fs.ErrNotExist)
 	}
@@ -54,7 +58,11 @@ func (h *handle) rebuild() (head, error) {
 		// Taking this for a new segment would hide the loss of all its records.
 		return head{}, corrupt(h.headPath(), 0, errShort)
 	}
-	return h.recover(head{next: startOf(files[0]), dropped: files[0] - 1}, true)
+	f, err := h.activate(startOf(files[0]), false)
+	if err != nil {
+		return head{}, err
+	}
+	return h.recover(head{next: f.start, dropped: f.start.position - 1}, true)
 }
 
 // A survey is what lies past the head.
@@ -98,7 +106,7 @@ func (h *handle) recover(hd head, rebuilt bool) (head, error) {
 // takes one back, as it may have been acknowledged or read.
 func (h *handle) mend(found survey) error {
 	if found.last != nil {
-		f, err := h.activate(found.lastAt.file, false)
+		f, err := h.activate(found.lastAt, false)
 		if err != nil {
 			return err
 		}
@@ -113,7 +121,7 @@ func (h *handle) mend(found survey) error {
 	if !found.torn {
 		return nil
 	}
-	f, err := h.activate(found.next.file, false)
+	f, err := h.activate(found.next, false)
 	if err != nil {
 		return err
 	}
@@ -123,7 +131,7 @@ func (h *handle) mend(found survey) error {
 // confirm is for a handle that cannot mend. It syncs the last record, and looks
 // again to see whether it has really reached the disk.
 func (h *handle) confirm(last cursor) (survey, error) {
-	f, err := h.activate(last.file, false)
+	f, err := h.activate(last, false)
 	if err != nil {
 		return survey{}, err
 	}
@@ -142,12 +150,16 @@ func (h *handle) survey(from cursor) (survey, error) {
 	for {
 		at := found.next
 		if at == from || at.offset == 0 {
-			var err error
-			if rest, err = h.load(at, toEnd); errors.Is(err, errMissing) && at.offset == 0 {
+			start, content, err := h.load(at, toEnd)
+			switch {
+			case errors.Is(err, errMissing) && at.offset == 0:
 				return found, h.checkEnd(at, nil, errMissing)
-			} else if err != nil {
+			case err != nil:
 				return survey{}, err
+			case start != at:
+				return survey{}, h.damaged(at, errLost)
 			}
+			rest = content
 		}
 		record, problem := parseFrame(rest, h.id, at.position)
 		if problem == nil && !record.intact() {

@@ -14,17 +14,18 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// defaultFileSize bounds the truncated records that a segment keeps on disk. It
-// is large enough that starting and removing files costs little.
+// defaultFileSize is large enough that starting and removing files costs little,
+// and small enough that trimming one does.
 const defaultFileSize = 1 << 20
 
 var errEmptyName = errors.New("file: a segment's name must not be empty")
 
 // A Store is a [segment.Store] and a [segment.Finder] on one folder.
 type Store struct {
-	fs       fileSystem
-	root     string
-	fileSize int64 // for new segments
+	fs         fileSystem
+	root       string
+	fileSize   int64 // for new segments
+	trimPolicy trimPolicy
 
 	rootDurable atomic.Bool
 	watcher     watcher
@@ -57,11 +58,12 @@ func Open(dir string) (*Store, error) {
 
 func newStore(fsys fileSystem, root string, fileSize int64) *Store {
 	return &Store{
-		fs:       fsys,
-		root:     root,
-		fileSize: fileSize,
-		closed:   make(chan struct{}),
-		handles:  map[*handle]struct{}{},
+		fs:         fsys,
+		root:       root,
+		fileSize:   fileSize,
+		trimPolicy: defaultTrimPolicy,
+		closed:     make(chan struct{}),
+		handles:    map[*handle]struct{}{},
 	}
 }
 

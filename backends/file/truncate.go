@@ -8,7 +8,8 @@ import (
 )
 
 // Truncate is mostly one write to the head. It removes a log file once all of
-// its records are dropped, and does so without holding up appends.
+// its records are dropped, and does so without holding up appends. It trims one
+// once enough of them are.
 func (h *handle) Truncate(ctx context.Context, through segment.Position) error {
 	dead, err := h.drop(ctx, through)
 	if err != nil {
@@ -28,7 +29,8 @@ func (h *handle) drop(ctx context.Context, through segment.Position) (dead []seg
 	if h.readOnly != nil {
 		return nil, h.readOnly
 	}
-	hd.dropped = max(hd.dropped, min(through, hd.tail()))
+	before := hd.dropped
+	hd.dropped = max(before, min(through, hd.tail()))
 
 	files, err := h.logFiles()
 	if err != nil {
@@ -41,8 +43,16 @@ func (h *handle) drop(ctx context.Context, through segment.Position) (dead []seg
 		dead, files = append(dead, files[0]), files[1:]
 	}
 
-	if err := h.publish(hd); err != nil || len(dead) == 0 {
+	if err := h.publish(hd); err != nil {
 		return nil, err
 	}
-	return dead, h.headFile.sync()
+	if len(dead) > 0 {
+		if err := h.headFile.sync(); err != nil {
+			return nil, err
+		}
+	}
+	if hd.dropped > before {
+		_ = h.trim(files[0], hd) // it only saves space, and a full disk has none for it
+	}
+	return dead, nil
 }
