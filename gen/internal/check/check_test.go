@@ -11,11 +11,14 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/check"
 	"github.com/syncgen/syncgen/gen/internal/probe"
 	"github.com/syncgen/syncgen/gen/internal/source"
+	"github.com/syncgen/syncgen/internal/scripttest"
 )
 
 func TestMutator(t *testing.T)   { probe.Run(t, "mutator", verdict(check.Mutator)) }
 func TestRead(t *testing.T)      { probe.Run(t, "read", verdict(check.Read)) }
 func TestMigration(t *testing.T) { probe.Run(t, "migration", verdict(check.Migration)) }
+
+func TestScripts(t *testing.T) { scripttest.Run(t, "../../../testdata/analysis/scripts") }
 
 // verdict checks a probe that wants "ok", "warning PATTERN" or "error PATTERN".
 func verdict(analyse func(*source.Program, *types.Func) []source.Diagnostic) func(*testing.T, *source.Program, *types.Func, string) {

@@ -45,6 +45,8 @@ var (
 		mend: "if it gives the same result in every process, mark the statement //syncgen:allow REASON"}
 	fused = hazard{what: "adds to a product of floats, which arm64 rounds differently from amd64", warning: true,
 		mend: "round the product first, as in float64(a*b) + c, or use integers"}
+	platform = hazard{what: "gets a result that depends on the operating system", warning: true,
+		mend: "use package path, or work it out in the caller and pass it as a parameter"}
 	inexact = hazard{what: "computes a float whose last bit can differ between processors", warning: true,
 		mend: "round the result, or compute it in the caller and pass it as a parameter"}
 )
@@ -80,7 +82,9 @@ var rules = []rule{
 	{"net", "IP* Parse* CIDRMask SplitHostPort JoinHostPort HardwareAddr.*", nil},
 	{"net/http", "StatusText CanonicalHeaderKey Header.*", nil},
 	{"path/filepath", "Abs EvalSymlinks Glob Walk*", &inputOutput},
-	{"path/filepath mime", "*", &environment},
+	{"path/filepath mime", "*", &platform},
+	{"text/template html/template net/textproto", "*ParseFiles *ParseGlob Dial", &inputOutput},
+	{"io/fs", "FileMode.* ValidPath", nil},
 	{"bufio bytes cmp compress/... container/... crypto crypto/aes crypto/cipher crypto/ed25519 crypto/hkdf " +
 		"crypto/hmac crypto/md5 crypto/pbkdf2 crypto/sha1 crypto/sha256 crypto/sha3 crypto/sha512 crypto/subtle " +
 		"embed encoding/... errors fmt go/token go/version hash/... html/... index/... io iter maps math/... " +

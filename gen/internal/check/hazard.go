@@ -95,7 +95,7 @@ func (s *scan) ident(id *ast.Ident, stack []ast.Node) {
 	case s.p.Owns(obj):
 		s.own(use, obj)
 	default:
-		if h, ok := classify(obj); ok && !s.harmlessZone(obj, use, stack) {
+		if h, ok := classify(obj); ok && !s.harmless(obj, use, stack) {
 			s.flag(use, h, qualified(obj))
 		}
 	}
@@ -121,15 +121,21 @@ func (s *scan) own(use ast.Expr, obj types.Object) {
 			s.flag(use, unchecked, qualified(obj)+", which has no Go body")
 		}
 	case *types.Var:
-		for _, change := range flow.Changes(s.p, obj) {
-			if !change.By.IsInit() {
-				what := fmt.Sprintf("uses the package variable %s, which %s changes at %s",
-					obj.Name(), source.Member(change.By.Obj), place(s.p, change.Pos))
-				s.flag(use, hazard{what: what, mend: "keep it in the state, pass it as a parameter, or make it a constant"}, "")
-				return
-			}
+		if by, pos := changer(s.p, obj); pos.IsValid() {
+			what := fmt.Sprintf("uses the package variable %s, which %s changes at %s", obj.Name(), by, place(s.p, pos))
+			s.flag(use, hazard{what: what, mend: "keep it in the state, pass it as a parameter, or make it a constant"}, "")
 		}
 	}
+}
+
+// changer returns who changes v once its package is initialised, and where.
+func changer(p *source.Program, v *types.Var) (by string, pos token.Pos) {
+	for _, change := range flow.Changes(p, v) {
+		if !change.By.IsInit() || change.By.Obj.Pkg() != v.Pkg() {
+			return source.Member(change.By.Obj), change.Pos
+		}
+	}
+	return "another package", p.AssignedByImporter(v)
 }
 
 // fusedFloats warns of x*y + z, which a compiler may round once or twice.

@@ -2,6 +2,8 @@ package check
 
 import (
 	"fmt"
+	"go/ast"
+	"go/types"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
 )
@@ -29,7 +31,7 @@ func (r *report) stateWrites() {
 // sharing reports what would make the state something other than a tree.
 func (r *report) sharing() {
 	for _, s := range r.trace.Shared {
-		if s.Waived(r.p) {
+		if s.Waived(r.p) || r.alwaysNil(s.First) {
 			continue
 		}
 		f := finding{
@@ -49,4 +51,35 @@ func (r *report) sharing() {
 		}
 		r.add(s.Chain(), f)
 	}
+}
+
+// alwaysNil reports whether p is a part of a package variable that is never set.
+func (r *report) alwaysNil(p *flow.Place) bool {
+	if p.Root.Var == nil || !r.p.Owns(p.Root.Var) || len(flow.Changes(r.p, p.Root.Var)) > 0 {
+		return false
+	}
+	value, known := r.initialValue(p)
+	return known && value == nil
+}
+
+// initialValue returns the part of an initialiser that sets p, or nil if none does.
+func (r *report) initialValue(p *flow.Place) (value ast.Expr, known bool) {
+	if p.Parent == nil {
+		return r.p.Decl(p.Var).Value, true
+	}
+	outer, known := r.initialValue(p.Parent)
+	lit, isLiteral := outer.(*ast.CompositeLit)
+	if !isLiteral || p.Step != flow.Field {
+		return nil, known && outer == nil
+	}
+	for _, elt := range lit.Elts {
+		kv, keyed := elt.(*ast.KeyValueExpr)
+		if !keyed {
+			return nil, false
+		}
+		if types.ExprString(kv.Key) == p.Field {
+			return kv.Value, true
+		}
+	}
+	return nil, true
 }

@@ -275,7 +275,7 @@ func (m *machine) call(e *ast.CallExpr) []value {
 // runUncalled runs the functions that were made but not seen to be called, for
 // what they write to package variables.
 func (m *machine) runUncalled() {
-	for i := 0; i < len(m.callables); i++ {
+	for i := 0; i < len(m.callables); i++ { //nolint:intrange // the list grows
 		if p := m.callables[i]; !p.fn.called && !p.fn.made.frame.initialising() {
 			m.env.dead, m.frame = false, p.fn.made.frame
 			m.callValue(pointerTo(p), nil)

@@ -236,7 +236,7 @@ func (m *machine) unsortedBy(lists []*Place) []*loop {
 	}
 	marks := m.unsortedMarks(lists)
 	return slices.DeleteFunc(slices.Clone(m.loops), func(l *loop) bool {
-		return !slices.ContainsFunc(marks, func(k mark) bool { return k.loop == l })
+		return !slices.ContainsFunc(marks, func(k mark) bool { return k.loop == l }) || l.Waived(m.p)
 	})
 }
 

@@ -36,6 +36,9 @@ func (m *machine) holdsOf(p *Place, v value, t types.Type, copied bool) []hold {
 	switch t := source.Core(t).(type) {
 	case *types.Struct:
 		for field := range t.Fields() {
+			if !field.Exported() && !m.p.Owns(field) && source.Path(field) != "math/big" {
+				continue // a type that keeps its pointers private is meant to be copied
+			}
 			s := fieldStep(field.Name())
 			_, explicit := v.parts[s]
 			holds = append(holds, m.holdsOf(p.child(s), v.part(s), field.Type(), copied || !explicit)...)
@@ -117,7 +120,7 @@ func otherHolder(h holding, held []holding, writes []*Write) (other *Place, inci
 		home = home.Parent
 	}
 	atHome := !slices.ContainsFunc(writes, func(w *Write) bool { return w.empties(home) }) &&
-		!(home.depth == h.place.depth && h.place.mayBeWithin(home, distinctInputs))
+		!mayBeSame(home, h.place)
 	switch root := h.object.Root; {
 	case root.owner != nil:
 		return root.owner, false
@@ -134,7 +137,7 @@ func otherHolder(h holding, held []holding, writes []*Write) (other *Place, inci
 		together := g.by == h.by || h.by.follows(g.by, !single)
 		switch {
 		case g.object == h.object && together && !g.full && !h.full && identifiable(h.object) &&
-			!(g.place.depth == h.place.depth && g.place.mayBeWithin(h.place, distinctInputs)):
+			!mayBeSame(g.place, h.place):
 			return g.place, g.incidental || h.incidental
 		case h.object.Root.Step == Param && g.object != h.object && h.object.erased.Within(g.object.erased) && atHome &&
 			g.place.erased != h.place.erased && h.place.Root.Step != Made && (together || g.by.follows(h.by, false)):
@@ -143,6 +146,8 @@ func otherHolder(h holding, held []holding, writes []*Write) (other *Place, inci
 	}
 	return nil, false
 }
+
+func mayBeSame(p, q *Place) bool { return p.depth == q.depth && p.mayBeWithin(q, distinctInputs) }
 
 // identifiable reports whether two mentions of p on one turn mean one object.
 func identifiable(p *Place) bool {

@@ -47,27 +47,28 @@ type Options struct {
 func From(p *source.Program, root *source.Decl, opts Options) []*Step {
 	w := &walk{p: p, opts: opts, seen: map[*source.Decl]bool{}}
 	if fn, ok := root.Obj.(*types.Func); ok && opts.AnyTypeArgs && fn.Signature().RecvTypeParams().Len() > 0 {
-		own := source.Named(fn.Signature().Recv().Type()).Origin()
+		own := source.Named(fn.Signature().Recv().Type())
 		for _, t := range p.Types() {
-			if t != own {
-				w.box(t)
+			if own == nil || t != own.Origin() {
+				w.typeArgs = append(w.typeArgs, t)
 			}
 		}
 	}
 	w.add(root, nil)
-	for i := 0; i < len(w.steps); i++ {
+	for i := 0; i < len(w.steps); i++ { //nolint:intrange // the list grows
 		w.expand(w.steps[i])
 	}
 	return w.steps
 }
 
 type walk struct {
-	p     *source.Program
-	opts  Options
-	seen  map[*source.Decl]bool
-	steps []*Step
-	boxed []types.Type
-	open  []openCall
+	p        *source.Program
+	opts     Options
+	seen     map[*source.Decl]bool
+	steps    []*Step
+	boxed    []types.Type
+	typeArgs []types.Type // they answer only the methods that an interface declares
+	open     []openCall
 }
 
 // An openCall is a dynamic call, which types found later may still answer.
@@ -123,6 +124,11 @@ func (w *walk) call(d source.Dispatch, from *Step) {
 	w.open = append(w.open, openCall{d, from})
 	for _, t := range w.boxed {
 		w.run(d.Method(t), from)
+	}
+	if d.Method(d.On) != nil {
+		for _, t := range w.typeArgs {
+			w.run(d.Method(t), from)
+		}
 	}
 }
 

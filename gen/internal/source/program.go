@@ -26,7 +26,7 @@ type Diagnostic struct {
 type Program struct {
 	Fset *token.FileSet
 
-	own     map[*types.Package]bool
+	own     map[*types.Package]*packages.Package
 	decls   map[types.Object]*Decl
 	users   map[types.Object][]*Decl
 	named   []*types.Named
@@ -59,11 +59,11 @@ func (d *Decl) IsInit() bool {
 
 // NewProgram indexes pkgs: the target package, and every package of the user's
 // modules that it imports. They need Fset, Syntax (with comments), Types and
-// TypesInfo, from one load. They may have type errors, because the target can
-// use names that are not generated yet.
+// TypesInfo, from one load, and should have Module. They may have type errors,
+// because the target can use names that are not generated yet.
 func NewProgram(pkgs []*packages.Package) *Program {
 	p := &Program{
-		own:     map[*types.Package]bool{},
+		own:     map[*types.Package]*packages.Package{},
 		decls:   map[types.Object]*Decl{},
 		users:   map[types.Object][]*Decl{},
 		waivers: map[*token.File][]ast.Node{},
@@ -72,7 +72,7 @@ func NewProgram(pkgs []*packages.Package) *Program {
 	byPath := func(a, b *packages.Package) int { return strings.Compare(a.PkgPath, b.PkgPath) }
 	for _, pkg := range slices.SortedFunc(slices.Values(pkgs), byPath) {
 		p.Fset = pkg.Fset
-		p.own[pkg.Types] = true
+		p.own[pkg.Types] = pkg
 		for _, file := range pkg.Syntax {
 			p.waivers[p.Fset.File(file.FileStart)] = waivedNodes(p.Fset, file)
 			for _, decl := range file.Decls {
@@ -133,7 +133,7 @@ func (p *Program) add(d *Decl) {
 }
 
 // Owns reports whether obj is declared in the user's code.
-func (p *Program) Owns(obj types.Object) bool { return p.own[obj.Pkg()] }
+func (p *Program) Owns(obj types.Object) bool { return p.own[obj.Pkg()] != nil }
 
 // Decl returns the declaration of obj, or nil if the program has none.
 func (p *Program) Decl(obj types.Object) *Decl {

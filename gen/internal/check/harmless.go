@@ -2,6 +2,7 @@ package check
 
 import (
 	"go/ast"
+	"go/constant"
 	"go/types"
 	"slices"
 	"strings"
@@ -11,9 +12,9 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// harmlessZone reports whether use, which names obj, is a call that could
-// bring in the local time zone but does not here.
-func (s *scan) harmlessZone(obj types.Object, use ast.Expr, stack []ast.Node) bool {
+// harmless reports whether use, which names obj, is a call that could differ
+// between processes but does not here.
+func (s *scan) harmless(obj types.Object, use ast.Expr, stack []ast.Node) bool {
 	if len(stack) == 0 {
 		return false
 	}
@@ -24,11 +25,22 @@ func (s *scan) harmlessZone(obj types.Object, use ast.Expr, stack []ast.Node) bo
 	switch source.FullName(obj) {
 	case "time.Unix", "time.UnixMilli", "time.UnixMicro":
 		return s.zoneIgnored(call, stack[:len(stack)-1])
+	case "math.Pow": // a whole power is only multiplied out
+		return s.isWhole(call.Args[len(call.Args)-1])
 	case "time.Parse": // only the local zone gives meaning to an abbreviation
 		layout := s.info.Types[call.Args[0]].Value
 		return layout == nil || !strings.Contains(layout.ExactString(), "MST")
 	}
 	return false
+}
+
+// isWhole reports whether the float e is a whole constant or a converted integer.
+func (s *scan) isWhole(e ast.Expr) bool {
+	if c := s.info.Types[e].Value; c != nil {
+		return constant.ToInt(c).Kind() == constant.Int
+	}
+	call, ok := e.(*ast.CallExpr)
+	return ok && s.info.Types[call.Fun].IsType() && len(call.Args) == 1 && source.Is(s.typeOf(call.Args[0]), types.IsInteger)
 }
 
 // zoneIgnored reports whether the time e is used for its instant alone.
