@@ -145,12 +145,54 @@ func TestLastRecordCutAtEveryByte(t *testing.T) {
 				}
 				wantUsable(t, s.with(tail-1, path, content), 1, tail-1)
 
-				// Had the append finished, the same cut would be damage.
-				_, err := diskWith(t, s.with(tail, path, content)).load(t.Context())
+				// Had the append finished, zeros would be damage, and only a
+				// writer could deal with a file that ends too soon.
+				d := diskWith(t, s.with(tail, path, content))
+				p, store := d.start()
+				p.readOnly = content == ended
+				seg, err := store.Find(t.Context(), logName)
+				if err == nil {
+					_, err = readAll(t.Context(), seg, 0)
+				}
 				wantError(t, err, segment.ErrCorrupt)
+				if content == ended {
+					_, h := d.open(t)
+					wantLog(t, h, 1, tail-1)
+					d.cutPower()
+					wantUsable(t, d.files(), 1, tail-1)
+				}
 			}
 		}
 	}
+}
+
+func TestCutBeforeTheLastRecord(t *testing.T) {
+	t.Parallel()
+	for tail := segment.Position(2); tail <= specimenTail; tail++ {
+		s := newSpecimen(t, tail)
+		for _, at := range s.places[1:tail] {
+			path := s.logPath(at.file)
+			for cut := at.offset; cut < s.end(at.position); cut++ {
+				offset := at.offset
+				if at.file == s.places[tail+1].file && cut >= frameHeaderSize {
+					offset = cut // met on opening, before any record is read
+				}
+				wantDamage(t, s.with(tail, path, s.files[path][:cut]), path, offset)
+			}
+		}
+	}
+}
+
+// After a compaction the last record may be all there is.
+func TestOnlyRecordKeptIsNotCutOff(t *testing.T) {
+	t.Parallel()
+	d := newDisk(0)
+	_, h := d.open(t)
+	fill(t, h, 3)
+	check(t, h.Truncate(t.Context(), 2))
+	const cut = trimMarkSize + frameHeaderSize + 1
+	d.lookup(h.logPath(1)).resize(cut)
+	wantDamage(t, d.files(), h.logPath(1), cut)
 }
 
 func TestMissingFile(t *testing.T) {

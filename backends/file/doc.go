@@ -14,7 +14,8 @@
 //
 //   - The head never covers a record that is not durable. So nobody reads a
 //     record that could still be lost, and whatever is wrong with a record that
-//     the head covers is damage, to be reported and never repaired.
+//     the head covers is damage, to be reported and never repaired. The one
+//     exception is a last record that its file is too short for.
 //   - A record is written only once all before it are durable. So only the last
 //     can be torn.
 //   - An append does not sync the head, which may therefore fall behind. So

@@ -36,6 +36,8 @@ func FuzzSegment(f *testing.F) {
 		f.Add(labelFile, headFile, first, second, false)
 		f.Add(labelFile, headFile, first, frames(4, 5)[:len(second)+9], true)
 	}
+	trimmed := append(encodeTrimMark(at.id, cursor{position: 2, file: 1, offset: int64(len(frames(1, 1)))}), frames(2, 3)...)
+	f.Add(labelFile, head{next: end, dropped: 1}.encode(nil, at.id), trimmed, second, true)
 
 	f.Fuzz(func(t *testing.T, labelFile, headFile, first, second []byte, resealed bool) {
 		if resealed { // or the fuzzer would hardly get past the checksums

@@ -55,3 +55,16 @@ func TestGoldenFolderIsWhatIsWritten(t *testing.T) {
 		t.Fatalf("wrote\n%q\nwant\n%q", got, want)
 	}
 }
+
+func TestGoldenTrimMark(t *testing.T) {
+	t.Parallel()
+	const id = 0x0123456789abcdef
+	start := cursor{position: 7, file: 5, offset: 74}
+	want := seal([]byte("\xef\xcd\xab\x89\x67\x45\x23\x01" + "\x07\x00\x00\x00\x00\x00\x00\x00" + "\xff\xff\xff\xff" + "\x4a\x00\x00\x00"))
+	if got := encodeTrimMark(id, start); !slices.Equal(got, want) {
+		t.Errorf("wrote %x, want %x", got, want)
+	}
+	if got, ok := parseTrimMark(want, id, start.file, smallFiles); !ok || got != start {
+		t.Errorf("read %+v, %v; want %+v", got, ok, start)
+	}
+}
