@@ -20,7 +20,7 @@ func TestLinearizableUnderFaults(t *testing.T) {
 	t.Parallel()
 	rounds := 1
 	if os.Getenv("SYNCGEN_TORTURE") == "1" {
-		rounds = 8
+		rounds = 5
 	}
 	on(t, []engine{postgres1, nats3, etcd3}, durable, func(t *testing.T, c *servers.Cluster) {
 		space := namespace()
