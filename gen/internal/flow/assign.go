@@ -100,6 +100,6 @@ func (m *machine) update(x ast.Expr, tok token.Token, y func() value) {
 	places, t := m.places(x), m.typeOf(x)
 	m.frame.reads = append(m.frame.reads, places...)
 	var operand value
-	how := effect{kind: operator(op, t), age: m.measure(func() { operand = y() })}
+	how := effect{kind: operator(op, m.resolve(t)), age: m.measure(func() { operand = y() })}
 	m.storeAs(how, places, arithmetic(m.peekAll(places), op, operand, t), t, Set)
 }

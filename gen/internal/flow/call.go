@@ -1,8 +1,10 @@
 package flow
 
 import (
+	"cmp"
 	"go/ast"
 	"go/types"
+	"maps"
 	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
@@ -80,7 +82,11 @@ func (m *machine) function(e ast.Expr) *callable {
 		return m.instance(e.X)
 	case *ast.Ident:
 		if fn, ok := m.frame.info.Uses[e].(*types.Func); ok {
-			return &callable{compares: m.isCompare(fn), run: func(_ value, args []value) []value { return m.callFunc(fn, args) }}
+			typeArgs := m.frame.info.Instances[e].TypeArgs
+			return &callable{compares: m.isCompare(fn), run: func(_ value, args []value) []value {
+				defer m.bindTypes(fn.Signature().TypeParams(), typeArgs)()
+				return m.callFunc(fn, args)
+			}}
 		}
 	case *ast.SelectorExpr:
 		sel := m.frame.info.Selections[e]
@@ -100,6 +106,23 @@ func (m *machine) function(e ast.Expr) *callable {
 	}
 	return nil
 }
+
+// bindTypes notes what type parameters stand for, until the result is called.
+func (m *machine) bindTypes(params *types.TypeParamList, args *types.TypeList) (unbind func()) {
+	outer := m.typeArgs
+	if n := min(params.Len(), args.Len()); n > 0 {
+		inner := map[types.Type]types.Type{}
+		maps.Copy(inner, outer)
+		for i := range n {
+			inner[params.At(i)] = m.resolve(args.At(i))
+		}
+		m.typeArgs = inner
+	}
+	return func() { m.typeArgs = outer }
+}
+
+// resolve returns t, or the type that it stands for if that is known.
+func (m *machine) resolve(t types.Type) types.Type { return cmp.Or(m.typeArgs[t], t) }
 
 func (m *machine) instance(generic ast.Expr) *callable {
 	if _, ok := m.typeOf(generic).(*types.Signature); !ok {

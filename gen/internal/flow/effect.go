@@ -97,7 +97,7 @@ func (m *machine) accumulation(x, rhs ast.Expr) (effectKind, ast.Expr) {
 	}
 	switch rhs := ast.Unparen(rhs).(type) {
 	case *ast.BinaryExpr:
-		kind := operator(rhs.Op, m.typeOf(x))
+		kind := operator(rhs.Op, m.resolve(m.typeOf(x)))
 		switch shortCircuits := rhs.Op == token.LAND || rhs.Op == token.LOR; {
 		case m.same(x, rhs.X) && (!shortCircuits || !m.calls(rhs.Y)):
 			return kind, rhs.X

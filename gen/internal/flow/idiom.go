@@ -26,6 +26,15 @@ func (m *machine) commutingIf(s *ast.IfStmt) bool {
 	return m.fillsGap(s, x, y) || m.resetsMatch(s, x, y) || m.keepsExtreme(s, x, y)
 }
 
+// commutingPair is commutingIf for the idioms that take the first two of list.
+func (m *machine) commutingPair(list []ast.Stmt) bool {
+	if len(m.turns) == 0 || m.env.dead || len(list) < 2 {
+		return false
+	}
+	m.frame.reads = nil
+	return m.fillsNext(list[0], list[1]) || m.fetchesOrFills(list)
+}
+
 // fillsGap is for "if x == nil { x = y }" and "if _, ok := x; !ok { x = y }".
 func (m *machine) fillsGap(s *ast.IfStmt, x, y ast.Expr) bool {
 	switch cond := ast.Unparen(s.Cond).(type) {
@@ -41,6 +50,49 @@ func (m *machine) fillsGap(s *ast.IfStmt, x, y ast.Expr) bool {
 	default:
 		return false
 	}
+	m.fillGap(x, y)
+	return true
+}
+
+// fetchesOrFills runs the first two of list and reports true if they are
+// "v, ok := x; if !ok { v = y; x = v }", or the same with "v == nil".
+func (m *machine) fetchesOrFills(list []ast.Stmt) bool {
+	fetch, isAssign := list[0].(*ast.AssignStmt)
+	test, isIf := list[1].(*ast.IfStmt)
+	if !isAssign || !isIf || len(fetch.Rhs) != 1 || test.Init != nil || test.Else != nil || len(test.Body.List) != 2 {
+		return false
+	}
+	v, x := fetch.Lhs[0], fetch.Rhs[0]
+	create, creates := test.Body.List[0].(*ast.AssignStmt)
+	keep, keeps := test.Body.List[1].(*ast.AssignStmt)
+	if !creates || !keeps || create.Tok != token.ASSIGN || keep.Tok != token.ASSIGN || len(create.Lhs)+len(keep.Lhs) != 2 ||
+		!m.same(create.Lhs[0], v) || !m.same(keep.Rhs[0], v) || !m.same(keep.Lhs[0], x) {
+		return false
+	}
+	missing := types.ExprString(v) + " == nil"
+	if len(fetch.Lhs) == 2 {
+		missing = "!" + types.ExprString(fetch.Lhs[1])
+	}
+	if types.ExprString(test.Cond) != missing || len(fetch.Lhs) == 2 && m.mentions(list[2:], m.defined(fetch.Lhs[1])) {
+		return false
+	}
+	defer m.visit(test)()
+	m.fillGap(x, create.Rhs[0])
+	m.exec(fetch, "")
+	return true
+}
+
+// mentions reports whether list can use v. A nil v is a variable from further out.
+func (m *machine) mentions(list []ast.Stmt, v *types.Var) bool {
+	for n := range ast.Preorder(&ast.BlockStmt{List: list}) {
+		if id, ok := n.(*ast.Ident); ok && m.frame.info.Uses[id] == v {
+			return true
+		}
+	}
+	return v == nil
+}
+
+func (m *machine) fillGap(x, y ast.Expr) {
 	m.maybe(func() {
 		var v value
 		places, began := m.places(x), m.clock
@@ -56,7 +108,6 @@ func (m *machine) fillsGap(s *ast.IfStmt, x, y ast.Expr) bool {
 		}
 		m.storeAs(how, places, v, m.typeOf(x), Set)
 	})
-	return true
 }
 
 // resetsMatch is for "if x == z { x = y }", where y is a constant.
@@ -122,12 +173,12 @@ func (m *machine) ordering(cond ast.Expr) (small, large ast.Expr) {
 	return nil, nil
 }
 
-// fillsNext runs s and reports true if s and next are "list[i] = x; i++", which
+// fillsNext runs s and next and reports true if they are "list[i] = x; i++", which
 // is an append by hand.
 func (m *machine) fillsNext(s, next ast.Stmt) bool {
 	assign, isAssign := s.(*ast.AssignStmt)
 	step, isStep := next.(*ast.IncDecStmt)
-	if len(m.turns) == 0 || m.env.dead || !isAssign || !isStep || assign.Tok != token.ASSIGN || len(assign.Lhs) != 1 {
+	if !isAssign || !isStep || assign.Tok != token.ASSIGN || len(assign.Lhs) != 1 {
 		return false
 	}
 	index, ok := assign.Lhs[0].(*ast.IndexExpr)
@@ -147,6 +198,7 @@ func (m *machine) fillsNext(s, next ast.Stmt) bool {
 			}
 		}
 	}
+	m.exec(next, "")
 	return true
 }
 

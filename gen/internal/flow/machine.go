@@ -19,9 +19,10 @@ type machine struct {
 	trace *Trace
 	state *Place
 
-	env   *env
-	frame *frame
-	at    ast.Node // what is being run
+	env      *env
+	frame    *frame
+	typeArgs map[types.Type]types.Type // of the generic functions that are running
+	at       ast.Node                  // what is being run
 	// iterators are the frames that are waiting for the body of a range loop.
 	iterators []*frame
 

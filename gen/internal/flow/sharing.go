@@ -24,6 +24,7 @@ type hold struct {
 	kind          string
 	incidental    bool
 	full          bool // a slice that cannot grow into its neighbour
+	uncertain     bool // the value may be another object
 }
 
 // holdsOf returns the references in the value v of type t, stored at p.
@@ -59,7 +60,7 @@ func (m *machine) holdsOf(p *Place, v value, t types.Type, copied bool) []hold {
 		if object.Step == Beyond {
 			continue
 		}
-		holds = append(holds, hold{p, object, kind, copied && kind == "slice", v.term.Kind == full})
+		holds = append(holds, hold{p, object, kind, copied && kind == "slice", v.term.Kind == full, len(v.targets()) > 1})
 		if object.Step == Local && kind == "pointer" { // what was put in a variable has not been recorded
 			holds = append(holds, m.holdsOf(p.child(step{kind: Pointee}), m.peek(object), elemOf(t), copied)...)
 		}
@@ -105,12 +106,20 @@ func (m *machine) findSharing(kept []*Place) {
 // undone reports whether one of writes can overwrite h's place, or drop the
 // object which that place is in.
 func (h holding) undone(writes []*Write) bool {
-	moved := slices.ContainsFunc(writes, func(w *Write) bool {
-		return slices.ContainsFunc(w.holds, func(g hold) bool { return g.object == h.place.cell() })
-	})
+	moved := slices.ContainsFunc(writes, func(w *Write) bool { return w.keeps(h.place.cell()) })
 	return slices.ContainsFunc(writes, func(w *Write) bool {
 		return w != h.by && w.follows(h.by, false) && w.empties(h.place) && (!moved || w.Place.cell() == h.place.cell())
 	})
+}
+
+// mayBeCut reports whether the array that h is in is put back after a change,
+// as when a queue is appended to and then loses its head.
+func (h holding) mayBeCut(writes []*Write) bool {
+	return slices.ContainsFunc(writes, func(w *Write) bool { return w.Op == Set && w.follows(h.by, false) && w.keeps(h.place.cell()) })
+}
+
+func (w *Write) keeps(object *Place) bool {
+	return slices.ContainsFunc(w.holds, func(h hold) bool { return h.object == object })
 }
 
 // otherHolder returns another place that refers to h's object, or nil.
@@ -137,7 +146,7 @@ func otherHolder(h holding, held []holding, writes []*Write) (other *Place, inci
 		together := g.by == h.by || h.by.follows(g.by, !single)
 		switch {
 		case g.object == h.object && together && !g.full && !h.full && identifiable(h.object) &&
-			!mayBeSame(g.place, h.place):
+			!mayBeSame(g.place, h.place) && (!h.uncertain || !g.mayBeCut(writes)):
 			return g.place, g.incidental || h.incidental
 		case h.object.Root.Step == Param && g.object != h.object && h.object.erased.Within(g.object.erased) && atHome &&
 			g.place.erased != h.place.erased && h.place.Root.Step != Made && (together || g.by.follows(h.by, false)):

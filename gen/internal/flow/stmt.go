@@ -45,11 +45,13 @@ func (m *machine) within(kind token.Token, label string, code func()) {
 }
 
 func (m *machine) block(list []ast.Stmt) {
-	for i, s := range list {
-		if i+1 < len(list) && m.fillsNext(s, list[i+1]) {
-			continue
+	for len(list) > 0 {
+		if m.commutingPair(list) {
+			list = list[2:]
+		} else {
+			m.exec(list[0], "")
+			list = list[1:]
 		}
-		m.exec(s, "")
 	}
 }
 
