@@ -57,18 +57,22 @@ func (r *Reader) Peek() (Major, byte) {
 
 // Head reads a head of type want, and returns its value, length or tag number.
 func (r *Reader) Head(want Major) uint64 {
-	got, first := r.Peek()
-	if got != want {
-		r.mismatch(want.String())
+	if r.off < len(r.data) { // never so after an error
+		if info := r.data[r.off] ^ byte(want); info < 24 {
+			r.off++
+			return uint64(info)
+		}
 	}
-	if r.err != nil {
+	return r.longHead(want)
+}
+
+func (r *Reader) longHead(want Major) uint64 {
+	got, first := r.Peek()
+	if got != want || r.err != nil {
+		r.mismatch(want.String())
 		return 0
 	}
 	info := first & 0x1f
-	if info < 24 {
-		r.off++
-		return uint64(info)
-	}
 	if info > 27 {
 		r.Fail(fmt.Errorf("unsupported head %#x", first))
 		return 0
@@ -174,9 +178,9 @@ func (r *Reader) Float32() float32 {
 
 // Bytes reads text or a byte string. The result shares the Reader's buffer.
 func (r *Reader) Bytes() []byte {
-	m, _ := r.Peek()
-	if m != Bytes {
-		m = Text
+	m := Text
+	if r.off < len(r.data) && Major(r.data[r.off]&0xe0) == Bytes {
+		m = Bytes
 	}
 	return r.take(r.Head(m))
 }
