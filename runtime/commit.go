@@ -30,7 +30,7 @@ func (s *Synchronizer[S]) commit(r *journal.Record, start time.Time) error {
 	// the draft good, so the same bytes go out again behind them.
 	for epoch := s.epoch; s.epoch == epoch; start = time.Now() {
 		if _, wait := s.heldBack(); wait > 0 {
-			s.turn.lose(start)
+			s.turn.holdBack()
 			return errLost
 		}
 		if updates && !s.setSent(true) {
@@ -108,7 +108,7 @@ func (s *Synchronizer[S]) resolve(after segment.Position, data []byte, r *journa
 			return outcomeUnknown(journal.Explain(errors.New("the evidence was compacted away"), cause))
 		}
 	}
-	s.turn.lose(time.Now())
+	s.turn.holdBack()
 	return errLost
 }
 

@@ -14,9 +14,13 @@ import (
 // others hold back until it has committed or the request has expired. Safety
 // never depends on any of this.
 const (
-	// A writer asks for a turn after losing for this long, or this often.
-	patience  = 20 * time.Millisecond
-	maxLosses = 8
+	// A writer asks for a turn after losing for the time of so many attempts, within
+	// bounds, or after losing so often. Handing over costs everyone several round
+	// trips, so the winner needs a run of many to keep the log busy.
+	patientAttempts = 40
+	minPatience     = 50 * time.Millisecond
+	maxPatience     = 250 * time.Millisecond
+	maxLosses       = 8
 
 	minTurn = 50 * time.Millisecond
 	maxTurn = time.Minute
@@ -32,6 +36,7 @@ type turnState struct {
 	losses  int
 	since   time.Time     // of the first loss
 	attempt time.Duration // how long the last attempt took
+	fastest time.Duration // and the fastest
 	rested  bool          // it has backed off since the last loss
 
 	// asked is the duration of its last request. The request was appended at
@@ -47,13 +52,31 @@ type turnState struct {
 
 // lose notes the failure of an attempt that began at start.
 func (t *turnState) lose(start time.Time) {
+	t.attempt, t.rested = time.Since(start), false
+	if t.fastest == 0 || t.attempt < t.fastest {
+		t.fastest = t.attempt
+	}
 	if t.losses++; t.losses == 1 {
 		t.since = start
 	}
-	t.attempt, t.rested = time.Since(start), false
 }
 
-func (t *turnState) stopLosing() { t.losses, t.asked = 0, 0 }
+// holdBack notes that the writer has given way, which counts as a loss.
+func (t *turnState) holdBack() {
+	if t.losses == 0 {
+		t.losses, t.since = 1, time.Now()
+	}
+}
+
+// patienceLeft returns how much longer the writer goes on without a turn.
+func (t *turnState) patienceLeft() time.Duration {
+	if t.losses >= maxLosses {
+		return 0
+	}
+	return min(max(patientAttempts*t.fastest, minPatience), maxPatience) - time.Since(t.since)
+}
+
+func (t *turnState) stopLosing() { t.losses, t.asked, t.fastest = 0, 0, 0 }
 
 // heldBack returns the request that this handle must wait for, and for how much
 // longer. It drops those that have expired.
@@ -86,14 +109,12 @@ func (s *Synchronizer[S]) firstTurn() (journal.Turn, time.Duration) {
 func (s *Synchronizer[S]) awaitTurn() (ready bool, err error) {
 	t := &s.turn
 	if _, left := s.heldBack(); left > 0 {
-		if t.losses == 0 {
-			t.lose(time.Now())
-		}
+		t.holdBack()
 		if err := s.askForTurn(); err != nil {
 			return false, err
 		}
 		if !s.cursor.HasTurn(s.writer) {
-			left = min(left, patience)
+			left = min(left, minPatience)
 		}
 		if err := s.waitForRecord(s.ctx, s.cursor.Read, left); err != nil {
 			return false, err
@@ -107,8 +128,8 @@ func (s *Synchronizer[S]) awaitTurn() (ready bool, err error) {
 		return true, nil
 	}
 	t.rested = true
-	if pause := min(t.attempt<<min(2*t.losses, 16), patience-time.Since(t.since)); pause > 0 {
-		if err := journal.Sleep(s.ctx, journal.Jitter(pause)); err != nil {
+	if pause := min(journal.Jitter(t.fastest<<(3*min(t.losses-1, 4))), t.patienceLeft()); pause > 0 {
+		if err := journal.Sleep(s.ctx, pause); err != nil {
 			return false, err
 		}
 		if err := s.askForTurn(); err != nil {
@@ -122,7 +143,7 @@ func (s *Synchronizer[S]) awaitTurn() (ready bool, err error) {
 // askForTurn appends a request if it is time to, and reads the log through it.
 func (s *Synchronizer[S]) askForTurn() error {
 	t := &s.turn
-	if t.losses < maxLosses && time.Since(t.since) < patience || s.cursor.HasTurn(s.writer) || t.askedAt > s.cursor.Read {
+	if t.patienceLeft() > 0 || s.cursor.HasTurn(s.writer) || t.askedAt > s.cursor.Read {
 		return nil
 	}
 	if !slices.ContainsFunc(s.batch, func(r *request[S]) bool { return !r.finished && r.ctx.Err() == nil }) {

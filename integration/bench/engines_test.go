@@ -81,14 +81,20 @@ func (r rig) versus(work, peer string, our, their sample, t target) {
 	row(r.name+": "+work, our.String(), peer+" "+their.String(), our.Rate/their.Rate, t)
 }
 
+// crowded races 64 goroutines against the peer, and against its tuned form.
+func (r rig) crowded(work string, ours op, idioms func(*peer) []op, t target) {
+	for p := &r.peer; p != nil; p = p.tuned {
+		our, their := race(crowd, ours, idioms(p))
+		r.versus(work+", 64 goroutines", p.name, our, their, t)
+	}
+}
+
 func (r rig) counter(b *testing.B) {
-	our, their := race(crowd, adder(b, r.store(b)), r.peer.increment)
-	r.versus("one counter, 64 goroutines", r.peer.name, our, their, atLeast(25))
+	r.crowded("one counter", adder(b, r.store(b)), func(p *peer) []op { return p.increment }, atLeast(25))
 }
 
 func (r rig) put(b *testing.B) {
-	our, their := race(crowd, putter(openTable(b, r.store(b), filled(keys)), keys), r.peer.put)
-	r.versus("put, 10,000 keys, 64 goroutines", r.peer.name, our, their, atLeast(5))
+	r.crowded("put, 10,000 keys", putter(openTable(b, r.store(b), filled(keys)), keys), func(p *peer) []op { return p.put }, atLeast(5))
 }
 
 func (r rig) alone(b *testing.B) {

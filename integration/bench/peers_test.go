@@ -32,6 +32,8 @@ type peer struct {
 	increment []op // one counter
 	put       []op // a key for each entry; returns the old value
 	bare      op   // the least that a conditional append can do, for one goroutine
+	// tuned, if set, is the peer told in advance how many goroutines there are.
+	tuned *peer
 }
 
 // An engine is a durable store, with its peer.
@@ -62,10 +64,23 @@ var engines = []engine{
 var record = make([]byte, 64)
 
 func boltPeer(b *testing.B) peer {
-	db := must(bbolt.Open(filepath.Join(b.TempDir(), "bolt"), 0o600, &bbolt.Options{NoFreelistSync: true, FreelistType: bbolt.FreelistMapType}))
+	p := boltWith(b, "bbolt", bbolt.DefaultMaxBatchSize)
+	p.tuned = new(boltWith(b, "bbolt, MaxBatchSize 64", crowd))
+
+	// A file that grows, as a plain log does.
+	f := must(os.Create(filepath.Join(b.TempDir(), "log")))
+	b.Cleanup(func() { check(f.Close()) })
+	p.bare = func(context.Context, int) error {
+		must(f.Write(record))
+		return f.Sync()
+	}
+	return p
+}
+
+func boltWith(b *testing.B, name string, batchSize int) peer {
+	db := must(bbolt.Open(filepath.Join(b.TempDir(), "bolt"), 0o600, nil))
 	b.Cleanup(func() { check(db.Close()) })
-	// A batch leaves as soon as every goroutine has joined it.
-	db.MaxBatchSize, db.MaxBatchDelay = crowd, time.Millisecond
+	db.MaxBatchSize = batchSize
 	counters, rows := []byte("counters"), []byte("rows")
 	check(db.Update(func(tx *bbolt.Tx) error {
 		bucket := must(tx.CreateBucket(rows))
@@ -75,7 +90,7 @@ func boltPeer(b *testing.B) peer {
 		return must(tx.CreateBucket(counters)).Put(counters, make([]byte, 8))
 	}))
 
-	p := peer{name: "bbolt"}
+	p := peer{name: name}
 	for _, update := range []func(func(*bbolt.Tx) error) error{db.Update, db.Batch} {
 		p.increment = append(p.increment, func(context.Context, int) error {
 			return update(func(tx *bbolt.Tx) error {
@@ -92,14 +107,6 @@ func boltPeer(b *testing.B) peer {
 				return bucket.Put(key, []byte(value))
 			})
 		})
-	}
-
-	// A file that grows, as a plain log does.
-	f := must(os.Create(filepath.Join(b.TempDir(), "log")))
-	b.Cleanup(func() { check(f.Close()) })
-	p.bare = func(context.Context, int) error {
-		must(f.Write(record))
-		return f.Sync()
 	}
 	return p
 }
