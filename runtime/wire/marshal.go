@@ -5,6 +5,8 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"math/big"
+	"net/netip"
 	"reflect"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -27,11 +29,10 @@ type (
 	}
 )
 
-// embeddedTag marks a byte string that holds CBOR. The wrapping keeps whatever
-// MarshalCBOR returns from upsetting a reader of the data around it.
-const embeddedTag = 24
-
-var errNotEmbedded = errors.New("want embedded CBOR")
+var (
+	errNotEmbedded = errors.New("want embedded CBOR")
+	errChanged     = errors.New("its own methods read it back as a different value; mend them, or store it in another form")
+)
 
 // EncodeCBOR encodes a value through its MarshalCBOR method.
 func EncodeCBOR[T any](e *Encoder, p *T) { e.marshaler(schema.CBOR, reflect.ValueOf(p)) }
@@ -69,8 +70,8 @@ func (e *Encoder) marshaler(kind schema.Kind, p reflect.Value) {
 		e.fail(errKey)
 	case back.IsZero(): // Judged as decoded, so that encoding that gives the same bytes.
 		e.null()
-	case kind == schema.CBOR:
-		e.buf = cbor.AppendBytes(cbor.AppendHead(e.buf, cbor.Tag, embeddedTag), data)
+	case kind == schema.CBOR: // Wrapped, so that no bytes can upset a reader of the data around them.
+		e.buf = cbor.AppendBytes(cbor.AppendHead(e.buf, cbor.Tag, schema.TagEmbedded), data)
 	case kind == schema.Binary:
 		e.buf = cbor.AppendBytes(e.buf, data)
 	default:
@@ -82,7 +83,7 @@ func (d *Decoder) marshaler(kind schema.Kind, p reflect.Value) {
 	if d.r.Null() {
 		return
 	}
-	if kind == schema.CBOR && d.r.Head(cbor.Tag) != embeddedTag {
+	if kind == schema.CBOR && d.r.Head(cbor.Tag) != schema.TagEmbedded {
 		d.r.Fail(errNotEmbedded)
 	}
 	if data := d.r.Bytes(); d.ok() {
@@ -93,6 +94,10 @@ func (d *Decoder) marshaler(kind schema.Kind, p reflect.Value) {
 }
 
 func (c *Cloner) marshaler(kind schema.Kind, p reflect.Value) {
+	if f, ok := p.Interface().(*big.Float); ok { // Copying needs no text, and so cannot fail.
+		*f = *new(big.Float).Copy(f).SetMode(f.Mode())
+		return
+	}
 	_, back, err := roundTrip(kind, p)
 	if err != nil {
 		c.fail(err)
@@ -112,7 +117,43 @@ func roundTrip(kind schema.Kind, p reflect.Value) (data []byte, back reflect.Val
 		return nil, reflect.Value{}, err
 	}
 	fresh := reflect.New(p.Type().Elem())
-	return data, fresh.Elem(), unmarshal(kind, fresh, data)
+	if err = unmarshal(kind, fresh, data); err == nil {
+		err = checkSame(p, fresh)
+	}
+	return data, fresh.Elem(), err
+}
+
+// checkSame fails if a type's own Equal or Cmp method tells *p from *back. Their
+// memory is no guide, since one value may have many representations.
+func checkSame(p, back reflect.Value) (err error) {
+	switch p.Interface().(type) {
+	case *big.Int, *big.Rat, *big.Float, *netip.Addr, *netip.AddrPort, *netip.Prefix:
+		return nil // Common, and spared the cost of finding methods by name.
+	}
+	defer explain("comparing", p, &err)
+	for _, method := range []reflect.Value{p.MethodByName("Equal"), p.MethodByName("Cmp")} {
+		if differs(method, back) && !differs(method, p) { // A NaN differs even from itself.
+			return errChanged
+		}
+	}
+	return nil
+}
+
+// differs calls an Equal or Cmp method on *p. A method that is missing, has an
+// unusual signature or panics has no opinion.
+func differs(method, p reflect.Value) (differs bool) {
+	if !method.IsValid() || method.Type().NumIn() != 1 || method.Type().NumOut() != 1 {
+		return false
+	}
+	if method.Type().In(0) != p.Type() {
+		p = p.Elem()
+	}
+	if method.Type().In(0) != p.Type() {
+		return false
+	}
+	defer func() { _ = recover() }()
+	result := method.Call([]reflect.Value{p})[0]
+	return result.Kind() == reflect.Bool && !result.Bool() || result.CanInt() && result.Int() != 0
 }
 
 func marshal(kind schema.Kind, p reflect.Value) (data []byte, err error) {
@@ -122,6 +163,9 @@ func marshal(kind schema.Kind, p reflect.Value) (data []byte, err error) {
 		return p.Interface().(cborMethods).MarshalCBOR()
 	case schema.Binary:
 		return p.Interface().(binaryMethods).MarshalBinary()
+	}
+	if f, ok := p.Interface().(*big.Float); ok {
+		return marshalFloat(f)
 	}
 	return p.Interface().(textMethods).MarshalText()
 }
@@ -134,6 +178,9 @@ func unmarshal(kind schema.Kind, p reflect.Value, data []byte) (err error) {
 		return p.Interface().(cborMethods).UnmarshalCBOR(data)
 	case schema.Binary:
 		return p.Interface().(binaryMethods).UnmarshalBinary(data)
+	}
+	if f, ok := p.Interface().(*big.Float); ok {
+		return unmarshalFloat(f, data)
 	}
 	return p.Interface().(textMethods).UnmarshalText(data)
 }

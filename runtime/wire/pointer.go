@@ -5,10 +5,11 @@ import (
 	"slices"
 
 	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
 )
 
 // indirection is the tag that tells a pointer to nil from a nil pointer.
-var indirection = cbor.AppendHead(nil, cbor.Tag, 22098)
+var indirection = cbor.AppendHead(nil, cbor.Tag, schema.TagPointer)
 
 // EncodePointer encodes a pointer as its target.
 func EncodePointer[P ~*T, T any](e *Encoder, p *P, elem func(*Encoder, *T)) {

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// The tag of an extended time (RFC 9581), and the keys of its map.
+// The keys in the map of an extended time (RFC 9581).
 const (
-	timeTag    = 1001
 	secondsKey = 1
 	nanosKey   = -9
 	offsetKey  = "offset"
@@ -30,7 +30,7 @@ func EncodeTime(e *Encoder, p *time.Time) {
 	if e.inKey && *p != makeTime(seconds, nanos, offset) { // Maps compare keys with ==.
 		e.fail(errTimeKey)
 	}
-	b := cbor.AppendHead(e.buf, cbor.Tag, timeTag)
+	b := cbor.AppendHead(e.buf, cbor.Tag, schema.TagTime)
 	head := len(b)
 	b = cbor.AppendMap(b, 1)
 	b = cbor.AppendInt(cbor.AppendInt(b, secondsKey), seconds)
@@ -52,7 +52,7 @@ func DecodeTime(d *Decoder, p *time.Time) {
 		offset int
 	)
 	tag, left := d.r.Head(cbor.Tag), d.r.Map()-1
-	valid := tag == timeTag && d.r.Int() == secondsKey
+	valid := tag == schema.TagTime && d.r.Int() == secondsKey
 	seconds := d.r.Int()
 	if left > 0 {
 		if major, _ := d.r.Peek(); major == cbor.Negative {
