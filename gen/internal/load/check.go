@@ -26,7 +26,9 @@ type checker struct {
 	fset    *token.FileSet
 	local   map[*packages.Package][]*packages.Package // parsed, each with the local packages it imports
 	foreign map[string]*packages.Package              // imported by those, by import path
+	built   map[string]*packages.Package              // the same, with export data but no imports
 	exports types.Importer
+	failed  map[*ast.File][]failedImport
 	errs    scanner.ErrorList
 }
 
@@ -34,6 +36,7 @@ type checker struct {
 // Type errors are left for the caller to judge.
 func (c *checker) check(config packages.Config, roots []*packages.Package) error {
 	c.local, c.foreign = map[*packages.Package][]*packages.Package{}, map[string]*packages.Package{}
+	c.built, c.failed = map[string]*packages.Package{}, map[*ast.File][]failedImport{}
 	for _, p := range roots {
 		if err := c.parse(p); err != nil {
 			return err
@@ -48,14 +51,21 @@ func (c *checker) check(config packages.Config, roots []*packages.Package) error
 			return err
 		}
 		for _, p := range compiled {
-			c.foreign[p.ID] = p
+			c.built[p.ID] = p
 		}
 	}
 	c.exports = importer.ForCompiler(c.fset, "gc", c.openExport)
 	for _, p := range roots {
 		c.typeCheck(p)
+		for _, failed := range c.neededImports(p) {
+			c.refuse(failed)
+		}
 	}
 	return c.errs.Err()
+}
+
+func (c *checker) refuse(failed failedImport) {
+	c.errs.Add(c.fset.Position(failed.spec.Path.Pos()), fmt.Sprintf("cannot import %s: %v", importPath(failed.spec), failed.err))
 }
 
 func isLocal(p *packages.Package) bool { return p.Module != nil && p.Module.Main && len(p.GoFiles) > 0 }
@@ -112,11 +122,20 @@ func (c *checker) parseLeniently(path string) *ast.File {
 }
 
 func (c *checker) openExport(path string) (io.ReadCloser, error) {
-	p := c.foreign[path]
-	if p.ExportFile == "" {
-		return nil, listError(p)
+	built := c.built[path]
+	if built != nil && built.ExportFile != "" {
+		return os.Open(built.ExportFile)
 	}
-	return os.Open(p.ExportFile)
+	// The fault may lie with any package under this one.
+	for p := range packages.Postorder([]*packages.Package{c.foreign[path]}) {
+		if len(p.Errors) > 0 {
+			return nil, listError(p)
+		}
+	}
+	if built != nil && len(built.Errors) > 0 {
+		return nil, listError(built)
+	}
+	return nil, fmt.Errorf("a package that it imports does not compile; to see why, run: go build %s", path)
 }
 
 func (c *checker) typeCheck(p *packages.Package) {
@@ -144,10 +163,11 @@ func (c *checker) typeCheck(p *packages.Package) {
 			if path == "C" {
 				continue
 			}
-			// A failed import would silence the errors after it, and blind the analyses.
 			var err error
-			if imports[path], err = c.resolve(p, path); err != nil {
-				c.errs.Add(c.fset.Position(spec.Path.Pos()), fmt.Sprintf("cannot import %s: %v", path, err))
+			if imports[path], err = c.resolve(p, path); errors.Is(err, errCycle) || p.Imports[path] == nil {
+				c.refuse(failedImport{spec, err})
+			} else if err != nil {
+				c.failed[file] = append(c.failed[file], failedImport{spec, err})
 			}
 		}
 	}
@@ -165,6 +185,8 @@ func (c *checker) typeCheck(p *packages.Package) {
 	p.Types.MarkComplete()
 }
 
+var errCycle = errors.New("import cycle")
+
 func (c *checker) resolve(from *packages.Package, path string) (*types.Package, error) {
 	p := from.Imports[path]
 	switch {
@@ -174,7 +196,7 @@ func (c *checker) resolve(from *packages.Package, path string) (*types.Package, 
 		return c.exports.Import(p.ID)
 	}
 	if c.typeCheck(p); !p.Types.Complete() {
-		return nil, errors.New("import cycle")
+		return nil, errCycle
 	}
 	return p.Types, nil
 }
