@@ -27,8 +27,10 @@ func Files(pkg *model.Package) (map[string][]byte, error) {
 			global.reserve(p.Obj().Name())
 		}
 	}
+	declarable := newScope(global, pkg.Imported)
 	for _, s := range pkg.States {
-		codecs[s] = global.name(model.Unexported(s.Name()) + "Codec")
+		codecs[s] = declarable.name(model.Unexported(s.Name()) + "Codec")
+		global.reserve(codecs[s])
 		bySource[s.Source] = append(bySource[s.Source], s)
 	}
 	files := map[string][]byte{}

@@ -116,6 +116,10 @@ func isStruct(obj types.Object) bool {
 
 func (b *builder) addState(use directive.Use) {
 	obj := b.pkg.TypesInfo.Defs[use.Type.Name]
+	if _, literal := use.Type.Type.(*ast.StructType); !isStruct(obj) && literal && !use.Type.Assign.IsValid() && use.Type.Name.Name != "_" {
+		b.errorf(use.Type.Pos(), "state %s does not compile: %s", use.Type.Name, b.typeError(use.Type.Pos()))
+		return
+	}
 	if !isStruct(obj) {
 		b.errorf(use.Type.Pos(), "state %s must be a struct type of its own; wrap the value in a struct", use.Type.Name)
 		return
@@ -210,22 +214,6 @@ func (b *builder) checkIDs() {
 				b.errorf(m.Func.Pos(), "update id %s is marked dropped, but %s has it; give the method another id=, or take the name out of //syncgen:dropped", m.ID, m.Func.Name())
 			}
 			byID[m.ID] = m
-		}
-	}
-}
-
-// reportTypeErrors passes on the type errors within marked functions, which the
-// analyses would otherwise misread. Others are left to the compiler: they may
-// come only from the lack of the names that are about to be generated.
-func (b *builder) reportTypeErrors(uses []directive.Use, generated map[string]bool) {
-	for _, e := range b.pkg.TypeErrors {
-		if e.Soft || generated[strings.TrimPrefix(e.Msg, "undefined: ")] {
-			continue
-		}
-		if slices.ContainsFunc(uses, func(u directive.Use) bool {
-			return u.Func != nil && u.Func.Body != nil && u.Func.Body.Pos() <= e.Pos && e.Pos < u.Func.End()
-		}) {
-			b.errorf(e.Pos, "%s", strings.Join(strings.Fields(e.Msg), " "))
 		}
 	}
 }

@@ -83,6 +83,10 @@ func (s *shaper) describeMutator(m *Method) {
 func (s *shaper) describeRead(m *Method) {
 	for i, v := range slices.Collect(m.Signature.Params().Variables()) {
 		at := varSite(m, "parameter", i, v)
+		if isNamed(v.Type(), "context", "Context") {
+			s.errorf(at.pos, "%s is a context, but a read uses the local copy and never waits; remove it", at.path)
+			continue
+		}
 		callback, ok := v.Type().Underlying().(*types.Signature)
 		if !ok {
 			m.Params = append(m.Params, Var{v, s.shape(v.Type(), at)})
@@ -96,9 +100,11 @@ func (s *shaper) describeRead(m *Method) {
 		m.Params = append(m.Params, Var{Var: v})
 	}
 	for i, v := range slices.Collect(m.Signature.Results().Variables()) {
-		result := Var{Var: v}
-		if !source.IsError(v.Type()) {
-			result.Value = s.shape(v.Type(), varSite(m, "result", i, v))
+		at, result := varSite(m, "result", i, v), Var{Var: v}
+		if _, ok := v.Type().Underlying().(*types.Signature); ok {
+			s.errorf(at.pos, "%s is a function, which could see the state after the read has ended; return a slice or a map, or use View", at.path)
+		} else if !source.IsError(v.Type()) {
+			result.Value = s.shape(v.Type(), at)
 		}
 		m.Results = append(m.Results, result)
 	}

@@ -24,6 +24,9 @@ type Package struct {
 	Hidden []Hidden
 	// Declared holds the package-level names of all files, in the build or not.
 	Declared map[string]bool
+	// Imported holds the names that imports declare in any file. The output may
+	// import under one of them too, but not declare one.
+	Imported map[string]bool
 }
 
 // A Hidden is a state in a file outside the build.

@@ -3,6 +3,7 @@ package model
 import (
 	"go/ast"
 	"go/token"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 )
@@ -44,13 +45,15 @@ var Predeclared = []string{"byte", "error", "nil", "string", "true"}
 
 // assignNames gives out the generated names, refuses clashes, and returns the set.
 func (b *builder) assignNames() map[string]bool {
-	declared := b.declarations()
+	declared, imported := b.declarations(), b.imports()
 	generated, owners := map[string]bool{}, map[string]string{}
 	claim := func(name, owner string, pos token.Pos) {
 		if other, ok := owners[name]; ok {
 			b.errorf(pos, "%s would be generated for both %s and %s; rename one, and keep its stored id with id=", name, other, owner)
 		} else if at, ok := declared[name]; ok {
 			b.errorf(at, "%s is also the name generated for %s; rename one of them", name, owner)
+		} else if at, ok := imported[name]; ok {
+			b.errorf(at, "this import declares %s, which is also the name generated for %s; give the import another name", name, owner)
 		}
 		generated[name], owners[name] = true, owner
 	}
@@ -130,6 +133,35 @@ func (b *builder) declarations() map[string]token.Pos {
 		}
 	}
 	return compiled
+}
+
+// imports fills in Imported, and returns the same names with their positions.
+func (b *builder) imports() map[string]token.Pos {
+	names := map[string]token.Pos{}
+	for _, file := range slices.Concat(b.pkg.Excluded, b.pkg.Syntax) {
+		if file.Name.Name != b.pkg.Types.Name() {
+			continue
+		}
+		for _, spec := range file.Imports {
+			switch obj := b.pkg.TypesInfo.PkgNameOf(spec); {
+			case obj != nil && obj.Name() == ".":
+				for _, name := range obj.Imported().Scope().Names() {
+					if token.IsExported(name) {
+						names[name] = spec.Pos()
+					}
+				}
+			case obj != nil:
+				names[obj.Name()] = spec.Pos()
+			case spec.Name != nil:
+				names[spec.Name.Name] = spec.Pos()
+			}
+		}
+	}
+	b.out.Imported = map[string]bool{}
+	for name := range names {
+		b.out.Imported[name] = true
+	}
+	return names
 }
 
 func declaredIn(file *ast.File) map[string]token.Pos {

@@ -149,18 +149,6 @@ func (s *shaper) fillBasic(out *Type, t *types.Basic, at site) {
 	}
 }
 
-// typeError explains a type that did not compile, by an error on its line if any.
-func (s *shaper) typeError(pos token.Pos) string {
-	for _, p := range s.pkg.Local {
-		for _, e := range p.TypeErrors {
-			if s.where(e.Pos) == s.where(pos) {
-				return strings.Join(strings.Fields(e.Msg), " ")
-			}
-		}
-	}
-	return "its type does not compile, or comes from C or from syncgen's own output; mend it or use another"
-}
-
 func (s *shaper) fillStruct(out *Type, t *types.Struct, at site) {
 	if isTime(t) {
 		out.Shape.Kind = schema.Time
