@@ -240,9 +240,11 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 		MakeMaps: wire.MakeMaps[Group],
 		Mutators: []runtime.Mutator[Group]{
 			{
-				ID:     "Heartbeat",
-				Decode: codec.decodeHeartbeatUpdate,
-				Plain:  true,
+				ID:         "Heartbeat",
+				Decode:     codec.decodeHeartbeatUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreHeartbeatUpdate,
 			},
 			{
 				ID:         "Leave",
@@ -262,6 +264,12 @@ func (codec groupCodec) decodeHeartbeatUpdate(d *wire.Decoder) GroupUpdate {
 	wire.DecodeInt(args.Next(), &u.Lease)
 	args.End()
 	return u
+}
+
+func (codec groupCodec) restoreHeartbeatUpdate(c *wire.Cloner, _ GroupUpdate, dst, src *Group) {
+	dst.Current = src.Current
+	dst.Until = src.Until
+	wire.CloneMap(c, &dst.Until, nil)
 }
 
 func (codec groupCodec) decodeLeaveUpdate(d *wire.Decoder) GroupUpdate {

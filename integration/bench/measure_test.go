@@ -11,8 +11,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/syncgen/syncgen/integration/internal/servers"
 )
 
 var (
@@ -23,7 +21,6 @@ var (
 var table []string
 
 func TestMain(m *testing.M) {
-	servers.Serve()
 	serveWorker()
 	m.Run()
 	if len(table) > 0 {

@@ -105,7 +105,3 @@ func Tool(tb testing.TB, name string) string {
 	}
 	return tools.paths[name]
 }
-
-// Serve does nothing: the nodes are a program of their own, and need no help
-// from the one that starts them.
-func Serve() {}
