@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -64,7 +65,7 @@ var engines = []engine{
 var record = make([]byte, 64)
 
 func boltPeer(b *testing.B) peer {
-	p := boltWith(b, "bbolt", bbolt.DefaultMaxBatchSize)
+	p := boltWith(b, "bbolt", 0)
 	p.tuned = new(boltWith(b, "bbolt, MaxBatchSize 64", crowd))
 
 	// A file that grows, as a plain log does.
@@ -80,7 +81,7 @@ func boltPeer(b *testing.B) peer {
 func boltWith(b *testing.B, name string, batchSize int) peer {
 	db := must(bbolt.Open(filepath.Join(b.TempDir(), "bolt"), 0o600, nil))
 	b.Cleanup(func() { check(db.Close()) })
-	db.MaxBatchSize = batchSize
+	db.MaxBatchSize = cmp.Or(batchSize, db.MaxBatchSize)
 	counters, rows := []byte("counters"), []byte("rows")
 	check(db.Update(func(tx *bbolt.Tx) error {
 		bucket := must(tx.CreateBucket(rows))
