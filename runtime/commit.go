@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -78,6 +79,7 @@ func (s *Synchronizer[S]) commit(r *journal.Record, start time.Time) error {
 // one does or the log shows who holds that position. No error settles the matter,
 // not even a definite one: it speaks for its own send only.
 func (s *Synchronizer[S]) resolve(after segment.Position, data []byte, r *journal.Record, cause error) error {
+	s.outgoing = nil // a send that was cut off may still be reading it
 	var pace journal.Backoff
 	for s.cursor.Read <= after {
 		if pace.Sleep(s.ctx) != nil {
@@ -136,21 +138,13 @@ func (s *Synchronizer[S]) won() {
 	s.turn = turnState{}
 }
 
-// arenaSize is how much room is set aside at a time for small records.
-const arenaSize = 4 << 10
-
-// encode returns a record's bytes, which are never written over.
+// encode returns a record's bytes, which are good until the next call.
 func (s *Synchronizer[S]) encode(r *journal.Record) []byte {
-	size := journal.Overhead + len(r.Batch.Encoded)
-	if r.Kind != journal.KindUpdates || size > arenaSize/4 {
-		return r.Append(make([]byte, 0, size))
+	data := r.Append(slices.Grow(s.outgoing[:0], journal.Overhead+len(r.Batch.Encoded)))
+	if cap(data) <= maxKeptDraft {
+		s.outgoing = data
 	}
-	if cap(s.arena) < size {
-		s.arena = make([]byte, 0, arenaSize)
-	}
-	data := r.Append(s.arena)
-	s.arena = data[len(data):]
-	return data[:len(data):len(data)]
+	return data
 }
 
 // recordSchema tells the log about this binary, so that older ones stop

@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	goruntime "runtime"
 	"slices"
 	"time"
 
@@ -31,7 +32,7 @@ type driver[S any] struct {
 
 	writer, seq uint64
 	seenSeq     uint64 // of the last of its own batches that it has met in the log
-	arena       []byte // unused room for records
+	outgoing    []byte // room for the next record
 	turn        turnState
 	compactor   compactorState
 	auditing    bool
@@ -65,7 +66,7 @@ func again(err error) error {
 
 // drive runs rounds until no request is left.
 func (s *Synchronizer[S]) drive() {
-	for s.exchange() {
+	for s.answer(); s.gather(); s.answer() {
 		switch {
 		case len(s.batch) == 0:
 			s.withdrawTurn()
@@ -75,23 +76,42 @@ func (s *Synchronizer[S]) drive() {
 	}
 }
 
-// exchange hands out the results of the last round and gathers the requests for
-// the next. If there are none, nor a request for a turn to withdraw, it gives up
-// the driver's role and reports false.
-func (s *Synchronizer[S]) exchange() bool {
+// answer hands out the results of the last round.
+//
+// Then it lets those callers run. Busy ones call again at once, and would
+// otherwise just miss the next record, which halves every batch.
+func (s *Synchronizer[S]) answer() {
+	answered := 0
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.report()
 	s.batch = slices.DeleteFunc(s.batch, func(r *request[S]) bool {
-		switch {
-		case r.finished:
+		if r.finished {
+			answered++
 			r.done <- struct{}{}
 			return true
-		case r.ctx.Err() != nil:
-			return true // its caller is leaving
 		}
-		return false
+		return r.ctx.Err() != nil // its caller is leaving
 	})
+	waiting := len(s.queue)
+	s.mu.Unlock()
+
+	for expected := waiting + answered; answered > 0; {
+		goruntime.Gosched()
+		s.mu.Lock()
+		was := waiting
+		waiting = len(s.queue)
+		s.mu.Unlock()
+		if waiting <= was || waiting >= expected {
+			break
+		}
+	}
+}
+
+// gather collects the requests for the next round. If there are none, nor a
+// request for a turn to withdraw, it gives up the driver's role and reports false.
+func (s *Synchronizer[S]) gather() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.takeQueue()
 	if len(s.batch) == 0 && s.turn.askedAt == 0 {
 		s.retire()
