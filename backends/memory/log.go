@@ -16,6 +16,9 @@ const (
 	maxPacked = maxBlock / 8
 )
 
+// maxKeptIndex bounds the room for records that a truncation leaves for reuse.
+const maxKeptIndex = 4096
+
 // A log is one segment, with dense positions. Only end takes mu itself.
 type log struct {
 	mu      sync.Mutex
@@ -58,10 +61,13 @@ func (l *log) drop(through segment.Position) {
 		return
 	}
 	gone, kept := l.records[:through-l.dropped], l.records[through-l.dropped:]
-	if len(gone) >= len(kept) {
-		kept = append([][]byte(nil), kept...) // let go of the index too
-	} else {
+	switch {
+	case len(gone) < len(kept):
 		clear(gone)
+	case cap(l.records) <= maxKeptIndex:
+		kept = slices.Delete(l.records, 0, len(gone))
+	default:
+		kept = append([][]byte(nil), kept...)
 	}
 	l.dropped, l.records = through, kept
 }

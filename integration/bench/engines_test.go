@@ -67,25 +67,20 @@ func putter(t *SharedTable, keys []string) op {
 	}
 }
 
-// race compares ours with the fastest of the peer's idioms.
-func race(goroutines int, ours op, idioms []op) (our, their sample) {
-	contenders := []func() sample{loaded(goroutines, ours)}
-	for _, idiom := range idioms {
-		contenders = append(contenders, loaded(goroutines, idiom))
-	}
-	s := compare(contenders...)
-	return s[0], slices.MaxFunc(s[1:], func(a, b sample) int { return cmp.Compare(a.Rate, b.Rate) })
-}
-
-func (r rig) versus(work, peer string, our, their sample, t target) {
+// versus compares the first sample, ours, with the fastest of the peer's idioms.
+func (r rig) versus(work, peer string, s []sample, t target) {
+	our, their := s[0], slices.MaxFunc(s[1:], func(a, b sample) int { return cmp.Compare(a.Rate, b.Rate) })
 	row(r.name+": "+work, our.String(), peer+" "+their.String(), our.Rate/their.Rate, t)
 }
 
 // crowded races 64 goroutines against the peer, and against its tuned form.
 func (r rig) crowded(work string, ours op, idioms func(*peer) []op, t target) {
 	for p := &r.peer; p != nil; p = p.tuned {
-		our, their := race(crowd, ours, idioms(p))
-		r.versus(work+", 64 goroutines", p.name, our, their, t)
+		contenders := []func() sample{loaded(crowd, ours)}
+		for _, idiom := range idioms(p) {
+			contenders = append(contenders, loaded(crowd, idiom))
+		}
+		r.versus(work+", 64 goroutines", p.name, compare(contenders...), t)
 	}
 }
 
@@ -99,11 +94,9 @@ func (r rig) put(b *testing.B) {
 
 func (r rig) alone(b *testing.B) {
 	add := adder(b, r.store(b))
-	our, their := race(1, add, []op{r.peer.bare})
-	r.versus("one goroutine", "bare append", our, their, atLeast(0.85))
+	r.versus("one goroutine", "bare append", alternate(add, r.peer.bare), atLeast(0.85))
 	if r.name == "file" {
-		our, their = race(1, add, r.peer.increment)
-		r.versus("one goroutine", r.peer.name, our, their, atLeast(2))
+		r.versus("one goroutine", r.peer.name, alternate(append([]op{add}, r.peer.increment...)...), atLeast(2))
 	}
 }
 

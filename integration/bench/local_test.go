@@ -77,7 +77,7 @@ func BenchmarkCodec(b *testing.B) {
 		}
 	}
 
-	// The peer too stores arguments by position, and reuses its buffer.
+	type named struct{ Key, Value string }
 	type positional struct {
 		_          struct{} `cbor:",toarray"`
 		Key, Value string
@@ -95,6 +95,11 @@ func BenchmarkCodec(b *testing.B) {
 			check(d.Result())
 		}
 	}), timed(n, func() {
+		in := &named{update.Key, update.Value}
+		for range n {
+			check(cbor.Unmarshal(must(cbor.Marshal(in)), new(named)))
+		}
+	}), timed(n, func() {
 		in := &positional{Key: update.Key, Value: update.Value}
 		var buf bytes.Buffer
 		for range n {
@@ -103,5 +108,7 @@ func BenchmarkCodec(b *testing.B) {
 			check(cbor.Unmarshal(buf.Bytes(), new(positional)))
 		}
 	}))
-	row("encoding and decoding a small update", s[0].each(), "fxamacker/cbor "+s[1].each(), s[0].Rate/s[1].Rate, atLeast(3))
+	for i, peer := range []string{"fxamacker/cbor ", "fxamacker/cbor, toarray and one buffer "} {
+		row("encoding and decoding a small update", s[0].each(), peer+s[i+1].each(), s[0].Rate/s[i+1].Rate, atLeast(3))
+	}
 }

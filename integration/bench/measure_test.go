@@ -111,10 +111,10 @@ type op func(ctx context.Context, n int) error
 
 // load runs an operation in a loop on several goroutines. Their context can be
 // cancelled, as a server's would be.
-func load(goroutines int, d time.Duration, do op) sample {
+func load(goroutines int, d time.Duration, do op) (latencies []time.Duration, elapsed time.Duration) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	latencies := make([][]time.Duration, goroutines)
+	each := make([][]time.Duration, goroutines)
 	var wg sync.WaitGroup
 	start := time.Now()
 	for g := range goroutines {
@@ -125,12 +125,30 @@ func load(goroutines int, d time.Duration, do op) sample {
 				after := time.Since(start)
 				own, before = append(own, after-before), after
 			}
-			latencies[g] = own
+			each[g] = own
 		})
 	}
 	wg.Wait()
-	elapsed := time.Since(start)
-	return summarize(slices.Concat(latencies...), elapsed)
+	elapsed = time.Since(start)
+	return slices.Concat(each...), elapsed
+}
+
+// alternate runs operations on one goroutine, in turns so short that a disk's
+// slow spells hit all alike.
+func alternate(ops ...op) []sample {
+	const turn = 20 * time.Millisecond
+	latencies, elapsed := make([][]time.Duration, len(ops)), make([]time.Duration, len(ops))
+	for range time.Duration(*rounds) * *window / turn {
+		for i, do := range ops {
+			l, d := load(1, turn, do)
+			latencies[i], elapsed[i] = append(latencies[i], l...), elapsed[i]+d
+		}
+	}
+	samples := make([]sample, len(ops))
+	for i := range samples {
+		samples[i] = summarize(latencies[i], elapsed[i])
+	}
+	return samples
 }
 
 // compare takes the contenders' samples in turn, so that noise hits all alike,
@@ -151,7 +169,7 @@ func compare(contenders ...func() sample) []sample {
 }
 
 func loaded(goroutines int, do op) func() sample {
-	return func() sample { return load(goroutines, *window, do) }
+	return func() sample { return summarize(load(goroutines, *window, do)) }
 }
 
 // timed samples a loop as a whole, for operations too quick to time one by one.

@@ -63,7 +63,7 @@ func serveWorker() {
 	t := must(OpenTable(ctx, farStore{store, w.Delay}, w.Name, Table{}))
 	check(out.Encode(sample{}))
 	must(io.ReadAll(os.Stdin))
-	check(out.Encode(load(1, w.Window, putter(t, keys[os.Getpid()%100*100:][:100]))))
+	check(out.Encode(summarize(load(1, w.Window, putter(t, keys[os.Getpid()%100*100:][:100])))))
 	check(t.Close())
 	check(store.Close())
 	os.Exit(0)

@@ -21,6 +21,9 @@ type Reader struct {
 // NewReader returns a Reader at the start of data.
 func NewReader(data []byte) Reader { return Reader{data: data} }
 
+// Reset forgets any error, and moves r to the start of data.
+func (r *Reader) Reset(data []byte) { r.data, r.off, r.err = data, 0, nil }
+
 // Err returns the first error.
 func (r *Reader) Err() error { return r.err }
 
@@ -61,6 +64,9 @@ func (r *Reader) Head(want Major) uint64 {
 		if info := r.data[r.off] ^ byte(want); info < 24 {
 			r.off++
 			return uint64(info)
+		} else if info == 24 && r.off+1 < len(r.data) {
+			r.off += 2
+			return uint64(r.data[r.off-1])
 		}
 	}
 	return r.longHead(want)

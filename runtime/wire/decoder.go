@@ -32,7 +32,8 @@ const creditPerByte = 24
 
 // Reset forgets any error, and makes d read data.
 func (d *Decoder) Reset(data []byte) {
-	*d = Decoder{r: cbor.NewReader(data), credit: creditPerByte * len(data)}
+	d.r.Reset(data)
+	d.depth, d.credit, d.field, d.skipped = 0, creditPerByte*len(data), "", false
 }
 
 // Result returns the first error, counting unread bytes as one.
