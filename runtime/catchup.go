@@ -114,13 +114,20 @@ func (s *Synchronizer[S]) consume(at segment.Position, r *journal.Record) error 
 		s.compactor.saw(r, snapshot != nil)
 	case journal.KindSeal, journal.KindTurn:
 	}
+	if snapshot != nil {
+		s.meetSnapshot(snapshot)
+	}
+	return nil
+}
 
+// meetSnapshot acts on a new snapshot, which may end a stall or show that the
+// committed copy has diverged.
+func (s *Synchronizer[S]) meetSnapshot(snapshot *journal.Snapshot) {
 	switch {
-	case snapshot == nil || s.verdict.unusable != nil:
+	case s.verdict.unusable != nil:
 	case s.stall != nil:
 		s.mustReload = snapshot.Revision > s.stalledAt
 	case snapshot.Attempt != s.compactor.attempt:
 		s.audit(snapshot)
 	}
-	return nil
 }

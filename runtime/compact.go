@@ -152,7 +152,7 @@ func (s *Synchronizer[S]) beginCompaction() *compaction {
 	// newer one may lie between the two.
 	c := &compaction{position: s.cursor.Position, urgent: s.compactor.wanted, written: make(chan struct{}), done: make(chan struct{})}
 	s.compaction.Store(c)
-	base, header := s.cursor.Base, s.cursor.Header.Clone()
+	base, header := s.cursor.Base, s.cursor.CloneHeader()
 	s.compactor.wanted, s.compactor.missed = false, false
 
 	write := func() error { return nil } // another handle has done it, but may not have truncated

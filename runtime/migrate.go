@@ -185,7 +185,7 @@ func (s *Synchronizer[S]) readForMigration(ctx context.Context) (none S, _ point
 		if err := errors.Join(s.stall, s.verdict.lossy); err != nil {
 			return fmt.Errorf("cannot migrate from version %d: %w", s.codec.desc.Version, err)
 		}
-		at = point{s.cursor.Header.Clone(), s.cursor.Position}
+		at = point{s.cursor.CloneHeader(), s.cursor.Position}
 		state, err = s.codec.clone(s.committed)
 		return err
 	})

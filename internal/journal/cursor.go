@@ -79,7 +79,7 @@ func (c *Cursor) Advance(at segment.Position, r *Record) (*Snapshot, error) {
 		return nil, corrupt(fmt.Errorf("the snapshot at position %d covers records that the log does not hold", at))
 	}
 	if s.Origin {
-		c.Header = s.Header.Clone()
+		c.Header = s.CloneHeader()
 	}
 	c.rebase(s)
 	return s, nil

@@ -64,7 +64,7 @@ func newImage(entries []entry) (*Image, error) {
 	}
 	img := &Image{Snapshot: s, Batches: s.Backlog[:len(s.Backlog):len(s.Backlog)]}
 	c := &img.Cursor
-	*c = Cursor{Header: s.Header.Clone(), Position: s.Position, Read: s.Position, parts: parts}
+	*c = Cursor{Header: s.CloneHeader(), Position: s.Position, Read: s.Position, parts: parts}
 	c.rebase(s)
 	for i := range entries {
 		e := &entries[i]

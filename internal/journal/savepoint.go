@@ -18,7 +18,7 @@ var ErrExists = errors.New("a state of that name exists")
 // hold a state.
 func (img *Image) Savepoint() *Snapshot {
 	return &Snapshot{
-		Header: img.Cursor.Header.Clone(),
+		Header: img.Cursor.CloneHeader(),
 		State:  img.Snapshot.State, Schema: img.Snapshot.Schema, Time: img.Snapshot.Time,
 		Backlog: img.Batches,
 	}

@@ -23,8 +23,8 @@ type Header struct {
 	Totals  Totals
 }
 
-// Clone returns a copy that later records do not affect.
-func (h *Header) Clone() Header {
+// CloneHeader returns a copy that later records do not affect.
+func (h *Header) CloneHeader() Header {
 	c := *h
 	c.Writers.last = maps.Clone(h.Writers.last)
 	c.Totals = h.Totals.clone()

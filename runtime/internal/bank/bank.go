@@ -74,7 +74,7 @@ type Bank2 struct {
 	Applied  map[int]int
 }
 
-// BeforeMigration, if set, is called by each run of the migration.
+// BeforeMigration is called, if set, by each run of the migration.
 var BeforeMigration func() error
 
 //syncgen:migrate

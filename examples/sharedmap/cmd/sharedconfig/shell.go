@@ -53,24 +53,21 @@ func (sh shell) run() error {
 	}
 	for n := 1; ; n++ {
 		line, err := sh.readLine()
-		if err != nil && !errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
 			return err
 		}
-		if err != nil {
-			break
-		}
-		if err = sh.execute(line); errors.Is(err, errQuit) {
-			break
-		}
-		switch {
+		switch err := sh.execute(line); {
 		case err == nil:
+		case errors.Is(err, errQuit):
+			return nil
 		case errors.Is(err, errUsage) || sh.interactive:
 			fmt.Fprintln(sh.out, err)
 		default:
 			return fmt.Errorf("line %d: %w", n, err)
 		}
 	}
-	return nil
 }
 
 func (sh shell) execute(line string) error {
