@@ -226,22 +226,33 @@ func (m *machine) callBack(args []value) (returned value) {
 func (m *machine) callImplied(fn *types.Func, args []value) {
 	for i, arg := range args {
 		for _, t := range arg.types {
-			for _, d := range source.Implied(fn, i, t) {
-				if method := d.Method(d.On); d.Dynamic() || method == nil || !m.p.Owns(method) && source.Path(method) != "sort" {
-					continue
+			calls := source.Implied(fn, i, t)
+			if source.FullName(fn) == "container/heap.Push" && len(arg.types) == 1 {
+				// It pushes once and never pops, so the item is known to stay in the heap.
+				if at := slices.IndexFunc(calls, func(d source.Dispatch) bool { return d.Name == "Push" }); at >= 0 {
+					m.impliedCall(calls[at], t, args, i)()
 				}
-				recv := arg
-				if d.On != t {
-					recv = m.anything(arg)
-				}
-				others := m.anything(args...)
-				for j, other := range args { // heap.Push hands its argument on as it is
-					if j != i && len(args) == 2 {
-						others = other
-					}
-				}
-				m.repeat(func() { m.callOn(recv, d.On, d.Pkg, d.Name, []value{others, others}) })
+				calls = slices.DeleteFunc(calls, func(d source.Dispatch) bool { return d.Name == "Push" || d.Name == "Pop" })
+			}
+			for _, d := range calls {
+				m.repeat(m.impliedCall(d, t, args, i))
 			}
 		}
 	}
+}
+
+// impliedCall returns a call of a method on args[i], of type t, or on a part of it.
+func (m *machine) impliedCall(d source.Dispatch, t types.Type, args []value, i int) func() {
+	if method := d.Method(d.On); d.Dynamic() || method == nil || !m.p.Owns(method) && source.Path(method) != "sort" {
+		return func() {}
+	}
+	recv := args[i]
+	if d.On != t {
+		recv = m.anything(recv)
+	}
+	others := m.anything(args...)
+	if len(args) == 2 {
+		others = args[1-i] // heap.Push hands its argument on as it is
+	}
+	return func() { m.callOn(recv, d.On, d.Pkg, d.Name, []value{others, others}) }
 }

@@ -15,8 +15,11 @@ import (
 
 // commutingIf runs s and reports true, if s is one of these idioms.
 func (m *machine) commutingIf(s *ast.IfStmt) bool {
-	if len(m.turns) == 0 || s.Else != nil || len(s.Body.List) != 1 {
+	if len(m.turns) == 0 || s.Else != nil {
 		return false
+	}
+	if len(s.Body.List) != 1 || isParallel(s.Body.List[0]) {
+		return m.keepsFirstOrExtreme(s)
 	}
 	assign, ok := s.Body.List[0].(*ast.AssignStmt)
 	if !ok || assign.Tok != token.ASSIGN || len(assign.Lhs) != 1 {
@@ -134,20 +137,64 @@ func (m *machine) keepsExtreme(s *ast.IfStmt, x, y ast.Expr) bool {
 	if and, ok := cond.(*ast.BinaryExpr); ok && and.Op == token.LAND {
 		guard, cond = and.X, and.Y
 	}
-	small, large := m.ordering(cond)
-	how := effect{kind: greatest}
-	switch {
-	case small == nil:
-		return false
-	case m.same(large, x) && m.same(small, y):
-		how.kind = least
-	case !m.same(small, x) || !m.same(large, y):
+	how, ok := m.extreme(cond, x, y)
+	if !ok {
 		return false
 	}
 	m.exec(s.Init, "")
 	m.eval(guard)
 	m.maybe(func() { m.storeAs(how, m.places(x), m.eval(y), m.typeOf(x), Set) })
 	return true
+}
+
+// keepsFirstOrExtreme is for "if !found || y > x { x, found = y, true }" and its kin.
+func (m *machine) keepsFirstOrExtreme(s *ast.IfStmt) bool {
+	var xs, ys []ast.Expr
+	for _, stmt := range s.Body.List {
+		assign, ok := stmt.(*ast.AssignStmt)
+		if !ok || assign.Tok != token.ASSIGN {
+			return false
+		}
+		xs, ys = append(xs, assign.Lhs...), append(ys, assign.Rhs...)
+	}
+	or, ok := ast.Unparen(s.Cond).(*ast.BinaryExpr)
+	if !ok || or.Op != token.LOR || len(xs) != 2 || len(ys) != 2 {
+		return false
+	}
+	flag, settled := ast.Unparen(or.X), "false"
+	if not, ok := flag.(*ast.UnaryExpr); ok && not.Op == token.NOT {
+		flag, settled = not.X, "true"
+	}
+	f := slices.IndexFunc(xs, func(x ast.Expr) bool { return m.same(x, flag) })
+	if f < 0 || types.ExprString(ys[f]) != settled {
+		return false
+	}
+	x, y := xs[1-f], ys[1-f]
+	how, ok := m.extreme(or.Y, x, y)
+	if !ok {
+		return false
+	}
+	m.exec(s.Init, "")
+	m.store(m.places(flag), m.eval(ys[f]), m.typeOf(flag), Set) // on every turn, in effect
+	m.maybe(func() { m.storeAs(how, m.places(x), m.eval(y), m.typeOf(x), Set) })
+	return true
+}
+
+func isParallel(s ast.Stmt) bool {
+	assign, ok := s.(*ast.AssignStmt)
+	return ok && len(assign.Lhs) > 1
+}
+
+// extreme says whether "if cond { x = y }" keeps the greatest y or the least.
+func (m *machine) extreme(cond, x, y ast.Expr) (effect, bool) {
+	small, large := m.ordering(cond)
+	switch {
+	case small == nil:
+		return effect{}, false
+	case m.same(large, x) && m.same(small, y):
+		return effect{kind: least}, true
+	}
+	return effect{kind: greatest}, m.same(small, x) && m.same(large, y)
 }
 
 // ordering returns the operands of a condition that says that one is the smaller.

@@ -62,7 +62,9 @@ func (m *machine) holdsOf(p *Place, v value, t types.Type, copied bool) []hold {
 		}
 		holds = append(holds, hold{p, object, kind, copied && kind == "slice", v.term.Kind == full, len(v.targets()) > 1})
 		if object.Step == Local && kind == "pointer" { // what was put in a variable has not been recorded
-			holds = append(holds, m.holdsOf(p.child(step{kind: Pointee}), m.peek(object), elemOf(t), copied)...)
+			inner := m.holdsOf(p.child(step{kind: Pointee}), m.peek(object), elemOf(t), copied)
+			// What foreign code has filled in, as in new(big.Int).Set(n), seems to refer to itself.
+			holds = append(holds, slices.DeleteFunc(inner, func(h hold) bool { return h.object == object && h.kind != kind })...)
 		}
 	}
 	return holds
@@ -108,7 +110,8 @@ func (m *machine) findSharing(kept []*Place) {
 func (h holding) undone(writes []*Write) bool {
 	moved := slices.ContainsFunc(writes, func(w *Write) bool { return w.keeps(h.place.cell()) })
 	return slices.ContainsFunc(writes, func(w *Write) bool {
-		return w != h.by && w.follows(h.by, false) && w.empties(h.place) && (!moved || w.Place.cell() == h.place.cell())
+		return w != h.by && w.follows(h.by, false) && w.empties(h.place) && !w.swaps() &&
+			(!moved || w.Place.cell() == h.place.cell())
 	})
 }
 
@@ -188,6 +191,17 @@ func (w *Write) empties(p *Place) bool {
 		return p.erased.Within(w.Place.erased)
 	}
 	return false
+}
+
+// swaps reports whether w is made by the Swap method of a [sort.Interface], which
+// keeps every element.
+func (w *Write) swaps() bool {
+	if w.frame == nil || w.frame.decl == nil {
+		return false
+	}
+	fn, ok := w.frame.decl.Obj.(*types.Func)
+	return ok && fn.Name() == "Swap" && fn.Signature().Recv() != nil && fn.Signature().Params().Len() == 2 && fn.Signature().Results().Len() == 0 &&
+		source.Is(fn.Signature().Params().At(0).Type(), types.IsInteger)
 }
 
 // distinctInputs reports whether two keys are different parameters or constants,
