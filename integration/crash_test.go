@@ -83,6 +83,13 @@ func TestCutOffLeader(t *testing.T) {
 		second, err := settledTail(t, current)
 		must(t, err)
 
+		// NATS goes on giving a third of the reads to the silent node.
+		for range 20 {
+			for _, err := range current.Read(t.Context(), first) {
+				must(t, err)
+			}
+		}
+
 		inParallel(t, 2, 2, func(i int) error {
 			if i == 0 {
 				if tail, err := stale.Tail(t.Context()); err == nil && tail != second {

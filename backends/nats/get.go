@@ -4,8 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -16,6 +19,9 @@ import (
 // maxGets bounds the pages on their way to one connection, which the server
 // closes if it falls 64 MiB behind.
 const maxGets = 8
+
+// minResend is the least time that a query is given before it is sent again.
+const minResend = 20 * time.Millisecond
 
 // A query is a direct get, which any replica may answer, however stale. It asks
 // for the messages on Subject from Seq on, or for the last on each of LastOn.
@@ -54,17 +60,20 @@ type getter struct {
 	inbox   string
 	replies *nats.Subscription
 	slots   chan struct{}
+	latency atomic.Int64 // of the last answer, in nanoseconds
 
 	mu      sync.Mutex
 	serial  uint64
 	pending map[string]*answer // by reply subject
 }
 
-// An answer belongs to the subscription until done is closed.
+// An answer collects the replies to one send of a query. It belongs to the
+// subscription until it is put in done, which the sends of a query share.
 type answer struct {
 	batch
 	err  error
-	done chan struct{}
+	sent time.Time
+	done chan<- *answer
 }
 
 func newGetter(c *client) (g *getter, err error) {
@@ -81,6 +90,9 @@ func (g *getter) get(ctx context.Context, q query) (b batch, err error) {
 	return b, err
 }
 
+// getOnce sends a query again and again until a reply begins, and takes the first
+// whole answer. A cluster gives each send to a random replica, and for minutes goes
+// on choosing one that has fallen silent.
 func (g *getter) getOnce(ctx context.Context, q query) (batch, error) {
 	request, err := json.Marshal(q)
 	if err != nil {
@@ -93,26 +105,52 @@ func (g *getter) getOnce(ctx context.Context, q query) (batch, error) {
 		return batch{}, ctx.Err()
 	}
 
-	a := &answer{done: make(chan struct{})}
-	g.mu.Lock()
-	g.serial++
-	reply := g.inbox + strconv.FormatUint(g.serial, 36)
-	g.pending[reply] = a
-	g.mu.Unlock()
-	defer func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		delete(g.pending, reply)
-	}()
-
-	if err := g.conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+string(g.layout), reply, request); err != nil {
-		return batch{}, err
+	done := make(chan *answer, 1)
+	var inboxes []string
+	defer func() { g.forget(inboxes) }()
+	for wait := max(minResend, 4*time.Duration(g.latency.Load())); ; wait *= 2 {
+		if !g.answering(inboxes) {
+			inboxes = append(inboxes, g.expectAnswer(done))
+			if err := g.conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+string(g.layout), inboxes[len(inboxes)-1], request); err != nil {
+				return batch{}, err
+			}
+		}
+		select {
+		case a := <-done:
+			g.latency.Store(int64(min(time.Since(a.sent), requestTimeout/16)))
+			return a.batch, a.err
+		case <-ctx.Done():
+			return batch{}, ctx.Err()
+		case <-time.After(wait):
+		}
 	}
-	select {
-	case <-a.done:
-		return a.batch, a.err
-	case <-ctx.Done():
-		return batch{}, ctx.Err()
+}
+
+// expectAnswer returns a new reply subject, whose answer goes to done.
+func (g *getter) expectAnswer(done chan<- *answer) string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.serial++
+	inbox := g.inbox + strconv.FormatUint(g.serial, 36)
+	g.pending[inbox] = &answer{sent: time.Now(), done: done}
+	return inbox
+}
+
+// answering reports whether a reply has come to any of the subjects.
+func (g *getter) answering(inboxes []string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.ContainsFunc(inboxes, func(inbox string) bool {
+		a := g.pending[inbox]
+		return a == nil || len(a.messages) > 0
+	})
+}
+
+func (g *getter) forget(inboxes []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, inbox := range inboxes {
+		delete(g.pending, inbox)
 	}
 }
 
@@ -121,7 +159,10 @@ func (g *getter) receive(reply *nats.Msg) {
 	defer g.mu.Unlock()
 	if a := g.pending[reply.Subject]; a != nil && a.add(reply) {
 		delete(g.pending, reply.Subject)
-		close(a.done)
+		select {
+		case a.done <- a:
+		default: // another send has been answered first
+		}
 	}
 }
 
