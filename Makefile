@@ -15,11 +15,11 @@ demo:
 	$(GO) generate ./examples/counter
 	$(GO) run ./examples/counter/cmd/counter
 
-# Every test, real servers included. -p 1 keeps those from starving each other.
+# Every test, real servers included.
 test:
 	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")
 	$(GO) test $(RACE) ./...
-	cd integration && $(GO) test $(RACE) -count=1 -p 1 ./...
+	cd integration && $(GO) test $(RACE) -count=1 .
 
 lint: $(GOLANGCI_LINT)
 	set -e; for module in $(MODULES); do (cd $$module; $(GO) build ./...; $(GO) vet ./...; $(GOLANGCI_LINT) run ./...); done
@@ -40,7 +40,7 @@ torture: fuzz
 	$(GO) test -timeout 0 -v ./runtime/internal/simulation -run TestMutants
 	$(GO) test -timeout 0 ./runtime/internal/simulation -run TestSchedules -schedules 50000
 	$(GO) test -timeout 0 ./runtime ./backends/...
-	cd integration && $(GO) test -timeout 0 -p 1 ./...
+	cd integration && $(GO) test -timeout 0 .
 
 fuzz:
 	set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ target; do \
