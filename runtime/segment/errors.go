@@ -33,6 +33,6 @@ var (
 // Definite reports whether an error from [Segment.Append] proves that the call
 // added no record and never will.
 func Definite(err error) bool {
-	return errors.Is(err, ErrConflict) || errors.Is(err, ErrTooLarge) ||
-		errors.Is(err, ErrRejected) || errors.Is(err, ErrGone) || errors.Is(err, ErrClosed)
+	return err != nil && (errors.Is(err, ErrConflict) || errors.Is(err, ErrTooLarge) ||
+		errors.Is(err, ErrRejected) || errors.Is(err, ErrGone) || errors.Is(err, ErrClosed))
 }
