@@ -38,7 +38,7 @@ func judge(catalog journal.Catalog, own journal.Schema) verdict {
 		grown := d.inState(schema.Added, schema.Widened)
 		// An older binary stays within a shape that the log has seen. Otherwise
 		// what it lacks was renamed or narrowed behind the lock's back.
-		familiar = familiar || len(grown)+len(d.all(schema.Narrowed, schema.Retyped)) == 0
+		familiar = familiar || d.within(stored.State, own.State)
 		if stored.Superseded {
 			continue
 		}
@@ -106,6 +106,15 @@ func (d diff) all(kinds ...schema.ChangeKind) []string {
 // inState is like all, but leaves out the changes to updates.
 func (d diff) inState(kinds ...schema.ChangeKind) []string {
 	return slices.DeleteFunc(slices.Clone(d), func(c schema.Change) bool { return c.Update != "" }).all(kinds...)
+}
+
+// within reports whether own has only what stored has, or once had and dropped.
+func (d diff) within(stored, own *schema.State) bool {
+	revived := schema.Undrops(stored, own)
+	d = slices.DeleteFunc(slices.Clone(d), func(c schema.Change) bool {
+		return slices.ContainsFunc(revived, func(r schema.Change) bool { return r.Path == c.Path })
+	})
+	return len(d.inState(schema.Added, schema.Widened))+len(d.all(schema.Narrowed, schema.Retyped)) == 0
 }
 
 func list(changes []string) string {
