@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -95,7 +96,7 @@ const unsealTime = 5 * time.Second
 // migrate makes one attempt to bring the log to c's version. It returns nil if
 // the log is worth another look, whoever has changed it.
 func migrate[S any](ctx context.Context, p place, c *codec[S], img *journal.Image) error {
-	p.opts.policy = Never()
+	p.opts.policy, p.opts.logger = Never(), slog.New(migratorLog{p.opts.logger.Handler()})
 	log, read, err := attachAtOrBefore(p, c, img)
 	if err != nil {
 		return err
@@ -128,6 +129,19 @@ func migrate[S any](ctx context.Context, p place, c *codec[S], img *journal.Imag
 		}
 	}
 	return err
+}
+
+// A migratorLog leaves out the warning that the old version's handle has met
+// newer code. Either the migration has landed, or it fails with that error.
+type migratorLog struct{ slog.Handler }
+
+func (h migratorLog) Handle(ctx context.Context, r slog.Record) error {
+	for attr := range r.Attrs {
+		if err, ok := attr.Value.Any().(error); ok && r.Level == slog.LevelWarn && errors.Is(err, ErrNewerSchema) {
+			return nil
+		}
+	}
+	return h.Handler.Handle(ctx, r)
 }
 
 func ignoreOvertaken(err error) error {

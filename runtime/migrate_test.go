@@ -132,6 +132,25 @@ func TestFailedMigrationLeavesTheOldVersionWorking(t *testing.T) {
 	}
 }
 
+func TestMigratorWarnsOfTheStoreButNotOfItself(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		deposit(t, openBank(t, store), 1)
+		var log diary
+		failures := 2
+		b, err := bank.OpenBank2(t.Context(), &faulty.Store{Store: store,
+			OnAppend: func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
+				if failures--; failures >= 0 {
+					return 0, errNetwork
+				}
+				return seg.Append(ctx, after, data)
+			}}, name, bank.Bank2{}, runtime.Migrate(), log.option())
+		ok(t, err)
+		defer b.Close()
+		equal(t, log.count("the store is failing"), 1)
+		equal(t, log.count("cannot follow"), 0)
+	})
+}
+
 // While one migrator dawdles, another fails and unseals, and an old writer writes.
 func TestMigrationStartsOverIfTheLogChanged(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
