@@ -57,6 +57,11 @@ func Parse(comment string) (*Directive, error) {
 	if text, ok := strings.CutPrefix(comment, prefix); ok && strings.TrimLeft(text, " \t") == text {
 		return parse(text)
 	}
+	if text, ok := strings.CutPrefix(comment, "//syncgen "); ok {
+		if d, err := parse(text); err == nil && d.Verb != Allow && d.Verb != Dropped { // those two can read as prose
+			return nil, fmt.Errorf("this comment is not a directive and would be ignored; write %s%s, with a colon", prefix, strings.TrimSpace(text))
+		}
+	}
 	m := lookalike.FindStringSubmatch(comment)
 	if m == nil {
 		return nil, nil

@@ -20,6 +20,7 @@ var valid = map[string]*Directive{
 	"// syncgen:read marks a method":         nil,
 	"//\t//syncgen:state":                    nil,
 	"// Use //syncgen:state on your struct.": nil,
+	"//syncgen state is shared":              nil,
 	"//go:generate syncgen":                  nil,
 }
 
@@ -41,6 +42,7 @@ var invalid = map[string]string{
 	"//   syncgen:update":            "not a directive",
 	"//syncgen: update":              "not a directive",
 	"//syncgen: update retierd":      "not a directive",
+	"//syncgen update id=A":          "write //syncgen:update id=A, with a colon",
 	"//Syncgen:update":               "not a directive",
 	"///syncgen:update":              "not a directive",
 	"/* syncgen:read */":             "write //syncgen:read,",
