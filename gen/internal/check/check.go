@@ -25,7 +25,7 @@ func Mutator(p *source.Program, fn *types.Func) []source.Diagnostic {
 // Read checks a method that is marked //syncgen:read. A read is never replayed,
 // so it may do anything but write to the state.
 func Read(p *source.Program, fn *types.Func) []source.Diagnostic {
-	return run(p, "read", fn, (*report).stateWrites)
+	return run(p, "read", fn, (*report).stateWrites, (*report).lentErrors)
 }
 
 // Migration checks a function that is marked //syncgen:migrate. Its result is

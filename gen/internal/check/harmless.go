@@ -29,7 +29,42 @@ func (s *scan) harmless(obj types.Object, use ast.Expr, stack []ast.Node) bool {
 		return s.isWhole(call.Args[len(call.Args)-1])
 	case "time.Parse": // only the local zone gives meaning to an abbreviation
 		layout := s.info.Types[call.Args[0]].Value
-		return layout == nil || !strings.Contains(layout.ExactString(), "MST")
+		if layout == nil {
+			return true
+		}
+		text := layout.ExactString()
+		hasOffset := strings.Contains(text, "Z07") || strings.Contains(text, "-07")
+		return !strings.Contains(text, "MST") && (!hasOffset || !s.followsZoneRules(stack[:len(stack)-1]))
+	}
+	return false
+}
+
+// followsZoneRules reports whether the time that the last of stack assigns is then
+// asked about its zone's rules. Parse gives the local zone to a time whose offset
+// matches it, and so gives it daylight saving on some machines only.
+func (s *scan) followsZoneRules(stack []ast.Node) bool {
+	if len(stack) == 0 {
+		return false
+	}
+	assign, ok := stack[len(stack)-1].(*ast.AssignStmt)
+	if !ok {
+		return false
+	}
+	parsed := types.ExprString(assign.Lhs[0])
+	for n := range ast.Preorder(s.decl.Code()) {
+		if n.Pos() < assign.End() {
+			continue
+		}
+		switch n := n.(type) {
+		case *ast.AssignStmt:
+			if len(n.Rhs) == 1 && types.ExprString(n.Lhs[0]) == parsed && !strings.HasPrefix(types.ExprString(n.Rhs[0]), parsed+".AddDate(") {
+				return false // as in t = t.UTC()
+			}
+		case *ast.SelectorExpr:
+			if types.ExprString(n.X) == parsed && slices.Contains([]string{"AddDate", "Location", "IsDST", "ZoneBounds"}, n.Sel.Name) {
+				return true
+			}
+		}
 	}
 	return false
 }

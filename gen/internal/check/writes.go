@@ -28,6 +28,21 @@ func (r *report) stateWrites() {
 	}
 }
 
+// lentErrors warns of a read's errors that point into the state. They reach the
+// caller as they are, who then uses them while updates are applied.
+func (r *report) lentErrors() {
+	for _, site := range r.trace.Lent {
+		if !site.Waived(r.p) {
+			r.add(site.Chain(), finding{
+				pos:     site.Pos,
+				what:    "returns an error that shares memory with the state, and errors are not copied",
+				mend:    "put a key or a copy in it, as from slices.Clone",
+				warning: true,
+			})
+		}
+	}
+}
+
 // sharing reports what would make the state something other than a tree.
 func (r *report) sharing() {
 	for _, s := range r.trace.Shared {

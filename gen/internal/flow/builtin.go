@@ -32,7 +32,7 @@ func (m *machine) builtin(name string, e *ast.CallExpr, args []value) value {
 	case "copy":
 		m.store(children(first.targets(), anyElement), m.elements(nth(args, 1), first.targets()...), elemOf(typeOf(first)), Set)
 	case "delete":
-		entries := children(first.targets(), elementStep(nth(args, 1).whole()))
+		entries := children(first.targets(), elementStep(nth(args, 1).asKey()))
 		m.storeAs(effect{kind: deletion}, entries, known(zero), nil, Delete)
 	case "clear":
 		m.store(children(first.targets(), anyElement), known(zero), nil, Delete)

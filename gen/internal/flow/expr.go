@@ -137,7 +137,7 @@ func (m *machine) address(e ast.Expr) ([]*Place, bool) {
 					m.poke(p, key, false)
 				}
 			}
-			return children(containers, elementStep(key.whole())), true
+			return children(containers, elementStep(key.asKey())), true
 		}
 	}
 	return nil, false

@@ -37,10 +37,14 @@ func (m *machine) foreign(fn *types.Func, all []value) []value {
 		recv, args = all[0], all[1:]
 	}
 	how := effect{kind: dependent}
-	if m.isBigSum(m.at) && len(args) == 2 {
+	switch full := source.FullName(fn); {
+	case m.isBigSum(m.at) && len(args) == 2:
 		how.kind = sum
 		m.inspect(args[1:])
-	} else {
+	case full == "fmt.Errorf", full == "errors.Join":
+		args = append(slices.Clip(args), m.quote(args))
+		all = args
+	default:
 		m.inspect(all)
 	}
 	all = append(slices.Clip(all), m.callBack(args))
@@ -151,9 +155,24 @@ func (m *machine) opaque(sig *types.Signature, args []value) []value {
 func (m *machine) inspect(values []value) {
 	places := m.reach(values...)
 	m.useOrder(places, "it hands on a list that is not sorted")
+	m.readAll(places)
+}
+
+func (m *machine) readAll(places []*Place) {
 	for _, p := range places {
 		m.noteRead(p.child(step{kind: Beyond}))
 	}
+}
+
+// quote is inspect for the making of an error, which may list things in a map's
+// order as long as it is only returned. The result carries that order.
+func (m *machine) quote(values []value) value {
+	places, text := m.reach(values...), m.allocate("text", value{})
+	for _, l := range m.unsortedBy(places) {
+		m.env.marks[mark{kind: unsorted, loop: l, list: text}] = true
+	}
+	m.readAll(places)
+	return pointerTo(text)
 }
 
 // edit writes what v points to and, if deep is set, all beyond that.

@@ -18,6 +18,9 @@ func (m *machine) commutingIf(s *ast.IfStmt) bool {
 	if len(m.turns) == 0 || s.Else != nil {
 		return false
 	}
+	if m.collectsOnce(s) {
+		return true
+	}
 	if len(s.Body.List) != 1 || isParallel(s.Body.List[0]) {
 		return m.keepsFirstOrExtreme(s)
 	}
@@ -36,6 +39,40 @@ func (m *machine) commutingPair(list []ast.Stmt) bool {
 	}
 	m.frame.reads = nil
 	return m.fillsNext(list[0], list[1]) || m.fetchesOrFills(list)
+}
+
+// collectsOnce is for "if !seen[x] { seen[x] = true; list = append(list, x) }".
+func (m *machine) collectsOnce(s *ast.IfStmt) bool {
+	not, ok := ast.Unparen(s.Cond).(*ast.UnaryExpr)
+	if !ok || not.Op != token.NOT || s.Init != nil || len(s.Body.List) != 2 {
+		return false
+	}
+	seen, isIndex := not.X.(*ast.IndexExpr)
+	if !isIndex {
+		return false
+	}
+	for i, stmt := range s.Body.List {
+		note, notes := stmt.(*ast.AssignStmt)
+		keep, keeps := s.Body.List[1-i].(*ast.AssignStmt)
+		if !notes || !keeps || note.Tok != token.ASSIGN || keep.Tok != token.ASSIGN || len(note.Lhs)+len(keep.Lhs) != 2 ||
+			!m.same(note.Lhs[0], seen) || types.ExprString(note.Rhs[0]) != "true" {
+			continue
+		}
+		// The same list goes with the same set on every turn only if both are variables.
+		_, setIsVar := seen.X.(*ast.Ident)
+		_, listIsVar := keep.Lhs[0].(*ast.Ident)
+		call, isCall := keep.Rhs[0].(*ast.CallExpr)
+		if !setIsVar || !listIsVar || !isCall || m.builtinName(call) != "append" || len(call.Args) != 2 ||
+			!m.same(call.Args[0], keep.Lhs[0]) || !m.same(call.Args[1], seen.Index) {
+			return false
+		}
+		m.maybe(func() {
+			m.storeAs(effect{kind: noting}, m.places(seen), m.truth(), m.typeOf(seen), Set)
+			m.exec(keep, "")
+		})
+		return true
+	}
+	return false
 }
 
 // fillsGap is for "if x == nil { x = y }" and "if _, ok := x; !ok { x = y }".
@@ -135,16 +172,45 @@ func (m *machine) resetsMatch(s *ast.IfStmt, x, y ast.Expr) bool {
 func (m *machine) keepsExtreme(s *ast.IfStmt, x, y ast.Expr) bool {
 	guard, cond := ast.Expr(nil), ast.Unparen(s.Cond)
 	if and, ok := cond.(*ast.BinaryExpr); ok && and.Op == token.LAND {
-		guard, cond = and.X, and.Y
+		guard, cond = and.X, ast.Unparen(and.Y)
+	}
+	var unset ast.Expr
+	if or, ok := cond.(*ast.BinaryExpr); ok && or.Op == token.LOR && m.isUnset(or.X, x) {
+		unset, cond = or.X, or.Y
 	}
 	how, ok := m.extreme(cond, x, y)
 	if !ok {
 		return false
 	}
+	if unset != nil {
+		m.doubt(x, "an entry that makes "+types.ExprString(unset)+" true passes for none",
+			"use a separate flag, as in !found || v < least, or mark the loop //syncgen:allow REASON if there is no such entry")
+	}
 	m.exec(s.Init, "")
 	m.eval(guard)
 	m.maybe(func() { m.storeAs(how, m.places(x), m.eval(y), m.typeOf(x), Set) })
 	return true
+}
+
+// isUnset reports whether cond is "x.IsZero()" or "x == c", where c is a constant.
+func (m *machine) isUnset(cond, x ast.Expr) bool {
+	switch e := ast.Unparen(cond).(type) {
+	case *ast.BinaryExpr:
+		return e.Op == token.EQL && m.same(e.X, x) && m.frame.info.Types[e.Y].Value != nil
+	case *ast.CallExpr:
+		sel, ok := e.Fun.(*ast.SelectorExpr)
+		return ok && m.calleeName(e) == "time.Time.IsZero" && m.same(sel.X, x)
+	}
+	return false
+}
+
+// doubt notes a doubtful fault in each running loop whose turns share x.
+func (m *machine) doubt(x ast.Expr, why, mend string) {
+	for _, t := range m.turns {
+		if slices.ContainsFunc(m.places(x), t.shares) {
+			m.trace.Order = union(m.trace.Order, []Fault{{Loop: t.loop.Site, At: m.site(), Why: why, Mend: mend, Doubtful: true}})
+		}
+	}
 }
 
 // keepsFirstOrExtreme is for "if !found || y > x { x, found = y, true }" and its kin.

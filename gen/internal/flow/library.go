@@ -1,7 +1,9 @@
 package flow
 
 import (
+	"go/constant"
 	"go/types"
+	"regexp"
 	"strings"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
@@ -48,7 +50,16 @@ func (m *machine) library(fn *types.Func, args []value) ([]value, bool) {
 		m.sortBy(first, args[min(1, len(args)):], true)
 	case "sort.Sort", "sort.Stable":
 		m.sortInterface(fn, first)
+	case "strconv.Itoa":
+		result = m.derive(first)
+	case "fmt.Sprintf":
+		key, ok := spelledKey(args)
+		if !ok {
+			return nil, false
+		}
+		result = m.derive(key)
 	case "errors.As":
+		m.useOrder(m.reach(first), "it takes the first match among errors that are not sorted")
 		m.store(second.targets(), m.anything(first), nil, Set)
 	case "sort.Reverse", "slices.Grow":
 		result = first
@@ -83,6 +94,40 @@ func (m *machine) library(fn *types.Func, args []value) ([]value, bool) {
 		return nil, false
 	}
 	return []value{result}, true
+}
+
+// derive returns the result of the current call, which gives each v a string of its own.
+func (m *machine) derive(v value) value {
+	key := v.whole()
+	if key.Kind != LoopKey || key.derived != nil {
+		return unknown
+	}
+	key.derived = m.at
+	return value{term: key}
+}
+
+// plainFormat matches a format that prints each of its arguments in full.
+var plainFormat = regexp.MustCompile(`^([^%]|%[sqv]|%(0\d+)?d)*$`)
+
+// spelledKey returns the one argument of a Sprintf that varies, if that is a
+// loop's key, and all of them are plain strings and integers printed in full.
+func spelledKey(args []value) (key value, ok bool) {
+	format := nth(args, 0).term
+	if format.Kind != Const || format.Const.Kind() != constant.String || !plainFormat.MatchString(constant.StringVal(format.Const)) {
+		return key, false
+	}
+	for _, arg := range args[1:] {
+		if basic, isBasic := typeOf(arg).(*types.Basic); !isBasic || basic.Info()&(types.IsString|types.IsInteger) == 0 {
+			return key, false
+		}
+		if !arg.term.fixed() {
+			if ok || arg.term.Kind != LoopKey {
+				return key, false
+			}
+			key, ok = arg, true
+		}
+	}
+	return key, ok
 }
 
 // iterator returns the sequence that fn makes of a map or slice.
@@ -128,8 +173,16 @@ func (m *machine) setter(table value, elem types.Type) func(key, v value) {
 				m.poke(p, key, false)
 			}
 		}
-		m.store(children(table.targets(), elementStep(key.whole())), v, elem, Set)
+		m.store(children(table.targets(), elementStep(key.whole())), m.plain(v, elem), elem, Set)
 	}
+}
+
+// plain returns a copy of v, which refers to nothing if no t can. The type may be nil.
+func (m *machine) plain(v value, t types.Type) value {
+	if t != nil && !holdsRefs(m.p, t) {
+		v.refs = nil
+	}
+	return v
 }
 
 // collect appends all that seq yields to slice.
@@ -145,7 +198,7 @@ func (m *machine) collect(slice, seq value) value {
 func (m *machine) concat(elem types.Type, parts ...value) value {
 	made := m.allocate("copy", value{})
 	for _, part := range parts {
-		m.fill(made, m.elements(part, made), elem)
+		m.fill(made, m.plain(m.elements(part, made), elem), elem)
 	}
 	return pointerTo(made).as(Unknown)
 }

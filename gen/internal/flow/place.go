@@ -236,8 +236,8 @@ type Term struct {
 	Offset int
 
 	loop    *loop
-	derived ast.Node // for a LoopKey: the expression that maps each key to another
-	call    int      // for an outcome
+	derived any // for a LoopKey: the expression, or struct field, that maps each key to another
+	call    int // for an outcome
 }
 
 // A Kind is a form of [Term].

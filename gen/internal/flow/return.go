@@ -17,6 +17,9 @@ func (m *machine) ret(s *ast.ReturnStmt) {
 			v := nth(values, i)
 			if i < len(s.Results) && isErrorValue(m.typeOf(s.Results[i]), m.frame.sig.Results().At(i).Type()) {
 				v = v.as(nonNil)
+				if slices.ContainsFunc(m.reach(v), func(p *Place) bool { return p.Root == m.state }) {
+					m.trace.Lent = union(m.trace.Lent, []Site{m.site()})
+				}
 			}
 			m.poke(p, v, true)
 			how.results = append(how.results, v.whole())

@@ -100,9 +100,26 @@ func (m *machine) findSharing(kept []*Place) {
 	}
 	for _, h := range held {
 		if first, incidental := otherHolder(h, held, writes); first != nil {
-			m.trace.Shared = append(m.trace.Shared, Sharing{h.by.Site, h.kind, first, h.place, incidental})
+			m.trace.Shared = append(m.trace.Shared, Sharing{h.by.Site, h.kind, located(first, held), located(h.place, held), incidental})
 		}
 	}
+}
+
+// located returns p as a path from the state, if p is in something new that the
+// state holds, such as the result of an append.
+func located(p *Place, held []holding) *Place {
+	if p.Parent != nil {
+		if parent := located(p.Parent, held); parent != p.Parent {
+			return parent.child(p.last())
+		}
+		return p
+	}
+	for _, h := range held {
+		if h.object == p && p.Step == Made && h.place.Root.Step == Receiver {
+			return h.place.child(step{kind: Pointee})
+		}
+	}
+	return p
 }
 
 // undone reports whether one of writes can overwrite h's place, or drop the
@@ -110,7 +127,7 @@ func (m *machine) findSharing(kept []*Place) {
 func (h holding) undone(writes []*Write) bool {
 	moved := slices.ContainsFunc(writes, func(w *Write) bool { return w.keeps(h.place.cell()) })
 	return slices.ContainsFunc(writes, func(w *Write) bool {
-		return w != h.by && w.follows(h.by, false) && w.empties(h.place) && !w.swaps() &&
+		return w != h.by && w.follows(h.by, false) && w.empties(h.place) && !w.sorts && !w.swaps() &&
 			(!moved || w.Place.cell() == h.place.cell())
 	})
 }

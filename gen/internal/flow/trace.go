@@ -30,6 +30,8 @@ type Trace struct {
 	// Shared holds what visibly ends up twice in the receiver or, for a plain
 	// function, in its first result.
 	Shared []Sharing
+	// Lent holds the returns of an error that refers to the receiver's memory.
+	Lent []Site
 	// Entered holds the functions that were run in line.
 	Entered map[*source.Decl]bool
 
@@ -55,6 +57,7 @@ type Write struct {
 	holds    []hold
 	after    map[mark]bool // the writes that can precede this one
 	repeated bool          // it is made on every turn of a loop
+	sorts    bool          // it is a part of a sort, which keeps every element
 }
 
 // An Op is a kind of write.
@@ -111,7 +114,7 @@ func Of(p *source.Program, d *source.Decl) *Trace {
 		if d.Func != nil {
 			m.runFunction(d)
 		} else if d.Value != nil {
-			m.finish([]value{m.initialiser(d)})
+			m.finish([]value{m.initialiser(d)}, false)
 		}
 		return m.trace
 	})
@@ -148,15 +151,18 @@ func (m *machine) runFunction(d *source.Decl) {
 		m.frame = &frame{body: body{decl: d}}
 		m.store([]*Place{m.state}, results[0], sig.Results().At(0).Type(), Set)
 	}
-	m.finish(results)
+	m.finish(results, returnsError(sig))
 }
 
 // finish draws the conclusions from the memory that a successful run leaves.
-func (m *machine) finish(results []value) {
+func (m *machine) finish(results []value, endsInError bool) {
 	m.trace.returned = m.reach(results...)
+	if endsInError { // which is nil in such a run
+		results = results[:len(results)-1]
+	}
 	kept := m.reach(pointerTo(m.state))
 	m.findSharing(kept)
-	m.findLeaks(slices.Concat(kept, m.trace.returned, m.reach(m.globalPointers()...)))
+	m.findLeaks(slices.Concat(kept, m.reach(results...), m.reach(m.globalPointers()...)))
 	m.runUncalled()
 	m.judgeLoops()
 }
