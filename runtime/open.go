@@ -123,6 +123,8 @@ func attach[S any](p place, c *codec[S], img *journal.Image, start time.Time) (*
 	if err := s.adopt(img); err != nil {
 		return nil, err
 	}
+	// Whoever recorded this schema may have crashed before its snapshot.
+	s.compactor.wanted = s.cursor.Catalog.Find(c.stored.ID) != nil && s.cursor.Base.Catalog.Find(c.stored.ID) == nil
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	s.confirmedAt(start)
 	s.report()

@@ -30,6 +30,7 @@ type Base struct {
 	Revision uint64 // of its state, before any backlog
 	Totals   Totals
 	Schema   SchemaID
+	Catalog  Catalog
 	Origin   bool
 	Size     int
 }
@@ -119,7 +120,7 @@ func (c *Cursor) extend(at segment.Position, r *Record) error {
 func (c *Cursor) rebase(s *Snapshot) {
 	c.Base = Base{
 		Position: s.Position, Link: s.Link, Revision: s.StateRevision(), Totals: s.Totals,
-		Schema: s.Schema.ID, Origin: s.Origin, Size: s.Size,
+		Schema: s.Schema.ID, Catalog: s.Catalog, Origin: s.Origin, Size: s.Size,
 	}
 	c.parts.prune(c.Base.Position, c.Position)
 }
