@@ -63,11 +63,11 @@ func ExampleSynchronizer_Refresh() {
 	defer reader.Close()
 
 	if _, err := writer.Add(ctx, 5); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Println(reader.Value())
 	if err := reader.Refresh(ctx); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Println(reader.Value())
 	// Output:
@@ -83,7 +83,7 @@ func ExampleSynchronizer_Watch() {
 
 	for change, err := range watcher.Watch(ctx) {
 		if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		switch u := change.Update.(type) {
 		case nil:
@@ -95,7 +95,7 @@ func ExampleSynchronizer_Watch() {
 			break
 		}
 		if _, err := writer.Add(ctx, 10); err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 	}
 	// Output:

@@ -17,7 +17,7 @@ const (
 	// A writer asks for a turn after losing for the time of so many attempts, within
 	// bounds, or after losing so often. Handing over costs everyone several round
 	// trips, so the winner needs a run of many to keep the log busy.
-	patientAttempts = 64
+	patientAttempts = 40
 	minPatience     = 50 * time.Millisecond
 	maxPatience     = 250 * time.Millisecond
 	maxLosses       = 8

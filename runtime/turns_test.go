@@ -81,14 +81,15 @@ func TestCompactionsDoNotStarveADistantProcess(t *testing.T) {
 
 func TestNobodyWaitsForATurnThatIsNotWanted(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
-		near, far := openBank(t, store), openBank(t, distant(store, time.Second))
-		for _, patience := range []time.Duration{500 * time.Millisecond, 1500 * time.Millisecond} { // before it asks, and while
+		near, far := openBank(t, store), openBank(t, distant(store, 800*time.Millisecond))
+		for _, patience := range []time.Duration{400 * time.Millisecond, 1200 * time.Millisecond} { // before it asks, and while
 			gone := startDeposit(expiring(t, patience), far, 1)
 			deposit(t, near, 1)
 			is(t, (<-gone).err, context.DeadlineExceeded)
 			time.Sleep(3 * time.Second)
 			depositWithin(t, near, time.Nanosecond)
 		}
+		equal(t, count(t, store, journal.KindTurn), 2) // the request, and its withdrawal
 
 		dead := journal.Record{Kind: journal.KindTurn, Identity: records(t, store)[0].Identity, Writer: 1, Turn: time.Minute, AskedAt: time.Now().UnixNano()}
 		ok(t, journal.AppendAny(t.Context(), rawLog(t, store), &dead))
