@@ -78,3 +78,13 @@ func (s *Synchronizer[S]) follow(ctx context.Context) {
 		}
 	}
 }
+
+// waitForRecord waits until a record may follow after, but no longer than limit.
+func (s *Synchronizer[S]) waitForRecord(ctx context.Context, after segment.Position, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if err := s.seg.Wait(ctx, after); err != nil && ctx.Err() == nil {
+		return s.noteStore(err)
+	}
+	return nil
+}

@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -21,6 +20,8 @@ const (
 	minPatience     = 50 * time.Millisecond
 	maxPatience     = 250 * time.Millisecond
 	maxLosses       = 8
+
+	minLook = 500 * time.Microsecond
 
 	minTurn = 50 * time.Millisecond
 	maxTurn = time.Minute
@@ -76,6 +77,13 @@ func (t *turnState) patienceLeft() time.Duration {
 	return min(max(patientAttempts*t.fastest, minPatience), maxPatience) - time.Since(t.since)
 }
 
+// nextLook returns how long to wait before looking whether the first in line has
+// had its turn. [segment.Segment.Wait] would subscribe to the log, and the news of
+// every later record, sent to every loser, would slow the winner.
+func (t *turnState) nextLook() time.Duration {
+	return min(max(time.Since(t.headSince)/4, minLook), minPatience)
+}
+
 func (t *turnState) stopLosing() { t.losses, t.asked, t.fastest = 0, 0, 0 }
 
 // heldBack returns the request that this handle must wait for, and for how much
@@ -113,10 +121,7 @@ func (s *Synchronizer[S]) awaitTurn() (ready bool, err error) {
 		if err := s.askForTurn(); err != nil {
 			return false, err
 		}
-		if !s.cursor.HasTurn(s.writer) {
-			left = min(left, minPatience)
-		}
-		if err := s.waitForRecord(s.ctx, s.cursor.Read, left); err != nil {
+		if err := journal.Sleep(s.ctx, min(left, t.nextLook())); err != nil {
 			return false, err
 		}
 		return false, s.catchUp()
@@ -175,35 +180,26 @@ func (s *Synchronizer[S]) appendTurn(duration time.Duration) (segment.Position, 
 	return at, s.noteStore(err)
 }
 
-// waitForRecord waits until a record may follow after, but no longer than limit.
-func (s *Synchronizer[S]) waitForRecord(ctx context.Context, after segment.Position, limit time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	if err := s.seg.Wait(ctx, after); err != nil && ctx.Err() == nil {
-		return s.noteStore(err)
-	}
-	return nil
-}
-
 // yieldToTurns keeps a compactor's next part out of the way of the requests
 // that are open now. Later ones wait for the next gap, so it cannot starve.
 func (s *Synchronizer[S]) yieldToTurns() error {
 	var through, read segment.Position
 	for {
 		var first journal.Turn
-		var left time.Duration
+		var pause time.Duration
 		err := s.do(func() error {
 			err := s.catchUp()
 			read = s.cursor.Read
-			first, left = s.firstTurn()
+			first, pause = s.firstTurn()
+			pause = min(pause, s.turn.nextLook())
 			return again(err)
 		})
 		if through == 0 {
 			through = read
 		}
-		if err != nil || left <= 0 || first.Position > through {
+		if err != nil || pause <= 0 || first.Position > through {
 			return err
 		}
-		_ = s.waitForRecord(s.ctx, read, left) // a failure shows in the next read
+		_ = journal.Sleep(s.ctx, pause) // a handle that has stopped fails the next read
 	}
 }

@@ -28,9 +28,9 @@ func (b *Backoff) Sleep(ctx context.Context) error {
 	return Sleep(ctx, Jitter(pause))
 }
 
-// Jitter returns a random duration from half of d up to d.
+// Jitter returns a random duration from three quarters of d up to d.
 func Jitter(d time.Duration) time.Duration {
-	return d/2 + time.Duration(NewID()%uint64(d/2+1))
+	return d - time.Duration(NewID()%uint64(d/4+1))
 }
 
 // Sleep waits for d, or until ctx ends.
