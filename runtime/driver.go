@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"errors"
-	goruntime "runtime"
 	"slices"
 	"time"
 
@@ -66,7 +65,7 @@ func again(err error) error {
 
 // drive runs rounds until no request is left.
 func (s *Synchronizer[S]) drive() {
-	for s.answer(); s.gather(); s.answer() {
+	for s.exchange() {
 		switch {
 		case len(s.batch) == 0:
 			s.withdrawTurn()
@@ -76,42 +75,25 @@ func (s *Synchronizer[S]) drive() {
 	}
 }
 
-// answer hands out the results of the last round.
-//
-// Then it lets those callers run. Busy ones call again at once, and would
-// otherwise just miss the next record, which halves every batch.
-func (s *Synchronizer[S]) answer() {
-	answered := 0
-	s.mu.Lock()
-	s.report()
-	s.batch = slices.DeleteFunc(s.batch, func(r *request[S]) bool {
-		if r.finished {
-			answered++
-			r.done <- struct{}{}
-			return true
-		}
-		return r.ctx.Err() != nil // its caller is leaving
-	})
-	waiting := len(s.queue)
-	s.mu.Unlock()
-
-	for expected := waiting + answered; answered > 0; {
-		goruntime.Gosched()
-		s.mu.Lock()
-		was := waiting
-		waiting = len(s.queue)
-		s.mu.Unlock()
-		if waiting <= was || waiting >= expected {
-			break
-		}
-	}
-}
-
-// gather collects the requests for the next round. If there are none, nor a
-// request for a turn to withdraw, it gives up the driver's role and reports false.
-func (s *Synchronizer[S]) gather() bool {
+// exchange hands out the results of the last round and gathers the requests for
+// the next. If there are none, nor a request for a turn to withdraw, it gives up
+// the driver's role and reports false.
+func (s *Synchronizer[S]) exchange() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.report()
+	s.batch = slices.DeleteFunc(s.batch, func(r *request[S]) bool {
+		if r.finished && !r.left {
+			s.uncollected++
+			r.done <- struct{}{}
+		}
+		return r.finished || r.ctx.Err() != nil // its caller is leaving
+	})
+	// Busy callers call again at once, and would otherwise just miss the next
+	// record, which halves every batch.
+	for s.uncollected > 0 {
+		s.collected.Wait()
+	}
 	s.takeQueue()
 	if len(s.batch) == 0 && s.turn.askedAt == 0 {
 		s.retire()

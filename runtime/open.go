@@ -116,7 +116,7 @@ func attach[S any](p place, c *codec[S], img *journal.Image, start time.Time) (*
 	if _, s.instant = p.seg.(segment.Instant); !s.instant {
 		s.seg = &watchdog{Segment: p.seg, awaited: s.awaited}
 	}
-	s.idle.L = &s.mu
+	s.idle.L, s.collected.L = &s.mu, &s.mu
 	s.writer = journal.NewID()
 	s.replayer = replayer[S]{codec: c, logger: p.opts.logger}
 	s.compactor.count = s.countCalls

@@ -26,6 +26,7 @@ type request[S any] struct {
 	work[S]
 	ctx  context.Context
 	done chan struct{} // receives one value once err is final
+	left bool          // under the handle's mu: nobody will receive it
 
 	// These belong to the driver.
 	err       error
@@ -65,6 +66,7 @@ func (s *Synchronizer[S]) submit(ctx context.Context, w work[S]) error {
 	inline := first && (s.instant || ctx.Done() == nil) && s.unhindered()
 	if inline {
 		s.takeQueue()
+		r.left = true // until leaveInline, which a call of runtime.Goexit would skip
 	}
 	s.mu.Unlock()
 
@@ -80,11 +82,9 @@ func (s *Synchronizer[S]) submit(ctx context.Context, w work[S]) error {
 
 	select {
 	case <-r.done:
-		err := r.err
 		s.mu.Lock()
-		s.recycle(r)
-		s.mu.Unlock()
-		return err
+		defer s.mu.Unlock()
+		return s.collect(r)
 	case <-ctx.Done():
 		return s.abandon(r)
 	}
@@ -100,6 +100,7 @@ func (s *Synchronizer[S]) leaveInline(r *request[S]) (finished bool, err error) 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.report()
+	r.left = false
 	if finished, err = r.finished, r.err; finished {
 		s.batch[0], s.batch = nil, s.batch[:0]
 		s.recycle(r)
@@ -129,8 +130,9 @@ func (s *Synchronizer[S]) abandon(r *request[S]) error {
 	defer s.mu.Unlock()
 	select {
 	case <-r.done:
-		return r.err
+		return s.collect(r)
 	default:
+		r.left = true
 	}
 	if i := slices.Index(s.queue, r); i >= 0 {
 		s.queue = slices.Delete(s.queue, i, i+1)
@@ -142,6 +144,16 @@ func (s *Synchronizer[S]) abandon(r *request[S]) error {
 	case s.status.trouble != nil:
 		return named(s.name, err)
 	}
+	return err
+}
+
+// collect takes a result for which done has been received. The caller holds mu.
+func (s *Synchronizer[S]) collect(r *request[S]) error {
+	if s.uncollected--; s.uncollected == 0 {
+		s.collected.Signal()
+	}
+	err := r.err
+	s.recycle(r)
 	return err
 }
 

@@ -44,6 +44,9 @@ type Synchronizer[S any] struct {
 	followers int
 	unfollow  context.CancelFunc
 
+	uncollected int       // results that their callers have yet to take
+	collected   sync.Cond // signals that there are none
+
 	compaction atomic.Pointer[compaction] // the one under way
 	troubled   atomic.Bool                // status.trouble is set
 	watched    atomic.Bool                // there are watchers
