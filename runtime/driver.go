@@ -82,6 +82,8 @@ func (s *Synchronizer[S]) exchange() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.report()
+	// A lone caller that can drive for itself is faster if the role is free.
+	lone := len(s.batch) == 1 && len(s.queue) == 0 && s.mayDrive(s.batch[0].ctx)
 	s.batch = slices.DeleteFunc(s.batch, func(r *request[S]) bool {
 		if r.finished && !r.left {
 			s.uncollected++
@@ -91,7 +93,7 @@ func (s *Synchronizer[S]) exchange() bool {
 	})
 	// Busy callers call again at once, and would otherwise just miss the next
 	// record, which halves every batch.
-	for s.uncollected > 0 {
+	for s.uncollected > 0 && !lone {
 		s.collected.Wait()
 	}
 	s.takeQueue()

@@ -61,9 +61,7 @@ func (s *Synchronizer[S]) submit(ctx context.Context, w work[S]) error {
 	s.queue = append(s.queue, r)
 	first := !s.driving
 	s.driving = true
-	// A lone caller saves two goroutine switches by driving a round itself,
-	// unless that could keep it from noticing the end of its context.
-	inline := first && (s.instant || ctx.Done() == nil) && s.unhindered()
+	inline := first && s.mayDrive(ctx) && s.unhindered()
 	if inline {
 		s.takeQueue()
 		r.left = true // until leaveInline, which a call of runtime.Goexit would skip
@@ -89,6 +87,10 @@ func (s *Synchronizer[S]) submit(ctx context.Context, w work[S]) error {
 		return s.abandon(r)
 	}
 }
+
+// mayDrive reports whether a caller may save two goroutine switches by driving a
+// round itself. That must not keep it from noticing the end of its context.
+func (s *Synchronizer[S]) mayDrive(ctx context.Context) bool { return s.instant || ctx.Done() == nil }
 
 // do runs a task for one of the handle's own goroutines, which stop with it.
 func (s *Synchronizer[S]) do(task func() error) error {
