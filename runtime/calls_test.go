@@ -211,5 +211,6 @@ func TestUpdateAllocatesLittle(t *testing.T) {
 	if n := testing.AllocsPerRun(5000, func() { deposit(t, b, 1) }); n > 4 {
 		t.Errorf("an update allocates %v times", n)
 	}
+	ok(t, b.Close()) // or a compaction's allocations might be counted
 	equal(t, testing.AllocsPerRun(100, func() { b.Balance(0) }), 0)
 }
