@@ -79,7 +79,6 @@ func (s *Synchronizer[S]) commit(r *journal.Record, start time.Time) error {
 // one does or the log shows who holds that position. No error settles the matter,
 // not even a definite one: it speaks for its own send only.
 func (s *Synchronizer[S]) resolve(after segment.Position, data []byte, r *journal.Record, cause error) error {
-	s.outgoing = nil // a send that was cut off may still be reading it
 	var pace journal.Backoff
 	for s.cursor.Read <= after {
 		if pace.Sleep(s.ctx) != nil {
@@ -138,10 +137,11 @@ func (s *Synchronizer[S]) won() {
 	s.turn = turnState{}
 }
 
-// encode returns a record's bytes, which are good until the next call.
+// encode returns a record's bytes. Only an instant store gets a buffer twice: any
+// other may still be reading one for a send that was cut off.
 func (s *Synchronizer[S]) encode(r *journal.Record) []byte {
 	data := r.Append(slices.Grow(s.outgoing[:0], journal.Overhead+len(r.Batch.Encoded)))
-	if cap(data) <= maxKeptDraft {
+	if s.instant && cap(data) <= maxKeptDraft {
 		s.outgoing = data
 	}
 	return data

@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -126,6 +127,20 @@ func TestRejectedAppendIsADefiniteFailure(t *testing.T) {
 		_, err := b.Deposit(t.Context(), 0, 0, 1)
 		definite(t, err, segment.ErrRejected)
 		equal(t, deposit(t, b, 10), 10)
+	})
+}
+
+func TestSentBytesAreNeverWrittenOver(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var sent, copies [][]byte
+		b := openBank(t, &faulty.Store{Store: store,
+			OnAppend: func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
+				sent, copies = append(sent, data), append(copies, bytes.Clone(data))
+				return seg.Append(ctx, after, data)
+			}})
+		deposit(t, b, 1)
+		deposit(t, b, 2)
+		equal(t, slices.EqualFunc(sent, copies, bytes.Equal), true)
 	})
 }
 
