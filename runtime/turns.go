@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -183,20 +184,17 @@ func (s *Synchronizer[S]) appendTurn(duration time.Duration) (segment.Position, 
 // yieldToTurns keeps a compactor's next part out of the way of the requests
 // that are open now. Later ones wait for the next gap, so it cannot starve.
 func (s *Synchronizer[S]) yieldToTurns() error {
-	var through, read segment.Position
+	var through segment.Position
 	for {
 		var first journal.Turn
 		var pause time.Duration
 		err := s.do(func() error {
 			err := s.catchUp()
-			read = s.cursor.Read
+			through = cmp.Or(through, s.cursor.Read)
 			first, pause = s.firstTurn()
 			pause = min(pause, s.turn.nextLook())
 			return again(err)
 		})
-		if through == 0 {
-			through = read
-		}
 		if err != nil || pause <= 0 || first.Position > through {
 			return err
 		}
