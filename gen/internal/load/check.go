@@ -19,6 +19,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/syncgen/syncgen/gen/internal/generated"
+	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
 // A checker type-checks packages in one universe.
@@ -144,15 +145,7 @@ func (c *checker) typeCheck(p *packages.Package) {
 	}
 	p.Types = types.NewPackage(p.PkgPath, "")
 	p.TypesSizes = types.SizesFor("gc", runtime.GOARCH)
-	p.TypesInfo = &types.Info{
-		Types:      map[ast.Expr]types.TypeAndValue{},
-		Instances:  map[*ast.Ident]types.Instance{},
-		Defs:       map[*ast.Ident]types.Object{},
-		Uses:       map[*ast.Ident]types.Object{},
-		Implicits:  map[ast.Node]types.Object{},
-		Selections: map[*ast.SelectorExpr]*types.Selection{},
-		Scopes:     map[ast.Node]*types.Scope{},
-	}
+	p.TypesInfo = source.NewInfo()
 	imports := imported{}
 	for _, file := range p.Syntax {
 		if name := file.Name.Name; name != p.Syntax[0].Name.Name {

@@ -110,14 +110,7 @@ func (l *loader) Import(path string) (*types.Package, error) {
 		}
 		return libraries[path], err
 	}
-	info := &types.Info{
-		Types:      map[ast.Expr]types.TypeAndValue{},
-		Instances:  map[*ast.Ident]types.Instance{},
-		Defs:       map[*ast.Ident]types.Object{},
-		Uses:       map[*ast.Ident]types.Object{},
-		Implicits:  map[ast.Node]types.Object{},
-		Selections: map[*ast.SelectorExpr]*types.Selection{},
-	}
+	info := source.NewInfo()
 	config := types.Config{Importer: l, Error: func(err error) {
 		if text := err.Error(); !strings.Contains(text, "NotYetGenerated") && !strings.Contains(text, "and not used") {
 			l.tb.Error(err)

@@ -20,6 +20,20 @@ type Diagnostic struct {
 	Warning bool
 }
 
+// NewInfo returns a record for the type checker to fill with all that the
+// generator reads.
+func NewInfo() *types.Info {
+	return &types.Info{
+		Types:      map[ast.Expr]types.TypeAndValue{},
+		Instances:  map[*ast.Ident]types.Instance{},
+		Defs:       map[*ast.Ident]types.Object{},
+		Uses:       map[*ast.Ident]types.Object{},
+		Implicits:  map[ast.Node]types.Object{},
+		Selections: map[*ast.SelectorExpr]*types.Selection{},
+		Scopes:     map[ast.Node]*types.Scope{},
+	}
+}
+
 // A Program is the code that the analyses can see. All other code is foreign,
 // and known by its types alone. A Program remembers what the analyses have
 // worked out, so make one for each run. It is not safe for concurrent use.
