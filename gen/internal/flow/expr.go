@@ -241,7 +241,7 @@ func (m *machine) binary(e *ast.BinaryExpr) value {
 				x, y, yAge = y, x, xAge
 			}
 			if key := x.term; key.Kind == LoopKey && (y.term.fixed() || yAge < key.loop.started) {
-				key.derived = e
+				key.derived = derivation{expr: e}
 				return value{term: key}
 			}
 		}

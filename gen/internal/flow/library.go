@@ -99,10 +99,10 @@ func (m *machine) library(fn *types.Func, args []value) ([]value, bool) {
 // derive returns the result of the current call, which gives each v a string of its own.
 func (m *machine) derive(v value) value {
 	key := v.whole()
-	if key.Kind != LoopKey || key.derived != nil {
+	if !key.isPlainKey() {
 		return unknown
 	}
-	key.derived = m.at
+	key.derived = derivation{expr: m.at}
 	return value{term: key}
 }
 

@@ -152,7 +152,7 @@ func (m *machine) record(p *Place, v value, t types.Type, op Op, only bool) *Wri
 	}
 	w.Certain = w.Certain && only && p.Step != Beyond
 	w.Carries = union(w.Carries, m.reach(v))
-	w.repeated, w.sorts = m.straight, m.sorting != nil
+	w.repeated, w.permutes = m.straight, m.sorting != nil || m.frame.isSwap()
 	if p.Step != Beyond && t != nil {
 		w.holds = union(w.holds, m.holdsOf(p, v, t, false))
 	}

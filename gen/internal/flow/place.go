@@ -236,9 +236,19 @@ type Term struct {
 	Offset int
 
 	loop    *loop
-	derived any // for a LoopKey: the expression, or struct field, that maps each key to another
-	call    int // for an outcome
+	derived derivation // for a LoopKey
+	call    int        // for an outcome
 }
+
+// A derivation maps each key of a loop to another, by an expression or by putting
+// it in a struct's field. The zero value leaves the key as it is.
+type derivation struct {
+	expr  ast.Node
+	field string
+}
+
+// isPlainKey reports whether t is a loop's key as the loop gave it.
+func (t Term) isPlainKey() bool { return t.Kind == LoopKey && t.derived == derivation{} }
 
 // A Kind is a form of [Term].
 type Kind int
@@ -265,7 +275,7 @@ const (
 
 // KeysOf returns the place whose value on entry t is a key of, or nil.
 func (t Term) KeysOf() *Place {
-	if t.Kind != LoopKey || t.derived != nil || t.loop.over.Kind != Entry {
+	if !t.isPlainKey() || t.loop.over.Kind != Entry {
 		return nil
 	}
 	return t.loop.over.Place

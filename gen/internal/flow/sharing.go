@@ -127,7 +127,7 @@ func located(p *Place, held []holding) *Place {
 func (h holding) undone(writes []*Write) bool {
 	moved := slices.ContainsFunc(writes, func(w *Write) bool { return w.keeps(h.place.cell()) })
 	return slices.ContainsFunc(writes, func(w *Write) bool {
-		return w != h.by && w.follows(h.by, false) && w.empties(h.place) && !w.sorts && !w.swaps() &&
+		return w != h.by && w.follows(h.by, false) && w.empties(h.place) && !w.permutes &&
 			(!moved || w.Place.cell() == h.place.cell())
 	})
 }
@@ -210,15 +210,17 @@ func (w *Write) empties(p *Place) bool {
 	return false
 }
 
-// swaps reports whether w is made by the Swap method of a [sort.Interface], which
-// keeps every element.
-func (w *Write) swaps() bool {
-	if w.frame == nil || w.frame.decl == nil {
+// isSwap reports whether f runs the Swap method of a [sort.Interface].
+func (f *frame) isSwap() bool {
+	if f == nil || f.decl == nil {
 		return false
 	}
-	fn, ok := w.frame.decl.Obj.(*types.Func)
-	return ok && fn.Name() == "Swap" && fn.Signature().Recv() != nil && fn.Signature().Params().Len() == 2 && fn.Signature().Results().Len() == 0 &&
-		source.Is(fn.Signature().Params().At(0).Type(), types.IsInteger)
+	fn, ok := f.decl.Obj.(*types.Func)
+	if !ok || fn.Name() != "Swap" {
+		return false
+	}
+	sig := fn.Signature()
+	return sig.Recv() != nil && sig.Params().Len() == 2 && sig.Results().Len() == 0 && source.Is(sig.Params().At(0).Type(), types.IsInteger)
 }
 
 // distinctInputs reports whether two keys are different parameters or constants,

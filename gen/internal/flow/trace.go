@@ -57,7 +57,7 @@ type Write struct {
 	holds    []hold
 	after    map[mark]bool // the writes that can precede this one
 	repeated bool          // it is made on every turn of a loop
-	sorts    bool          // it is a part of a sort, which keeps every element
+	permutes bool          // it is a part of a sort or a swap, which keep every element
 }
 
 // An Op is a kind of write.

@@ -159,8 +159,8 @@ func (v value) whole() Term {
 // one field holds its key.
 func (v value) asKey() Term {
 	for _, s := range v.steps() {
-		if key := v.parts[s].whole(); s.kind == Field && key.Kind == LoopKey && key.derived == nil {
-			key.derived = s
+		if key := v.parts[s].whole(); s.kind == Field && key.isPlainKey() {
+			key.derived = derivation{field: s.field}
 			return key
 		}
 	}
