@@ -37,8 +37,8 @@ check-generated:
 # The long forms of the fault tests. See docs/guarantees.md.
 torture: export SYNCGEN_TORTURE = 1
 torture: fuzz
-	$(GO) test -timeout 0 -v ./runtime/internal/simulation -run TestMutants
-	$(GO) test -timeout 0 ./runtime/internal/simulation -run TestSchedules -schedules 50000
+	$(GO) test -timeout 0 -v ./internal/test/simulation -run TestMutants
+	$(GO) test -timeout 0 ./internal/test/simulation -run TestSchedules -schedules 50000
 	$(GO) test -timeout 0 ./runtime ./backends/...
 	cd integration && $(GO) test -timeout 0 .
 

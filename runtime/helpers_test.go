@@ -14,9 +14,9 @@ import (
 
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/test/bank"
+	"github.com/syncgen/syncgen/internal/test/faulty"
 	"github.com/syncgen/syncgen/runtime"
-	"github.com/syncgen/syncgen/runtime/internal/bank"
-	"github.com/syncgen/syncgen/runtime/internal/faulty"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/backends/file"
+	"github.com/syncgen/syncgen/internal/test/bank"
 	"github.com/syncgen/syncgen/runtime"
-	"github.com/syncgen/syncgen/runtime/internal/bank"
 )
 
 // usage is what a process holds.

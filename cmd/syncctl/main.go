@@ -32,7 +32,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/syncgen/syncgen/backends"
-	"github.com/syncgen/syncgen/internal/ctl"
+	"github.com/syncgen/syncgen/cmd/syncctl/internal/ctl"
 )
 
 func main() {

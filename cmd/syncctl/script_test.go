@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/syncgen/syncgen/internal/scripttest"
+	"github.com/syncgen/syncgen/internal/test/scripttest"
 )
 
 func TestScripts(t *testing.T) { scripttest.Run(t, "../../testdata/ctl", "cmd/syncctl") }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/syncgen/syncgen/internal/scripttest"
+	"github.com/syncgen/syncgen/internal/test/scripttest"
 )
 
 // After a change to the output, run: go test ./cmd/syncgen -update

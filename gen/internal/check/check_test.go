@@ -11,7 +11,7 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/check"
 	"github.com/syncgen/syncgen/gen/internal/probe"
 	"github.com/syncgen/syncgen/gen/internal/source"
-	"github.com/syncgen/syncgen/internal/scripttest"
+	"github.com/syncgen/syncgen/internal/test/scripttest"
 )
 
 func TestMutator(t *testing.T)   { probe.Run(t, "mutator", verdict(check.Mutator)) }

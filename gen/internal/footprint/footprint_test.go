@@ -7,7 +7,7 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/footprint"
 	"github.com/syncgen/syncgen/gen/internal/probe"
 	"github.com/syncgen/syncgen/gen/internal/source"
-	"github.com/syncgen/syncgen/internal/scripttest"
+	"github.com/syncgen/syncgen/internal/test/scripttest"
 )
 
 func TestOf(t *testing.T) {

@@ -1,0 +1,63 @@
+package ctl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/render"
+)
+
+// restore is the import command.
+//
+// After a failure it does not delete the name: a program may have created a state
+// there meanwhile, and the parts that were written count for nothing anyway.
+func (s *session) restore(ctx context.Context, args []string) error {
+	name, path := args[0], args[1]
+	savepoint, err := s.readSavepoint(ctx, path)
+	if err != nil {
+		return err
+	}
+	seg, err := s.store.Open(ctx, name)
+	if err != nil {
+		return about(name, err)
+	}
+	defer seg.Close()
+
+	p := s.progress()
+	err = journal.Import(ctx, seg, savepoint, func(written, total int) {
+		if p.due() {
+			p.show(fmt.Sprintf("wrote %s of %s", size(written), size(total)))
+		}
+	})
+	p.clear()
+	switch {
+	case errors.Is(err, journal.ErrExists):
+		return about(name, fmt.Errorf("%w; import under another name, or delete it first with 'syncctl rm'", err))
+	case err != nil:
+		return about(name, fmt.Errorf("%w; the savepoint was imported whole or not at all, and it is safe to try again", err))
+	}
+	fmt.Fprintf(s.Stderr, "imported %s at revision %d\n", render.Name(name), savepoint.Revision)
+	return nil
+}
+
+// readSavepoint checks all of a savepoint, so that a bad one creates no name.
+func (s *session) readSavepoint(ctx context.Context, path string) (*journal.Snapshot, error) {
+	data, err := interruptible(ctx, func() ([]byte, error) {
+		if path == standardStream {
+			return io.ReadAll(s.Stdin)
+		}
+		return os.ReadFile(path)
+	})
+	if err != nil {
+		return nil, err
+	}
+	savepoint, err := journal.ParseSavepoint(data)
+	if err == nil {
+		err = checkValues(savepoint)
+	}
+	return savepoint, about(path, err)
+}
