@@ -32,12 +32,19 @@ type Update[S any] interface {
 // compile against a runtime that cannot serve it.
 const SupportsGenerator1 = true
 
+// SupportsGenerator2 is like [SupportsGenerator1], for code that uses [Call].
+const SupportsGenerator2 = true
+
 // A Schema is for generated code. It tells the runtime all about a state type.
 type Schema[S any] struct {
 	// Description is the state's entry in syncgen.lock.
 	Description string
 	// TypeArgs are the type arguments of a generic state.
 	TypeArgs []wire.TypeArg
+	// Format is that of the logs that this binary creates; 0 means 1. Upgrade
+	// says that it also brings an existing log to that format.
+	Format  int
+	Upgrade bool
 
 	Encode func(e *wire.Encoder, state *S)
 	// Decode fills a zero state.
@@ -46,8 +53,16 @@ type Schema[S any] struct {
 	Clone func(c *wire.Cloner, dst, src *S)
 	// MakeMaps, if set, replaces the state's top-level nil maps with empty ones.
 	MakeMaps func(state *S)
+	// SetLocal, if set, gives state the local fields of an opener's initial value.
+	// It is called on every state that is decoded or migrated. Clone keeps them.
+	SetLocal func(state, initial *S)
+	// Rebuild, if set, computes the derived fields afresh. It is called after
+	// SetLocal, after Clone and after every rollback.
+	Rebuild func(state *S)
 
 	Mutators []Mutator[S]
+	// Methods lists the mutators and reads that the wrapper offers.
+	Methods []Method
 	// Previous, if set, leads here from an earlier version.
 	Previous Migration[S]
 }
@@ -72,4 +87,38 @@ type Mutator[S any] struct {
 	// Capture stands in for Restore where the places depend on the state. It is
 	// called just before u runs on state.
 	Capture func(u Update[S], state *S) (restore func(c *wire.Cloner, dst, src *S))
+
+	// Settle is set if the mutator can make a value that would not come back from
+	// a snapshot as it is. It is called just before u runs on any copy, and its
+	// result once u has succeeded there. That gives what u wrote its stored form,
+	// or says why it has none, which fails the call.
+	Settle func(u Update[S], state *S) (settle func() error)
+	// Results is set if the mutator returns more than an error.
+	Results Results
 }
+
+// A Method is for generated code. It holds what reflection cannot tell about a
+// method of the wrapper.
+type Method struct {
+	Name string
+	// Update is a mutator's id, and is empty for a read.
+	Update string
+	// Params are the names of its parameters, without the context and the [Stamp].
+	Params []string
+}
+
+// Results is for generated code. It stores what a mutator returns, so that a call
+// with an idempotency key can be answered again.
+type Results interface{ isResults() }
+
+// ResultsOf is for generated code. R is the type that the mutator gives [Call].
+func ResultsOf[R any](encode func(*wire.Encoder, *R), decode func(*wire.Decoder, *R)) Results {
+	return results[R]{encode, decode}
+}
+
+type results[R any] struct {
+	encode func(*wire.Encoder, *R)
+	decode func(*wire.Decoder, *R)
+}
+
+func (results[R]) isResults() {}
