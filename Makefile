@@ -8,7 +8,7 @@ FUZZTIME ?= 20s
 # The race detector needs cgo, and so a C compiler.
 RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: demo test lint generate check-generated torture fuzz bench dist
+.PHONY: demo test lint generate check-generated check-release torture fuzz bench dist
 
 # Generate the counter, then race several processes on it.
 demo:
@@ -33,6 +33,10 @@ generate:
 
 check-generated:
 	set -e; for module in $(MODULES); do (cd $$module; $(GO) tool syncgen -check ./...); done
+
+# The first release's API is kept, and its binaries can share a state with today's.
+check-release:
+	.ci/check-release
 
 # The long forms of the fault tests. See docs/guarantees.md.
 torture: export SYNCGEN_TORTURE = 1
