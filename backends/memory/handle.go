@@ -46,6 +46,18 @@ func (h *handle) Append(ctx context.Context, after segment.Position, data []byte
 	return h.tail(), nil
 }
 
+// Exchange makes the handle a [segment.Exchanger], so that tests on this backend
+// take the same path through the runtime as programs on a server.
+func (h *handle) Exchange(ctx context.Context, after segment.Position, data []byte) (segment.Position, []segment.Record, error) {
+	at, err := h.Append(ctx, segment.Any, data)
+	if err != nil {
+		return 0, nil, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return at, h.between(after, at), nil
+}
+
 func (h *handle) Read(ctx context.Context, after segment.Position) iter.Seq2[segment.Record, error] {
 	return func(yield func(segment.Record, error) bool) {
 		// The end is fixed first, or a loop that appends would never finish.

@@ -54,6 +54,21 @@ func (l *log) clone(data []byte) []byte {
 	return slices.Clip(l.block[start:])
 }
 
+// between returns the records from after through last, or none if any is gone.
+func (l *log) between(after, last segment.Position) []segment.Record {
+	if after == 0 {
+		after = l.dropped
+	}
+	if after < l.dropped || after >= last || last > l.tail() {
+		return nil
+	}
+	records := make([]segment.Record, last-after)
+	for i, data := range l.records[after-l.dropped : last-l.dropped] {
+		records[i] = segment.Record{Position: after + 1 + segment.Position(i), Data: data}
+	}
+	return records
+}
+
 // drop forgets the records up to and including through.
 func (l *log) drop(through segment.Position) {
 	through = min(through, l.tail())

@@ -66,6 +66,9 @@ type Segment interface {
 	// It never skips: if a record after a non-zero after is gone, or goes while
 	// reading, it yields [ErrTruncated]. An error ends the sequence. The loop's
 	// body may call the segment.
+	//
+	// Any position will do for after, not only a record's, and the cost of a
+	// read does not grow with the number of records before it.
 	Read(ctx context.Context, after Position) iter.Seq2[Record, error]
 
 	// Tail returns the position of the last record appended, even if that has
@@ -93,6 +96,25 @@ type Segment interface {
 type Instant interface {
 	// Instant is a marker, and is never called.
 	Instant()
+}
+
+// An Exchanger is a [Segment] that can append and read in one round trip.
+// Implementing it is optional: it speeds up writers that share a log.
+type Exchanger interface {
+	// Exchange is Append with [Any], and its errors are Append's. It also returns
+	// the first of the records that Read would yield from after, ideally through
+	// the new one. It may return fewer, more or none. A failure to read, such as
+	// [ErrTruncated], is no error: the caller finds it out from Read.
+	Exchange(ctx context.Context, after Position, data []byte) (at Position, records []Record, err error)
+}
+
+// A Poller is a [Segment] that can share the cost of reading its tail with the
+// other segments of its store. Implementing it is optional: it keeps many idle
+// followers from loading the server.
+type Poller interface {
+	// PollTail is Tail, and as linearizable, but it may wait for about a second
+	// so that one request serves many segments.
+	PollTail(ctx context.Context) (Position, error)
 }
 
 // A Finder is a [Store] that can open a segment without creating it.

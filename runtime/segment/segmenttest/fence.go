@@ -28,6 +28,22 @@ var calls = []struct {
 		_, err := seg.Append(ctx, segment.Any, []byte("stray"))
 		return err
 	}},
+	{"Exchange", false, func(ctx context.Context, seg segment.Segment, tail segment.Position) (err error) {
+		if exchanger, ok := seg.(segment.Exchanger); ok {
+			_, _, err = exchanger.Exchange(ctx, tail, []byte("stray"))
+		} else {
+			_, err = seg.Append(ctx, segment.Any, []byte("stray"))
+		}
+		return err
+	}},
+	{"PollTail", false, func(ctx context.Context, seg segment.Segment, _ segment.Position) (err error) {
+		if poller, ok := seg.(segment.Poller); ok {
+			_, err = poller.PollTail(ctx)
+		} else {
+			_, err = seg.Tail(ctx)
+		}
+		return err
+	}},
 	{"Tail", false, func(ctx context.Context, seg segment.Segment, _ segment.Position) error {
 		_, err := seg.Tail(ctx)
 		return err

@@ -30,6 +30,40 @@ func readFromAnywhere(b *backend) {
 	b.wantRecords(reader, 0, records)
 }
 
+// readBetweenRecords reads from positions that no record need have, as the
+// runtime does to find the last record, in a log that has gaps if any can.
+func readBetweenRecords(b *backend) {
+	store := b.connect()
+	writer, other := b.open(store, logName), b.open(store, "other")
+	var records []segment.Record
+	for i := range 40 {
+		b.put(other, segment.Any, nil)
+		if i%3 == 0 {
+			records = append(records, b.fill(writer, 1, 0)...)
+		} else {
+			records = append(records, b.put(writer, segment.Any, fmt.Append(nil, i)))
+		}
+	}
+	for _, i := range []int{39, 38, 20, 21, 1, 0} {
+		reader := b.open(store, logName)
+		b.wantTail(reader, last(records))
+		b.wantRecords(reader, records[i].Position-1, records[i:])
+	}
+	reader := b.join()
+	for _, beyond := range []segment.Position{last(records) + 1, 1 << 63, segment.Any - 1} {
+		b.wantRecords(reader, beyond, nil)
+	}
+
+	// A read from just before the oldest record that is kept skips nothing.
+	b.truncate(writer, records[29].Position)
+	b.wantKept(reader, records[30:])
+	for _, i := range []int{39, 30} {
+		b.wantRecords(reader, records[i].Position-1, records[i:])
+	}
+	b.truncate(writer, last(records))
+	b.wantTruncated(reader, last(records)-1, records[39:])
+}
+
 func readPages(b *backend) {
 	writer := b.join()
 	records := append(b.fill(writer, manyRecords, 0), b.fillBulk(writer)...)

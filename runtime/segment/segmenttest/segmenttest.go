@@ -15,7 +15,8 @@
 //
 // The suite allows all that the contract allows: reads that lag, positions with
 // gaps, and a Wait that returns early. It expects a healthy backend, and so
-// cannot show that one is durable or honest about failures.
+// cannot show that one is durable or honest about failures. It tests the
+// optional interfaces that a backend has, and skips the others.
 package segmenttest
 
 import (
@@ -55,6 +56,7 @@ var tests = []struct {
 	{"Append/OwnsNoBuffer", ownsNoBuffer},
 
 	{"Read/FromAnywhere", readFromAnywhere},
+	{"Read/BetweenRecords", readBetweenRecords},
 	{"Read/Pages", readPages},
 	{"Read/Reentrant", readReentrant},
 	{"Read/WhileTruncated", readWhileTruncated},
@@ -69,6 +71,12 @@ var tests = []struct {
 	{"Wait/Wakes", waitWakes},
 	{"Wait/Idle", waitIdle},
 	{"Wait/Ends", waitEnds},
+
+	{"Exchange/Follows", exchangeFollows},
+	{"Exchange/Contended", exchangeContended},
+	{"Exchange/Truncated", exchangeTruncated},
+	{"Exchange/Sizes", exchangeSizes},
+	{"PollTail/Many", pollMany},
 
 	{"Store/Names", awkwardNames},
 	{"Store/RacingOpens", racingOpens},
