@@ -7,16 +7,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
 const (
-	// Timeout bounds an attempt, so that a dead connection or a lost leader
-	// cannot hang a caller whose context has no deadline.
-	Timeout = 10 * time.Second
+	// Timeout is how long a silent server is waited for. A driver needs it only
+	// to configure its client library: its own calls are timed for it.
+	Timeout = retry.Patience
 
-	// bulkTimeout bounds an attempt whose work grows with the data.
-	bulkTimeout = time.Minute
+	// bulkTime is allowed on top for a call whose work grows with the data.
+	bulkTime = time.Minute
 )
 
 // errInterrupted is the outcome of an attempt that Close cut short. It must
@@ -25,14 +26,21 @@ var errInterrupted = errors.New("interrupted by Close")
 
 // A scope is the lifetime of a store or a handle.
 type scope struct {
-	engine string
-	life   context.Context
-	end    context.CancelFunc
+	engine   string
+	watchdog *retry.Watchdog // the store's
+	life     context.Context
+	end      context.CancelFunc
 }
 
-func newScope(parent context.Context, engine string) scope {
-	life, end := context.WithCancel(parent)
-	return scope{engine, life, end}
+func newScope(engine string) scope {
+	life, end := context.WithCancel(context.Background())
+	return scope{engine, new(retry.Watchdog), life, end}
+}
+
+// child returns a scope that ends with s at the latest.
+func (s scope) child() scope {
+	s.life, s.end = context.WithCancel(s.life)
+	return s
 }
 
 // check says why a call must not start.
@@ -43,20 +51,20 @@ func (s scope) check(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// attempt runs try until it returns, ctx or the scope ends, or limit is up. It
+// attempt runs try until it returns, falls silent, or ctx or the scope ends. It
 // reports a context's error only for ctx, so a caller can tell its own deadline
 // from a silent server.
-func (s scope) attempt(ctx context.Context, limit time.Duration, try func(context.Context) error) error {
-	bounded, cancel := context.WithTimeout(ctx, limit)
+func (s scope) attempt(ctx context.Context, try func(context.Context) error) error {
+	scoped, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 
-	err := try(bounded)
+	err := s.watchdog.Do(scoped, try)
 	if err == nil {
 		return nil
 	}
-	if deadline, _ := bounded.Deadline(); !time.Now().Before(deadline) {
-		<-bounded.Done() // a server can notice the deadline before our timer does
+	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
+		<-ctx.Done() // a server can notice the deadline before our timer does
 	}
 	switch {
 	case segment.Definite(err):
@@ -64,10 +72,8 @@ func (s scope) attempt(ctx context.Context, limit time.Duration, try func(contex
 		return ctx.Err()
 	case s.life.Err() != nil:
 		return errInterrupted
-	case bounded.Err() != nil:
-		return fmt.Errorf("%s: no answer within %v", s.engine, limit)
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
-		return errors.New(s.engine + ": " + err.Error()) // a context of the client library's own
+		err = errors.New(err.Error()) // a context of the client library's own
 	}
 	if strings.HasPrefix(err.Error(), s.engine+": ") {
 		return err
@@ -76,11 +82,11 @@ func (s scope) attempt(ctx context.Context, limit time.Duration, try func(contex
 }
 
 // call is attempt for everything but an append.
-func (s scope) call(ctx context.Context, limit time.Duration, try func(context.Context) error) error {
+func (s scope) call(ctx context.Context, try func(context.Context) error) error {
 	if err := s.check(ctx); err != nil {
 		return err
 	}
-	err := s.attempt(ctx, limit, try)
+	err := s.attempt(ctx, try)
 	if errors.Is(err, errInterrupted) {
 		return segment.ErrClosed
 	}

@@ -1,8 +1,8 @@
 // Package remote holds what the backends for database servers have in common.
 //
 // An engine supplies a [Driver], whose methods are single attempts on the
-// server. [Store] turns it into a segment.Store: it bounds each attempt, reads
-// page by page, blocks followers, notices lost history and handles closing.
+// server. [Store] turns it into a segment.Store: it cuts off silent attempts,
+// reads page by page, blocks followers, notices lost history and handles closing.
 package remote
 
 import (
@@ -11,13 +11,16 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"sync/atomic"
+	"time"
 
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// A Driver is an engine's side of a store. It is safe for concurrent use, and
-// every context that it is given has a deadline.
+// A Driver is an engine's side of a store. It is safe for concurrent use.
+//
+// A driver sets no timeouts. The context of a call to it or to a [Log], Follow
+// aside, ends if the call falls silent. A call that may take long on a slow link
+// reports what it hears with retry.Progress and retry.Expect.
 type Driver interface {
 	// Find returns the log of that name, or segment.ErrNotFound.
 	Find(ctx context.Context, name string) (Log, error)
@@ -32,17 +35,28 @@ type Driver interface {
 	Close() error
 }
 
+// A Poller is a [Driver] that can read many tails at once. Implementing it is
+// optional: without it, each idle follower asks for itself.
+type Poller interface {
+	// Tails returns the tail of each log, as linearizable as [Log.Tail], in as few
+	// requests as the engine allows. The logs are the driver's own, and two may be
+	// handles on one name. It gives [Unknown] for a log that may be gone or may
+	// have lost records, whose handle then calls Tail to find out.
+	Tails(ctx context.Context, logs []Log) ([]segment.Position, error)
+}
+
 // A Log is an engine's side of a handle, tied to one epoch of a name. Its
 // methods keep the rules of segment.Segment. Apart from segment.Any in Append,
-// the positions that they are given are at most [MaxPosition].
+// the positions that they are given are at most [MaxPosition]. A Log may also be
+// a segment.Exchanger.
 type Log interface {
 	Append(ctx context.Context, after segment.Position, data []byte) (segment.Position, error)
 	Tail(ctx context.Context) (segment.Position, error)
 	Truncate(ctx context.Context, through segment.Position) error
 	MaxRecordSize() int
 
-	// Page returns the first records that follow after: about [PageBytes] at
-	// most, but one record at least if More is set.
+	// Page returns the first records that follow after: about [Mark.PageLimit]
+	// bytes at most, but one record at least if More is set.
 	Page(ctx context.Context, after segment.Position) (Page, error)
 
 	// Follow announces each new tail until ctx ends or the feed breaks. It
@@ -56,6 +70,7 @@ type Log interface {
 	// A driver gets these by embedding a [Mark].
 	Seen() segment.Position
 	See(segment.Position)
+	pace(took time.Duration, full bool)
 }
 
 // A Page is a run of consecutive records.
@@ -68,7 +83,7 @@ const (
 	// PageRecords is the most records in a page.
 	PageRecords = 1024
 
-	// PageBytes is where a page stops, which bounds the memory that a read holds.
+	// PageBytes is the highest [Mark.PageLimit], which bounds the memory that a read holds.
 	PageBytes = 4 << 20
 
 	// MaxPosition is beyond every record, and leaves room for int64 arithmetic.
@@ -83,22 +98,6 @@ const (
 
 // ErrLost reports that a server no longer has a record that it acknowledged.
 var ErrLost = fmt.Errorf("%w: the server has lost records that it had acknowledged, as after a failover or a restore", segment.ErrCorrupt)
-
-// A Mark is the highest position that a handle has been given by the server.
-type Mark struct{ seen atomic.Uint64 }
-
-// Seen returns the mark.
-func (m *Mark) Seen() segment.Position { return segment.Position(m.seen.Load()) }
-
-// See raises the mark to p. The handle calls it, so a driver need not.
-func (m *Mark) See(p segment.Position) {
-	for {
-		old := m.seen.Load()
-		if uint64(p) <= old || m.seen.CompareAndSwap(old, uint64(p)) {
-			return
-		}
-	}
-}
 
 // CheckFormat refuses a stored layout that this version does not know.
 func CheckFormat(found string) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -15,16 +16,18 @@ type Store struct {
 	driver Driver
 	close  func() error
 	looks  chan struct{} // holds a token for each Wait that is asking the server
+	polls  poller
 
-	mu    sync.Mutex // orders the start of a feed with the end of the scope
-	feeds sync.WaitGroup
+	mu      sync.Mutex // orders the start of a goroutine with the end of the scope
+	running sync.WaitGroup
 }
 
 // NewStore returns a store on the driver that connect makes, in bounded time.
 // The engine's name prefixes errors.
 func NewStore(ctx context.Context, engine string, connect func(context.Context) (Driver, error)) (*Store, error) {
-	s := &Store{scope: newScope(context.Background(), engine), looks: make(chan struct{}, maxLooks)}
-	err := s.call(ctx, 2*Timeout, func(ctx context.Context) (err error) {
+	s := &Store{scope: newScope(engine), looks: make(chan struct{}, maxLooks)}
+	err := s.call(ctx, func(ctx context.Context) (err error) {
+		retry.Allow(ctx, Timeout) // so that the driver can say why it cannot connect
 		s.driver, err = connect(ctx)
 		return err
 	})
@@ -32,11 +35,13 @@ func NewStore(ctx context.Context, engine string, connect func(context.Context) 
 		s.end()
 		return nil, err
 	}
+	s.polls.store = s
+	s.polls.driver, _ = s.driver.(Poller)
 	s.close = sync.OnceValue(func() error {
 		s.mu.Lock()
 		s.end()
 		s.mu.Unlock()
-		s.feeds.Wait()
+		s.running.Wait()
 		return s.driver.Close()
 	})
 	return s, nil
@@ -52,7 +57,7 @@ func (s *Store) Open(ctx context.Context, name string) (segment.Segment, error) 
 		if !errors.Is(err, segment.ErrNotFound) {
 			return seg, err
 		}
-		err = s.call(ctx, Timeout, func(ctx context.Context) error { return s.driver.Create(ctx, name) })
+		err = s.call(ctx, func(ctx context.Context) error { return s.driver.Create(ctx, name) })
 		if err != nil {
 			return nil, err
 		}
@@ -62,7 +67,7 @@ func (s *Store) Open(ctx context.Context, name string) (segment.Segment, error) 
 // Find is like Open, but returns segment.ErrNotFound for an unused name.
 func (s *Store) Find(ctx context.Context, name string) (segment.Segment, error) {
 	var log Log
-	err := s.call(ctx, Timeout, func(ctx context.Context) (err error) {
+	err := s.call(ctx, func(ctx context.Context) (err error) {
 		log, err = s.driver.Find(ctx, name)
 		return err
 	})
@@ -74,7 +79,8 @@ func (s *Store) Find(ctx context.Context, name string) (segment.Segment, error) 
 
 // List returns the names of all segments, sorted.
 func (s *Store) List(ctx context.Context) (names []string, err error) {
-	err = s.call(ctx, bulkTimeout, func(ctx context.Context) (err error) {
+	err = s.call(ctx, func(ctx context.Context) (err error) {
+		retry.Allow(ctx, bulkTime)
 		names, err = s.driver.List(ctx)
 		return err
 	})
@@ -84,7 +90,8 @@ func (s *Store) List(ctx context.Context) (names []string, err error) {
 
 // Delete removes a segment, if there is one.
 func (s *Store) Delete(ctx context.Context, name string) error {
-	return s.call(ctx, bulkTimeout, func(ctx context.Context) error {
+	return s.call(ctx, func(ctx context.Context) error {
+		retry.Allow(ctx, bulkTime)
 		log, err := s.driver.Find(ctx, name)
 		if errors.Is(err, segment.ErrNotFound) {
 			return nil
@@ -99,11 +106,11 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 // Close interrupts the calls in progress and releases the store.
 func (s *Store) Close() error { return s.close() }
 
-// startFeed runs feed in a goroutine that Close waits for.
-func (s *Store) startFeed(feed func()) {
+// background runs work in a goroutine that Close waits for.
+func (s *Store) background(work func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.life.Err() == nil {
-		s.feeds.Go(feed)
+		s.running.Go(work)
 	}
 }

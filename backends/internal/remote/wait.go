@@ -6,13 +6,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// polls are the pauses after which a blocked Wait looks at the log, in case an
+// pauses are the times after which a blocked Wait checks the log, in case an
 // announcement was lost. It keeps to the last, but starts from the first when a
 // look may have come too early, for a feed that is new or a replica that lags.
-var polls = [...]time.Duration{5 * time.Millisecond, 100 * time.Millisecond, time.Second, 5 * time.Second}
+var pauses = [...]time.Duration{5 * time.Millisecond, 100 * time.Millisecond, time.Second, 5 * time.Second}
 
 const (
 	// maxLooks keeps a store's followers, however many, from crowding out its writers.
@@ -45,33 +46,53 @@ func (h *handle) Wait(ctx context.Context, after segment.Position) error {
 	h.join()
 	defer h.news.leave()
 
-	const slowest = len(polls) - 1
-	poll := slowest
-	due, looked := false, false // whether to look now, and whether it has since the last news
+	const slowest = len(pauses) - 1
+	step := slowest
+	var (
+		due    bool  // whether to look now
+		looked bool  // whether it has looked since the last news
+		shared *poll // the shared poll that it waits for, if any
+	)
 	for {
 		ready, unsure, changed := h.news.consult(after)
 		if ready {
 			return nil
 		}
 		if unsure && !looked {
-			poll, due = 0, true
+			step, due = 0, true
 		}
-		var turn chan<- struct{}
-		var pause <-chan time.Time
-		if due {
-			turn = h.store.looks
-		} else {
-			pause = time.After(polls[poll])
+		var (
+			slot   chan<- struct{}
+			polled <-chan struct{}
+			pause  <-chan time.Time
+		)
+		switch {
+		case due:
+			slot = h.store.looks
+		case shared != nil:
+			polled = shared.done
+		default:
+			pause = time.After(pauses[step])
 		}
 		select {
-		case turn <- struct{}{}:
+		case slot <- struct{}{}:
 			found, err := h.look(ctx, after)
 			if <-h.store.looks; found || err != nil {
 				return err
 			}
 			due, looked = false, true
 		case <-pause:
-			poll, due = min(poll+1, slowest), true
+			if step == slowest && h.store.polls.driver != nil {
+				shared = h.store.polls.join(h.log)
+			} else {
+				step, due = min(step+1, slowest), true
+			}
+		case <-polled:
+			tail, err := shared.tail(h.log)
+			if err != nil {
+				return err
+			}
+			shared, due = nil, tail > after // which Unknown is too
 		case <-changed:
 			looked = false
 		case <-ctx.Done():
@@ -123,6 +144,13 @@ func (n *news) consult(after segment.Position) (ready, unsure bool, changed <-ch
 	return false, after < max(n.announced, n.emptyAfter), n.changed
 }
 
+// next returns a channel that is closed at the next announcement.
+func (n *news) next() <-chan struct{} {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.changed
+}
+
 func (n *news) announce(tail segment.Position) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -150,12 +178,9 @@ func (h *handle) join() {
 	}
 	ctx, stop := context.WithCancel(h.life)
 	n.stopFeed, n.emptyAfter = stop, Unknown
-	h.store.startFeed(func() {
-		for retry := (Backoff{Next: 100 * time.Millisecond, Max: 2 * time.Second}); ; {
+	h.store.background(func() {
+		for pace := new(retry.Backoff); pace.Sleep(ctx) == nil; {
 			h.log.Follow(ctx, n.announce)
-			if retry.Pause(ctx) != nil {
-				return
-			}
 		}
 	})
 }
