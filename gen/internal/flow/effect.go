@@ -6,8 +6,6 @@ import (
 	"go/types"
 	"slices"
 
-	"golang.org/x/tools/go/types/typeutil"
-
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
@@ -66,51 +64,27 @@ func operator(op token.Token, t types.Type) effectKind {
 	return dependent
 }
 
-// hush keeps e from counting as a read, until the result is called.
-func (m *machine) hush(e ast.Expr) (restore func()) {
-	e = ast.Unparen(e)
-	m.quiet[e] = true
-	return func() { delete(m.quiet, e) }
-}
-
-// same reports whether two expressions are spelled alike and call nothing.
-func (m *machine) same(a, b ast.Expr) bool {
-	return types.ExprString(ast.Unparen(a)) == types.ExprString(ast.Unparen(b)) && !m.calls(a)
-}
-
-// calls reports whether e may run code of the user's that has effects.
-func (m *machine) calls(e ast.Expr) bool {
-	for n := range ast.Preorder(e) {
-		if call, ok := n.(*ast.CallExpr); ok && !m.frame.info.Types[call.Fun].IsType() {
-			if callee := typeutil.Callee(m.frame.info, call); callee == nil || m.p.Owns(callee) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // accumulation recognises x = x + y, x = max(x, y), x = append(x, y) and their
 // kin. It returns the effect, and the x on the right.
-func (m *machine) accumulation(x, rhs ast.Expr) (effectKind, ast.Expr) {
-	if len(m.turns) == 0 {
+func (is *idioms) accumulation(x, rhs ast.Expr) (effectKind, ast.Expr) {
+	if len(is.order.turns) == 0 {
 		return overwrite, nil
 	}
 	switch rhs := ast.Unparen(rhs).(type) {
 	case *ast.BinaryExpr:
-		kind := operator(rhs.Op, m.resolve(m.typeOf(x)))
+		kind := operator(rhs.Op, is.code.resolve(is.code.typeOf(x)))
 		switch shortCircuits := rhs.Op == token.LAND || rhs.Op == token.LOR; {
-		case m.same(x, rhs.X) && (!shortCircuits || !m.calls(rhs.Y)):
+		case is.code.same(x, rhs.X) && (!shortCircuits || !is.code.callsOwn(rhs.Y)):
 			return kind, rhs.X
-		case m.same(x, rhs.Y) && rhs.Op != token.SUB && rhs.Op != token.AND_NOT:
+		case is.code.same(x, rhs.Y) && rhs.Op != token.SUB && rhs.Op != token.AND_NOT:
 			return kind, rhs.Y
 		}
-		if inner, self := m.accumulation(x, rhs.X); inner == kind && kind == sum {
+		if inner, self := is.accumulation(x, rhs.X); inner == kind && kind == sum {
 			return kind, self
 		}
 	case *ast.CallExpr:
-		i := slices.IndexFunc(rhs.Args, func(arg ast.Expr) bool { return m.same(x, arg) })
-		switch callee := m.calleeName(rhs); {
+		i := slices.IndexFunc(rhs.Args, func(arg ast.Expr) bool { return is.code.same(x, arg) })
+		switch callee := is.code.calleeName(rhs); {
 		case callee == ".append" && i == 0:
 			return collect, rhs.Args[i]
 		case (callee == ".max" || callee == "math.Max") && i >= 0:
@@ -118,7 +92,7 @@ func (m *machine) accumulation(x, rhs ast.Expr) (effectKind, ast.Expr) {
 		case (callee == ".min" || callee == "math.Min") && i >= 0:
 			return least, rhs.Args[i]
 		case slices.Contains(exactSums, callee):
-			if sel, ok := rhs.Fun.(*ast.SelectorExpr); ok && m.same(x, sel.X) {
+			if sel, ok := rhs.Fun.(*ast.SelectorExpr); ok && is.code.same(x, sel.X) {
 				return sum, sel.X
 			}
 		}
@@ -132,15 +106,8 @@ var exactSums = []string{
 	"time.Time.Add", "github.com/shopspring/decimal.Decimal.Add", "github.com/shopspring/decimal.Decimal.Sub",
 }
 
-func (m *machine) calleeName(call *ast.CallExpr) string {
-	if callee := typeutil.Callee(m.frame.info, call); callee != nil {
-		return source.FullName(callee)
-	}
-	return ""
-}
-
 // isBigSum recognises z.Add(z, y) on exact big numbers.
-func (m *machine) isBigSum(n ast.Node) bool {
+func (is *idioms) isBigSum(n ast.Node) bool {
 	call, ok := n.(*ast.CallExpr)
 	if !ok || len(call.Args) != 2 {
 		return false
@@ -150,7 +117,7 @@ func (m *machine) isBigSum(n ast.Node) bool {
 	if address, isAddress := z.(*ast.UnaryExpr); isAddress {
 		z = address.X
 	}
-	return ok && m.same(sel.X, z) && slices.Contains([]string{
+	return ok && is.code.same(sel.X, z) && slices.Contains([]string{
 		"math/big.Int.Add", "math/big.Int.Sub", "math/big.Rat.Add", "math/big.Rat.Sub",
-	}, m.calleeName(call))
+	}, is.code.calleeName(call))
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
+// unseen is the part of the walk that stands in for code that is not read.
+type unseen struct{ *walk }
+
 // Foreign code is judged by its package and name. It may always write all that
 // it is given, unless it is known not to. It is taken to really write only what
 // its name says it does.
@@ -28,9 +31,9 @@ var (
 	parsing = regexp.MustCompile(`^(Unmarshal|As$|[SF]scan|Decode$|Read$|DivMod$|QuoRem$|GCD$|Int$|Rat$|MantExp$|FromSlice)`)
 )
 
-// foreign runs a function whose code cannot be seen. A method's receiver is the
+// call runs a function whose code cannot be seen. A method's receiver is the
 // first argument.
-func (m *machine) foreign(fn *types.Func, all []value) []value {
+func (u *unseen) call(fn *types.Func, all []value) []value {
 	sig, name, pkg := fn.Signature(), fn.Name(), source.Path(fn)
 	recv, args := value{}, all
 	if sig.Recv() != nil && len(all) > 0 {
@@ -38,50 +41,50 @@ func (m *machine) foreign(fn *types.Func, all []value) []value {
 	}
 	how := effect{kind: dependent}
 	switch full := source.FullName(fn); {
-	case m.isBigSum(m.at) && len(args) == 2:
+	case u.idioms.isBigSum(u.code.at) && len(args) == 2:
 		how.kind = sum
-		m.inspect(args[1:])
+		u.inspect(args[1:])
 	case full == "fmt.Errorf", full == "errors.Join":
-		args = append(slices.Clip(args), m.quote(args))
+		args = append(slices.Clip(args), u.quote(args))
 		all = args
 	default:
-		m.inspect(all)
+		u.inspect(all)
 	}
-	all = append(slices.Clip(all), m.callBack(args))
-	m.callImplied(fn, args)
+	all = append(slices.Clip(all), u.callBack(args))
+	u.callImplied(fn, args)
 
 	_, abstract := source.Abstract(fn)
 	trusted := wellMannered.MatchString(pkg) && !abstract || observing.MatchString(name) || pkg == "container/heap" && len(nth(args, 0).types) > 0
 	if writesReceiver(fn) {
-		m.edit(how, recv, pkg == "math/big")
+		u.edit(how, recv, pkg == "math/big")
 	}
 	for i, arg := range args {
 		if writesArg(fn, i) || !trusted && pointsToGlobal(arg) {
-			m.edit(effect{kind: dependent}, arg, pkg == "math/big")
-			m.touch(arg)
+			u.edit(effect{kind: dependent}, arg, pkg == "math/big")
+			u.touch(arg)
 		} else if mayWriteArg(fn, i) {
-			m.touch(arg)
+			u.touch(arg)
 		}
 	}
 	switch {
 	case !trusted:
-		m.touch(all...)
+		u.touch(all...)
 	case pkg != "math/big" && !observing.MatchString(name) && sig.Recv() != nil && isPointer(sig.Recv().Type()):
-		m.touch(recv)
+		u.touch(recv)
 	}
 
 	switch full := source.FullName(fn); {
 	case full == "errors.New", full == "fmt.Errorf":
-		return []value{m.anything(args...).as(nonNil)}
+		return []value{u.mem.anything(args...).as(nonNil)}
 	case trusted && strings.HasPrefix(name, "Append"):
-		return m.results(sig, args[:min(1, len(args))])
+		return u.results(sig, args[:min(1, len(args))])
 	case pkg == "math/big" && writesReceiver(fn):
-		return append([]value{recv}, m.results(sig, args[min(2, len(args)):])[1:]...)
+		return append([]value{recv}, u.results(sig, args[min(2, len(args)):])[1:]...)
 	case pkg == "math/big" && name != "Num" && name != "Denom" && name != "Bits" && !parsing.MatchString(name) && !encoding.MatchString(name),
 		strings.HasPrefix(name, "Clone"), strings.HasPrefix(name, "Marshal") && trusted:
-		return m.results(sig, nil)
+		return u.results(sig, nil)
 	}
-	return m.results(sig, all)
+	return u.results(sig, all)
 }
 
 func writesReceiver(fn *types.Func) bool {
@@ -144,39 +147,35 @@ func pointsToGlobal(v value) bool {
 }
 
 // opaque runs a call of which nothing is known. The signature may be nil.
-func (m *machine) opaque(sig *types.Signature, args []value) []value {
-	m.inspect(args)
-	args = append(slices.Clip(args), m.callBack(args))
-	m.touch(args...)
-	return m.results(sig, args)
+func (u *unseen) opaque(sig *types.Signature, args []value) []value {
+	u.inspect(args)
+	args = append(slices.Clip(args), u.callBack(args))
+	u.touch(args...)
+	return u.results(sig, args)
 }
 
 // inspect reads all that values refer to, in order.
-func (m *machine) inspect(values []value) {
-	places := m.reach(values...)
-	m.useOrder(places, "it hands on a list that is not sorted")
-	m.readAll(places)
+func (u *unseen) inspect(values []value) {
+	places := u.mem.reach(values...)
+	u.order.useOrder(places, "it hands on a list that is not sorted")
+	u.readAll(places)
 }
 
-func (m *machine) readAll(places []*Place) {
-	for _, p := range places {
-		m.noteRead(p.child(step{kind: Beyond}))
-	}
+func (u *unseen) readAll(places []*Place) {
+	u.tell(func(c client) { c.read(children(places, step{kind: Beyond})) })
 }
 
 // quote is inspect for the making of an error, which may list things in a map's
 // order as long as it is only returned. The result carries that order.
-func (m *machine) quote(values []value) value {
-	places, text := m.reach(values...), m.allocate("text", value{})
-	for _, l := range m.unsortedBy(places) {
-		m.env.marks[mark{kind: unsorted, loop: l, list: text}] = true
-	}
-	m.readAll(places)
+func (u *unseen) quote(values []value) value {
+	places, text := u.mem.reach(values...), u.mem.allocate("text", value{})
+	u.order.inherit(places, text)
+	u.readAll(places)
 	return pointerTo(text)
 }
 
 // edit writes what v points to and, if deep is set, all beyond that.
-func (m *machine) edit(how effect, v value, deep bool) {
+func (u *unseen) edit(how effect, v value, deep bool) {
 	targets := v.targets()
 	made := slices.ContainsFunc(targets, func(p *Place) bool { return p.Step == Made })
 	for _, p := range targets {
@@ -184,57 +183,55 @@ func (m *machine) edit(how effect, v value, deep bool) {
 			continue // what a foreign value, such as a bytes.Reader, was made from
 		}
 		if !deep {
-			m.storeAs(how, []*Place{p}, m.peek(p).join(unknown), nil, Set)
+			u.storeAs(how, []*Place{p}, u.mem.peek(p).join(unknown), nil, Set)
 			continue
 		}
-		for _, q := range m.reach(pointerTo(p)) {
-			m.storeAs(how, []*Place{q.child(step{kind: Beyond})}, unknown, nil, Set)
+		for _, q := range u.mem.reach(pointerTo(p)) {
+			u.storeAs(how, []*Place{q.child(step{kind: Beyond})}, unknown, nil, Set)
 		}
 	}
 }
 
 // touch lets all that values refer to be written, and come to refer to each other.
-func (m *machine) touch(values ...value) {
-	all := m.anything(values...)
-	m.store(all.targets(), all, nil, Touch)
+func (u *unseen) touch(values ...value) {
+	all := u.mem.anything(values...)
+	u.store(all.targets(), all, nil, Touch)
 }
 
 // results returns values that are new, or refer to what args do.
-func (m *machine) results(sig *types.Signature, args []value) []value {
+func (u *unseen) results(sig *types.Signature, args []value) []value {
 	n := 2 // for a call that a type error hides
 	if sig != nil {
 		n = sig.Results().Len()
-		if !slices.ContainsFunc(slices.Collect(sig.Results().Variables()), func(v *types.Var) bool { return holdsRefs(m.p, v.Type()) }) {
+		if !slices.ContainsFunc(slices.Collect(sig.Results().Variables()), func(v *types.Var) bool { return holdsRefs(u.code.p, v.Type()) }) {
 			return slices.Repeat([]value{unknown}, n)
 		}
 	}
-	made := m.allocate("result", unknown)
-	v := m.anything(args...).join(pointerTo(made))
-	m.poke(made, v, false)
+	made := u.mem.allocate("result", unknown)
+	v := u.mem.anything(args...).join(pointerTo(made))
+	u.mem.poke(made, v, false)
 	return slices.Repeat([]value{v}, n)
 }
 
 // callBack lets foreign code call the functions that it was given.
 // It returns what they return.
-func (m *machine) callBack(args []value) (returned value) {
-	funcs := slices.DeleteFunc(m.reach(args...), func(p *Place) bool { return p.fn == nil || p.fn.running })
+func (u *unseen) callBack(args []value) (returned value) {
+	funcs := slices.DeleteFunc(u.mem.reach(args...), func(p *Place) bool { return p.fn == nil || p.fn.running })
 	if len(funcs) == 0 {
 		return returned
 	}
-	site, turns := m.site(), len(m.turns)
-	consumer := m.native("consumer", func([]value) []value {
-		for _, t := range m.turns[min(turns, len(m.turns)):] {
-			m.fault(t.loop, site, "it hands the sequence to code that cannot be checked", sortKeys)
-		}
+	site, turns := u.code.site(), len(u.order.turns)
+	consumer := u.calls.native("consumer", func([]value) []value {
+		u.order.faultSince(turns, site, "it hands the sequence to code that cannot be checked")
 		return nil
 	})
 	consumer.refs[0].place.fn.running = true // so that it is not called back itself
-	m.repeat(func() {
+	u.mem.repeat(func() {
 		for _, p := range funcs {
 			p.fn.running = true
-			arg := m.data(m.anything(args...)).join(consumer)
-			results := m.callValue(pointerTo(p), nil, slices.Repeat([]value{arg}, 4)...)
-			returned = returned.join(m.anything(results...))
+			arg := u.mem.data(u.mem.anything(args...)).join(consumer)
+			results := u.calls.callValue(pointerTo(p), nil, slices.Repeat([]value{arg}, 4)...)
+			returned = returned.join(u.mem.anything(results...))
 			p.fn.running = false
 		}
 	})
@@ -242,36 +239,36 @@ func (m *machine) callBack(args []value) (returned value) {
 }
 
 // callImplied runs the user's methods that fn can call on its arguments.
-func (m *machine) callImplied(fn *types.Func, args []value) {
+func (u *unseen) callImplied(fn *types.Func, args []value) {
 	for i, arg := range args {
 		for _, t := range arg.types {
 			calls := source.Implied(fn, i, t)
 			if source.FullName(fn) == "container/heap.Push" && len(arg.types) == 1 {
 				// It pushes once and never pops, so the item is known to stay in the heap.
 				if at := slices.IndexFunc(calls, func(d source.Dispatch) bool { return d.Name == "Push" }); at >= 0 {
-					m.impliedCall(calls[at], t, args, i)()
+					u.impliedCall(calls[at], t, args, i)()
 				}
 				calls = slices.DeleteFunc(calls, func(d source.Dispatch) bool { return d.Name == "Push" || d.Name == "Pop" })
 			}
 			for _, d := range calls {
-				m.repeat(m.impliedCall(d, t, args, i))
+				u.mem.repeat(u.impliedCall(d, t, args, i))
 			}
 		}
 	}
 }
 
 // impliedCall returns a call of a method on args[i], of type t, or on a part of it.
-func (m *machine) impliedCall(d source.Dispatch, t types.Type, args []value, i int) func() {
-	if method := d.Method(d.On); d.Dynamic() || method == nil || !m.p.Owns(method) && source.Path(method) != "sort" {
+func (u *unseen) impliedCall(d source.Dispatch, t types.Type, args []value, i int) func() {
+	if method := d.Method(d.On); d.Dynamic() || method == nil || !u.code.p.Owns(method) && source.Path(method) != "sort" {
 		return func() {}
 	}
 	recv := args[i]
 	if d.On != t {
-		recv = m.anything(recv)
+		recv = u.mem.anything(recv)
 	}
-	others := m.anything(args...)
+	others := u.mem.anything(args...)
 	if len(args) == 2 {
 		others = args[1-i] // heap.Push hands its argument on as it is
 	}
-	return func() { m.callOn(recv, d.On, d.Pkg, d.Name, []value{others, others}) }
+	return func() { u.calls.callOn(recv, d.On, d.Pkg, d.Name, []value{others, others}) }
 }

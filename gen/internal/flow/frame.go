@@ -75,84 +75,84 @@ func (f *frame) label(name string) *target {
 
 func (f *frame) recursive() bool { return f != nil && (f.recursion != nil || f.call.frame.recursive()) }
 
-func (m *machine) frameFor(b body) *frame {
+func (cs *calls) frameFor(b body) *frame {
 	// A closure that calls the function that made it, as a recursive iterator
 	// does, would otherwise make new closures without end.
-	for caller := m.frame; caller != nil; caller = caller.call.frame {
+	for caller := cs.code.frame; caller != nil; caller = caller.call.frame {
 		for f := caller.outer; f != nil; f = f.outer {
 			if f.body == b {
 				return f
 			}
 		}
 	}
-	key := frameKey{m.site(), b}
-	if m.frames[key] == nil {
-		m.frames[key] = &frame{body: b, call: key.call, vars: map[*types.Var]*Place{}}
+	key := frameKey{cs.code.site(), b}
+	if cs.frames[key] == nil {
+		cs.frames[key] = &frame{body: b, call: key.call, vars: map[*types.Var]*Place{}}
 	}
-	return m.frames[key]
+	return cs.frames[key]
 }
 
 // enter runs a call of b. A method's receiver is the first argument.
-func (m *machine) enter(b body, args []value) []value {
-	args = m.pack(b.sig, args)
-	for f := m.frame; f != nil; f = f.call.frame {
+func (cs *calls) enter(b body, args []value) []value {
+	args = cs.pack(b.sig, args)
+	for f := cs.code.frame; f != nil; f = f.call.frame {
 		if f.body == b {
-			return m.reenter(f, args)
+			return cs.reenter(f, args)
 		}
 	}
-	if m.frame != nil && m.trace.Incomplete && (b.decl != nil || m.entered[b.block]) {
+	if cs.code.frame != nil && cs.mem.exhausted() && (b.decl != nil || cs.entered[b.block]) {
 		return nil
 	}
-	m.trace.Entered[b.decl], m.entered[b.block] = true, true
+	cs.trace.Entered[b.decl], cs.entered[b.block] = true, true
 
-	f, caller, turns := m.frameFor(b), m.frame, m.turns
-	m.frame = f
-	defer func() { m.frame, m.turns = caller, turns }()
-	m.bindParams(args)
-	entry := m.env.clone()
-	results := m.runBody()
+	f, caller, turns := cs.frameFor(b), cs.code.frame, cs.order.turns
+	cs.code.frame = f
+	defer func() { cs.code.frame, cs.order.turns = caller, turns }()
+	cs.bindParams(args)
+	entry := cs.mem.env.clone()
+	results := cs.stmts.runBody()
 	for r := f.recursion; r != nil; {
-		newExit, newEntry := r.exit.join(m.env.age()), entry.join(r.entry.age())
+		newExit, newEntry := r.exit.join(cs.mem.env.age()), entry.join(r.entry.age())
 		around := union(slices.Clone(turns), r.turns)
-		if !newExit && !newEntry && len(around) == len(m.turns) || m.trace.Incomplete {
+		if !newExit && !newEntry && len(around) == len(cs.order.turns) || cs.mem.exhausted() {
 			break
 		}
-		m.env, m.turns = entry.clone(), around
-		results = m.runBody()
+		cs.mem.env, cs.order.turns = entry.clone(), around
+		results = cs.stmts.runBody()
 	}
 	for _, p := range f.locals {
 		if !p.exposed {
-			delete(m.env.cells, p)
+			delete(cs.mem.env.cells, p)
 		}
 	}
 	return results
 }
 
 // reenter runs a recursive call, with what is known of the function so far.
-func (m *machine) reenter(f *frame, args []value) []value {
+func (cs *calls) reenter(f *frame, args []value) []value {
 	if f.recursion == nil {
 		f.recursion = &recursion{entry: newEnv(true), exit: newEnv(true)}
 	}
-	r, caller, before := f.recursion, m.frame, m.env.clone()
-	m.frame = f
-	m.bindParams(args)
-	r.entry.join(m.env)
-	r.turns = union(r.turns, m.turns)
+	r, caller, before := f.recursion, cs.code.frame, cs.mem.env.clone()
+	cs.code.frame = f
+	cs.bindParams(args)
+	r.entry.join(cs.mem.env)
+	r.turns = union(r.turns, cs.order.turns)
 
-	m.env = r.exit.clone()
-	results := m.resultsOf(f)
+	cs.mem.env = r.exit.clone()
+	results := cs.mem.resultsOf(f)
 	for _, p := range f.locals {
 		if !p.exposed { // the inner call had variables of its own
-			delete(m.env.cells, p)
+			delete(cs.mem.env.cells, p)
 		}
 	}
-	m.frame = caller
-	m.env.join(before)
+	cs.code.frame = caller
+	cs.mem.env.join(before)
 	return results
 }
 
 // pack gathers the variadic arguments of a call in a slice.
-func (m *machine) pack(sig *types.Signature, args []value) []value {
+func (cs *calls) pack(sig *types.Signature, args []value) []value {
 	last := sig.Params().Len() - 1
 	if sig.Recv() != nil {
 		last++
@@ -160,50 +160,50 @@ func (m *machine) pack(sig *types.Signature, args []value) []value {
 	if !sig.Variadic() || len(args) < last || len(args) == last+1 && args[last].spread {
 		return args
 	}
-	rest := m.allocate("arguments", value{}.with([]step{anyElement}, joinAll(args[last:]), false))
+	rest := cs.mem.allocate("arguments", value{}.with([]step{anyElement}, joinAll(args[last:]), false))
 	return append(slices.Clip(args[:last]), pointerTo(rest))
 }
 
-func (m *machine) bindParams(args []value) {
-	sig := m.frame.sig
+func (cs *calls) bindParams(args []value) {
+	sig := cs.code.frame.sig
 	params := slices.Collect(sig.Params().Variables())
 	if sig.Recv() != nil {
 		params = slices.Insert(params, 0, sig.Recv())
 	}
 	for i, param := range params {
-		m.declare(param, nth(args, i))
+		cs.mem.declare(param, nth(args, i))
 	}
 }
 
 // runBody runs the current frame from its first statement to its last deferred call.
-func (m *machine) runBody() []value {
-	f := m.frame
-	f.results, f.deferred, f.unwinding, f.entered = nil, nil, nil, m.clock
+func (st *statements) runBody() []value {
+	f := st.code.frame
+	f.results, f.deferred, f.unwinding, f.entered = nil, nil, nil, st.mem.clock
 	for v := range f.sig.Results().Variables() {
-		f.results = append(f.results, m.declare(v, zeroOf(v.Type())))
+		f.results = append(f.results, st.mem.declare(v, zeroOf(v.Type())))
 	}
-	f.succeeded, f.failed, f.labels = m.newTarget(), m.newTarget(), map[string]*target{}
-	m.runWithGotos()
-	m.runDeferred()
+	f.succeeded, f.failed, f.labels = st.newTarget(), st.newTarget(), map[string]*target{}
+	st.runWithGotos()
+	st.runDeferred()
 
 	succeeded, failed := f.succeeded.env, f.failed.env
 	both := !succeeded.dead && !failed.dead
-	call := m.tick()
+	call := st.mem.tick()
 	if both {
 		marks := succeeded.marks
 		succeeded.tie(failed.marks, call, false)
 		failed.tie(marks, call, true)
 	}
-	m.env = succeeded
-	m.env.join(failed)
-	results := m.resultsOf(f)
+	st.mem.env = succeeded
+	st.mem.env.join(failed)
+	results := st.mem.resultsOf(f)
 	if both {
 		results[len(results)-1].term = Term{Kind: outcome, call: call}
 	}
 	return results
 }
 
-func (m *machine) resultsOf(f *frame) []value {
+func (m *memory) resultsOf(f *frame) []value {
 	results := make([]value, len(f.results))
 	for i, p := range f.results {
 		results[i] = m.peek(p)
@@ -211,20 +211,20 @@ func (m *machine) resultsOf(f *frame) []value {
 	return results
 }
 
-func (m *machine) runWithGotos() {
-	f := m.frame
+func (st *statements) runWithGotos() {
+	f := st.code.frame
 	var entry *env
-	if usesGoto(m.p, f.block) {
-		entry = m.env.clone()
+	if usesGoto(st.code.p, f.block) {
+		entry = st.mem.env.clone()
 	}
 	seen := map[string]*env{}
 	for pass, again := 0, true; again; pass++ {
-		m.block(f.block.List)
-		m.finishCall(exit{})
-		if entry == nil || m.trace.Incomplete {
+		st.block(f.block.List)
+		st.finishCall(exit{})
+		if entry == nil || st.mem.exhausted() {
 			return
 		}
-		m.env, again = entry.clone(), pass == 0
+		st.mem.env, again = entry.clone(), pass == 0
 		for name, label := range f.labels {
 			if seen[name] == nil {
 				seen[name] = newEnv(true)

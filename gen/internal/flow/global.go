@@ -2,41 +2,40 @@ package flow
 
 import (
 	"go/types"
-	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
 // global returns the place of a package variable. If code can be run through
 // the variable, its initialiser is run here to find that code.
-func (m *machine) global(v *types.Var) *Place {
-	p := m.globals[v]
+func (ex *expressions) global(v *types.Var) *Place {
+	p := ex.globals[v]
 	if p == nil {
-		p = m.newRoot(Global, v.Name())
+		p = ex.mem.newRoot(Global, v.Name())
 		p.Var = v
-		m.globals[v] = p
+		ex.globals[v] = p
 	}
-	d := m.p.Decl(v)
+	d := ex.code.p.Decl(v)
 	switch {
-	case source.IsError(v.Type()) && !m.p.Owns(v):
-		m.poke(p, known(nonNil), true)
-	case d != nil && d.Value != nil && !m.frame.initialises(d) && holdsCode(v.Type(), nil):
-		born := len(m.births)
-		initial := m.initialiser(d)
-		for _, made := range m.births[born:] {
+	case source.IsError(v.Type()) && !ex.code.p.Owns(v):
+		ex.mem.poke(p, known(nonNil), true)
+	case d != nil && d.Value != nil && !ex.code.frame.initialises(d) && holdsCode(v.Type(), nil):
+		born := len(ex.mem.births)
+		initial := ex.initialiser(d)
+		for _, made := range ex.mem.births[born:] {
 			made.owner, made.born = p, 1
 		}
 		// All but a sentinel error may have been given another value since.
-		m.poke(p, initial, source.IsError(v.Type()) && initial.term.Kind == nonNil)
+		ex.mem.poke(p, initial, source.IsError(v.Type()) && initial.term.Kind == nonNil)
 	}
 	return p
 }
 
-func (m *machine) initialiser(d *source.Decl) value {
-	caller, turns := m.frame, m.turns
-	m.frame, m.turns = m.frameFor(body{decl: d, info: d.Info}), nil
-	defer func() { m.frame, m.turns = caller, turns }()
-	return joinAll(m.evalAll(d.Value))
+func (ex *expressions) initialiser(d *source.Decl) value {
+	caller, turns := ex.code.frame, ex.order.turns
+	ex.code.frame, ex.order.turns = ex.calls.frameFor(body{decl: d, info: d.Info}), nil
+	defer func() { ex.code.frame, ex.order.turns = caller, turns }()
+	return joinAll(ex.evalAll(d.Value))
 }
 
 func (f *frame) initialises(d *source.Decl) bool {
@@ -48,27 +47,10 @@ func (f *frame) initialising() bool {
 	return f != nil && f.call.frame != nil && (f.block == nil || f.call.frame.initialising())
 }
 
-// holdsCode reports whether a t can hold a function or an interface.
-func holdsCode(t types.Type, within []types.Type) bool {
-	if slices.Contains(within, t) || isImmutable(t) || len(within) > maxDepth/2 {
-		return false
-	}
-	within = append(within, t)
-	switch t := t.Underlying().(type) {
-	case *types.Signature, *types.Interface:
-		return true
-	case *types.Struct:
-		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return holdsCode(f.Type(), within) })
-	case interface{ Elem() types.Type }:
-		return holdsCode(t.Elem(), within)
-	}
-	return false
-}
-
 // globalPointers returns pointers to the package variables that were used.
-func (m *machine) globalPointers() []value {
+func (ex *expressions) globalPointers() []value {
 	var pointers []value
-	for _, p := range sortedPlaces(m.env.cells) {
+	for _, p := range sortedPlaces(ex.mem.env.cells) {
 		if p.Root.Step == Global {
 			pointers = append(pointers, pointerTo(p))
 		}

@@ -3,16 +3,61 @@ package flow
 import (
 	"cmp"
 	"go/ast"
-	"go/types"
+	"go/constant"
 	"maps"
 	"slices"
 	"sync"
 )
 
+// budget bounds the work of one walk, in cells and references handled. It is
+// counted, not timed, so that the outcome is the same on every machine.
+const budget = 1_000_000
+
+// A memory is the places of one walk, and what they can hold on the current paths.
+type memory struct {
+	code  *cursor
+	env   *env
+	state *Place
+
+	clock, work int
+	newest      int // the birth of the youngest variable read; see measure
+
+	constants map[string]constant.Value
+	roots     map[rootKey]*Place
+	births    []*Place
+}
+
+func newMemory(code *cursor) *memory {
+	m := &memory{code: code, env: newEnv(false), constants: map[string]constant.Value{}, roots: map[rootKey]*Place{}}
+	m.state = m.newRoot(Receiver, "")
+	return m
+}
+
+func (m *memory) tick() int {
+	m.clock++
+	return m.clock
+}
+
+// spend counts work. Once the budget is gone, the walk only looks at the rest of
+// the traced function's own statements.
+func (m *memory) spend(work int) { m.work += work }
+
+func (m *memory) exhausted() bool { return m.work > budget }
+
+func (m *memory) constant(c constant.Value) value {
+	key := c.ExactString()
+	if m.constants[key] == nil {
+		m.constants[key] = c
+	}
+	return value{term: Term{Kind: Const, Const: m.constants[key]}}
+}
+
+func (m *memory) truth() value { return m.constant(constant.MakeBool(true)) }
+
 // root returns the place of the given kind that the current node has in the
 // current frame.
-func (m *machine) root(kind Step, tag string) *Place {
-	key := rootKey{m.frame, m.at, tag}
+func (m *memory) root(kind Step, tag string) *Place {
+	key := rootKey{m.code.frame, m.code.at, tag}
 	if m.roots[key] == nil {
 		m.roots[key] = m.newRoot(kind, "")
 	}
@@ -20,7 +65,7 @@ func (m *machine) root(kind Step, tag string) *Place {
 }
 
 // instantiate makes a new instance of a local or made root, which holds v.
-func (m *machine) instantiate(p *Place, v value) *Place {
+func (m *memory) instantiate(p *Place, v value) *Place {
 	p.many = p.many || p.exposed && p.born > 0
 	p.born, p.owner = m.tick(), nil
 	m.births = append(m.births, p)
@@ -29,29 +74,22 @@ func (m *machine) instantiate(p *Place, v value) *Place {
 }
 
 // allocate returns a new variable, array or table that holds v.
-func (m *machine) allocate(tag string, v value) *Place {
+func (m *memory) allocate(tag string, v value) *Place {
 	p := m.instantiate(m.root(Made, tag), v)
 	p.exposed = true
 	return p
 }
 
 // spill gives a place to a value that has none.
-func (m *machine) spill(e ast.Node, v value) *Place {
-	defer m.visit(e)()
+func (m *memory) spill(e ast.Node, v value) *Place {
+	defer m.code.visit(e)()
 	p := m.instantiate(m.root(Local, "temporary"), v)
-	m.frame.own(p)
+	m.code.frame.own(p)
 	return p
 }
 
-// visit makes n the current node, until the result is called.
-func (m *machine) visit(n ast.Node) (leave func()) {
-	outer := m.at
-	m.at = n
-	return func() { m.at = outer }
-}
-
 // peek returns what p holds, without counting as a read.
-func (m *machine) peek(p *Place) value {
+func (m *memory) peek(p *Place) value {
 	switch {
 	case p.Step == Beyond:
 		return m.anything(value{refs: []ref{{place: p}}})
@@ -67,7 +105,7 @@ func (m *machine) peek(p *Place) value {
 
 // poke stores v in p, without counting as a write. The old value goes only if
 // replace is set and p is one piece of memory.
-func (m *machine) poke(p *Place, v value, replace bool) {
+func (m *memory) poke(p *Place, v value, replace bool) {
 	if p.Step == Beyond || v.depth() > maxNesting {
 		p, v, replace = p.bound(), m.anything(v), false
 	}
@@ -80,85 +118,13 @@ func (m *machine) poke(p *Place, v value, replace bool) {
 	m.mayPanic()
 }
 
-func (m *machine) peekAll(places []*Place) value {
+func (m *memory) peekAll(places []*Place) value {
 	var v value
 	for _, p := range places {
 		v = v.join(m.peek(p))
 		m.spend(len(v.refs))
 	}
 	return v
-}
-
-// load reads one of places.
-func (m *machine) load(places []*Place) value {
-	for _, p := range places {
-		m.noteRead(p)
-	}
-	m.frame.reads = append(m.frame.reads, places...)
-	return m.peekAll(places)
-}
-
-// A writeKey identifies a Write.
-type writeKey struct {
-	Site
-	place *Place
-	op    Op
-}
-
-// store writes v, of type t, to one of places.
-func (m *machine) store(places []*Place, v value, t types.Type, op Op) {
-	m.storeAs(effect{kind: overwrite}, places, v, t, op)
-}
-
-// storeAs is store for a write that may commute with others.
-func (m *machine) storeAs(how effect, places []*Place, v value, t types.Type, op Op) {
-	var made []*Write
-	for _, p := range places {
-		if op != Touch && op != Extend {
-			m.noteWrite(p, how, v)
-		}
-		if w := m.record(p, v, t, op, len(places) == 1); w != nil {
-			made = append(made, w)
-		}
-	}
-	for _, w := range made {
-		m.env.marks[mark{kind: wrote, write: w}] = true
-	}
-	for _, p := range places {
-		if op != Extend {
-			m.poke(p, v, len(places) == 1 && op != Touch)
-		}
-	}
-}
-
-func (m *machine) record(p *Place, v value, t types.Type, op Op, only bool) *Write {
-	if op != Extend && (p.given() || p.Root.exposed) {
-		m.log = append(m.log, p)
-	}
-	if owner := p.Root.owner; owner != nil {
-		p = owner.child(step{kind: Beyond})
-	} else if p.Root.Step == Local && !p.Root.exposed {
-		return nil
-	}
-	if now := v.term; op == Set && now.Kind == grown && now.Place == p {
-		op = Grow
-	}
-	key := writeKey{m.site(), p, op}
-	w := m.writes[key]
-	if w == nil {
-		w = &Write{Site: key.Site, Place: p, Op: op, Certain: true, after: map[mark]bool{}}
-		m.writes[key] = w
-		m.trace.Writes = append(m.trace.Writes, w)
-	}
-	w.Certain = w.Certain && only && p.Step != Beyond
-	w.Carries = union(w.Carries, m.reach(v))
-	w.repeated, w.permutes = m.straight, m.sorting != nil || m.frame.isSwap()
-	if p.Step != Beyond && t != nil {
-		w.holds = union(w.holds, m.holdsOf(p, v, t, false))
-	}
-	maps.Copy(w.after, m.env.marks)
-	m.spend(len(m.env.marks))
-	return w
 }
 
 func union[T comparable](set, more []T) []T {
@@ -171,7 +137,7 @@ func union[T comparable](set, more []T) []T {
 }
 
 // reach returns places that between them hold all that values can refer to.
-func (m *machine) reach(values ...value) []*Place {
+func (m *memory) reach(values ...value) []*Place {
 	seen := map[*Place]bool{}
 	pointees := sync.OnceValue(func() []*Place {
 		cells := map[*Place]bool{}
@@ -184,7 +150,7 @@ func (m *machine) reach(values ...value) []*Place {
 	})
 	var visit func(v value)
 	visit = func(v value) {
-		if m.spend(1 + len(v.refs)); m.trace.Incomplete {
+		if m.spend(1 + len(v.refs)); m.exhausted() {
 			return
 		}
 		for _, s := range v.steps() {
@@ -219,7 +185,7 @@ func (m *machine) reach(values ...value) []*Place {
 }
 
 // anything returns a value that can refer to all that values can.
-func (m *machine) anything(values ...value) value {
+func (m *memory) anything(values ...value) value {
 	v := unknown
 	for _, p := range m.reach(values...) {
 		if p.fn == nil {
@@ -235,4 +201,15 @@ func (m *machine) anything(values ...value) value {
 // on every run.
 func sortedPlaces[V any](set map[*Place]V) []*Place {
 	return slices.SortedFunc(maps.Keys(set), func(a, b *Place) int { return cmp.Compare(a.id, b.id) })
+}
+
+// measure runs code, and returns the birth of the youngest variable that it
+// read. What read nothing younger than a loop is the same on every turn.
+func (m *memory) measure(code func()) int {
+	outer := m.newest
+	m.newest = 1 // older than any variable
+	code()
+	inner := m.newest
+	m.newest = max(outer, inner)
+	return inner
 }

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"maps"
 	"slices"
 )
 
@@ -18,62 +17,78 @@ const (
 	sortList = "sort the list first, or range over slices.Sorted(maps.Keys(m))"
 )
 
-func (m *machine) fault(l *loop, at Site, why, mend string) {
-	m.trace.Order = union(m.trace.Order, []Fault{{Loop: l.Site, At: at, Why: why, Mend: mend}})
+// An orderCheck answers whether the order of a map can show. Besides the events
+// that every client gets, the walk tells it of loops, jumps, sorts and lists.
+type orderCheck struct {
+	deaf
+	code *cursor
+	mem  *memory
+
+	loops   []*loop
+	turns   []*turn  // the loops in map order that are running, outermost first
+	sorting *sorting // the sort that is running, if any
+	faults  []Fault
 }
 
-// An access is a loop's read or write of memory that outlives one turn.
-//
-// The order of the turns cannot matter if any two accesses from different turns
-// commute: they are to different memory, or both read, or they have the same
-// one of the effects that commute with themselves.
-type access struct {
-	Site
-	place  *Place
-	kind   effectKind
-	value  Term // of an idempotent write
-	owned  bool // the place belongs to the turn's own element
-	steady bool // what is written, or added, is the same on every turn
+func (o *orderCheck) fault(l *loop, at Site, why, mend string) {
+	o.faults = union(o.faults, []Fault{{Loop: l.Site, At: at, Why: why, Mend: mend}})
 }
 
-// An exit is a jump out of a loop.
-type exit struct {
-	Site
-	to      *target
-	failure bool   // it returns an error
-	results []Term // what it returns
-	age     int    // see measure
-	varies  bool   // the results depend on the turn
+// doubt is fault for what is wrong only with data that its author hardly meant.
+func (o *orderCheck) doubt(l *loop, at Site, why, mend string) {
+	o.faults = union(o.faults, []Fault{{Loop: l.Site, At: at, Why: why, Mend: mend, Doubtful: true}})
 }
 
-func (t *turn) note(a access) {
-	a.owned = slices.ContainsFunc(t.owned, a.place.Within)
-	if l := t.loop; !l.seen[a] {
-		l.seen[a] = true
-		l.accesses = append(l.accesses, a)
+// faultSince notes a fault in each running loop but the outermost few.
+func (o *orderCheck) faultSince(outer int, at Site, why string) {
+	for _, t := range o.turns[min(outer, len(o.turns)):] {
+		o.fault(t.loop, at, why, sortKeys)
 	}
 }
 
-// shares reports whether other turns can reach p too.
-func (t *turn) shares(p *Place) bool {
-	return p.Root.born < t.started && t.loop.keyOf(p) == nil && !slices.ContainsFunc(t.owned, p.Within)
-}
-
-func (m *machine) noteRead(p *Place) {
-	m.newest = max(m.newest, p.Root.born)
-	for _, t := range m.turns {
-		if p.Root.born < t.started {
-			t.note(access{Site: m.site(), place: p, kind: read})
+// abandonSince notes that a panic may have cut short the loops begun after a time.
+func (o *orderCheck) abandonSince(time int) {
+	for _, l := range o.loops {
+		if l.started > time && len(l.writes()) > 0 {
+			o.mem.env.marks[mark{kind: abandoned, loop: l}] = true
 		}
 	}
 }
 
-func (m *machine) noteWrite(p *Place, how effect, v value) {
-	for _, t := range m.turns {
+func (o *orderCheck) conclude(end *ending, trace *Trace) {
+	o.findLeaks(slices.Concat(end.kept, end.results, end.globals))
+	for _, l := range o.loops {
+		o.judgeAccesses(l)
+		o.judgeExits(l)
+	}
+	trace.Order = o.faults
+}
+
+func (o *orderCheck) read(places []*Place) {
+	for _, p := range places {
+		o.mem.newest = max(o.mem.newest, p.Root.born)
+		for _, t := range o.turns {
+			if p.Root.born < t.started {
+				t.note(access{Site: o.code.site(), place: p, kind: read})
+			}
+		}
+	}
+}
+
+func (o *orderCheck) wrote(s *store) {
+	for _, p := range s.places {
+		if s.op != Touch && s.op != Extend {
+			o.noteWrite(p, s.how, s.value)
+		}
+	}
+}
+
+func (o *orderCheck) noteWrite(p *Place, how effect, v value) {
+	for _, t := range o.turns {
 		if p.Root.born > t.started || how.kind == spare {
 			continue
 		}
-		a := access{Site: m.site(), place: p, kind: how.kind}
+		a := access{Site: o.code.site(), place: p, kind: how.kind}
 		fixed := v.whole().fixed() && a.kind == overwrite
 		if a.steady = fixed || how.age > 0 && how.age < t.started; a.steady && a.kind == overwrite {
 			if a.kind = idempotent; fixed {
@@ -81,66 +96,29 @@ func (m *machine) noteWrite(p *Place, how effect, v value) {
 			}
 		}
 		t.note(a)
-		m.env.marks[mark{kind: turnWrote, loop: t.loop}] = true
+		o.mem.env.marks[mark{kind: turnWrote, loop: t.loop}] = true
 		if a.kind == collect && t.shares(p) {
 			for _, list := range v.targets() {
 				if !list.given() {
-					m.env.marks[mark{kind: unsorted, loop: t.loop, list: list, several: p.varying}] = true
+					o.mem.env.marks[mark{kind: unsorted, loop: t.loop, list: list, several: p.varying}] = true
 				}
 			}
 		}
 	}
 }
 
-func (m *machine) noteExit(to *target, e exit) {
-	for _, t := range m.turns[min(to.turns, len(m.turns)):] {
-		e.Site, e.to = m.site(), to
+func (o *orderCheck) noteExit(to *target, e exit) {
+	for _, t := range o.turns[min(to.turns, len(o.turns)):] {
+		e.Site, e.to = o.code.site(), to
 		e.varies = e.age > t.started && slices.ContainsFunc(e.results, func(r Term) bool { return !r.fixed() })
 		t.loop.exits = append(t.loop.exits, e)
 		if e.failure {
-			m.env.marks[mark{kind: abandoned, loop: t.loop}] = true
+			o.mem.env.marks[mark{kind: abandoned, loop: t.loop}] = true
 		}
 	}
 }
 
-// keyOf returns the element on p's path that is picked by l's key, or nil.
-func (l *loop) keyOf(p *Place) *Place {
-	for ; p != nil; p = p.Parent {
-		if p.Key.Kind == LoopKey && (p.Key.loop == l || slices.Contains(l.from, p.Key.loop)) {
-			return p
-		}
-	}
-	return nil
-}
-
-// apart reports whether a and b keep to the memory of their own turns.
-func (l *loop) apart(a, b access) bool {
-	x, y := l.keyOf(a.place), l.keyOf(b.place)
-	if x != nil && y != nil {
-		return x.depth == y.depth && x.Key.derived == y.Key.derived
-	}
-	return (x != nil || a.owned) && (y != nil || b.owned)
-}
-
-func (a access) commutes(b access) bool {
-	if a.kind == idempotent && b.kind == idempotent {
-		return a.Site == b.Site && a.value.Kind == bottom || a.value == b.value && a.value.Kind != bottom
-	}
-	return a.kind == b.kind && a.kind.commutes() && (a.kind != filling && a.kind != noting || a.Site == b.Site)
-}
-
-func (m *machine) judgeLoops() {
-	for _, l := range m.loops {
-		m.judgeAccesses(l)
-		m.judgeExits(l)
-	}
-}
-
-func (l *loop) writes() []access {
-	return slices.DeleteFunc(slices.Clone(l.accesses), func(a access) bool { return a.kind == read })
-}
-
-func (m *machine) judgeAccesses(l *loop) {
+func (o *orderCheck) judgeAccesses(l *loop) {
 	for _, w := range l.writes() {
 		position := slices.Index(l.accesses, w)
 		for i, other := range slices.Insert(slices.Clone(l.accesses), 0, w) {
@@ -152,11 +130,11 @@ func (m *machine) judgeAccesses(l *loop) {
 			name := w.place.String()
 			switch {
 			case w.kind == floatSum:
-				m.fault(l, w.Site, "the rounding of "+name+" depends on the order of its terms", sortKeys)
+				o.fault(l, w.Site, "the rounding of "+name+" depends on the order of its terms", sortKeys)
 			case other.kind == read:
-				m.fault(l, other.Site, "one turn writes "+name+" and another reads it", sortKeys)
+				o.fault(l, other.Site, "one turn writes "+name+" and another reads it", sortKeys)
 			default:
-				m.fault(l, w.Site, "several turns write "+name, sortKeys)
+				o.fault(l, w.Site, "several turns write "+name, sortKeys)
 			}
 		}
 	}
@@ -165,7 +143,7 @@ func (m *machine) judgeAccesses(l *loop) {
 // judgeExits accepts a loop that stops early only if it cannot matter where:
 // every exit is the same, and nothing is written but on the way out. Exits with
 // an error are left to findLeaks, since an error undoes all that was written.
-func (m *machine) judgeExits(l *loop) {
+func (o *orderCheck) judgeExits(l *loop) {
 	writes := l.writes()
 	for _, e := range l.exits {
 		if e.failure {
@@ -180,69 +158,7 @@ func (m *machine) judgeExits(l *loop) {
 			return !w.steady || w.owned || w.place.varying
 		})
 		if e.varies || differs || partial {
-			m.fault(l, e.Site, "it stops at whichever entry comes first", sortKeys)
+			o.fault(l, e.Site, "it stops at whichever entry comes first", sortKeys)
 		}
-	}
-}
-
-// findLeaks reports what a successful run leaves in map order in kept.
-func (m *machine) findLeaks(kept []*Place) {
-	if m.env.dead {
-		return
-	}
-	for _, l := range m.unsortedBy(kept) {
-		m.fault(l, l.Site, "it fills a list that is kept or returned without being sorted", sortList)
-	}
-	for _, l := range m.loops {
-		for k := range m.env.marks {
-			if k.kind == abandoned && k.loop == l {
-				m.fault(l, l.Site, "it stops at the first error or panic, and the call succeeds all the same", sortKeys)
-			}
-		}
-	}
-}
-
-// forgetLists unmarks the lists that the current call made and, on this path,
-// returns without leaving anywhere.
-func (m *machine) forgetLists() {
-	f := m.frame
-	isOwn := func(k mark) bool { return k.kind == unsorted && k.list.Root.born > f.entered }
-	if f.unwinding != nil || !slices.ContainsFunc(slices.Collect(maps.Keys(m.env.marks)), isOwn) {
-		return
-	}
-	values := m.resultsOf(f)
-	for _, cell := range sortedPlaces(m.env.cells) {
-		if cell.given() || cell.born < f.entered {
-			values = append(values, m.env.cells[cell])
-		}
-	}
-	live := m.reach(values...)
-	if !slices.ContainsFunc(live, func(p *Place) bool { return p.fn != nil && p.id > f.entered }) {
-		m.env.unmark(func(k mark) bool { return isOwn(k) && !slices.Contains(live, k.list) })
-	}
-}
-
-// unsortedMarks returns the marks that say that one of lists is in map order.
-func (m *machine) unsortedMarks(lists []*Place) []mark {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(m.env.marks)), func(k mark) bool {
-		return k.kind != unsorted || !slices.ContainsFunc(lists, func(p *Place) bool { return p.bound() == k.list })
-	})
-}
-
-// unsortedBy returns the loops whose order one of lists is in.
-func (m *machine) unsortedBy(lists []*Place) []*loop {
-	if len(m.loops) == 0 {
-		return nil
-	}
-	marks := m.unsortedMarks(lists)
-	return slices.DeleteFunc(slices.Clone(m.loops), func(l *loop) bool {
-		return !slices.ContainsFunc(marks, func(k mark) bool { return k.loop == l }) || l.Waived(m.p)
-	})
-}
-
-// useOrder notes that the order of the elements of lists matters here.
-func (m *machine) useOrder(lists []*Place, why string) {
-	for _, l := range m.unsortedBy(lists) {
-		m.fault(l, m.site(), why, sortList)
 	}
 }

@@ -22,7 +22,7 @@ type Place struct {
 
 	id, depth int
 	name      string
-	m         *machine
+	mem       *memory
 	children  map[step]*Place
 	erased    *Place // the same path without its keys
 	plural    bool   // the path has an Element, so two such places may be one
@@ -95,8 +95,8 @@ var (
 	keysStep = fieldStep("[keys]")
 )
 
-func (m *machine) newRoot(kind Step, name string) *Place {
-	p := &Place{Step: kind, id: m.tick(), name: name, m: m}
+func (m *memory) newRoot(kind Step, name string) *Place {
+	p := &Place{Step: kind, id: m.tick(), name: name, mem: m}
 	p.Root, p.erased = p, p
 	return p
 }
@@ -120,7 +120,7 @@ func (p *Place) child(s step) *Place {
 	}
 	c := &Place{
 		Step: s.kind, Parent: p, Root: p.Root, Field: s.field, Key: s.key,
-		id: p.m.tick(), depth: p.depth + 1, m: p.m,
+		id: p.mem.tick(), depth: p.depth + 1, mem: p.mem,
 		plural:  p.plural || s.kind == Element,
 		varying: p.varying || s.kind == Element && !s.key.fixed(),
 	}

@@ -3,29 +3,26 @@ package flow
 import (
 	"go/ast"
 	"go/types"
-	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-func (m *machine) ret(s *ast.ReturnStmt) {
+func (st *statements) ret(s *ast.ReturnStmt) {
 	var how exit
 	if len(s.Results) > 0 {
 		var values []value
-		how.age = m.measure(func() { values = m.evalList(s.Results) })
-		for i, p := range m.frame.results {
+		how.age = st.mem.measure(func() { values = st.exprs.evalList(s.Results) })
+		for i, p := range st.code.frame.results {
 			v := nth(values, i)
-			if i < len(s.Results) && isErrorValue(m.typeOf(s.Results[i]), m.frame.sig.Results().At(i).Type()) {
+			if i < len(s.Results) && isErrorValue(st.code.typeOf(s.Results[i]), st.code.frame.sig.Results().At(i).Type()) {
 				v = v.as(nonNil)
-				if slices.ContainsFunc(m.reach(v), func(p *Place) bool { return p.Root == m.state }) {
-					m.trace.Lent = union(m.trace.Lent, []Site{m.site()})
-				}
+				st.tell(func(c client) { c.raised(v) })
 			}
-			m.poke(p, v, true)
+			st.mem.poke(p, v, true)
 			how.results = append(how.results, v.whole())
 		}
 	}
-	m.finishCall(how)
+	st.finishCall(how)
 }
 
 // isErrorValue reports whether a t becomes an error that is never nil.
@@ -36,73 +33,58 @@ func isErrorValue(t, to types.Type) bool {
 }
 
 // finishCall ends the current path, as a success, as a failure, or as both.
-func (m *machine) finishCall(how exit) {
-	f := m.frame
-	m.forgetLists()
+func (st *statements) finishCall(how exit) {
+	f := st.code.frame
+	st.order.forgetLists()
 	if !returnsError(f.sig) {
-		m.jump(f.succeeded, how)
+		st.jump(f.succeeded, how)
 		return
 	}
 	slot := f.results[len(f.results)-1]
-	err := m.peek(slot)
-	failure := m.env.clone().given(err.term, true)
-	m.env.given(err.term, false)
-	m.poke(slot, known(nilError), true)
-	m.jump(f.succeeded, how)
-	m.env = failure
-	m.poke(slot, err.as(nonNil), true)
-	m.jump(f.failed, exit{failure: true})
-	m.env = newEnv(true)
+	err := st.mem.peek(slot)
+	failure := st.mem.env.clone().given(err.term, true)
+	st.mem.env.given(err.term, false)
+	st.mem.poke(slot, known(nilError), true)
+	st.jump(f.succeeded, how)
+	st.mem.env = failure
+	st.mem.poke(slot, err.as(nonNil), true)
+	st.jump(f.failed, exit{failure: true})
+	st.mem.env = newEnv(true)
 }
 
-func (m *machine) deferCall(call *ast.CallExpr) {
-	f := m.frame
-	f.deferred = append(f.deferred, m.prepare(call))
+func (st *statements) deferCall(call *ast.CallExpr) {
+	f := st.code.frame
+	f.deferred = append(f.deferred, st.exprs.prepare(call))
 	if f.unwinding == nil {
 		f.unwinding = newEnv(true)
 	}
-	f.unwinding.join(m.env)
-	for _, t := range m.turns[f.failed.turns:] {
-		m.fault(t.loop, m.site(), "it defers a call on each turn", sortKeys)
-	}
-}
-
-// mayPanic lets the deferred calls of every running frame start from here.
-func (m *machine) mayPanic() {
-	for _, f := range append(slices.Clip(m.iterators), m.frame) {
-		for ; f != nil; f = f.call.frame {
-			if f.unwinding != nil {
-				f.unwinding.join(m.env)
-			}
-		}
-	}
+	f.unwinding.join(st.mem.env)
+	st.order.faultSince(f.failed.turns, st.code.site(), "it defers a call on each turn")
 }
 
 // runDeferred runs the deferred calls, in any order and any number of times,
 // after a success, after a failure, and after a panic.
-func (m *machine) runDeferred() {
-	f := m.frame
+func (st *statements) runDeferred() {
+	f := st.code.frame
 	if f.unwinding == nil {
 		return
 	}
 	panicked := f.unwinding
 	starts := []*env{f.succeeded.env, f.failed.env, panicked}
-	f.succeeded, f.failed = m.newTarget(), m.newTarget()
+	f.succeeded, f.failed = st.newTarget(), st.newTarget()
 	for _, start := range starts {
-		recovers := m.recovers
-		m.env = start.clone()
-		for _, l := range m.loops {
-			if start == panicked && !returnsError(f.sig) && l.started > f.entered && len(l.writes()) > 0 {
-				m.env.marks[mark{kind: abandoned, loop: l}] = true
-			}
+		recovers := st.recovers
+		st.mem.env = start.clone()
+		if start == panicked && !returnsError(f.sig) {
+			st.order.abandonSince(f.entered)
 		}
-		m.repeat(func() {
+		st.mem.repeat(func() {
 			for _, call := range f.deferred {
-				m.maybe(func() { call() })
+				st.mem.maybe(func() { call() })
 			}
 		})
-		if start != panicked || m.recovers > recovers {
-			m.finishCall(exit{})
+		if start != panicked || st.recovers > recovers {
+			st.finishCall(exit{})
 		}
 	}
 	f.unwinding = nil

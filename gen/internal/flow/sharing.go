@@ -18,6 +18,22 @@ type Sharing struct {
 	Incidental bool
 }
 
+// A sharingCheck answers which references are left in two places.
+type sharingCheck struct {
+	deaf
+	code *cursor
+	mem  *memory
+}
+
+func (sc *sharingCheck) wrote(s *store) {
+	for _, w := range s.writes {
+		w.repeated, w.permutes = sc.code.straight, sc.code.sorts > 0 || sc.code.frame.isSwap()
+		if s.typ != nil {
+			w.holds = union(w.holds, sc.holdsOf(w.Place, s.value, s.typ, false))
+		}
+	}
+}
+
 // A hold is a reference to object that a write leaves at place.
 type hold struct {
 	place, object *Place
@@ -28,8 +44,8 @@ type hold struct {
 }
 
 // holdsOf returns the references in the value v of type t, stored at p.
-func (m *machine) holdsOf(p *Place, v value, t types.Type, copied bool) []hold {
-	if !holdsRefs(m.p, t) || p.Step == Beyond {
+func (sc *sharingCheck) holdsOf(p *Place, v value, t types.Type, copied bool) []hold {
+	if !holdsRefs(sc.code.p, t) || p.Step == Beyond {
 		return nil
 	}
 	var holds []hold
@@ -37,16 +53,16 @@ func (m *machine) holdsOf(p *Place, v value, t types.Type, copied bool) []hold {
 	switch t := source.Core(t).(type) {
 	case *types.Struct:
 		for field := range t.Fields() {
-			if !field.Exported() && !m.p.Owns(field) && source.Path(field) != "math/big" {
+			if !field.Exported() && !sc.code.p.Owns(field) && source.Path(field) != "math/big" {
 				continue // a type that keeps its pointers private is meant to be copied
 			}
 			s := fieldStep(field.Name())
 			_, explicit := v.parts[s]
-			holds = append(holds, m.holdsOf(p.child(s), v.part(s), field.Type(), copied || !explicit)...)
+			holds = append(holds, sc.holdsOf(p.child(s), v.part(s), field.Type(), copied || !explicit)...)
 		}
 		return holds
 	case *types.Array:
-		return m.holdsOf(p.child(anyElement), v.part(anyElement), t.Elem(), true)
+		return sc.holdsOf(p.child(anyElement), v.part(anyElement), t.Elem(), true)
 	case *types.Pointer:
 		kind = "pointer"
 	case *types.Map:
@@ -62,7 +78,7 @@ func (m *machine) holdsOf(p *Place, v value, t types.Type, copied bool) []hold {
 		}
 		holds = append(holds, hold{p, object, kind, copied && kind == "slice", v.term.Kind == full, len(v.targets()) > 1})
 		if object.Step == Local && kind == "pointer" { // what was put in a variable has not been recorded
-			inner := m.holdsOf(p.child(step{kind: Pointee}), m.peek(object), elemOf(t), copied)
+			inner := sc.holdsOf(p.child(step{kind: Pointee}), sc.mem.peek(object), elemOf(t), copied)
 			// What foreign code has filled in, as in new(big.Int).Set(n), seems to refer to itself.
 			holds = append(holds, slices.DeleteFunc(inner, func(h hold) bool { return h.object == object && h.kind != kind })...)
 		}
@@ -76,20 +92,20 @@ type holding struct {
 	by *Write
 }
 
-// findSharing looks for two references to one object among the places that are
+// conclude looks for two references to one object among the places that are
 // kept. It leans to silence: the runtime finds what this misses.
-func (m *machine) findSharing(kept []*Place) {
-	if m.env.dead {
+func (sc *sharingCheck) conclude(end *ending, trace *Trace) {
+	if sc.mem.env.dead {
 		return
 	}
 	made := map[*Write]bool{}
-	for k := range m.env.marks {
+	for k := range sc.mem.env.marks {
 		made[k.write] = true
 	}
-	writes := slices.DeleteFunc(slices.Clone(m.trace.Writes), func(w *Write) bool { return !made[w] })
+	writes := slices.DeleteFunc(slices.Clone(trace.Writes), func(w *Write) bool { return !made[w] })
 	var held []holding
 	for _, w := range writes {
-		if !w.Certain || w.frame.recursive() || w.Place.Root.Step == Global || !slices.ContainsFunc(kept, w.Place.Within) {
+		if !w.Certain || w.frame.recursive() || w.Place.Root.Step == Global || !slices.ContainsFunc(end.kept, w.Place.Within) {
 			continue
 		}
 		for _, h := range w.holds {
@@ -100,7 +116,7 @@ func (m *machine) findSharing(kept []*Place) {
 	}
 	for _, h := range held {
 		if first, incidental := otherHolder(h, held, writes); first != nil {
-			m.trace.Shared = append(m.trace.Shared, Sharing{h.by.Site, h.kind, located(first, held), located(h.place, held), incidental})
+			trace.Shared = append(trace.Shared, Sharing{h.by.Site, h.kind, located(first, held), located(h.place, held), incidental})
 		}
 	}
 }

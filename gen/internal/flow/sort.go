@@ -49,8 +49,8 @@ func (s *sorting) called(e *ast.CallExpr, recv value, args []value) {
 }
 
 // isCompare reports whether fn is a foreign function that orders whole values.
-func (m *machine) isCompare(fn types.Object) bool {
-	return !m.p.Owns(fn) && (fn.Name() == "Compare" || fn.Name() == "Cmp")
+func (c *cursor) isCompare(fn types.Object) bool {
+	return !c.p.Owns(fn) && (fn.Name() == "Compare" || fn.Name() == "Cmp")
 }
 
 // holdsKey reports whether v is a loop's key, or has it as a field.
@@ -65,58 +65,59 @@ func (v value) holdsKey() bool {
 
 // sortBy sorts a slice, with the comparison in less if there is one. That takes
 // two elements or, if byIndex is set, their indices.
-func (m *machine) sortBy(slice value, less []value, byIndex bool) {
-	m.sort(slice.targets(), elemOf(typeOf(slice)), func(s *sorting) {
+func (lib *library) sortBy(slice value, less []value, byIndex bool) {
+	lib.order.sort(slice.targets(), elemOf(typeOf(slice)), func(s *sorting) {
 		s.total = len(less) == 0
 		operand := s.elem
 		if byIndex {
 			operand = unknown
 		}
 		for _, f := range less {
-			m.repeat(func() { m.callValue(f, nil, operand, operand) })
+			lib.mem.repeat(func() { lib.calls.callValue(f, nil, operand, operand) })
 			s.total = s.total || slices.ContainsFunc(f.refs, func(r ref) bool { return r.place.fn != nil && r.place.fn.compares })
 		}
-		m.rearrange(slice)
+		lib.rearrange(slice)
 	})
 }
 
 // sortInterface sorts through the methods of a sort.Interface.
-func (m *machine) sortInterface(fn *types.Func, v value) {
-	if named := source.Named(typeOf(v)); named != nil && !m.p.Owns(named.Obj()) {
-		m.sortBy(v, nil, false) // sort.StringSlice and its kin
+func (lib *library) sortInterface(fn *types.Func, v value) {
+	if named := source.Named(typeOf(v)); named != nil && !lib.code.p.Owns(named.Obj()) {
+		lib.sortBy(v, nil, false) // sort.StringSlice and its kin
 		return
 	}
 	iface := source.ParamType(fn.Signature(), 0)
-	m.sort(m.reach(v), elemOf(typeOf(v)), func(*sorting) {
-		m.repeat(func() {
+	lib.order.sort(lib.mem.reach(v), elemOf(typeOf(v)), func(*sorting) {
+		lib.mem.repeat(func() {
 			for _, name := range []string{"Len", "Less", "Swap"} {
-				m.callOn(v, iface, nil, name, []value{unknown, unknown})
+				lib.calls.callOn(v, iface, nil, name, []value{unknown, unknown})
 			}
 		})
 	})
 }
 
-func (m *machine) sort(lists []*Place, elem types.Type, run func(*sorting)) {
-	loops, marks := m.unsortedBy(lists), m.unsortedMarks(lists)
-	m.env.unmark(func(k mark) bool { return slices.Contains(marks, k) && (!k.several || m.bodies > 0) })
-	s := &sorting{elem: m.peekAll(children(lists, anyElement))}
+// sort runs a sort of lists, and judges whether it removes the order of a map.
+func (o *orderCheck) sort(lists []*Place, elem types.Type, run func(*sorting)) {
+	loops, marks := o.unsortedBy(lists), o.unsortedMarks(lists)
+	o.mem.env.unmark(func(k mark) bool { return slices.Contains(marks, k) && (!k.several || o.code.loops > 0) })
+	s := &sorting{elem: o.mem.peekAll(children(lists, anyElement))}
 	if elem != types.Typ[types.Invalid] {
-		s.elem = m.typed(s.elem, elem)
+		s.elem = o.code.typed(s.elem, elem)
 	}
-	outer := m.sorting
-	m.sorting = s
+	outer := o.sorting
+	o.sorting, o.code.sorts = s, o.code.sorts+1
 	run(s)
-	m.sorting = outer
+	o.sorting, o.code.sorts = outer, o.code.sorts-1
 	if s.total {
 		return
 	}
 	// Where the map's keys are at hand and left out, ties are a plain oversight.
-	oversight := s.elem.holdsKey() && (source.Struct(typeOf(s.elem)) != nil || source.Is(typeOf(s.elem), types.IsOrdered))
+	report := o.doubt
+	if s.elem.holdsKey() && (source.Struct(typeOf(s.elem)) != nil || source.Is(typeOf(s.elem), types.IsOrdered)) {
+		report = o.fault
+	}
 	for _, l := range loops {
-		m.trace.Order = union(m.trace.Order, []Fault{{
-			Loop: l.Site, At: m.site(), Doubtful: !oversight,
-			Why:  "elements that tie stay in that order after the sort",
-			Mend: "break ties by the map's key, or mark the sort //syncgen:allow REASON if there can be none",
-		}})
+		report(l, o.code.site(), "elements that tie stay in that order after the sort",
+			"break ties by the map's key, or mark the sort //syncgen:allow REASON if there can be none")
 	}
 }

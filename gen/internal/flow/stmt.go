@@ -8,6 +8,13 @@ import (
 	"slices"
 )
 
+// statements is the part of the walk that runs statements.
+type statements struct {
+	*walk
+	recovers int   // how often recover has been met
+	thrown   value // what has been given to panic
+}
+
 // A target is where a break, continue, goto or return leads.
 type target struct {
 	env    *env
@@ -19,149 +26,149 @@ type target struct {
 	label string
 }
 
-func (m *machine) newTarget() *target {
-	return &target{env: newEnv(true), turns: len(m.turns), origin: m.site()}
+func (st *statements) newTarget() *target {
+	return &target{env: newEnv(true), turns: len(st.order.turns), origin: st.code.site()}
 }
 
 // jump ends the current path at t.
-func (m *machine) jump(t *target, how exit) {
-	if m.env.dead {
+func (st *statements) jump(t *target, how exit) {
+	if st.mem.env.dead {
 		return
 	}
-	m.noteExit(t, how)
+	st.order.noteExit(t, how)
 	t.jumps++
-	t.env.join(m.env)
-	m.env = newEnv(true)
+	t.env.join(st.mem.env)
+	st.mem.env = newEnv(true)
 }
 
 // within runs code, in which a break or continue leads to the code's end.
-func (m *machine) within(kind token.Token, label string, code func()) {
-	f, t := m.frame, m.newTarget()
+func (st *statements) within(kind token.Token, label string, code func()) {
+	f, t := st.code.frame, st.newTarget()
 	t.kind, t.label = kind, label
 	f.targets = append(f.targets, t)
 	code()
 	f.targets = f.targets[:len(f.targets)-1]
-	m.env.join(t.env)
+	st.mem.env.join(t.env)
 }
 
-func (m *machine) block(list []ast.Stmt) {
+func (st *statements) block(list []ast.Stmt) {
 	for len(list) > 0 {
-		if m.commutingPair(list) {
+		if st.idioms.commutingPair(list) {
 			list = list[2:]
 		} else {
-			m.exec(list[0], "")
+			st.exec(list[0], "")
 			list = list[1:]
 		}
 	}
 }
 
-func (m *machine) exec(s ast.Stmt, label string) {
+func (st *statements) exec(s ast.Stmt, label string) {
 	if labeled, ok := s.(*ast.LabeledStmt); ok {
-		m.env.join(m.frame.label(labeled.Label.Name).env)
-		m.exec(labeled.Stmt, labeled.Label.Name)
+		st.mem.env.join(st.code.frame.label(labeled.Label.Name).env)
+		st.exec(labeled.Stmt, labeled.Label.Name)
 		return
 	}
-	if s == nil || m.env.dead {
+	if s == nil || st.mem.env.dead {
 		return
 	}
-	m.spend(1 + len(m.env.cells) + len(m.env.marks))
-	m.frame.reads = nil
-	defer m.visit(s)()
+	st.mem.spend(1 + len(st.mem.env.cells) + len(st.mem.env.marks))
+	st.code.frame.reads = nil
+	defer st.code.visit(s)()
 	switch s := s.(type) {
 	case *ast.BlockStmt:
-		m.block(s.List)
+		st.block(s.List)
 	case *ast.ExprStmt:
-		m.eval(s.X)
+		st.exprs.eval(s.X)
 	case *ast.AssignStmt:
-		m.assign(s)
+		st.assign(s)
 	case *ast.IncDecStmt:
-		m.update(s.X, s.Tok, func() value { return m.constant(constant.MakeInt64(1)) })
+		st.update(s.X, s.Tok, func() value { return st.mem.constant(constant.MakeInt64(1)) })
 	case *ast.DeclStmt:
-		m.declaration(s.Decl.(*ast.GenDecl))
+		st.declaration(s.Decl.(*ast.GenDecl))
 	case *ast.SendStmt:
-		m.store(children(m.eval(s.Chan).targets(), anyElement), m.eval(s.Value), nil, Set)
+		st.store(children(st.exprs.eval(s.Chan).targets(), anyElement), st.exprs.eval(s.Value), nil, Set)
 	case *ast.GoStmt:
-		call := m.prepare(s.Call)
-		m.repeat(func() { call() })
+		call := st.exprs.prepare(s.Call)
+		st.mem.repeat(func() { call() })
 	case *ast.DeferStmt:
-		m.deferCall(s.Call)
+		st.deferCall(s.Call)
 	case *ast.ReturnStmt:
-		m.ret(s)
+		st.ret(s)
 	case *ast.BranchStmt:
-		m.leave(s)
+		st.leave(s)
 	case *ast.IfStmt:
-		m.ifStmt(s)
+		st.ifStmt(s)
 	case *ast.ForStmt:
-		m.within(token.BREAK, label, func() { m.forStmt(s, label) })
+		st.within(token.BREAK, label, func() { st.forStmt(s, label) })
 	case *ast.RangeStmt:
-		m.within(token.BREAK, label, func() { m.rangeStmt(s, label) })
+		st.within(token.BREAK, label, func() { st.rangeStmt(s, label) })
 	case *ast.SwitchStmt:
-		m.exec(s.Init, "")
-		m.eval(s.Tag)
-		m.within(token.BREAK, label, func() { m.clauses(s.Body, s.Tag == nil, value{}) })
+		st.exec(s.Init, "")
+		st.exprs.eval(s.Tag)
+		st.within(token.BREAK, label, func() { st.clauses(s.Body, s.Tag == nil, value{}) })
 	case *ast.TypeSwitchStmt:
-		m.exec(s.Init, "")
-		m.within(token.BREAK, label, func() { m.clauses(s.Body, false, m.eval(switchedOn(s))) })
+		st.exec(s.Init, "")
+		st.within(token.BREAK, label, func() { st.clauses(s.Body, false, st.exprs.eval(switchedOn(s))) })
 	case *ast.SelectStmt:
-		m.within(token.BREAK, label, func() { m.selectStmt(s) })
+		st.within(token.BREAK, label, func() { st.selectStmt(s) })
 	}
 }
 
-func (m *machine) leave(s *ast.BranchStmt) {
+func (st *statements) leave(s *ast.BranchStmt) {
 	if s.Tok == token.GOTO && s.Label != nil {
-		m.jump(m.frame.label(s.Label.Name), exit{})
+		st.jump(st.code.frame.label(s.Label.Name), exit{})
 		return
 	}
-	for _, t := range slices.Backward(m.frame.targets) {
+	for _, t := range slices.Backward(st.code.frame.targets) {
 		if t.kind == s.Tok && (s.Label == nil || s.Label.Name == t.label) {
-			m.jump(t, exit{})
+			st.jump(t, exit{})
 			return
 		}
 	}
 }
 
-func (m *machine) ifStmt(s *ast.IfStmt) {
-	if m.commutingIf(s) {
+func (st *statements) ifStmt(s *ast.IfStmt) {
+	if st.idioms.commutingIf(s) {
 		return
 	}
-	m.exec(s.Init, "")
-	otherwise := m.branch(s.Cond)
-	m.block(s.Body.List)
-	then := m.env
-	m.env = otherwise
-	m.exec(s.Else, "")
-	m.env.join(then)
+	st.exec(s.Init, "")
+	otherwise := st.branch(s.Cond)
+	st.block(s.Body.List)
+	then := st.mem.env
+	st.mem.env = otherwise
+	st.exec(s.Else, "")
+	st.mem.env.join(then)
 }
 
-func (m *machine) forStmt(s *ast.ForStmt, label string) {
-	m.exec(s.Init, "")
-	defer m.enterBody(s.Body)()
+func (st *statements) forStmt(s *ast.ForStmt, label string) {
+	st.exec(s.Init, "")
+	defer st.code.enterBody(s.Body)()
 	done := newEnv(true)
-	m.repeat(func() {
+	st.mem.repeat(func() {
 		if s.Cond != nil {
-			m.frame.reads = nil
-			done.join(m.branch(s.Cond))
+			st.code.frame.reads = nil
+			done.join(st.branch(s.Cond))
 		}
-		m.within(token.CONTINUE, label, func() { m.block(s.Body.List) })
-		m.renew(s.Init)
-		m.exec(s.Post, "")
+		st.within(token.CONTINUE, label, func() { st.block(s.Body.List) })
+		st.renew(s.Init)
+		st.exec(s.Post, "")
 	})
-	m.env = done
+	st.mem.env = done
 }
 
 // renew gives the next turn of a loop its own copy of the variables of init.
-func (m *machine) renew(init ast.Stmt) {
+func (st *statements) renew(init ast.Stmt) {
 	if assign, ok := init.(*ast.AssignStmt); ok {
 		for _, lhs := range assign.Lhs {
-			if v := m.defined(lhs); v != nil {
-				m.declare(v, m.peekAll(m.variable(v)))
+			if v := st.code.defined(lhs); v != nil {
+				st.mem.declare(v, st.mem.peekAll(st.exprs.variable(v)))
 			}
 		}
 	}
 }
 
 // clauses runs the body of a switch. A type switch gives subject to each clause.
-func (m *machine) clauses(body *ast.BlockStmt, conditions bool, subject value) {
+func (st *statements) clauses(body *ast.BlockStmt, conditions bool, subject value) {
 	entries := make([]*env, len(body.List))
 	fallback := -1
 	for i, clause := range body.List {
@@ -170,30 +177,30 @@ func (m *machine) clauses(body *ast.BlockStmt, conditions bool, subject value) {
 			fallback = i
 		}
 		for _, e := range clause.(*ast.CaseClause).List {
-			if m.frame.reads = nil; conditions {
-				entries[i].join(m.swap(m.branch(e)))
+			if st.code.frame.reads = nil; conditions {
+				entries[i].join(st.mem.swap(st.branch(e)))
 			} else {
-				m.eval(e)
-				entries[i].join(m.env)
+				st.exprs.eval(e)
+				entries[i].join(st.mem.env)
 			}
 		}
 	}
 	if fallback >= 0 {
-		entries[fallback] = m.swap(newEnv(true))
+		entries[fallback] = st.mem.swap(newEnv(true))
 	}
-	done := m.swap(newEnv(true))
+	done := st.mem.swap(newEnv(true))
 	for i, clause := range body.List {
-		m.env.join(entries[i])
-		if v, ok := m.frame.info.Implicits[clause].(*types.Var); ok {
-			m.declare(v, subject)
+		st.mem.env.join(entries[i])
+		if v, ok := st.code.frame.info.Implicits[clause].(*types.Var); ok {
+			st.mem.declare(v, subject)
 		}
 		list := clause.(*ast.CaseClause).Body
-		m.block(list)
+		st.block(list)
 		if !fallsThrough(list) {
-			done.join(m.swap(newEnv(true)))
+			done.join(st.mem.swap(newEnv(true)))
 		}
 	}
-	m.env.join(done)
+	st.mem.env.join(done)
 }
 
 func fallsThrough(list []ast.Stmt) bool {
@@ -217,11 +224,11 @@ func switchedOn(s *ast.TypeSwitchStmt) ast.Expr {
 	return nil
 }
 
-func (m *machine) selectStmt(s *ast.SelectStmt) {
+func (st *statements) selectStmt(s *ast.SelectStmt) {
 	for _, clause := range s.Body.List {
-		m.maybe(func() {
-			m.exec(clause.(*ast.CommClause).Comm, "")
-			m.block(clause.(*ast.CommClause).Body)
+		st.mem.maybe(func() {
+			st.exec(clause.(*ast.CommClause).Comm, "")
+			st.block(clause.(*ast.CommClause).Body)
 		})
 	}
 }

@@ -9,6 +9,11 @@
 // Memory is a forest of [Place] values. What the function is given is taken to
 // be a tree, as a state must be: no two paths into it lead to the same memory.
 // Under that assumption every write that can happen is in the [Trace].
+//
+// One walk serves every question. A cursor and a memory say where it stands;
+// statements, expressions and calls give Go its meaning; library and unseen stand
+// in for code that is not read. The walk tells what happens to its clients, each
+// of which fills in its own part of the trace.
 package flow
 
 import (
@@ -110,59 +115,12 @@ func (s Site) Waived(p *source.Program) bool {
 // Of returns the trace of a function or package variable.
 func Of(p *source.Program, d *source.Decl) *Trace {
 	return source.Memo(p, d, func() *Trace {
-		m := newMachine(p)
+		w := newWalk(p)
 		if d.Func != nil {
-			m.runFunction(d)
+			w.runFunction(d)
 		} else if d.Value != nil {
-			m.finish([]value{m.initialiser(d)}, false)
+			w.finish([]value{w.exprs.initialiser(d)}, false)
 		}
-		return m.trace
+		return w.trace
 	})
-}
-
-func (m *machine) runFunction(d *source.Decl) {
-	sig := d.Obj.(*types.Func).Signature()
-	var args []value
-	if recv := sig.Recv(); recv != nil {
-		m.state.name = recv.Name()
-		if isPointer(recv.Type()) {
-			args = append(args, pointerTo(m.state))
-		} else {
-			args = append(args, m.state.initial())
-		}
-	}
-	for i := range sig.Params().Len() {
-		param := m.newRoot(Param, sig.Params().At(i).Name())
-		param.Index = i
-		arg := param.initial()
-		arg.spread = true
-		args = append(args, arg)
-	}
-	m.at = d.Func.Name
-	results := m.enter(declared(d), args)
-
-	m.trace.FailsClean = true
-	if returnsError(sig) {
-		err := results[len(results)-1].term
-		m.trace.FailsClean = !m.trace.Unreliable && !m.trace.Incomplete && !m.env.clone().given(err, true).wroteTo(m.state)
-		m.env = m.env.given(err, false)
-	}
-	if sig.Recv() == nil && len(results) > 0 {
-		m.frame = &frame{body: body{decl: d}}
-		m.store([]*Place{m.state}, results[0], sig.Results().At(0).Type(), Set)
-	}
-	m.finish(results, returnsError(sig))
-}
-
-// finish draws the conclusions from the memory that a successful run leaves.
-func (m *machine) finish(results []value, endsInError bool) {
-	m.trace.returned = m.reach(results...)
-	if endsInError { // which is nil in such a run
-		results = results[:len(results)-1]
-	}
-	kept := m.reach(pointerTo(m.state))
-	m.findSharing(kept)
-	m.findLeaks(slices.Concat(kept, m.reach(results...), m.reach(m.globalPointers()...)))
-	m.runUncalled()
-	m.judgeLoops()
 }

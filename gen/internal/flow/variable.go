@@ -16,26 +16,26 @@ type instances struct {
 }
 
 // variable returns the place of v, as seen from the current frame.
-func (m *machine) variable(v *types.Var) []*Place {
-	p := m.frame.lookup(v)
+func (ex *expressions) variable(v *types.Var) []*Place {
+	p := ex.code.frame.lookup(v)
 	switch {
 	case source.IsGlobal(v):
-		p = m.global(v)
+		p = ex.global(v)
 	case p == nil: // a type error hid its declaration
-		m.declare(v, unknown)
-		p = m.frame.vars[v]
-	case p.instances != nil && m.frame.vars[v] == p:
+		ex.mem.declare(v, unknown)
+		p = ex.code.frame.vars[v]
+	case p.instances != nil && ex.code.frame.vars[v] == p:
 		p = p.instances.newest
 	}
 	return []*Place{p}
 }
 
-func (m *machine) declare(v *types.Var, initial value) *Place {
-	p := m.frame.vars[v]
+func (m *memory) declare(v *types.Var, initial value) *Place {
+	p := m.code.frame.vars[v]
 	if p == nil {
 		p = m.newRoot(Local, v.Name())
-		m.frame.vars[v] = p
-		m.frame.own(p)
+		m.code.frame.vars[v] = p
+		m.code.frame.own(p)
 	}
 	for _, r := range initial.refs { // for messages, a new value goes by its first variable
 		if r.place.Parent == nil && r.place.name == "" {
@@ -45,7 +45,7 @@ func (m *machine) declare(v *types.Var, initial value) *Place {
 	if p.exposed && p.instances == nil {
 		p.instances = &instances{p, m.newRoot(Local, v.Name()), m.newRoot(Local, v.Name())}
 		p.instances.newest.instances, p.many = p.instances, true
-		m.frame.own(p.instances.newest)
+		m.code.frame.own(p.instances.newest)
 	}
 	if p.instances == nil {
 		return m.instantiate(p, initial)
