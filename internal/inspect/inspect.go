@@ -1,0 +1,74 @@
+// Package inspect lets this module's tools work on a handle whose state type they
+// do not know. States and arguments pass through it in their stored form.
+package inspect
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// Of returns the view of a runtime.Handle. Package runtime sets it, which keeps the
+// view out of its API.
+var Of func(handle any) Handle
+
+// A Handle is a runtime.Synchronizer without its type parameter.
+type Handle interface {
+	Refresh(ctx context.Context) error
+	Compact(ctx context.Context) error
+	Revision() uint64
+	Err() error
+	Close() error
+	// Figures returns the runtime.Stats, a type that this package cannot import.
+	Figures() any
+
+	Name() string
+	Describe() Description
+
+	// Encoded returns the local state.
+	Encoded() ([]byte, error)
+	// Copy returns a copy of the local state that belongs to no handle.
+	Copy() (Plain, error)
+	// Follow calls changed now and whenever the local state may have changed. It
+	// returns the error that would end a watch.
+	Follow(ctx context.Context, changed func()) error
+
+	// Decode makes a value of a generated update type.
+	Decode(id string, args []byte) (Update, error)
+	// Encode returns an update's arguments.
+	Encode(u Update) ([]byte, error)
+	// Transact runs the updates in a transaction whose function then returns result.
+	// It ends early with the error of an update that fails.
+	Transact(ctx context.Context, updates []Update, result error) error
+}
+
+// An Update is a runtime.Update. Its struct has a field for each argument.
+type Update interface{ UpdateID() string }
+
+// A Plain is a state on its own, as a program without syncgen would have it.
+type Plain interface {
+	// Pointer returns the state's address, on which its methods can be called.
+	Pointer() reflect.Value
+	Apply(u Update, at time.Time, revision uint64) error
+	Encoded() ([]byte, error)
+	Copy() (Plain, error)
+	// Decode returns another state, with this one's local fields.
+	Decode(data []byte) (Plain, error)
+}
+
+// A Description is what the generated code says of a state.
+type Description struct {
+	Schema *schema.State
+	Type   reflect.Type
+	// Methods is empty for code that the first release generated.
+	Methods []Method
+}
+
+// A Method is a runtime.Method.
+type Method struct {
+	Name   string
+	Update string
+	Params []string
+}
