@@ -95,6 +95,7 @@ func (r *run) updateLock(pkg *load.Package, m *model.Package) error {
 		hidden  []string
 	)
 	for _, s := range m.States {
+		s.Format = lock.Format(old, s.ID, s.StatedFormat)
 		entries = append(entries, lockEntry(pkg.Fset, s))
 	}
 	for _, h := range m.Hidden {
@@ -113,7 +114,7 @@ func (r *run) updateLock(pkg *load.Package, m *model.Package) error {
 }
 
 func lockEntry(fset *token.FileSet, s *model.State) lock.Entry {
-	entry := lock.Entry{State: s.Schema(), GoName: s.Name(), Pos: fset.Position(s.Pos()), Members: map[string]token.Position{}}
+	entry := lock.Entry{State: s.Schema(), Format: s.Format, GoName: s.Name(), Pos: fset.Position(s.Pos()), Members: map[string]token.Position{}}
 	for _, f := range s.Type.Fields {
 		entry.Members["field:"+f.Name] = fset.Position(f.Var.Pos())
 	}

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator1
+const _ = runtime.SupportsGenerator2
 
 // If this does not compile, Counter has changed since this file was generated:
 // run syncgen again.
@@ -55,15 +55,7 @@ func (s *SharedCounter) UpdateState(ctx context.Context, fn func(*CounterTx) err
 
 // Add adds n and returns the new total.
 func (s *SharedCounter) Add(ctx context.Context, n int64) (int64, error) {
-	var out, zero int64
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Counter]) error {
-		out = (&CounterTx{tx}).Add(n)
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, CounterAddUpdate{N: n}, CounterAddUpdate.run)
 }
 
 // Value returns the total.
@@ -84,11 +76,7 @@ type CounterTx struct {
 
 // Add adds n and returns the new total.
 func (tx *CounterTx) Add(n int64) int64 {
-	var result int64
-	_ = runtime.Step(tx.Tx, CounterAddUpdate{N: n}, func(u CounterAddUpdate, state *Counter, _ runtime.Stamp) error {
-		result = state.Add(u.N)
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, CounterAddUpdate{N: n}, CounterAddUpdate.run)
 	return result
 }
 
@@ -122,6 +110,11 @@ func (u CounterAddUpdate) ApplyTo(state *Counter, _ runtime.Stamp) error {
 func (u CounterAddUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodeInt(e, &u.N)
+}
+
+func (u CounterAddUpdate) run(state *Counter, _ runtime.Stamp) (int64, error) {
+	result := state.Add(u.N)
+	return result, nil
 }
 
 // CounterInitialUpdate is a whole [Counter], as an initial state or a snapshot
@@ -161,7 +154,12 @@ func (codec counterCodec) schema() *runtime.Schema[Counter] {
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreAddUpdate,
+				Results:    runtime.ResultsOf[int64](wire.EncodeInt, wire.DecodeInt),
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Add", Update: "Add", Params: []string{"n"}},
+			{Name: "Value"},
 		},
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator1
+const _ = runtime.SupportsGenerator2
 
 // If this does not compile, Group has changed since this file was generated:
 // run syncgen again.
@@ -70,23 +70,13 @@ func (s *SharedGroup) UpdateState(ctx context.Context, fn func(*GroupTx) error) 
 // whose leases have run out. If nobody leads, member now does. It returns the
 // current term.
 func (s *SharedGroup) Heartbeat(ctx context.Context, member string, lease time.Duration) (Term, error) {
-	var out, zero Term
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Group]) error {
-		out = (&GroupTx{tx}).Heartbeat(member, lease)
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, GroupHeartbeatUpdate{Member: member, Lease: lease}, GroupHeartbeatUpdate.run)
 }
 
 // Leave ends member's lease at once, so that a successor need not wait it out.
 func (s *SharedGroup) Leave(ctx context.Context, member string) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Group]) error {
-		(&GroupTx{tx}).Leave(member)
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, GroupLeaveUpdate{Member: member}, GroupLeaveUpdate.run)
+	return err
 }
 
 // Members returns, sorted, the members whose leases last beyond now.
@@ -120,20 +110,13 @@ type GroupTx struct {
 // whose leases have run out. If nobody leads, member now does. It returns the
 // current term.
 func (tx *GroupTx) Heartbeat(member string, lease time.Duration) Term {
-	var result Term
-	_ = runtime.Step(tx.Tx, GroupHeartbeatUpdate{Member: member, Lease: lease}, func(u GroupHeartbeatUpdate, state *Group, at runtime.Stamp) error {
-		result = state.Heartbeat(at, u.Member, u.Lease)
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, GroupHeartbeatUpdate{Member: member, Lease: lease}, GroupHeartbeatUpdate.run)
 	return result
 }
 
 // Leave ends member's lease at once, so that a successor need not wait it out.
 func (tx *GroupTx) Leave(member string) {
-	_ = runtime.Step(tx.Tx, GroupLeaveUpdate{Member: member}, func(u GroupLeaveUpdate, state *Group, _ runtime.Stamp) error {
-		state.Leave(u.Member)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, GroupLeaveUpdate{Member: member}, GroupLeaveUpdate.run)
 }
 
 // Members returns, sorted, the members whose leases last beyond now.
@@ -181,6 +164,11 @@ func (u GroupHeartbeatUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.Lease)
 }
 
+func (u GroupHeartbeatUpdate) run(state *Group, at runtime.Stamp) (Term, error) {
+	result := state.Heartbeat(at, u.Member, u.Lease)
+	return result, nil
+}
+
 // GroupLeaveUpdate is a call of [Group.Leave], as a value.
 type GroupLeaveUpdate struct {
 	Member string
@@ -199,6 +187,11 @@ func (u GroupLeaveUpdate) ApplyTo(state *Group, _ runtime.Stamp) error {
 func (u GroupLeaveUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodeString(e, &u.Member)
+}
+
+func (u GroupLeaveUpdate) run(state *Group, _ runtime.Stamp) (struct{}, error) {
+	state.Leave(u.Member)
+	return struct{}{}, nil
 }
 
 // GroupInitialUpdate is a whole [Group], as an initial state or a snapshot
@@ -245,6 +238,7 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreHeartbeatUpdate,
+				Results:    runtime.ResultsOf[Term](codec.encodeTerm, codec.decodeTerm),
 			},
 			{
 				ID:         "Leave",
@@ -253,6 +247,12 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 				FailsClean: true,
 				Restore:    codec.restoreLeaveUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Heartbeat", Update: "Heartbeat", Params: []string{"member", "lease"}},
+			{Name: "Leave", Update: "Leave", Params: []string{"member"}},
+			{Name: "Members", Params: []string{"now"}},
+			{Name: "Leader", Params: []string{"now"}},
 		},
 	}
 }

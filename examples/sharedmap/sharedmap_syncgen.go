@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator1
+const _ = runtime.SupportsGenerator2
 
 // If this does not compile, Map has changed since this file was generated: run
 // syncgen again.
@@ -67,116 +67,50 @@ func (s *SharedMap[K, V]) UpdateState(ctx context.Context, fn func(*MapTx[K, V])
 
 // Put sets the value for key. It returns the old one, and whether there was one.
 func (s *SharedMap[K, V]) Put(ctx context.Context, key K, value V) (old V, existed bool, err error) {
-	var out, zero struct {
-		old     V
-		existed bool
-	}
-	err = runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Map[K, V]]) error {
-		out.old, out.existed = (&MapTx[K, V]{tx}).Put(key, value)
-		return nil
-	})
-	if err != nil {
-		return zero.old, zero.existed, err
-	}
-	return out.old, out.existed, nil
+	results, err := runtime.Call(ctx, s.Synchronizer, MapPutUpdate[K, V]{Key: key, Value: value}, MapPutUpdate[K, V].run)
+	return results.old, results.existed, err
 }
 
 // PutAll sets all the given entries at once.
 func (s *SharedMap[K, V]) PutAll(ctx context.Context, entries map[K]V) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Map[K, V]]) error {
-		(&MapTx[K, V]{tx}).PutAll(entries)
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, MapPutAllUpdate[K, V]{Entries: entries}, MapPutAllUpdate[K, V].run)
+	return err
 }
 
 // PutIfAbsent sets the value for key unless it has one. It returns that one, and
 // whether there was one.
 func (s *SharedMap[K, V]) PutIfAbsent(ctx context.Context, key K, value V) (old V, existed bool, err error) {
-	var out, zero struct {
-		old     V
-		existed bool
-	}
-	err = runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Map[K, V]]) error {
-		out.old, out.existed = (&MapTx[K, V]{tx}).PutIfAbsent(key, value)
-		return nil
-	})
-	if err != nil {
-		return zero.old, zero.existed, err
-	}
-	return out.old, out.existed, nil
+	results, err := runtime.Call(ctx, s.Synchronizer, MapPutIfAbsentUpdate[K, V]{Key: key, Value: value}, MapPutIfAbsentUpdate[K, V].run)
+	return results.old, results.existed, err
 }
 
 // Remove removes key. It returns its value, and whether there was one.
 func (s *SharedMap[K, V]) Remove(ctx context.Context, key K) (old V, existed bool, err error) {
-	var out, zero struct {
-		old     V
-		existed bool
-	}
-	err = runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Map[K, V]]) error {
-		out.old, out.existed = (&MapTx[K, V]{tx}).Remove(key)
-		return nil
-	})
-	if err != nil {
-		return zero.old, zero.existed, err
-	}
-	return out.old, out.existed, nil
+	results, err := runtime.Call(ctx, s.Synchronizer, MapRemoveUpdate[K, V]{Key: key}, MapRemoveUpdate[K, V].run)
+	return results.old, results.existed, err
 }
 
 // RemoveIfEqual removes key if its value is current, and reports whether it did.
 func (s *SharedMap[K, V]) RemoveIfEqual(ctx context.Context, key K, current V) (bool, error) {
-	var out, zero bool
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Map[K, V]]) error {
-		out = (&MapTx[K, V]{tx}).RemoveIfEqual(key, current)
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, MapRemoveIfEqualUpdate[K, V]{Key: key, Current: current}, MapRemoveIfEqualUpdate[K, V].run)
 }
 
 // Replace sets the value for key if it has one. It returns that one, and whether
 // there was one.
 func (s *SharedMap[K, V]) Replace(ctx context.Context, key K, value V) (old V, existed bool, err error) {
-	var out, zero struct {
-		old     V
-		existed bool
-	}
-	err = runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Map[K, V]]) error {
-		out.old, out.existed = (&MapTx[K, V]{tx}).Replace(key, value)
-		return nil
-	})
-	if err != nil {
-		return zero.old, zero.existed, err
-	}
-	return out.old, out.existed, nil
+	results, err := runtime.Call(ctx, s.Synchronizer, MapReplaceUpdate[K, V]{Key: key, Value: value}, MapReplaceUpdate[K, V].run)
+	return results.old, results.existed, err
 }
 
 // ReplaceIfEqual sets the value for key if it is now current, and reports whether
 // it did.
 func (s *SharedMap[K, V]) ReplaceIfEqual(ctx context.Context, key K, value, current V) (bool, error) {
-	var out, zero bool
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Map[K, V]]) error {
-		out = (&MapTx[K, V]{tx}).ReplaceIfEqual(key, value, current)
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, MapReplaceIfEqualUpdate[K, V]{Key: key, Value: value, Current: current}, MapReplaceIfEqualUpdate[K, V].run)
 }
 
 // Clear removes all entries, and returns how many there were.
 func (s *SharedMap[K, V]) Clear(ctx context.Context) (int, error) {
-	var out, zero int
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Map[K, V]]) error {
-		out = (&MapTx[K, V]{tx}).Clear()
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, MapClearUpdate[K, V]{}, MapClearUpdate[K, V].run)
 }
 
 // Get returns the value for key, and whether there is one.
@@ -247,82 +181,51 @@ type MapTx[K comparable, V comparable] struct {
 
 // Put sets the value for key. It returns the old one, and whether there was one.
 func (tx *MapTx[K, V]) Put(key K, value V) (old V, existed bool) {
-	_ = runtime.Step(tx.Tx, MapPutUpdate[K, V]{Key: key, Value: value}, func(u MapPutUpdate[K, V], state *Map[K, V], _ runtime.Stamp) error {
-		old, existed = state.Put(u.Key, u.Value)
-		old = wire.CopyAny[mapCodec[K, V]](old)
-		return nil
-	})
-	return old, existed
+	results, _ := runtime.CallIn(tx.Tx, MapPutUpdate[K, V]{Key: key, Value: value}, MapPutUpdate[K, V].run)
+	return results.old, results.existed
 }
 
 // PutAll sets all the given entries at once.
 func (tx *MapTx[K, V]) PutAll(entries map[K]V) {
-	_ = runtime.Step(tx.Tx, MapPutAllUpdate[K, V]{Entries: entries}, func(u MapPutAllUpdate[K, V], state *Map[K, V], _ runtime.Stamp) error {
-		state.PutAll(u.Entries)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, MapPutAllUpdate[K, V]{Entries: entries}, MapPutAllUpdate[K, V].run)
 }
 
 // PutIfAbsent sets the value for key unless it has one. It returns that one, and
 // whether there was one.
 func (tx *MapTx[K, V]) PutIfAbsent(key K, value V) (old V, existed bool) {
-	_ = runtime.Step(tx.Tx, MapPutIfAbsentUpdate[K, V]{Key: key, Value: value}, func(u MapPutIfAbsentUpdate[K, V], state *Map[K, V], _ runtime.Stamp) error {
-		old, existed = state.PutIfAbsent(u.Key, u.Value)
-		old = wire.CopyAny[mapCodec[K, V]](old)
-		return nil
-	})
-	return old, existed
+	results, _ := runtime.CallIn(tx.Tx, MapPutIfAbsentUpdate[K, V]{Key: key, Value: value}, MapPutIfAbsentUpdate[K, V].run)
+	return results.old, results.existed
 }
 
 // Remove removes key. It returns its value, and whether there was one.
 func (tx *MapTx[K, V]) Remove(key K) (old V, existed bool) {
-	_ = runtime.Step(tx.Tx, MapRemoveUpdate[K, V]{Key: key}, func(u MapRemoveUpdate[K, V], state *Map[K, V], _ runtime.Stamp) error {
-		old, existed = state.Remove(u.Key)
-		old = wire.CopyAny[mapCodec[K, V]](old)
-		return nil
-	})
-	return old, existed
+	results, _ := runtime.CallIn(tx.Tx, MapRemoveUpdate[K, V]{Key: key}, MapRemoveUpdate[K, V].run)
+	return results.old, results.existed
 }
 
 // RemoveIfEqual removes key if its value is current, and reports whether it did.
 func (tx *MapTx[K, V]) RemoveIfEqual(key K, current V) bool {
-	var result bool
-	_ = runtime.Step(tx.Tx, MapRemoveIfEqualUpdate[K, V]{Key: key, Current: current}, func(u MapRemoveIfEqualUpdate[K, V], state *Map[K, V], _ runtime.Stamp) error {
-		result = state.RemoveIfEqual(u.Key, u.Current)
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, MapRemoveIfEqualUpdate[K, V]{Key: key, Current: current}, MapRemoveIfEqualUpdate[K, V].run)
 	return result
 }
 
 // Replace sets the value for key if it has one. It returns that one, and whether
 // there was one.
 func (tx *MapTx[K, V]) Replace(key K, value V) (old V, existed bool) {
-	_ = runtime.Step(tx.Tx, MapReplaceUpdate[K, V]{Key: key, Value: value}, func(u MapReplaceUpdate[K, V], state *Map[K, V], _ runtime.Stamp) error {
-		old, existed = state.Replace(u.Key, u.Value)
-		old = wire.CopyAny[mapCodec[K, V]](old)
-		return nil
-	})
-	return old, existed
+	results, _ := runtime.CallIn(tx.Tx, MapReplaceUpdate[K, V]{Key: key, Value: value}, MapReplaceUpdate[K, V].run)
+	return results.old, results.existed
 }
 
 // ReplaceIfEqual sets the value for key if it is now current, and reports whether
 // it did.
 func (tx *MapTx[K, V]) ReplaceIfEqual(key K, value, current V) bool {
-	var result bool
-	_ = runtime.Step(tx.Tx, MapReplaceIfEqualUpdate[K, V]{Key: key, Value: value, Current: current}, func(u MapReplaceIfEqualUpdate[K, V], state *Map[K, V], _ runtime.Stamp) error {
-		result = state.ReplaceIfEqual(u.Key, u.Value, u.Current)
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, MapReplaceIfEqualUpdate[K, V]{Key: key, Value: value, Current: current}, MapReplaceIfEqualUpdate[K, V].run)
 	return result
 }
 
 // Clear removes all entries, and returns how many there were.
 func (tx *MapTx[K, V]) Clear() int {
-	var result int
-	_ = runtime.Step(tx.Tx, MapClearUpdate[K, V]{}, func(u MapClearUpdate[K, V], state *Map[K, V], _ runtime.Stamp) error {
-		result = state.Clear()
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, MapClearUpdate[K, V]{}, MapClearUpdate[K, V].run)
 	return result
 }
 
@@ -411,6 +314,16 @@ func (u MapPutUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
+type mapPutResults[K comparable, V comparable] struct {
+	old     V
+	existed bool
+}
+
+func (u MapPutUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (mapPutResults[K, V], error) {
+	old, existed := state.Put(u.Key, u.Value)
+	return mapPutResults[K, V]{wire.CopyAny[mapCodec[K, V]](old), existed}, nil
+}
+
 // MapPutAllUpdate is a call of [Map.PutAll], as a value.
 type MapPutAllUpdate[K comparable, V comparable] struct {
 	Entries map[K]V
@@ -430,6 +343,11 @@ func (u MapPutAllUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodeMap(e, &u.Entries, wire.EncodeAny[mapCodec[K, V]], wire.EncodeAny[mapCodec[K, V]])
 	wire.Locate(e, u)
+}
+
+func (u MapPutAllUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (struct{}, error) {
+	state.PutAll(u.Entries)
+	return struct{}{}, nil
 }
 
 // MapPutIfAbsentUpdate is a call of [Map.PutIfAbsent], as a value.
@@ -455,6 +373,16 @@ func (u MapPutIfAbsentUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
+type mapPutIfAbsentResults[K comparable, V comparable] struct {
+	old     V
+	existed bool
+}
+
+func (u MapPutIfAbsentUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (mapPutIfAbsentResults[K, V], error) {
+	old, existed := state.PutIfAbsent(u.Key, u.Value)
+	return mapPutIfAbsentResults[K, V]{wire.CopyAny[mapCodec[K, V]](old), existed}, nil
+}
+
 // MapRemoveUpdate is a call of [Map.Remove], as a value.
 type MapRemoveUpdate[K comparable, V comparable] struct {
 	Key K
@@ -474,6 +402,16 @@ func (u MapRemoveUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodeAny[mapCodec[K, V]](e, &u.Key)
 	wire.Locate(e, u)
+}
+
+type mapRemoveResults[K comparable, V comparable] struct {
+	old     V
+	existed bool
+}
+
+func (u MapRemoveUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (mapRemoveResults[K, V], error) {
+	old, existed := state.Remove(u.Key)
+	return mapRemoveResults[K, V]{wire.CopyAny[mapCodec[K, V]](old), existed}, nil
 }
 
 // MapRemoveIfEqualUpdate is a call of [Map.RemoveIfEqual], as a value.
@@ -499,6 +437,11 @@ func (u MapRemoveIfEqualUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
+func (u MapRemoveIfEqualUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (bool, error) {
+	result := state.RemoveIfEqual(u.Key, u.Current)
+	return result, nil
+}
+
 // MapReplaceUpdate is a call of [Map.Replace], as a value.
 type MapReplaceUpdate[K comparable, V comparable] struct {
 	Key   K
@@ -520,6 +463,16 @@ func (u MapReplaceUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeAny[mapCodec[K, V]](e, &u.Key)
 	wire.EncodeAny[mapCodec[K, V]](e, &u.Value)
 	wire.Locate(e, u)
+}
+
+type mapReplaceResults[K comparable, V comparable] struct {
+	old     V
+	existed bool
+}
+
+func (u MapReplaceUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (mapReplaceResults[K, V], error) {
+	old, existed := state.Replace(u.Key, u.Value)
+	return mapReplaceResults[K, V]{wire.CopyAny[mapCodec[K, V]](old), existed}, nil
 }
 
 // MapReplaceIfEqualUpdate is a call of [Map.ReplaceIfEqual], as a value.
@@ -547,6 +500,11 @@ func (u MapReplaceIfEqualUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
+func (u MapReplaceIfEqualUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (bool, error) {
+	result := state.ReplaceIfEqual(u.Key, u.Value, u.Current)
+	return result, nil
+}
+
 // MapClearUpdate is a call of [Map.Clear], as a value.
 type MapClearUpdate[K comparable, V comparable] struct{}
 
@@ -562,6 +520,11 @@ func (u MapClearUpdate[K, V]) ApplyTo(state *Map[K, V], _ runtime.Stamp) error {
 // EncodeArgs is for the runtime.
 func (u MapClearUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
+}
+
+func (u MapClearUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (int, error) {
+	result := state.Clear()
+	return result, nil
 }
 
 // MapInitialUpdate is a whole [Map], as an initial state or a snapshot holds
@@ -616,6 +579,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
 				Restore:    codec.restorePutUpdate,
+				Results:    runtime.ResultsOf(codec.encodePutResults, codec.decodePutResults),
 			},
 			{
 				ID:         "PutAll",
@@ -629,6 +593,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
 				Restore:    codec.restorePutIfAbsentUpdate,
+				Results:    runtime.ResultsOf(codec.encodePutIfAbsentResults, codec.decodePutIfAbsentResults),
 			},
 			{
 				ID:         "Remove",
@@ -636,6 +601,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Plain:      wire.IsPlain[mapCodec[K, V], K](),
 				FailsClean: true,
 				Restore:    codec.restoreRemoveUpdate,
+				Results:    runtime.ResultsOf(codec.encodeRemoveResults, codec.decodeRemoveResults),
 			},
 			{
 				ID:         "RemoveIfEqual",
@@ -643,6 +609,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
 				Restore:    codec.restoreRemoveIfEqualUpdate,
+				Results:    runtime.ResultsOf[bool](wire.EncodeBool, wire.DecodeBool),
 			},
 			{
 				ID:         "Replace",
@@ -650,6 +617,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
 				Restore:    codec.restoreReplaceUpdate,
+				Results:    runtime.ResultsOf(codec.encodeReplaceResults, codec.decodeReplaceResults),
 			},
 			{
 				ID:         "ReplaceIfEqual",
@@ -657,6 +625,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
 				Restore:    codec.restoreReplaceIfEqualUpdate,
+				Results:    runtime.ResultsOf[bool](wire.EncodeBool, wire.DecodeBool),
 			},
 			{
 				ID:         "Clear",
@@ -664,7 +633,24 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreClearUpdate,
+				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Put", Update: "Put", Params: []string{"key", "value"}},
+			{Name: "PutAll", Update: "PutAll", Params: []string{"entries"}},
+			{Name: "PutIfAbsent", Update: "PutIfAbsent", Params: []string{"key", "value"}},
+			{Name: "Remove", Update: "Remove", Params: []string{"key"}},
+			{Name: "RemoveIfEqual", Update: "RemoveIfEqual", Params: []string{"key", "current"}},
+			{Name: "Replace", Update: "Replace", Params: []string{"key", "value"}},
+			{Name: "ReplaceIfEqual", Update: "ReplaceIfEqual", Params: []string{"key", "value", "current"}},
+			{Name: "Clear", Update: "Clear"},
+			{Name: "Get", Params: []string{"key"}},
+			{Name: "ContainsKey", Params: []string{"key"}},
+			{Name: "ContainsValue", Params: []string{"value"}},
+			{Name: "Len"},
+			{Name: "Keys"},
+			{Name: "All"},
 		},
 	}
 }
@@ -681,6 +667,19 @@ func (codec mapCodec[K, V]) decodePutUpdate(d *wire.Decoder) MapUpdate[K, V] {
 func (codec mapCodec[K, V]) restorePutUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
 	u := update.(MapPutUpdate[K, V])
 	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+}
+
+func (codec mapCodec[K, V]) encodePutResults(e *wire.Encoder, v *mapPutResults[K, V]) {
+	e.Args(2)
+	wire.EncodeAny[mapCodec[K, V]](e, &v.old)
+	wire.EncodeBool(e, &v.existed)
+}
+
+func (codec mapCodec[K, V]) decodePutResults(d *wire.Decoder, v *mapPutResults[K, V]) {
+	args := d.Args()
+	wire.DecodeAny[mapCodec[K, V]](args.Next(), &v.old)
+	wire.DecodeBool(args.Next(), &v.existed)
+	args.End()
 }
 
 func (codec mapCodec[K, V]) decodePutAllUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -712,6 +711,19 @@ func (codec mapCodec[K, V]) restorePutIfAbsentUpdate(c *wire.Cloner, update MapU
 	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
 }
 
+func (codec mapCodec[K, V]) encodePutIfAbsentResults(e *wire.Encoder, v *mapPutIfAbsentResults[K, V]) {
+	e.Args(2)
+	wire.EncodeAny[mapCodec[K, V]](e, &v.old)
+	wire.EncodeBool(e, &v.existed)
+}
+
+func (codec mapCodec[K, V]) decodePutIfAbsentResults(d *wire.Decoder, v *mapPutIfAbsentResults[K, V]) {
+	args := d.Args()
+	wire.DecodeAny[mapCodec[K, V]](args.Next(), &v.old)
+	wire.DecodeBool(args.Next(), &v.existed)
+	args.End()
+}
+
 func (codec mapCodec[K, V]) decodeRemoveUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	var u MapRemoveUpdate[K, V]
 	args := d.Args()
@@ -723,6 +735,19 @@ func (codec mapCodec[K, V]) decodeRemoveUpdate(d *wire.Decoder) MapUpdate[K, V] 
 func (codec mapCodec[K, V]) restoreRemoveUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
 	u := update.(MapRemoveUpdate[K, V])
 	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+}
+
+func (codec mapCodec[K, V]) encodeRemoveResults(e *wire.Encoder, v *mapRemoveResults[K, V]) {
+	e.Args(2)
+	wire.EncodeAny[mapCodec[K, V]](e, &v.old)
+	wire.EncodeBool(e, &v.existed)
+}
+
+func (codec mapCodec[K, V]) decodeRemoveResults(d *wire.Decoder, v *mapRemoveResults[K, V]) {
+	args := d.Args()
+	wire.DecodeAny[mapCodec[K, V]](args.Next(), &v.old)
+	wire.DecodeBool(args.Next(), &v.existed)
+	args.End()
 }
 
 func (codec mapCodec[K, V]) decodeRemoveIfEqualUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -751,6 +776,19 @@ func (codec mapCodec[K, V]) decodeReplaceUpdate(d *wire.Decoder) MapUpdate[K, V]
 func (codec mapCodec[K, V]) restoreReplaceUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
 	u := update.(MapReplaceUpdate[K, V])
 	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+}
+
+func (codec mapCodec[K, V]) encodeReplaceResults(e *wire.Encoder, v *mapReplaceResults[K, V]) {
+	e.Args(2)
+	wire.EncodeAny[mapCodec[K, V]](e, &v.old)
+	wire.EncodeBool(e, &v.existed)
+}
+
+func (codec mapCodec[K, V]) decodeReplaceResults(d *wire.Decoder, v *mapReplaceResults[K, V]) {
+	args := d.Args()
+	wire.DecodeAny[mapCodec[K, V]](args.Next(), &v.old)
+	wire.DecodeBool(args.Next(), &v.existed)
+	args.End()
 }
 
 func (codec mapCodec[K, V]) decodeReplaceIfEqualUpdate(d *wire.Decoder) MapUpdate[K, V] {

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator1
+const _ = runtime.SupportsGenerator2
 
 // If this does not compile, Table has changed since this file was generated:
 // run syncgen again.
@@ -56,23 +56,14 @@ func (s *SharedTable) UpdateState(ctx context.Context, fn func(*TableTx) error) 
 
 // Put sets a value and returns the old one.
 func (s *SharedTable) Put(ctx context.Context, key, value string) (string, error) {
-	var out, zero string
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Table]) error {
-		out = (&TableTx{tx}).Put(key, value)
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, TablePutUpdate{Key: key, Value: value}, TablePutUpdate.run)
 }
 
 // Claim sets a value unless there is one. It writes first, so that each refusal
 // takes a rollback.
 func (s *SharedTable) Claim(ctx context.Context, key, value string) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Table]) error {
-		return (&TableTx{tx}).Claim(key, value)
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, TableClaimUpdate{Key: key, Value: value}, TableClaimUpdate.run)
+	return err
 }
 
 // Get returns a value.
@@ -93,20 +84,15 @@ type TableTx struct {
 
 // Put sets a value and returns the old one.
 func (tx *TableTx) Put(key, value string) string {
-	var result string
-	_ = runtime.Step(tx.Tx, TablePutUpdate{Key: key, Value: value}, func(u TablePutUpdate, state *Table, _ runtime.Stamp) error {
-		result = state.Put(u.Key, u.Value)
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, TablePutUpdate{Key: key, Value: value}, TablePutUpdate.run)
 	return result
 }
 
 // Claim sets a value unless there is one. It writes first, so that each refusal
 // takes a rollback.
 func (tx *TableTx) Claim(key, value string) error {
-	return runtime.Step(tx.Tx, TableClaimUpdate{Key: key, Value: value}, func(u TableClaimUpdate, state *Table, _ runtime.Stamp) error {
-		return state.Claim(u.Key, u.Value)
-	})
+	_, err := runtime.CallIn(tx.Tx, TableClaimUpdate{Key: key, Value: value}, TableClaimUpdate.run)
+	return err
 }
 
 // Get returns a value.
@@ -143,6 +129,11 @@ func (u TablePutUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Value)
 }
 
+func (u TablePutUpdate) run(state *Table, _ runtime.Stamp) (string, error) {
+	result := state.Put(u.Key, u.Value)
+	return result, nil
+}
+
 // TableClaimUpdate is a call of [Table.Claim], as a value.
 type TableClaimUpdate struct {
 	Key   string
@@ -162,6 +153,10 @@ func (u TableClaimUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(2)
 	wire.EncodeString(e, &u.Key)
 	wire.EncodeString(e, &u.Value)
+}
+
+func (u TableClaimUpdate) run(state *Table, _ runtime.Stamp) (struct{}, error) {
+	return struct{}{}, state.Claim(u.Key, u.Value)
 }
 
 // TableInitialUpdate is a whole [Table], as an initial state or a snapshot
@@ -204,6 +199,7 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restorePutUpdate,
+				Results:    runtime.ResultsOf[string](wire.EncodeString, wire.DecodeString),
 			},
 			{
 				ID:      "Claim",
@@ -211,6 +207,11 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Plain:   true,
 				Restore: codec.restoreClaimUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Put", Update: "Put", Params: []string{"key", "value"}},
+			{Name: "Claim", Update: "Claim", Params: []string{"key", "value"}},
+			{Name: "Get", Params: []string{"key"}},
 		},
 	}
 }

@@ -26,7 +26,7 @@ const (
 )
 
 var usage = map[Verb]string{
-	State:   "//syncgen:state [id=X] [version=N]",
+	State:   "//syncgen:state [id=X] [version=N] [format=1|2]",
 	Update:  "//syncgen:update [id=X] [retired]",
 	Read:    "//syncgen:read",
 	Migrate: "//syncgen:migrate",
@@ -39,6 +39,7 @@ type Directive struct {
 	Verb    Verb
 	ID      string
 	Version int
+	Format  int
 	Retired bool
 	Names   []string // of Dropped
 }
@@ -116,6 +117,11 @@ func (d *Directive) setArgs(args []string) error {
 				return fmt.Errorf("bad version %q: count from 1", value)
 			}
 			d.Version = n
+		case key == "format" && d.Format == 0 && d.Verb == State:
+			if value != "1" && value != "2" {
+				return fmt.Errorf("unknown format %q", value)
+			}
+			d.Format = int(value[0] - '0')
 		case arg == "retired" && !d.Retired && d.Verb == Update:
 			d.Retired = true
 		default:

@@ -112,15 +112,36 @@ func (c coder) call(tool jen.Code, t *model.Type, at place) jen.Code {
 	return c.function(t).Call(tool, at.addr)
 }
 
-// copied returns the statement that replaces a method's argument or result with
-// a deep copy, or nothing.
-func (w *writer) copied(t *model.Type, name string) jen.Code {
-	switch c := (coder{w, clone, w.codec()}); {
-	case t == nil || c.idle(t):
-		return jen.Null()
-	case c.reflective(t):
-		return jen.Id(name).Op("=").Add(w.wire("CopyAny")).Types(w.generic(w.codecName)).Call(jen.Id(name))
-	default:
-		return jen.Id(name).Op("=").Add(w.wire("Copy")).Call(jen.Id(name), c.function(t))
+// list returns the statements that encode or decode the fields of v as one list.
+func (c coder) list(locals *scope, tool, v string, fields []string, vars []model.Var) []jen.Code {
+	begin, next, end := jen.Id(tool).Dot("Args").Call(jen.Lit(len(vars))), jen.Id(tool), jen.Null()
+	if c.pass == decode {
+		args := locals.name("args")
+		begin, next, end = jen.Id(args).Op(":=").Id(tool).Dot("Args").Call(), jen.Id(args).Dot("Next").Call(), jen.Id(args).Dot("End").Call()
 	}
+	statements := []jen.Code{begin}
+	for i, field := range fields {
+		statements = append(statements, c.call(next, vars[i].Value, variable(jen.Id(v).Dot(field))))
+	}
+	return append(statements, end)
+}
+
+// copyOf returns an expression for a deep copy of a method's argument or result.
+func (w *writer) copyOf(t *model.Type, name string) jen.Code {
+	switch c := (coder{w, clone, w.codec()}); {
+	case c.idle(t):
+		return jen.Id(name)
+	case c.reflective(t):
+		return w.wire("CopyAny").Types(w.generic(w.codecName)).Call(jen.Id(name))
+	default:
+		return w.wire("Copy").Call(jen.Id(name), c.function(t))
+	}
+}
+
+// copied returns the statement that replaces a variable with a deep copy, or nothing.
+func (w *writer) copied(t *model.Type, name string) jen.Code {
+	if t == nil || model.Flat(t.Go) {
+		return jen.Null()
+	}
+	return jen.Id(name).Op("=").Add(w.copyOf(t, name))
 }

@@ -20,7 +20,7 @@ import (
 // Files returns, by path, an output for each source file that declares states.
 func Files(pkg *model.Package) (map[string][]byte, error) {
 	global := newScope(nil, pkg.Declared)
-	codecs := map[*model.State]string{}
+	codecs, holders := map[*model.State]string{}, map[*model.Method]string{}
 	bySource := map[string][]*model.State{}
 	for _, s := range pkg.States {
 		for p := range s.Named.TypeParams().TypeParams() {
@@ -31,11 +31,17 @@ func Files(pkg *model.Package) (map[string][]byte, error) {
 	for _, s := range pkg.States {
 		codecs[s] = declarable.name(model.Unexported(s.Name()) + "Codec")
 		global.reserve(codecs[s])
+		for _, m := range s.Mutators {
+			if len(m.Values()) > 1 {
+				holders[m] = declarable.name(model.Unexported(s.Name()) + model.Capital(m.Func.Name()) + "Results")
+				global.reserve(holders[m])
+			}
+		}
 		bySource[s.Source] = append(bySource[s.Source], s)
 	}
 	files := map[string][]byte{}
 	for source, states := range bySource {
-		f := &file{speller: newSpeller(pkg.Types, global), states: states, codecs: codecs}
+		f := &file{speller: newSpeller(pkg.Types, global), states: states, codecs: codecs, holders: holders, declared: pkg.Declared}
 		data, err := f.render()
 		if err != nil {
 			return nil, fmt.Errorf("writing the code for %s (this is a bug in syncgen): %w", source, err)
@@ -50,6 +56,9 @@ type file struct {
 	*speller
 	states []*model.State
 	codecs map[*model.State]string // the name of each state's codec type
+	// holders names the struct that holds a mutator's results, if it has several.
+	holders  map[*model.Method]string
+	declared map[string]bool // see [model.Package]
 }
 
 func (f *file) render() ([]byte, error) {
@@ -71,7 +80,7 @@ func (f *file) render() ([]byte, error) {
 func (f *file) declarations() []jen.Code {
 	decls := []jen.Code{
 		doc("If this does not compile, syncgen and its runtime differ in version: update the older, and run syncgen again.").
-			Const().Id("_").Op("=").Add(f.runtime("SupportsGenerator1")),
+			Const().Id("_").Op("=").Add(f.runtime("SupportsGenerator2")),
 	}
 	for _, s := range f.states {
 		decls = append(decls, newWriter(f, s).declarations()...)

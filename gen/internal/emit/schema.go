@@ -22,6 +22,12 @@ func (w *writer) schema() []jen.Code {
 	if w.Named.TypeParams().Len() > 0 {
 		fields = append(fields, keyed("TypeArgs", w.typeArgs()))
 	}
+	if w.Format > 1 {
+		fields = append(fields, keyed("Format", jen.Lit(w.Format)))
+	}
+	if w.StatedFormat > 1 {
+		fields = append(fields, keyed("Upgrade", jen.True()))
+	}
 	c, dst, src := locals.name("c"), locals.name("dst"), locals.name("src")
 	fields = append(fields,
 		keyed("Encode", coder{w, encode, codec}.function(w.Type)),
@@ -36,6 +42,13 @@ func (w *writer) schema() []jen.Code {
 	}
 	if len(mutators) > 0 {
 		fields = append(fields, keyed("Mutators", jen.Index().Add(w.runtimeOf("Mutator"), lines(mutators...))))
+	}
+	var methods []jen.Code
+	for _, m := range w.Offered() {
+		methods = append(methods, methodEntry(m))
+	}
+	if len(methods) > 0 {
+		fields = append(fields, keyed("Methods", jen.Index().Add(w.runtime("Method"), lines(methods...))))
 	}
 	if m := w.Migration; m != nil {
 		old := w.instance(w.codecs[m.From], m.FromArgs).Values().Dot("schema").Call()
@@ -97,5 +110,25 @@ func (w *writer) mutator(m *model.Method, codec jen.Code) (entry jen.Code, funcs
 		name := model.Unexported(field) + label
 		fields, funcs = append(fields, keyed(field, jen.Add(codec).Dot(name))), append(funcs, w.rollback(m, name))
 	}
+	if len(m.Values()) > 0 && !m.Retired {
+		results, more := w.resultCodecs(m, codec, w.methods.name(model.Capital(m.Func.Name())+"Results"))
+		fields, funcs = append(fields, keyed("Results", results)), append(funcs, more...)
+	}
 	return lines(fields...), funcs
+}
+
+// methodEntry returns m's entry in the schema's list of methods.
+func methodEntry(m *model.Method) jen.Code {
+	fields := []jen.Code{keyed("Name", jen.Lit(m.Func.Name()))}
+	if !m.IsRead() {
+		fields = append(fields, keyed("Update", jen.Lit(m.ID)))
+	}
+	if len(m.Params) > 0 {
+		fields = append(fields, keyed("Params", jen.Index().String().ValuesFunc(func(g *jen.Group) {
+			for i, p := range m.Params {
+				g.Lit(paramName(p, i))
+			}
+		})))
+	}
+	return jen.Values(fields...)
 }

@@ -100,7 +100,56 @@ func (s *signature) resultList() []jen.Code {
 	for i, r := range s.Results {
 		list = append(list, s.result(s.results[i], s.w.spell(r.Type())))
 	}
+	if len(s.results) > len(s.Results) {
+		list = append(list, s.result(s.results[len(s.Results)], jen.Error()))
+	}
 	return list
+}
+
+// addError gives the declaration an error that the user's method does not have.
+func (s *signature) addError() { s.results = append(s.results, s.locals.name("err")) }
+
+// update returns the call as a value.
+func (s *signature) update() jen.Code {
+	return s.w.generic(s.UpdateName).ValuesFunc(func(g *jen.Group) {
+		for i, field := range fieldNames(s.Method) {
+			g.Add(keyed(field, jen.Id(s.params[i])))
+		}
+	})
+}
+
+// forward returns a body that hands on the results of runtime.Call or CallIn.
+// A step with no error of its own drops that one: its failure ends the transaction.
+func (s *signature) forward(call jen.Code) []jen.Code {
+	n := len(s.Values())
+	fails := len(s.results) > n
+	if n == 1 && fails {
+		return []jen.Code{jen.Return(call)}
+	}
+	out, err, define := "_", "_", ":="
+	var returned []jen.Code
+	switch {
+	case n == 1:
+		out = s.results[0]
+		returned = ids(s.results)
+	case n > 1:
+		out = s.locals.name("results")
+		for _, field := range holderFields(s.Method) {
+			returned = append(returned, jen.Id(out).Dot(field))
+		}
+	}
+	if fails {
+		err = s.results[n]
+		returned = append(returned, jen.Id(err))
+	}
+	if n <= 1 && s.named || len(returned) == 0 {
+		define = "="
+	}
+	body := []jen.Code{jen.List(jen.Id(out), jen.Id(err)).Op(define).Add(call)}
+	if len(returned) > 0 {
+		body = append(body, jen.Return(returned...))
+	}
+	return body
 }
 
 func (s *signature) result(name string, t jen.Code) jen.Code {

@@ -18,6 +18,9 @@ func (w *writer) updates() []jen.Code {
 	}
 	for _, m := range w.Mutators {
 		decls = append(decls, w.updateType(m), w.updateID(m), w.applyTo(m), w.encodeArgs(m))
+		if !m.Retired {
+			decls = append(decls, w.run(m)...)
+		}
 	}
 	return append(decls, w.initialUpdate()...)
 }
@@ -104,10 +107,7 @@ func (w *writer) encodeArgs(m *model.Method) jen.Code {
 	return doc("EncodeArgs is for the runtime.").
 		Func().Params(jen.Id(u).Add(w.generic(m.UpdateName))).Id("EncodeArgs").Params(jen.Id(e).Add(pointer(w.wire("Encoder")))).
 		BlockFunc(func(g *jen.Group) {
-			g.Id(e).Dot("Args").Call(jen.Lit(len(m.Params)))
-			for i, field := range fieldNames(m) {
-				g.Add(coder{w, encode, w.codec()}.call(jen.Id(e), m.Params[i].Value, variable(jen.Id(u).Dot(field))))
-			}
+			addAll(g, coder{w, encode, w.codec()}.list(locals, e, u, fieldNames(m), m.Params))
 			if plain, params := plainArgs(m); !plain || len(params) > 0 {
 				g.Add(w.wire("Locate")).Call(jen.Id(e), jen.Id(u))
 			}
@@ -135,14 +135,10 @@ func plainArgs(m *model.Method) (plain bool, params []*model.Type) {
 
 func (w *writer) decodeArgs(m *model.Method, name string) jen.Code {
 	decl, locals, codec := w.codecMethod(name)
-	d, u, args := locals.name("d"), locals.name("u"), locals.name("args")
+	d, u := locals.name("d"), locals.name("u")
 	return decl.Params(jen.Id(d).Add(pointer(w.wire("Decoder")))).Add(w.generic(w.Names.Update)).BlockFunc(func(g *jen.Group) {
 		g.Var().Id(u).Add(w.generic(m.UpdateName))
-		g.Id(args).Op(":=").Id(d).Dot("Args").Call()
-		for i, field := range fieldNames(m) {
-			g.Add(coder{w, decode, codec}.call(jen.Id(args).Dot("Next").Call(), m.Params[i].Value, variable(jen.Id(u).Dot(field))))
-		}
-		g.Id(args).Dot("End").Call()
+		addAll(g, coder{w, decode, codec}.list(locals, d, u, fieldNames(m), m.Params))
 		g.Return(jen.Id(u))
 	})
 }

@@ -54,86 +54,27 @@ func (w *writer) open() jen.Code {
 
 func (w *writer) updateState() jen.Code {
 	locals := w.locals()
-	s, ctx, fn := locals.name("s"), locals.name("ctx"), locals.name("fn")
+	s, ctx, fn, tx := locals.name("s"), locals.name("ctx"), locals.name("fn"), locals.name("tx")
 	return doc("UpdateState commits all the steps of %s as one, or none if it returns an error. "+
 		"It may call %[1]s more than once, so %[1]s should have no other effects.", fn).
 		Func().Params(jen.Id(s).Add(pointer(w.generic(w.Names.Shared)))).Id("UpdateState").
 		Params(jen.Id(ctx).Add(w.context()), jen.Id(fn).Func().Params(pointer(w.generic(w.Names.Tx))).Error()).Error().
-		Block(jen.Return(w.transact(locals, s, ctx, func(g *jen.Group, tx jen.Code) {
-			g.Return(jen.Id(fn).Call(tx))
-		})))
+		Block(jen.Return(w.runtime("UpdateState").Call(jen.Id(ctx), jen.Id(s).Dot("Synchronizer"),
+			jen.Func().Params(jen.Id(tx).Add(pointer(w.runtimeOf("Tx")))).Error().Block(
+				jen.Return(jen.Id(fn).Call(jen.Op("&").Add(w.generic(w.Names.Tx)).Values(jen.Id(tx))))))))
 }
 
-// transact returns a call of runtime.UpdateState. Its body is given an expression
-// for the generated transaction.
-func (w *writer) transact(locals *scope, s, ctx string, body func(g *jen.Group, tx jen.Code)) jen.Code {
-	tx := locals.name("tx")
-	return w.runtime("UpdateState").Call(jen.Id(ctx), jen.Id(s).Dot("Synchronizer"),
-		jen.Func().Params(jen.Id(tx).Add(pointer(w.runtimeOf("Tx")))).Error().BlockFunc(func(g *jen.Group) {
-			body(g, jen.Op("&").Add(w.generic(w.Names.Tx)).Values(jen.Id(tx)))
-		}))
-}
-
-// sharedMutator returns a transaction of one step. Its closure escapes, so all
-// the results share one variable, and so one allocation.
+// sharedMutator returns a mutator as a method of the wrapper.
 func (w *writer) sharedMutator(m *model.Method) jen.Code {
 	sig := w.signature(m)
 	s, ctx := sig.locals.name("s"), sig.locals.name("ctx")
-	results, values, err := sig.resultList(), sig.results, ""
-	if m.Fails {
-		values, err = values[:len(values)-1], values[len(values)-1]
-	} else {
-		err = sig.locals.name("err")
-		results = append(results, sig.result(err, jen.Error()))
+	if !m.Fails {
+		sig.addError()
 	}
-	out, zero := sig.locals.name("out"), sig.locals.name("zero")
-	parts := func(name string) []jen.Code {
-		if len(values) == 1 {
-			return []jen.Code{jen.Id(name)}
-		}
-		var list []jen.Code
-		for _, field := range values {
-			list = append(list, jen.Id(name).Dot(field))
-		}
-		return list
-	}
-	transaction := w.transact(sig.locals, s, ctx, func(g *jen.Group, tx jen.Code) {
-		switch call := jen.Parens(tx).Dot(m.Func.Name()).Call(sig.args()...); {
-		case !m.Fails:
-			g.Add(assign(parts(out), call))
-			g.Return(jen.Nil())
-		case len(values) == 0:
-			g.Return(call)
-		default:
-			g.Var().Id(err).Error()
-			g.Add(assign(append(parts(out), jen.Id(err)), call))
-			g.Return(jen.Id(err))
-		}
-	})
-
-	decl := sig.doc().Func().Params(jen.Id(s).Add(pointer(w.generic(w.Names.Shared)))).Id(m.Func.Name()).
-		Params(append([]jen.Code{jen.Id(ctx).Add(w.context())}, sig.paramList()...)...).Params(results...)
-	if len(values) == 0 {
-		return decl.Block(jen.Return(transaction))
-	}
-	holder := w.spell(m.Results[0].Type())
-	if len(values) > 1 {
-		holder = jen.StructFunc(func(g *jen.Group) {
-			for i, name := range values {
-				g.Id(name).Add(w.spell(m.Results[i].Type()))
-			}
-		})
-	}
-	define := ":="
-	if sig.named {
-		define = "="
-	}
-	return decl.Block(
-		jen.Var().List(jen.Id(out), jen.Id(zero)).Add(holder),
-		jen.Id(err).Op(define).Add(transaction),
-		jen.If(jen.Id(err).Op("!=").Nil()).Block(jen.Return(append(parts(zero), jen.Id(err))...)),
-		jen.Return(append(parts(out), jen.Nil())...),
-	)
+	call := w.runtime("Call").Call(jen.Id(ctx), jen.Id(s).Dot("Synchronizer"), sig.update(), w.runner(m))
+	return sig.doc().Func().Params(jen.Id(s).Add(pointer(w.generic(w.Names.Shared)))).Id(m.Func.Name()).
+		Params(append([]jen.Code{jen.Id(ctx).Add(w.context())}, sig.paramList()...)...).Params(sig.resultList()...).
+		Block(sig.forward(call)...)
 }
 
 // read returns a read as a method of the wrapper or the transaction, either of

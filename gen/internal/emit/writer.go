@@ -39,6 +39,9 @@ func newWriter(f *file, s *model.State) *writer {
 			w.visible.reserve(name)
 		}
 	}
+	for _, m := range s.Mutators {
+		w.visible.reserve(f.holders[m])
+	}
 	if s.Migration != nil {
 		w.visible.reserve(s.Migration.Func.Name())
 	}
@@ -102,3 +105,9 @@ func lines(items ...jen.Code) *jen.Statement {
 }
 
 func keyed(key string, value ...jen.Code) jen.Code { return jen.Id(key).Op(":").Add(value...) }
+
+func addAll(g *jen.Group, statements []jen.Code) {
+	for _, statement := range statements {
+		g.Add(statement)
+	}
+}

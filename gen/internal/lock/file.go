@@ -16,14 +16,23 @@ const header = `# What this package's states store. syncgen writes this file, an
 // A locked is a state as the lock records it.
 type locked struct {
 	*schema.State
-	line int
+	format int
+	line   int
 }
 
-func format(states []*schema.State) []byte {
+func (l locked) String() string {
+	first, rest, _ := strings.Cut(l.State.String(), "\n")
+	if l.format > 1 {
+		first += fmt.Sprintf(" format=%d", l.format)
+	}
+	return first + "\n" + rest
+}
+
+func contents(states []locked) []byte {
 	if len(states) == 0 {
 		return nil
 	}
-	slices.SortFunc(states, byKey)
+	slices.SortFunc(states, func(a, b locked) int { return byKey(a.State, b.State) })
 	data := []byte(header)
 	for _, s := range states {
 		data = append(append(data, '\n'), s.String()...)
@@ -95,11 +104,12 @@ func parseStates(lines []string) ([]locked, *schema.SyntaxError) {
 		if i+1 < len(starts) {
 			end = starts[i+1]
 		}
-		s, err := schema.Parse(strings.Join(lines[start:end], "\n"))
+		first, format := cutFormat(lines[start])
+		s, err := schema.Parse(first + "\n" + strings.Join(lines[start+1:end], "\n"))
 		if syntax, ok := errors.AsType[*schema.SyntaxError](err); ok {
 			return nil, &schema.SyntaxError{Line: start + syntax.Line, Err: syntax.Err}
 		}
-		states = append(states, locked{s, start + 1})
+		states = append(states, locked{s, format, start + 1})
 	}
 
 	slices.SortStableFunc(states, func(a, b locked) int { return byKey(a.State, b.State) })

@@ -17,7 +17,9 @@ import (
 
 // An Entry is one version of a state, as the code declares it.
 type Entry struct {
-	State  *schema.State
+	State *schema.State
+	// Format is what [Format] returned.
+	Format int
 	GoName string
 	Pos    token.Position
 	// Members locates the top-level fields, as "field:<stored name>", and the
@@ -58,9 +60,9 @@ func Update(path string, old []byte, entries []Entry, hidden ...string) (next []
 	}
 	states := c.kept
 	for _, e := range c.entries {
-		states = append(states, e.State)
+		states = append(states, locked{State: e.State, format: e.Format})
 	}
-	return format(states), c.findings
+	return contents(states), c.findings
 }
 
 func byKey(a, b *schema.State) int {
@@ -72,7 +74,7 @@ type checker struct {
 	hidden  []string
 	entries []Entry // sorted by id and version
 
-	kept     []*schema.State // hidden states
+	kept     []locked // hidden states
 	findings []Finding
 	refused  bool
 }

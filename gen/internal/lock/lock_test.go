@@ -200,3 +200,18 @@ func FuzzUpdate(f *testing.F) {
 		}
 	})
 }
+
+func TestFormat(t *testing.T) {
+	const old = `state Old version=1;field A bool;state "a:b" version=1;junk;state New version=1 format=2` + "\r;"
+	for _, tc := range []struct {
+		id           string
+		stated, want int
+	}{
+		{"Old", 0, 1}, {"a:b", 0, 1}, {"New", 0, 2}, {"Unseen", 0, 2},
+		{"Old", 2, 2}, {"New", 1, 1}, {"Unseen", 1, 1},
+	} {
+		if got := Format(lines(old), tc.id, tc.stated); got != tc.want {
+			t.Errorf("%s with format=%d: got %d, want %d", tc.id, tc.stated, got, tc.want)
+		}
+	}
+}

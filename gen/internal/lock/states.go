@@ -33,6 +33,9 @@ func (c *checker) checkStates(lock []locked) {
 		e := c.entry(old.ID, old.Version)
 		if e != nil {
 			c.checkMembers(old.State, e)
+			if old.format > 1 && e.Format < old.format {
+				c.notice(e.Pos, "%s goes back to format %d, which only new logs will have; those in format %d stay in it", e.GoName, e.Format, old.format)
+			}
 		}
 		switch {
 		case e == nil && slices.Contains(c.hidden, old.ID):
@@ -64,9 +67,9 @@ func (c *checker) latest(id string) *Entry {
 }
 
 func (c *checker) keep(old locked) {
-	i := slices.IndexFunc(c.kept, func(s *schema.State) bool { return byKey(s, old.State) == 0 })
+	i := slices.IndexFunc(c.kept, func(s locked) bool { return byKey(s.State, old.State) == 0 })
 	if i < 0 {
-		c.kept = append(c.kept, old.State)
+		c.kept = append(c.kept, old)
 	} else if c.kept[i].String() != old.String() {
 		c.refuse(c.line(old.line), "state %s has a merge conflict, and build constraints hide its code; "+
 			"run syncgen with the -tags that select it", old.ID)

@@ -125,11 +125,12 @@ func (b *builder) addState(use directive.Use) {
 		return
 	}
 	s := &State{
-		Named:     obj.Type().(*types.Named),
-		ID:        cmp.Or(use.ID, obj.Name()),
-		Version:   cmp.Or(use.Version, 1),
-		Source:    b.path(use.Pos),
-		KeyParams: map[*types.TypeParam]bool{},
+		Named:        obj.Type().(*types.Named),
+		ID:           cmp.Or(use.ID, obj.Name()),
+		Version:      cmp.Or(use.Version, 1),
+		StatedFormat: use.Format,
+		Source:       b.path(use.Pos),
+		KeyParams:    map[*types.TypeParam]bool{},
 	}
 	if params := typeParams(s.Named.TypeParams()); len(params) > 0 {
 		instance, _ := types.Instantiate(nil, s.Named, params, false) // Only validation can fail.

@@ -39,7 +39,10 @@ type State struct {
 	Type    *Type
 	ID      string
 	Version int
-	Names   Names
+	// StatedFormat is the log format that the directive asks for, or 0. Format is
+	// the one in force, which the lock decides.
+	StatedFormat, Format int
+	Names                Names
 	// Source is the path of the file that declares the struct.
 	Source string
 	// Constraints are those of the files that declare it and its marked functions.
@@ -83,6 +86,14 @@ type Method struct {
 
 // IsRead reports whether m is a read, as against a mutator.
 func (m *Method) IsRead() bool { return m.ID == "" }
+
+// Values returns a mutator's results, less its error.
+func (m *Method) Values() []Var {
+	if m.Fails {
+		return m.Results[:len(m.Results)-1]
+	}
+	return m.Results
+}
 
 // A Var is a parameter or result.
 type Var struct {

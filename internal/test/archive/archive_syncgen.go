@@ -15,7 +15,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator1
+const _ = runtime.SupportsGenerator2
 
 // If this does not compile, Draft has changed since this file was generated:
 // run syncgen again.
@@ -57,10 +57,8 @@ func (s *SharedDraft) UpdateState(ctx context.Context, fn func(*DraftTx) error) 
 
 // Say adds a word.
 func (s *SharedDraft) Say(ctx context.Context, word string) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Draft]) error {
-		(&DraftTx{tx}).Say(word)
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, DraftSayUpdate{Word: word}, DraftSayUpdate.run)
+	return err
 }
 
 // DraftTx is a transaction on a [Draft], valid only inside the function passed
@@ -72,10 +70,7 @@ type DraftTx struct {
 
 // Say adds a word.
 func (tx *DraftTx) Say(word string) {
-	_ = runtime.Step(tx.Tx, DraftSayUpdate{Word: word}, func(u DraftSayUpdate, state *Draft, _ runtime.Stamp) error {
-		state.Say(u.Word)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, DraftSayUpdate{Word: word}, DraftSayUpdate.run)
 }
 
 // DraftUpdate is a call of any mutator of [Draft], as a value.
@@ -99,6 +94,11 @@ func (u DraftSayUpdate) ApplyTo(state *Draft, _ runtime.Stamp) error {
 func (u DraftSayUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodeString(e, &u.Word)
+}
+
+func (u DraftSayUpdate) run(state *Draft, _ runtime.Stamp) (struct{}, error) {
+	state.Say(u.Word)
+	return struct{}{}, nil
 }
 
 // DraftInitialUpdate is a whole [Draft], as an initial state or a snapshot
@@ -139,6 +139,9 @@ func (codec draftCodec) schema() *runtime.Schema[Draft] {
 				FailsClean: true,
 				Restore:    codec.restoreSayUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Say", Update: "Say", Params: []string{"word"}},
 		},
 	}
 }
@@ -238,10 +241,8 @@ func (s *SharedArchive) UpdateState(ctx context.Context, fn func(*ArchiveTx) err
 
 // Add adds an item and notes when.
 func (s *SharedArchive) Add(ctx context.Context, item Item) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Archive]) error {
-		(&ArchiveTx{tx}).Add(item)
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, ArchiveAddUpdate{Item: item}, ArchiveAddUpdate.run)
+	return err
 }
 
 // ArchiveTx is a transaction on a [Archive], valid only inside the function
@@ -253,10 +254,7 @@ type ArchiveTx struct {
 
 // Add adds an item and notes when.
 func (tx *ArchiveTx) Add(item Item) {
-	_ = runtime.Step(tx.Tx, ArchiveAddUpdate{Item: item}, func(u ArchiveAddUpdate, state *Archive, at runtime.Stamp) error {
-		state.Add(at, u.Item)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, ArchiveAddUpdate{Item: item}, ArchiveAddUpdate.run)
 }
 
 // ArchiveUpdate is a call of any mutator of [Archive], as a value.
@@ -281,6 +279,11 @@ func (u ArchiveAddUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	archiveCodec{}.encodeItem(e, &u.Item)
 	wire.Locate(e, u)
+}
+
+func (u ArchiveAddUpdate) run(state *Archive, at runtime.Stamp) (struct{}, error) {
+	state.Add(at, u.Item)
+	return struct{}{}, nil
 }
 
 // ArchiveInitialUpdate is a whole [Archive], as an initial state or a snapshot
@@ -350,6 +353,9 @@ func (codec archiveCodec) schema() *runtime.Schema[Archive] {
 				FailsClean: true,
 				Restore:    codec.restoreAddUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Add", Update: "Add", Params: []string{"item"}},
 		},
 		Previous: runtime.MigrateFrom(draftCodec{}.schema(), split),
 	}

@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator1
+const _ = runtime.SupportsGenerator2
 
 // If this does not compile, Bank has changed since this file was generated: run
 // syncgen again.
@@ -67,50 +67,23 @@ func (s *SharedBank) UpdateState(ctx context.Context, fn func(*BankTx) error) er
 
 // Deposit adds to a balance and returns it.
 func (s *SharedBank) Deposit(ctx context.Context, op, account, n int) (int, error) {
-	var out, zero int
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Bank]) error {
-		out = (&BankTx{tx}).Deposit(op, account, n)
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, BankDepositUpdate{Op: op, Account: account, N: n}, BankDepositUpdate.run)
 }
 
 // Transfer returns what is left. It writes before it checks.
 func (s *SharedBank) Transfer(ctx context.Context, op, from, to, n int) (int, error) {
-	var out, zero int
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Bank]) error {
-		var err error
-		out, err = (&BankTx{tx}).Transfer(op, from, to, n)
-		return err
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, BankTransferUpdate{Op: op, From: from, To: to, N: n}, BankTransferUpdate.run)
 }
 
 // Divide writes, then panics if ways is 0.
 func (s *SharedBank) Divide(ctx context.Context, account, ways int) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Bank]) error {
-		(&BankTx{tx}).Divide(account, ways)
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, BankDivideUpdate{Account: account, Ways: ways}, BankDivideUpdate.run)
+	return err
 }
 
 // SetMemo keeps the slice it is given.
 func (s *SharedBank) SetMemo(ctx context.Context, memo []byte) (runtime.Stamp, error) {
-	var out, zero runtime.Stamp
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Bank]) error {
-		out = (&BankTx{tx}).SetMemo(memo)
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, BankSetMemoUpdate{Memo: memo}, BankSetMemoUpdate.run)
 }
 
 // Balance returns a balance.
@@ -131,40 +104,23 @@ type BankTx struct {
 
 // Deposit adds to a balance and returns it.
 func (tx *BankTx) Deposit(op, account, n int) int {
-	var result int
-	_ = runtime.Step(tx.Tx, BankDepositUpdate{Op: op, Account: account, N: n}, func(u BankDepositUpdate, state *Bank, _ runtime.Stamp) error {
-		result = state.Deposit(u.Op, u.Account, u.N)
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, BankDepositUpdate{Op: op, Account: account, N: n}, BankDepositUpdate.run)
 	return result
 }
 
 // Transfer returns what is left. It writes before it checks.
 func (tx *BankTx) Transfer(op, from, to, n int) (int, error) {
-	var result int
-	var err error
-	err = runtime.Step(tx.Tx, BankTransferUpdate{Op: op, From: from, To: to, N: n}, func(u BankTransferUpdate, state *Bank, _ runtime.Stamp) error {
-		result, err = state.Transfer(u.Op, u.From, u.To, u.N)
-		return err
-	})
-	return result, err
+	return runtime.CallIn(tx.Tx, BankTransferUpdate{Op: op, From: from, To: to, N: n}, BankTransferUpdate.run)
 }
 
 // Divide writes, then panics if ways is 0.
 func (tx *BankTx) Divide(account, ways int) {
-	_ = runtime.Step(tx.Tx, BankDivideUpdate{Account: account, Ways: ways}, func(u BankDivideUpdate, state *Bank, _ runtime.Stamp) error {
-		state.Divide(u.Account, u.Ways)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, BankDivideUpdate{Account: account, Ways: ways}, BankDivideUpdate.run)
 }
 
 // SetMemo keeps the slice it is given.
 func (tx *BankTx) SetMemo(memo []byte) runtime.Stamp {
-	var result runtime.Stamp
-	_ = runtime.Step(tx.Tx, BankSetMemoUpdate{Memo: memo}, func(u BankSetMemoUpdate, state *Bank, at runtime.Stamp) error {
-		result = state.SetMemo(at, u.Memo)
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, BankSetMemoUpdate{Memo: memo}, BankSetMemoUpdate.run)
 	return result
 }
 
@@ -204,6 +160,11 @@ func (u BankDepositUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
+func (u BankDepositUpdate) run(state *Bank, _ runtime.Stamp) (int, error) {
+	result := state.Deposit(u.Op, u.Account, u.N)
+	return result, nil
+}
+
 // BankTransferUpdate is a call of [Bank.Transfer], as a value.
 type BankTransferUpdate struct {
 	Op   int
@@ -230,6 +191,11 @@ func (u BankTransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
+func (u BankTransferUpdate) run(state *Bank, _ runtime.Stamp) (int, error) {
+	result, err := state.Transfer(u.Op, u.From, u.To, u.N)
+	return result, err
+}
+
 // BankDivideUpdate is a call of [Bank.Divide], as a value.
 type BankDivideUpdate struct {
 	Account int
@@ -252,6 +218,11 @@ func (u BankDivideUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.Ways)
 }
 
+func (u BankDivideUpdate) run(state *Bank, _ runtime.Stamp) (struct{}, error) {
+	state.Divide(u.Account, u.Ways)
+	return struct{}{}, nil
+}
+
 // BankSetMemoUpdate is a call of [Bank.SetMemo], as a value.
 type BankSetMemoUpdate struct {
 	Memo []byte
@@ -271,6 +242,11 @@ func (u BankSetMemoUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodeSlice(e, &u.Memo, wire.EncodeUint)
 	wire.Locate(e, u)
+}
+
+func (u BankSetMemoUpdate) run(state *Bank, at runtime.Stamp) (runtime.Stamp, error) {
+	result := state.SetMemo(at, u.Memo)
+	return result, nil
 }
 
 // BankInitialUpdate is a whole [Bank], as an initial state or a snapshot holds
@@ -317,12 +293,14 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDepositUpdate,
+				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:      "Transfer",
 				Decode:  codec.decodeTransferUpdate,
 				Plain:   true,
 				Restore: codec.restoreTransferUpdate,
+				Results: runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:         "Divide",
@@ -336,7 +314,15 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:     codec.decodeSetMemoUpdate,
 				FailsClean: true,
 				Restore:    codec.restoreSetMemoUpdate,
+				Results:    runtime.ResultsOf[runtime.Stamp](codec.encodeStamp, codec.decodeStamp),
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Deposit", Update: "Deposit", Params: []string{"op", "account", "n"}},
+			{Name: "Transfer", Update: "Transfer", Params: []string{"op", "from", "to", "n"}},
+			{Name: "Divide", Update: "Divide", Params: []string{"account", "ways"}},
+			{Name: "SetMemo", Update: "SetMemo", Params: []string{"memo"}},
+			{Name: "Balance", Params: []string{"account"}},
 		},
 	}
 }
@@ -423,6 +409,19 @@ func (codec bankCodec) cloneBank(c *wire.Cloner, v *Bank) {
 	wire.CloneMap(c, &v.Balances, nil)
 }
 
+func (codec bankCodec) encodeStamp(e *wire.Encoder, v *runtime.Stamp) {
+	e.Struct(2)
+	wire.EncodeTime(e.Field("Time"), &v.Time)
+	wire.EncodeUint(e.Field("Revision"), &v.Revision)
+}
+
+func (codec bankCodec) decodeStamp(d *wire.Decoder, v *runtime.Stamp) {
+	fields := d.Struct()
+	wire.DecodeTime(fields.Field("Time"), &v.Time)
+	wire.DecodeUint(fields.Field("Revision"), &v.Revision)
+	fields.End()
+}
+
 // If this does not compile, Bank2 has changed since this file was generated:
 // run syncgen again.
 func (bank2Codec) _() {
@@ -466,29 +465,12 @@ func (s *SharedBank2) UpdateState(ctx context.Context, fn func(*Bank2Tx) error) 
 
 // Deposit is [Bank.Deposit].
 func (s *SharedBank2) Deposit(ctx context.Context, op, account, n int) (int, error) {
-	var out, zero int
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Bank2]) error {
-		out = (&Bank2Tx{tx}).Deposit(op, account, n)
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, Bank2DepositUpdate{Op: op, Account: account, N: n}, Bank2DepositUpdate.run)
 }
 
 // Transfer is [Bank.Transfer], but checks first.
 func (s *SharedBank2) Transfer(ctx context.Context, op, from, to, n int) (int, error) {
-	var out, zero int
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Bank2]) error {
-		var err error
-		out, err = (&Bank2Tx{tx}).Transfer(op, from, to, n)
-		return err
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, Bank2TransferUpdate{Op: op, From: from, To: to, N: n}, Bank2TransferUpdate.run)
 }
 
 // Balance returns a balance.
@@ -509,23 +491,13 @@ type Bank2Tx struct {
 
 // Deposit is [Bank.Deposit].
 func (tx *Bank2Tx) Deposit(op, account, n int) int {
-	var result int
-	_ = runtime.Step(tx.Tx, Bank2DepositUpdate{Op: op, Account: account, N: n}, func(u Bank2DepositUpdate, state *Bank2, _ runtime.Stamp) error {
-		result = state.Deposit(u.Op, u.Account, u.N)
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, Bank2DepositUpdate{Op: op, Account: account, N: n}, Bank2DepositUpdate.run)
 	return result
 }
 
 // Transfer is [Bank.Transfer], but checks first.
 func (tx *Bank2Tx) Transfer(op, from, to, n int) (int, error) {
-	var result int
-	var err error
-	err = runtime.Step(tx.Tx, Bank2TransferUpdate{Op: op, From: from, To: to, N: n}, func(u Bank2TransferUpdate, state *Bank2, _ runtime.Stamp) error {
-		result, err = state.Transfer(u.Op, u.From, u.To, u.N)
-		return err
-	})
-	return result, err
+	return runtime.CallIn(tx.Tx, Bank2TransferUpdate{Op: op, From: from, To: to, N: n}, Bank2TransferUpdate.run)
 }
 
 // Balance returns a balance.
@@ -564,6 +536,11 @@ func (u Bank2DepositUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
+func (u Bank2DepositUpdate) run(state *Bank2, _ runtime.Stamp) (int, error) {
+	result := state.Deposit(u.Op, u.Account, u.N)
+	return result, nil
+}
+
 // Bank2TransferUpdate is a call of [Bank2.Transfer], as a value.
 type Bank2TransferUpdate struct {
 	Op   int
@@ -588,6 +565,11 @@ func (u Bank2TransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.From)
 	wire.EncodeInt(e, &u.To)
 	wire.EncodeInt(e, &u.N)
+}
+
+func (u Bank2TransferUpdate) run(state *Bank2, _ runtime.Stamp) (int, error) {
+	result, err := state.Transfer(u.Op, u.From, u.To, u.N)
+	return result, err
 }
 
 // Bank2InitialUpdate is a whole [Bank2], as an initial state or a snapshot
@@ -631,6 +613,7 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDepositUpdate,
+				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:         "Transfer",
@@ -638,7 +621,13 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreTransferUpdate,
+				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Deposit", Update: "Deposit", Params: []string{"op", "account", "n"}},
+			{Name: "Transfer", Update: "Transfer", Params: []string{"op", "from", "to", "n"}},
+			{Name: "Balance", Params: []string{"account"}},
 		},
 		Previous: runtime.MigrateFrom(bankCodec{}.schema(), nameAccounts),
 	}

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator1
+const _ = runtime.SupportsGenerator2
 
 // If this does not compile, Unruly has changed since this file was generated:
 // run syncgen again.
@@ -66,33 +66,26 @@ func (s *SharedUnruly) UpdateState(ctx context.Context, fn func(*UnrulyTx) error
 
 // Drift adds [Skew], and fails half way if that is negative.
 func (s *SharedUnruly) Drift(ctx context.Context) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Unruly]) error {
-		return (&UnrulyTx{tx}).Drift()
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, UnrulyDriftUpdate{}, UnrulyDriftUpdate.run)
+	return err
 }
 
 // Step counts.
 func (s *SharedUnruly) Step(ctx context.Context) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Unruly]) error {
-		(&UnrulyTx{tx}).Step()
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, UnrulyStepUpdate{}, UnrulyStepUpdate.run)
+	return err
 }
 
 // Tie puts one node in two places, or makes it its own successor.
 func (s *SharedUnruly) Tie(ctx context.Context, cycle bool) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Unruly]) error {
-		(&UnrulyTx{tx}).Tie(cycle)
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, UnrulyTieUpdate{Cycle: cycle}, UnrulyTieUpdate.run)
+	return err
 }
 
 // Untie mends what Tie did.
 func (s *SharedUnruly) Untie(ctx context.Context) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Unruly]) error {
-		(&UnrulyTx{tx}).Untie()
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, UnrulyUntieUpdate{}, UnrulyUntieUpdate.run)
+	return err
 }
 
 // UnrulyTx is a transaction on a [Unruly], valid only inside the function
@@ -104,33 +97,23 @@ type UnrulyTx struct {
 
 // Drift adds [Skew], and fails half way if that is negative.
 func (tx *UnrulyTx) Drift() error {
-	return runtime.Step(tx.Tx, UnrulyDriftUpdate{}, func(u UnrulyDriftUpdate, state *Unruly, _ runtime.Stamp) error {
-		return state.Drift()
-	})
+	_, err := runtime.CallIn(tx.Tx, UnrulyDriftUpdate{}, UnrulyDriftUpdate.run)
+	return err
 }
 
 // Step counts.
 func (tx *UnrulyTx) Step() {
-	_ = runtime.Step(tx.Tx, UnrulyStepUpdate{}, func(u UnrulyStepUpdate, state *Unruly, _ runtime.Stamp) error {
-		state.Step()
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, UnrulyStepUpdate{}, UnrulyStepUpdate.run)
 }
 
 // Tie puts one node in two places, or makes it its own successor.
 func (tx *UnrulyTx) Tie(cycle bool) {
-	_ = runtime.Step(tx.Tx, UnrulyTieUpdate{Cycle: cycle}, func(u UnrulyTieUpdate, state *Unruly, _ runtime.Stamp) error {
-		state.Tie(u.Cycle)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, UnrulyTieUpdate{Cycle: cycle}, UnrulyTieUpdate.run)
 }
 
 // Untie mends what Tie did.
 func (tx *UnrulyTx) Untie() {
-	_ = runtime.Step(tx.Tx, UnrulyUntieUpdate{}, func(u UnrulyUntieUpdate, state *Unruly, _ runtime.Stamp) error {
-		state.Untie()
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, UnrulyUntieUpdate{}, UnrulyUntieUpdate.run)
 }
 
 // UnrulyUpdate is a call of any mutator of [Unruly], as a value.
@@ -152,6 +135,10 @@ func (u UnrulyDriftUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
 }
 
+func (u UnrulyDriftUpdate) run(state *Unruly, _ runtime.Stamp) (struct{}, error) {
+	return struct{}{}, state.Drift()
+}
+
 // UnrulyStepUpdate is a call of [Unruly.Step], as a value.
 type UnrulyStepUpdate struct{}
 
@@ -167,6 +154,11 @@ func (u UnrulyStepUpdate) ApplyTo(state *Unruly, _ runtime.Stamp) error {
 // EncodeArgs is for the runtime.
 func (u UnrulyStepUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
+}
+
+func (u UnrulyStepUpdate) run(state *Unruly, _ runtime.Stamp) (struct{}, error) {
+	state.Step()
+	return struct{}{}, nil
 }
 
 // UnrulyTieUpdate is a call of [Unruly.Tie], as a value.
@@ -189,6 +181,11 @@ func (u UnrulyTieUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeBool(e, &u.Cycle)
 }
 
+func (u UnrulyTieUpdate) run(state *Unruly, _ runtime.Stamp) (struct{}, error) {
+	state.Tie(u.Cycle)
+	return struct{}{}, nil
+}
+
 // UnrulyUntieUpdate is a call of [Unruly.Untie], as a value.
 type UnrulyUntieUpdate struct{}
 
@@ -204,6 +201,11 @@ func (u UnrulyUntieUpdate) ApplyTo(state *Unruly, _ runtime.Stamp) error {
 // EncodeArgs is for the runtime.
 func (u UnrulyUntieUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
+}
+
+func (u UnrulyUntieUpdate) run(state *Unruly, _ runtime.Stamp) (struct{}, error) {
+	state.Untie()
+	return struct{}{}, nil
 }
 
 // UnrulyInitialUpdate is a whole [Unruly], as an initial state or a snapshot
@@ -274,6 +276,12 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 				FailsClean: true,
 				Restore:    codec.restoreUntieUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Drift", Update: "Drift"},
+			{Name: "Step", Update: "Step"},
+			{Name: "Tie", Update: "Tie", Params: []string{"cycle"}},
+			{Name: "Untie", Update: "Untie"},
 		},
 	}
 }

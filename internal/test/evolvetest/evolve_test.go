@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	evolveScripts = "../../testdata/evolve"
+	evolveScripts = "../../../testdata/evolve"
 	evolvePage    = "../../../docs/evolving.md"
 )
 

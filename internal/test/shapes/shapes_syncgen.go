@@ -17,7 +17,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator1
+const _ = runtime.SupportsGenerator2
 
 // If this does not compile, everything has changed since this file was
 // generated: run syncgen again.
@@ -148,18 +148,14 @@ func (s *sharedEverything) UpdateState(ctx context.Context, fn func(*everythingT
 
 // transfer calls [everything.transfer].
 func (s *sharedEverything) transfer(ctx context.Context, from, to string, n int64) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[everything]) error {
-		(&everythingTx{tx}).transfer(from, to, n)
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, everythingTransferUpdate{From: from, To: to, N: n}, everythingTransferUpdate.run)
+	return err
 }
 
 // plant calls [everything.plant].
 func (s *sharedEverything) plant(ctx context.Context, tree *node) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[everything]) error {
-		(&everythingTx{tx}).plant(tree)
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, everythingPlantUpdate{Tree: tree}, everythingPlantUpdate.run)
+	return err
 }
 
 // everythingTx is a transaction on a [everything], valid only inside the
@@ -171,18 +167,12 @@ type everythingTx struct {
 
 // transfer calls [everything.transfer].
 func (tx *everythingTx) transfer(from, to string, n int64) {
-	_ = runtime.Step(tx.Tx, everythingTransferUpdate{From: from, To: to, N: n}, func(u everythingTransferUpdate, state *everything, _ runtime.Stamp) error {
-		state.transfer(u.From, u.To, u.N)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, everythingTransferUpdate{From: from, To: to, N: n}, everythingTransferUpdate.run)
 }
 
 // plant calls [everything.plant].
 func (tx *everythingTx) plant(tree *node) {
-	_ = runtime.Step(tx.Tx, everythingPlantUpdate{Tree: tree}, func(u everythingPlantUpdate, state *everything, _ runtime.Stamp) error {
-		state.plant(u.Tree)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, everythingPlantUpdate{Tree: tree}, everythingPlantUpdate.run)
 }
 
 // everythingUpdate is a call of any mutator of [everything], as a value.
@@ -212,6 +202,11 @@ func (u everythingTransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
+func (u everythingTransferUpdate) run(state *everything, _ runtime.Stamp) (struct{}, error) {
+	state.transfer(u.From, u.To, u.N)
+	return struct{}{}, nil
+}
+
 // everythingPlantUpdate is a call of [everything.plant], as a value.
 type everythingPlantUpdate struct {
 	Tree *node
@@ -231,6 +226,11 @@ func (u everythingPlantUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodePointer(e, &u.Tree, everythingCodec{}.encodeNode)
 	wire.Locate(e, u)
+}
+
+func (u everythingPlantUpdate) run(state *everything, _ runtime.Stamp) (struct{}, error) {
+	state.plant(u.Tree)
+	return struct{}{}, nil
 }
 
 // everythingInitialUpdate is a whole [everything], as an initial state or a
@@ -357,6 +357,10 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				FailsClean: true,
 				Restore:    codec.restorePlantUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "transfer", Update: "transfer", Params: []string{"from", "to", "n"}},
+			{Name: "plant", Update: "plant", Params: []string{"tree"}},
 		},
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator1
+const _ = runtime.SupportsGenerator2
 
 // If this does not compile, Bank has changed since this file was generated: run
 // syncgen again.
@@ -60,42 +60,17 @@ func (s *SharedBank) UpdateState(ctx context.Context, fn func(*BankTx) error) er
 
 // Deposit is [bank.Bank.Deposit].
 func (s *SharedBank) Deposit(ctx context.Context, op, account, n int) (int, error) {
-	var out, zero int
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Bank]) error {
-		out = (&BankTx{tx}).Deposit(op, account, n)
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, BankDepositUpdate{Op: op, Account: account, N: n}, BankDepositUpdate.run)
 }
 
 // Gift is a deposit that older binaries do not know.
 func (s *SharedBank) Gift(ctx context.Context, op, account, n int) (int, error) {
-	var out, zero int
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Bank]) error {
-		out = (&BankTx{tx}).Gift(op, account, n)
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, BankGiftUpdate{Op: op, Account: account, N: n}, BankGiftUpdate.run)
 }
 
 // Transfer is [bank.Bank.Transfer], with another body.
 func (s *SharedBank) Transfer(ctx context.Context, op, from, to, n int) (int, error) {
-	var out, zero int
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Bank]) error {
-		var err error
-		out, err = (&BankTx{tx}).Transfer(op, from, to, n)
-		return err
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, BankTransferUpdate{Op: op, From: from, To: to, N: n}, BankTransferUpdate.run)
 }
 
 // Balance returns a balance.
@@ -116,33 +91,19 @@ type BankTx struct {
 
 // Deposit is [bank.Bank.Deposit].
 func (tx *BankTx) Deposit(op, account, n int) int {
-	var result int
-	_ = runtime.Step(tx.Tx, BankDepositUpdate{Op: op, Account: account, N: n}, func(u BankDepositUpdate, state *Bank, _ runtime.Stamp) error {
-		result = state.Deposit(u.Op, u.Account, u.N)
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, BankDepositUpdate{Op: op, Account: account, N: n}, BankDepositUpdate.run)
 	return result
 }
 
 // Gift is a deposit that older binaries do not know.
 func (tx *BankTx) Gift(op, account, n int) int {
-	var result int
-	_ = runtime.Step(tx.Tx, BankGiftUpdate{Op: op, Account: account, N: n}, func(u BankGiftUpdate, state *Bank, _ runtime.Stamp) error {
-		result = state.Gift(u.Op, u.Account, u.N)
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, BankGiftUpdate{Op: op, Account: account, N: n}, BankGiftUpdate.run)
 	return result
 }
 
 // Transfer is [bank.Bank.Transfer], with another body.
 func (tx *BankTx) Transfer(op, from, to, n int) (int, error) {
-	var result int
-	var err error
-	err = runtime.Step(tx.Tx, BankTransferUpdate{Op: op, From: from, To: to, N: n}, func(u BankTransferUpdate, state *Bank, _ runtime.Stamp) error {
-		result, err = state.Transfer(u.Op, u.From, u.To, u.N)
-		return err
-	})
-	return result, err
+	return runtime.CallIn(tx.Tx, BankTransferUpdate{Op: op, From: from, To: to, N: n}, BankTransferUpdate.run)
 }
 
 // Balance returns a balance.
@@ -181,6 +142,11 @@ func (u BankDepositUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
+func (u BankDepositUpdate) run(state *Bank, _ runtime.Stamp) (int, error) {
+	result := state.Deposit(u.Op, u.Account, u.N)
+	return result, nil
+}
+
 // BankGiftUpdate is a call of [Bank.Gift], as a value.
 type BankGiftUpdate struct {
 	Op      int
@@ -203,6 +169,11 @@ func (u BankGiftUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.Op)
 	wire.EncodeInt(e, &u.Account)
 	wire.EncodeInt(e, &u.N)
+}
+
+func (u BankGiftUpdate) run(state *Bank, _ runtime.Stamp) (int, error) {
+	result := state.Gift(u.Op, u.Account, u.N)
+	return result, nil
 }
 
 // BankTransferUpdate is a call of [Bank.Transfer], as a value.
@@ -229,6 +200,11 @@ func (u BankTransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.From)
 	wire.EncodeInt(e, &u.To)
 	wire.EncodeInt(e, &u.N)
+}
+
+func (u BankTransferUpdate) run(state *Bank, _ runtime.Stamp) (int, error) {
+	result, err := state.Transfer(u.Op, u.From, u.To, u.N)
+	return result, err
 }
 
 // BankInitialUpdate is a whole [Bank], as an initial state or a snapshot holds
@@ -275,6 +251,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDepositUpdate,
+				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:         "Gift",
@@ -282,6 +259,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreGiftUpdate,
+				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:         "Transfer",
@@ -289,7 +267,14 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreTransferUpdate,
+				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Deposit", Update: "Deposit", Params: []string{"op", "account", "n"}},
+			{Name: "Gift", Update: "Gift", Params: []string{"op", "account", "n"}},
+			{Name: "Transfer", Update: "Transfer", Params: []string{"op", "from", "to", "n"}},
+			{Name: "Balance", Params: []string{"account"}},
 		},
 	}
 }
