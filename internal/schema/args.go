@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/stack"
 )
 
 // CheckArgs reports whether reader loses nothing by skipping the parts of a
@@ -43,8 +44,9 @@ func CheckArgs(writer, reader *State, id string, args []byte) error {
 
 type argChecker struct {
 	cbor.Reader
-	path []string
-	lost error
+	path     []string
+	lost     error
+	pointers Progress
 }
 
 // check reads one value. If reads is nil, the value must be zero.
@@ -52,17 +54,17 @@ func (c *argChecker) check(step string, wrote, reads *Type) {
 	c.path = append(c.path, step)
 	switch {
 	case c.Err() != nil:
-	case len(c.path) > MaxDepth:
-		c.Fail(ErrDepth)
 	case wrote == nil:
 		c.lose("is not in its writer's schema")
 	case reads == nil:
 		// A field that is absent decodes with its maps empty, an argument with them nil.
-		if !isZero(&c.Reader, wrote, len(c.path) > 1, len(c.path)) && c.Err() == nil {
+		if !isZero(&c.Reader, wrote, len(c.path) > 1, 0) && c.Err() == nil {
 			c.lose("is set, and is not in the code")
 		}
 	case wrote.Kind != reads.Kind || wrote.IsBytes():
 		c.Raw() // it holds nothing to skip, or else decoding has failed on it
+	case len(c.path)%stack.Levels == 0:
+		stack.Fresh(func() { c.enter(wrote, reads) })
 	default:
 		c.enter(wrote, reads)
 	}
@@ -72,8 +74,18 @@ func (c *argChecker) check(step string, wrote, reads *Type) {
 func (c *argChecker) enter(wrote, reads *Type) {
 	switch wrote.Kind {
 	case Pointer:
-		if Deref(&c.Reader) {
+		if Deref(&c.Reader) && c.pointers.Pass(&c.Reader) {
 			c.check("", wrote.Elem, reads.Elem)
+		}
+	case OneOf, Any:
+		switch name, ok := ReadCase(&c.Reader); {
+		case !ok:
+		case reads.Case(name) != nil:
+			c.check(wrote.Kind.step(name), wrote.Case(name), reads.Case(name))
+		case reads.DropsCase(name):
+			c.Raw()
+		default:
+			c.lose("holds the case " + name + ", which is not in the code")
 		}
 	case Array, Slice:
 		if !c.Null() {

@@ -43,6 +43,9 @@ type Change struct {
 	// code's struct that has or lacks it. They are unset if Path has no field.
 	Name   string
 	Struct *Type
+	// Case says that the case Name of the interface Struct has come or gone. On
+	// Path it is written as in a type assertion: "Rule.(*Not)".
+	Case bool
 }
 
 // IsUpdate reports whether c concerns an update as a whole, not its parameters.
@@ -53,6 +56,8 @@ func (c Change) Subject() string {
 	switch {
 	case c.IsUpdate():
 		return "update " + c.Path
+	case c.Case:
+		return "case " + c.Path
 	case c.Struct == nil:
 		return "parameter " + c.Path
 	}

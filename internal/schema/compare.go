@@ -60,7 +60,9 @@ type place struct {
 	inKey        bool
 
 	parent *place
-	step   string // from the parent; it starts with a dot for a field
+	step   string // from the parent
+	member bool   // the step is to the field or case called name
+	name   string
 }
 
 func (c *comparison) updates(stored, code Update) {
@@ -113,21 +115,39 @@ func (c *comparison) enter(p *place) {
 		c.queue = append(c.queue, key, below("[]", p.stored.Elem, p.code.Elem))
 	case Array, Slice:
 		c.queue = append(c.queue, below("[]", p.stored.Elem, p.code.Elem))
-	case Struct:
+	case Struct, OneOf, Any:
+		member := func(name string, stored, code *Type) *place {
+			m := below(p.code.Kind.step(name), stored, code)
+			m.member, m.name = true, name
+			return m
+		}
 		for _, f := range p.stored.Fields {
-			c.queue = append(c.queue, below("."+f.Name, f.Type, p.code.Field(f.Name)))
+			c.queue = append(c.queue, member(f.Name, f.Type, p.code.Field(f.Name)))
 		}
 		for _, f := range p.code.Fields {
 			if p.stored.Field(f.Name) == nil {
-				c.queue = append(c.queue, below("."+f.Name, nil, f.Type))
+				c.queue = append(c.queue, member(f.Name, nil, f.Type))
 			}
 		}
 		for _, name := range p.stored.Dropped {
 			if t := p.code.Field(name); p.stored.Field(name) == nil && (t != nil || !p.code.Drops(name)) {
-				c.report(Undropped, below("."+name, nil, t))
+				c.report(Undropped, member(name, nil, t))
 			}
 		}
 	}
+}
+
+// step returns the part of a path that leads to a field or case.
+func (k Kind) step(name string) string {
+	if k.HasCases() {
+		return ".(" + name + ")"
+	}
+	return "." + name
+}
+
+// dropsMember reports whether t has given up a field or case.
+func (t *Type) dropsMember(name string) bool {
+	return t.Drops(name) || t.Kind.HasCases() && t.DropsCase(name)
 }
 
 // difference says how the two sides of p differ on the surface, or returns 0.
@@ -138,7 +158,7 @@ func (p *place) difference() ChangeKind {
 		return Added
 	case code == nil && p.inKey:
 		return Retyped
-	case code == nil && p.parent != nil && p.parent.code.Drops(p.step[1:]):
+	case code == nil && p.member && p.parent.code.dropsMember(p.name):
 		return Dropped
 	case code == nil:
 		return Removed
@@ -182,8 +202,9 @@ func (c *comparison) report(kind ChangeKind, p *place) {
 	var steps []string
 	for ; p != nil; p = p.parent {
 		steps = append(steps, p.step)
-		if name, ok := strings.CutPrefix(p.step, "."); ok && p.parent != nil && change.Struct == nil {
-			change.Name, change.Struct = name, p.parent.code
+		if p.member && change.Struct == nil {
+			change.Name, change.Struct = p.name, p.parent.code
+			change.Case = change.Struct.Kind.HasCases() && kind != Retyped && kind != Narrowed && kind != Widened
 		}
 	}
 	slices.Reverse(steps)

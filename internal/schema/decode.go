@@ -8,8 +8,12 @@ import (
 	"github.com/syncgen/syncgen/internal/cbor"
 )
 
-// minTypeSize is the length of the shortest type in the CBOR form, ["bool"].
-const minTypeSize = 6
+// ErrNewer marks data that is well formed, but that only newer code can read: a
+// schema with an unknown kind of type, or a value of an unknown case.
+var ErrNewer = errors.New("unknown to this binary")
+
+// minTypeSize is the length of the shortest type in the CBOR form, whatever its kind: ["x"].
+const minTypeSize = 3
 
 // Decode reads what [State.Append] wrote. Whatever the input, it allocates in
 // proportion to it, and a State that it returns keeps the invariants that the
@@ -58,7 +62,11 @@ func (d *decoder) state() *State {
 func (d *decoder) fill(t *Type) {
 	items := d.Array()
 	name := d.Text()
-	if t.Kind = kindNamed(name); t.Kind == 0 || items != t.Kind.items() {
+	if t.Kind = kindNamed(name); t.Kind == 0 {
+		d.Fail(fmt.Errorf("the kind of type %.40q is %w", name, ErrNewer))
+		return
+	}
+	if items != t.Kind.items() {
 		d.Fail(fmt.Errorf("unknown type %q of %d items", name, items))
 		return
 	}
@@ -71,7 +79,7 @@ func (d *decoder) fill(t *Type) {
 	if t.Kind.hasElem() {
 		t.Elem = d.ref()
 	}
-	if t.Kind == Struct {
+	if t.Kind.hasMembers() {
 		d.repeat(d.Map(), func() { t.Fields = append(t.Fields, Field{Name: d.Text(), Type: d.ref()}) })
 		d.repeat(d.Array(), func() { t.Dropped = append(t.Dropped, d.Text()) })
 	}

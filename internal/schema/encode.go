@@ -43,7 +43,7 @@ func (g graph) appendType(b []byte, t *Type) []byte {
 	if t.Kind.hasElem() {
 		b = g.appendRef(b, t.Elem)
 	}
-	if t.Kind == Struct {
+	if t.Kind.hasMembers() {
 		b = cbor.AppendMap(b, len(t.Fields))
 		for _, f := range t.Fields {
 			b = g.appendRef(cbor.AppendString(b, f.Name), f.Type)
@@ -59,7 +59,7 @@ func (g graph) appendType(b []byte, t *Type) []byte {
 // items is the length of the array that describes a type of this kind.
 func (k Kind) items() int {
 	switch {
-	case k == Array || k == Map || k == Struct:
+	case k == Array || k == Map || k.hasMembers():
 		return 3
 	case k.sized() || k.hasElem():
 		return 2

@@ -45,7 +45,7 @@ func TestDecodeRefuses(t *testing.T) {
 		"cannot hold 0 types":  {"S", 1, list{}, list{}},
 		"not a struct":         {"S", 1, list{list{"string"}}, list{}},
 		"missing type":         {"S", 1, list{root}, list{}},
-		`unknown type "chan"`:  {"S", 1, list{root, list{"chan"}}, list{}},
+		`"chan" is unknown to this binary`:  {"S", 1, list{root, list{"chan"}}, list{}},
 		`unknown type "slice"`: {"S", 1, list{root, list{"slice"}}, list{}},
 		"unknown type int7":    {"S", 1, list{root, list{"int", 7}}, list{}},
 		"A is out of order":    {"S", 1, list{list{"struct", map[string]int{}, list{"B", "A"}}}, list{}},

@@ -111,7 +111,7 @@ func (f *formatter) label(t *Type) string { return f.labels[f.number[t]] }
 
 func (f *formatter) members(indent string, t *Type) {
 	for _, field := range t.Fields {
-		fmt.Fprintf(&f.out, "%sfield %s ", indent, quote(field.Name))
+		fmt.Fprintf(&f.out, "%s%s %s ", indent, t.Kind.member(), quote(field.Name))
 		field.Type.spell(&f.out, f.label)
 		f.out.WriteString("\n")
 	}

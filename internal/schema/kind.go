@@ -11,7 +11,7 @@ var kindNames = []string{
 	Bool: "bool", Int: "int", Uint: "uint", Float: "float", Complex: "complex",
 	String: "string", Time: "time", Array: "array", Slice: "slice", Map: "map",
 	Pointer: "pointer", Struct: "struct", CBOR: "cbor", Binary: "binary", Text: "text",
-	Param: "param",
+	Param: "param", OneOf: "oneof", Any: "any",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -24,8 +24,22 @@ func (k Kind) marshals() bool { return k == CBOR || k == Binary || k == Text }
 func (k Kind) sized() bool    { return k.number() || k == Array || k == Param }
 func (k Kind) hasElem() bool  { return k == Array || k == Slice || k == Map || k == Pointer }
 
+// HasCases reports whether k is the kind of an interface.
+func (k Kind) HasCases() bool { return k == OneOf || k == Any }
+
+// hasMembers reports whether a type of this kind has Fields and Dropped.
+func (k Kind) hasMembers() bool { return k == Struct || k.HasCases() }
+
+// member is the keyword of one of the Fields, in the text form and in messages.
+func (k Kind) member() string {
+	if k.HasCases() {
+		return "case"
+	}
+	return "field"
+}
+
 // named reports whether a type of this kind may have a Name.
-func (k Kind) named() bool { return k == Struct || k == Param || k.marshals() }
+func (k Kind) named() bool { return k.hasMembers() || k == Param || k.marshals() }
 
 // basics are the types that the text form spells as one word.
 var basics = map[string]Type{
@@ -55,6 +69,8 @@ func (t *Type) String() string {
 			return t.Name
 		case t.Kind == Struct:
 			return "struct{…}"
+		case t.Kind.HasCases():
+			return "interface{…}"
 		case t.Kind == Param:
 			return "type parameter " + strconv.Itoa(t.Size+1)
 		}

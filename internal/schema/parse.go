@@ -46,7 +46,7 @@ type parser struct {
 	args  []*Type
 	state *State
 	types map[string]*Type // by label
-	// structs are those that the text defines; current takes the members that follow.
+	// structs are the types with members that the text defines; current takes the members that follow.
 	structs []*Type
 	current *Type
 }
@@ -82,7 +82,7 @@ func (p *parser) declaration(name string) *Type {
 	switch {
 	case !t.Kind.named():
 		p.failf("unknown kind of type %.20q", word)
-	case t.Kind == Struct:
+	case t.Kind.hasMembers():
 		p.structs = append(p.structs, t)
 	case t.Kind == Param:
 		t.Size = p.number()
@@ -105,7 +105,7 @@ func (p *parser) define(keyword string) {
 		label, _ := p.label()
 		t := p.types[label]
 		if p.current = nil; !p.accept("=") {
-			if p.name() == Struct.String() {
+			if kindNamed(p.name()).hasMembers() {
 				p.current = t
 			}
 			return
@@ -115,14 +115,16 @@ func (p *parser) define(keyword string) {
 		}
 	case "update":
 		p.update()
-	case "field", "dropped":
+	case "field", "case", "dropped":
 		switch t := p.current; {
 		case t == nil:
 			p.failf("%s outside a struct", keyword)
-		case keyword == "field":
+		case keyword == "dropped":
+			t.Dropped = append(t.Dropped, p.name())
+		case keyword == t.Kind.member():
 			t.Fields = append(t.Fields, Field{Name: p.name(), Type: p.expr(0)})
 		default:
-			t.Dropped = append(t.Dropped, p.name())
+			p.failf("a %s has no %s", t.Kind, keyword)
 		}
 	default:
 		p.failf("unknown keyword %.20q", keyword)

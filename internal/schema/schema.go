@@ -33,16 +33,16 @@ type Type struct {
 	Size int
 	// Key is set for a Map, and Elem for an Array, Slice, Map or Pointer.
 	Key, Elem *Type
-	// Fields are a Struct's, sorted by name.
+	// Fields are a Struct's, or the listed cases of a OneOf or Any, sorted by name.
 	Fields []Field
-	// Dropped are the sorted names that a Struct has given up on purpose.
+	// Dropped are the sorted names that such a type has given up on purpose.
 	Dropped []string
-	// Name is the Go name of a Struct, a Param or a self-marshalling type, if it
-	// has one. It serves people who read the text form, and never reaches the log.
+	// Name is the Go name of a Struct, an interface, a Param or a self-marshalling
+	// type, if it has one. It is for the text form, and never reaches the log.
 	Name string
 }
 
-// A Field is a struct's field, under its stored name.
+// A Field is a struct's field or an interface's case, under its stored name.
 type Field struct {
 	Name string
 	Type *Type
@@ -69,4 +69,6 @@ const (
 	Binary // through MarshalBinary
 	Text   // through MarshalText
 	Param  // a type parameter; the runtime replaces it with its argument
+	OneOf  // an interface: nil, or one of its cases
+	Any    // like OneOf, but with the cases of [Type.Case] besides those listed
 )

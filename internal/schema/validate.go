@@ -17,7 +17,7 @@ func (s *State) validate() error {
 		if t.Kind.number() && basics[t.String()].Kind == 0 {
 			return fmt.Errorf("unknown type %s", t)
 		}
-		if err := ascending("field", t.Fields, func(f Field) string { return f.Name }); err != nil {
+		if err := ascending(t.Kind.member(), t.Fields, func(f Field) string { return f.Name }); err != nil {
 			return err
 		}
 		if err := ascending("dropped name", t.Dropped, func(name string) string { return name }); err != nil {

@@ -9,12 +9,27 @@ import (
 	"github.com/syncgen/syncgen/internal/cbor"
 )
 
-// MaxDepth bounds a walk through a stored value by its type, which would
-// otherwise never end on a pointer to itself. It is above the codecs' limit.
+// MaxDepth bounds a walk by a type that contains itself, where no real type could:
+// a struct within itself, or pointers that never lead to a value.
 const MaxDepth = 1 << 17
 
 // ErrDepth means that a walk went past [MaxDepth].
 var ErrDepth = errors.New("value nested too deeply")
+
+// Progress ends a walk that follows pointers without reading anything, as one by
+// "type P *P" would on damaged data. Every other level of nesting takes a byte.
+type Progress struct{ left, idle int }
+
+// Pass notes a pointer, and reports whether to follow it. If not, r has failed.
+func (p *Progress) Pass(r *cbor.Reader) bool {
+	if left := len(r.Rest()); left != p.left {
+		*p = Progress{left: left}
+	}
+	if p.idle++; p.idle > MaxDepth {
+		r.Fail(ErrDepth)
+	}
+	return r.Err() == nil
+}
 
 // The CBOR tags in stored values.
 const (
