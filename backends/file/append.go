@@ -40,6 +40,11 @@ func (h *handle) Append(ctx context.Context, after segment.Position, data []byte
 
 	at := hd.next
 	header.position = at.position
+	if at.offset == 0 {
+		if err := h.noteFile(at.file); err != nil {
+			return 0, rejected(err)
+		}
+	}
 	f, err := h.activate(at, at.offset == 0)
 	if err != nil {
 		return 0, rejected(err)
@@ -48,12 +53,7 @@ func (h *handle) Append(ctx context.Context, after segment.Position, data []byte
 		err = h.sync(f, at)
 	}
 	if err != nil {
-		// Syncing again would prove nothing. But the lock has kept everyone
-		// from seeing the record, so it can still be taken back.
-		if undoErr := cutDurably(f, at.offset); undoErr != nil {
-			return 0, fmt.Errorf("the record may have landed: %w", errors.Join(err, undoErr))
-		}
-		return 0, rejected(err)
+		return 0, takeBack(f, at.offset, err) // syncing again would prove nothing
 	}
 
 	hd.next = at.advance(frameHeaderSize+len(data), h.fileSize)
@@ -64,6 +64,15 @@ func (h *handle) Append(ctx context.Context, after segment.Position, data []byte
 		return 0, fmt.Errorf("the record is stored, but others cannot see it yet: %w", err)
 	}
 	return at.position, nil
+}
+
+// takeBack removes a frame that could not be stored, and returns the error to
+// report. The lock must have kept everyone from seeing the frame.
+func takeBack(f logFile, offset int64, cause error) error {
+	if err := cutDurably(f, offset); err != nil {
+		return fmt.Errorf("the record may have landed: %w", errors.Join(cause, err))
+	}
+	return rejected(cause)
 }
 
 func rejected(err error) error {
@@ -113,13 +122,13 @@ func stepEnd(n int64) int64 {
 // for the file's name too, as does a handle's first in a trimmed file, and the
 // first of all for the segment's: whoever made them may not have synced them.
 func (h *handle) sync(f logFile, at cursor) error {
-	if err := f.sync(); err != nil || at.offset > 0 && (h.activeNamed || !f.trimmed()) {
+	if err := f.sync(); err != nil || at.offset > 0 && (h.named == f.start || !f.trimmed()) {
 		return err
 	}
 	if err := h.fs.syncDir(h.dir); err != nil {
 		return err
 	}
-	if h.activeNamed = true; at.position > 1 {
+	if h.named = f.start; at.position > 1 {
 		return nil
 	}
 	return h.fs.syncDir(h.store.root)

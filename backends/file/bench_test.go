@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -60,4 +62,26 @@ func BenchmarkFollow(b *testing.B) {
 	}
 	slices.Sort(delays)
 	b.ReportMetric(float64(delays[len(delays)/2]), "p50-ns")
+}
+
+// BenchmarkExchange has eight stores write to one log, as eight processes would.
+func BenchmarkExchange(b *testing.B) {
+	dir := b.TempDir()
+	var left atomic.Int64
+	left.Store(int64(b.N))
+	var wg sync.WaitGroup
+	for range 8 {
+		h, data := openLog(b, connect(b, osFS{}, dir, defaultFileSize)), make([]byte, 100)
+		wg.Go(func() {
+			for after := segment.Position(0); left.Add(-1) >= 0; {
+				_, records, err := h.Exchange(b.Context(), after, data)
+				if err != nil {
+					b.Error(err)
+					return
+				}
+				after += segment.Position(len(records))
+			}
+		})
+	}
+	wg.Wait()
 }

@@ -173,9 +173,10 @@ func (d *disk) lookup(path string) *inode {
 
 // A process is one user's view of a disk.
 type process struct {
-	disk     *disk
-	readOnly bool
-	dead     bool
+	disk         *disk
+	readOnly     bool
+	dead         bool
+	listed, read int // names and bytes so far
 	// fault is asked before each call, and may kill the process or return an
 	// error for the call.
 	fault func(op string) error
@@ -228,12 +229,17 @@ func (p *process) directory(op, path string) (*inode, error) {
 	return nil, fs.ErrNotExist
 }
 
-func (p *process) readDir(path string) ([]string, error) {
+func (p *process) readDir(path string, limit int) ([]string, error) {
 	dir, err := p.directory("readDir", path)
 	if err != nil {
 		return nil, err
 	}
-	return slices.Sorted(maps.Keys(dir.entries)), nil
+	names := slices.Sorted(maps.Keys(dir.entries))
+	if limit > 0 {
+		names = names[:min(limit, len(names))]
+	}
+	p.listed += len(names)
+	return names, nil
 }
 
 func (p *process) syncDir(path string) error {
@@ -307,7 +313,7 @@ func (f *diskFile) ReadAt(buf []byte, offset int64) (int, error) {
 		return 0, err
 	}
 	n := copy(buf, f.inode.cached[min(int(offset), len(f.inode.cached)):])
-	if n < len(buf) {
+	if f.process.read += n; n < len(buf) {
 		return n, io.EOF
 	}
 	return n, nil
@@ -360,6 +366,11 @@ func (f *diskFile) size() (int64, error) { return int64(len(f.inode.cached)), f.
 
 func (f *diskFile) linked() (bool, error) {
 	return f.process.disk.lookup(f.path) == f.inode, f.process.call("linked")
+}
+
+func (f *diskFile) same(other file) (bool, error) {
+	earlier, ok := other.(*diskFile)
+	return ok && earlier.inode == f.inode, nil
 }
 
 func (f *diskFile) tryLock() (bool, error) {

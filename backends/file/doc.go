@@ -10,14 +10,17 @@
 // the record over zeros, syncs once, and then publishes the record by writing
 // the head. Readers take no lock, and go no further than the head says.
 //
+// Writers that call Exchange give up the lock before the sync, and so form a
+// group of records that one of them syncs and publishes.
+//
 // These invariants hold whenever a process is killed or the power is cut:
 //
 //   - The head never covers a record that is not durable. So nobody reads a
 //     record that could still be lost, and whatever is wrong with a record that
 //     the head covers is damage, to be reported and never repaired. The one
 //     exception is a last record that its file is too short for.
-//   - A record is written only once all before it are durable. So only the last
-//     can be torn.
+//   - A record is written only once all before it are durable, other than those
+//     of its group. So only the last record, or the last group, can be torn.
 //   - An append does not sync the head, which may therefore fall behind. So
 //     whoever takes the lock first looks past the head, and commits every whole
 //     record there: it may have been acknowledged.

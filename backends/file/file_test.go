@@ -115,8 +115,9 @@ func TestReplacedFolderIsFenced(t *testing.T) {
 	t.Parallel()
 	dir, backup := t.TempDir(), t.TempDir()
 	store := connect(t, osFS{}, dir, smallFiles)
-	h := openLog(t, store)
+	h, idle := openLog(t, store), openLog(t, store)
 	fill(t, h, 2)
+	check(t, idle.sleep())
 	check(t, os.CopyFS(backup, os.DirFS(dir)))
 	check(t, os.RemoveAll(dir))
 	_, err := h.Append(t.Context(), 2, nil)
@@ -125,7 +126,33 @@ func TestReplacedFolderIsFenced(t *testing.T) {
 	check(t, os.CopyFS(dir, os.DirFS(backup)))
 	_, err = h.Append(t.Context(), 2, nil)
 	wantError(t, err, segment.ErrGone)
+	_, err = idle.Append(t.Context(), 2, nil)
+	wantError(t, err, segment.ErrGone)
 	wantLog(t, openLog(t, store), 1, 2)
+}
+
+// Handles close and open their files all the while.
+func TestMoreHandlesThanStayOpen(t *testing.T) {
+	t.Parallel()
+	store := connect(t, osFS{}, t.TempDir(), smallFiles)
+	handles := make([]*handle, 2*maxAwake)
+	for i := range handles {
+		handles[i] = openLog(t, store)
+	}
+	var wg sync.WaitGroup
+	for first := range 4 {
+		wg.Go(func() {
+			for i := range handles {
+				if _, _, err := handles[(first+i)%len(handles)].Exchange(t.Context(), segment.Any, nil); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	wg.Wait()
+	if records, err := readAll(t.Context(), handles[0], 0); err != nil || len(records) != 4*len(handles) {
+		t.Errorf("read %d records, %v", len(records), err)
+	}
 }
 
 func TestOpenRacesDelete(t *testing.T) {

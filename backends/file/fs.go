@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // A fileSystem is all that the package asks of the operating system, so that
@@ -15,7 +16,8 @@ import (
 type fileSystem interface {
 	// open takes os.O_RDONLY, os.O_RDWR, or os.O_RDWR|os.O_CREATE.
 	open(path string, flag int) (file, error)
-	readDir(path string) ([]string, error)
+	// readDir returns up to limit names, or all if that is 0.
+	readDir(path string, limit int) ([]string, error)
 	mkdirAll(path string) error
 	// rename moves a directory, unless one with anything in it is in the way.
 	rename(from, to string) error
@@ -43,6 +45,9 @@ type file interface {
 	uncache() error
 	// linked reports whether the path that was opened still leads to the file.
 	linked() (bool, error)
+	// same reports whether this is the file that other was, which may be closed.
+	// Before that, other must have had a call of linked or same.
+	same(other file) (bool, error)
 
 	// The lock is exclusive and advisory. It belongs to this open file, and
 	// ends with the process.
@@ -101,16 +106,22 @@ func (osFS) open(path string, flag int) (file, error) {
 	if err != nil {
 		return nil, err
 	}
-	return osFile{File: f, identity: sync.OnceValues(f.Stat)}, nil
+	opened := osFile{File: f}
+	opened.identity = sync.OnceValues(opened.identify)
+	return opened, nil
 }
 
-func (osFS) readDir(path string) ([]string, error) {
+func (osFS) readDir(path string, limit int) ([]string, error) {
 	dir, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
-	return dir.Readdirnames(0)
+	names, err := dir.Readdirnames(limit)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return names, err
 }
 
 func (osFS) mkdirAll(path string) error { return os.MkdirAll(path, 0o777) }
@@ -143,7 +154,31 @@ func (osFS) syncDir(path string) error {
 
 type osFile struct {
 	*os.File
-	identity func() (fs.FileInfo, error)
+	identity func() (identity, error)
+}
+
+// An identity tells a file from a later one that has been given its number.
+type identity struct {
+	info fs.FileInfo
+	born time.Time
+}
+
+func (f osFile) identify() (identity, error) {
+	info, err := f.Stat()
+	return identity{info: info, born: f.born()}, err
+}
+
+func (f osFile) same(other file) (bool, error) {
+	earlier, ok := other.(osFile)
+	if !ok {
+		return false, nil
+	}
+	a, errA := f.identity()
+	b, errB := earlier.identity()
+	if err := errors.Join(errA, errB); err != nil {
+		return false, err
+	}
+	return os.SameFile(a.info, b.info) && a.born.Equal(b.born), nil
 }
 
 func (f osFile) size() (int64, error) {
@@ -160,5 +195,5 @@ func (f osFile) linked() (bool, error) {
 		return false, err
 	}
 	current, err := os.Stat(f.Name())
-	return err == nil && os.SameFile(opened, current), ignoreMissing(err)
+	return err == nil && os.SameFile(opened.info, current), ignoreMissing(err)
 }

@@ -3,6 +3,7 @@
 package file
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -32,15 +33,20 @@ func (f osFile) flock(how int) error {
 	return f.call("flock", func(fd int) error { return unix.Flock(fd, how) })
 }
 
-// call makes a system call, again if a signal interrupts it. The file must not
-// be closed meanwhile.
+// call makes a system call, again if a signal interrupts it. If the file is
+// closed meanwhile, its descriptor stays open until the call returns.
 func (f osFile) call(op string, syscall func(fd int) error) error {
-	for {
-		switch err := syscall(int(f.Fd())); {
-		case err == nil:
-			return nil
-		case !errors.Is(err, unix.EINTR):
-			return &fs.PathError{Op: op, Path: f.Name(), Err: err}
-		}
+	conn, err := f.SyscallConn()
+	if err != nil {
+		return err
 	}
+	closed := conn.Control(func(fd uintptr) {
+		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+			err = syscall(int(fd))
+		}
+	})
+	if err = cmp.Or(closed, err); err != nil {
+		return &fs.PathError{Op: op, Path: f.Name(), Err: err}
+	}
+	return nil
 }

@@ -3,9 +3,9 @@ package file
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -19,43 +19,45 @@ type handle struct {
 	fileSize int64
 	readOnly error // why the segment cannot be written, if so
 
-	labelFile, headFile file
-	lock                *lock
-
 	closed    chan struct{}
 	closeOnce sync.Once
-	inUse     sync.RWMutex // read-locked by work that Close must wait for
+	inUse     sync.RWMutex // read-locked by work that needs the files to stay open
+
+	// An idle handle may have closed these: see [handle.use].
+	labelFile, headFile file
+	lock                *lock // nil while they are closed
+	waking              sync.Mutex
+	usedLately          atomic.Bool
 
 	// Guarded by lock.
 	recovered   bool             // whether this handle has ever run recover
 	active      logFile          // the one last written or looked at, if its file is not nil
-	activeNamed bool             // whether this handle has synced its name
+	named       cursor           // the start of the last log file whose name this handle has synced
+	marked      bool             // whether this handle has synced the mark that allows groups
 	dropped     segment.Position // as of the last look at the head
 	restUntil   time.Time        // see [trimPolicy]
 	scratch     []byte
+	groupBuffer []byte
 
 	cursors cursors
 	changed signal
+	sighted atomic.Pointer[sighting] // nil unless the head is watched
 }
 
 func openHandle(s *Store, at location) (*handle, error) {
 	h := &handle{location: at, store: s, closed: make(chan struct{}), scratch: make([]byte, headSize)}
-	var err error
-	if h.labelFile, err = at.openPart(at.labelPath(), os.O_RDONLY); err != nil {
+	labelFile, err := at.openPart(at.labelPath(), os.O_RDONLY)
+	if err != nil {
 		return nil, err
 	}
-	lab, err := at.readLabel(h.labelFile)
+	lab, err := at.readLabel(labelFile)
 	if err == nil {
-		h.headFile, err = at.openPart(at.headPath(), os.O_RDWR)
-		if forbidden(err) {
-			h.readOnly = err
-			h.headFile, err = at.openPart(at.headPath(), os.O_RDONLY)
-		}
+		err = h.openHead(labelFile)
 	}
 	if err != nil {
-		return nil, errors.Join(err, h.labelFile.Close())
+		return nil, errors.Join(err, labelFile.Close())
 	}
-	h.fileSize, h.lock = lab.fileSize, newLock(h.labelFile, h.headFile)
+	h.fileSize = lab.fileSize
 	return h, nil
 }
 
@@ -68,8 +70,8 @@ func (h *handle) Close() (err error) {
 		defer h.inUse.Unlock()
 		h.store.watcher.remove(&h.changed)
 		h.store.unregister(h)
-		h.closeActive()
-		err = h.lock.close()
+		h.store.awake.remove(h)
+		err = h.sleep()
 	})
 	return err
 }
@@ -77,13 +79,7 @@ func (h *handle) Close() (err error) {
 // enter takes the lock and returns the true head, past which nothing has been
 // written. Unless it fails, the caller must call leave.
 func (h *handle) enter(ctx context.Context) (head, error) {
-	h.inUse.RLock()
-	err := alive(ctx, h.closed)
-	if err == nil {
-		err = h.lock.acquire(ctx, h.closed)
-	}
-	if err != nil {
-		h.inUse.RUnlock()
+	if err := h.acquire(ctx); err != nil {
 		return head{}, err
 	}
 	hd, err := h.settle()
@@ -92,6 +88,18 @@ func (h *handle) enter(ctx context.Context) (head, error) {
 		h.leave()
 	}
 	return hd, err
+}
+
+// acquire takes the lock. Unless it fails, the caller must call leave.
+func (h *handle) acquire(ctx context.Context) error {
+	if err := h.use(ctx); err != nil {
+		return err
+	}
+	err := h.lock.acquire(ctx, h.closed)
+	if err != nil {
+		h.inUse.RUnlock()
+	}
+	return err
 }
 
 func (h *handle) leave() {
@@ -111,10 +119,11 @@ func (h *handle) settled(ctx context.Context) (head, error) {
 // published returns a head that covers every acknowledged record. As a rule it
 // takes no lock.
 func (h *handle) published(ctx context.Context) (head, error) {
-	if err := alive(ctx, h.closed); err != nil {
+	if err := h.use(ctx); err != nil {
 		return head{}, err
 	}
 	hd, err := h.readHead(make([]byte, headSize))
+	h.inUse.RUnlock()
 	if err != nil {
 		// The read may have overlapped a write. Under the lock it cannot.
 		return h.settled(ctx)
@@ -135,7 +144,7 @@ func (h *handle) readHead(buf []byte) (head, error) {
 		// Windows may refuse to describe a file that is removed but still open.
 		return head{}, errors.Join(readMark(h.headFile, h.id), err)
 	case !linked:
-		return head{}, fmt.Errorf("%s: %w", h.dir, segment.ErrGone)
+		return head{}, h.gone()
 	}
 	content, err := readAt(h.headFile, buf[:headSize], 0)
 	if err != nil {
@@ -149,10 +158,24 @@ func (h *handle) readHead(buf []byte) (head, error) {
 	case hd.next.offset >= h.fileSize:
 		return head{}, corrupt(h.headPath(), 0, errInvalid)
 	case hd.deleted:
-		return head{}, fmt.Errorf("%s: %w", h.dir, segment.ErrGone)
+		return head{}, h.gone()
 	default:
 		return hd, nil
 	}
+}
+
+// lockedHead is readHead for the holder of the lock. It also lets go of an
+// active file that a trim has replaced: see [handle.trim].
+func (h *handle) lockedHead() (head, error) {
+	hd, err := h.readHead(h.scratch)
+	if err != nil || hd.dropped != h.dropped {
+		if h.dropped = hd.dropped; h.active.file != nil {
+			if linked, _ := h.active.linked(); !linked {
+				h.closeActive()
+			}
+		}
+	}
+	return hd, err
 }
 
 // publish writes the head, without syncing it. The lock must be held.
@@ -180,23 +203,14 @@ func (h *handle) activate(at cursor, create bool) (logFile, error) {
 	}
 	f, err := h.openLog(at, flag)
 	if err == nil {
-		h.active, h.activeNamed = f, false
+		h.active = f
 	}
 	return f, err
 }
 
-// closeReplaced closes the active file, unless it is sure to be still in place.
-func (h *handle) closeReplaced() {
-	if h.active.file != nil {
-		if linked, _ := h.active.linked(); !linked {
-			h.closeActive()
-		}
-	}
-}
-
 func (h *handle) closeActive() {
 	if h.active.file != nil {
-		_ = h.active.Close() // all that counts in it has been synced
+		_ = h.active.Close() // nothing in it is published before it is synced
 		h.active = logFile{}
 	}
 }

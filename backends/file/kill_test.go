@@ -36,10 +36,10 @@ func TestMain(m *testing.M) {
 }
 
 // stamped is a record that names its writer. Some are long enough for a kill to
-// land in the middle of writing them.
+// land in the middle of writing them. Position 0 stands for any.
 func stamped(pid int, position segment.Position) []byte {
 	repeats := 1
-	if position%7 == 0 {
+	if position%7 == 6 {
 		repeats = 20_000
 	}
 	return bytes.Repeat(fmt.Appendf(nil, "%d %d\n", pid, position), repeats)
@@ -58,7 +58,12 @@ func writeUntilKilled(dir string) error {
 	for {
 		tail, err := seg.Tail(ctx)
 		for err == nil {
-			if tail, err = seg.Append(ctx, tail, stamped(os.Getpid(), tail+1)); err == nil {
+			if tail%5 < 3 {
+				tail, _, err = seg.(segment.Exchanger).Exchange(ctx, tail, stamped(os.Getpid(), 0))
+			} else {
+				tail, err = seg.Append(ctx, tail, stamped(os.Getpid(), tail+1))
+			}
+			if err == nil {
 				_, err = fmt.Println(tail)
 			}
 			if err == nil && tail > keep && tail%3 == 0 {
@@ -98,7 +103,8 @@ func (a *authors) noteRead(ctx context.Context, seg segment.Segment, after segme
 		if _, err := fmt.Fscan(bytes.NewReader(record.Data), &pid); err != nil {
 			return after, err
 		}
-		if !bytes.Equal(record.Data, stamped(pid, record.Position)) || (after != 0 && record.Position != after+1) {
+		whole := bytes.Equal(record.Data, stamped(pid, record.Position)) || bytes.Equal(record.Data, stamped(pid, 0))
+		if !whole || (after != 0 && record.Position != after+1) {
 			return after, fmt.Errorf("after %d came %d:%.30q", after, record.Position, record.Data)
 		}
 		if err := a.note(record.Position, pid); err != nil {

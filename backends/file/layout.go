@@ -56,7 +56,7 @@ func (l location) logPath(first segment.Position) string {
 
 // logFiles returns the first position of each log file, in order.
 func (l location) logFiles() ([]segment.Position, error) {
-	names, err := l.fs.readDir(l.dir)
+	names, err := l.fs.readDir(l.dir, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,12 @@ func (l location) logFiles() ([]segment.Position, error) {
 
 // locate finds the segment whose files are in dir, or returns ErrNotFound.
 func locate(fsys fileSystem, dir string) (location, error) {
-	names, err := fsys.readDir(dir)
+	// Any of its files gives the id, and a long log has thousands.
+	const enough = 64
+	names, err := fsys.readDir(dir, enough)
+	if len(names) == enough && !slices.ContainsFunc(names, isSegmentFile) {
+		names, err = fsys.readDir(dir, 0)
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return location{}, err
 	}
@@ -89,6 +94,11 @@ func locate(fsys fileSystem, dir string) (location, error) {
 		return location{fs: fsys, dir: dir, id: found[0]}, nil
 	}
 	return location{}, fmt.Errorf("%w: %s holds the files of %d segments", segment.ErrCorrupt, dir, len(found))
+}
+
+func isSegmentFile(name string) bool {
+	_, _, ok := parseFileName(name)
+	return ok
 }
 
 // parseFileName returns the id in a file's name and, for a log file, its first

@@ -168,7 +168,7 @@ func (l location) markDeleted(ctx context.Context, closed <-chan struct{}) error
 	if err != nil {
 		return errors.Join(err, labelFile.Close())
 	}
-	lock := newLock(labelFile, headFile)
+	lock := newLock(l.headPath(), labelFile, headFile)
 	if err = lock.acquire(ctx, closed); err == nil {
 		err = writeDurably(headFile, head{next: startOf(1), deleted: true}.encode(nil, l.id), 0)
 		lock.release()

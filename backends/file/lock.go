@@ -3,6 +3,7 @@ package file
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -18,6 +19,7 @@ const bargeFor = time.Millisecond
 // that it woke can run. So whoever waits for main holds gate meanwhile, and the
 // writer soon has to queue there.
 type lock struct {
+	path       string // of main
 	gate, main file
 
 	// token is full while a goroutine holds the file locks or waits for them.
@@ -25,8 +27,8 @@ type lock struct {
 	lastTurn time.Time // guarded by token
 }
 
-func newLock(gate, main file) *lock {
-	return &lock{gate: gate, main: main, token: make(chan struct{}, 1)}
+func newLock(path string, gate, main file) *lock {
+	return &lock{path: path, gate: gate, main: main, token: make(chan struct{}, 1)}
 }
 
 // acquire takes the lock, unless ctx ends or closed is closed first.
@@ -48,10 +50,16 @@ func (l *lock) acquire(ctx context.Context, closed <-chan struct{}) error {
 
 	// The wait for a file lock cannot be interrupted, so a goroutine does it.
 	// If the caller has left by then, the goroutine gives everything back.
+	leaveLine, err := lines.reachFront(ctx, closed, l.path)
+	if err != nil {
+		<-l.token
+		return err
+	}
 	result, left := make(chan error), make(chan struct{})
 	defer close(left)
 	go func() {
 		err := l.queue()
+		leaveLine()
 		if err != nil {
 			<-l.token
 		}
@@ -114,4 +122,48 @@ func (l *lock) close() error {
 		}()
 		return nil
 	}
+}
+
+// lines lets one goroutine of this process at a time wait for each file lock.
+// Such a wait keeps a thread and two descriptors even after its caller has given
+// up, so without this they would pile up behind a process that is stopped.
+var lines = lineSet{byPath: map[string]*line{}}
+
+type lineSet struct {
+	mu     sync.Mutex
+	byPath map[string]*line
+}
+
+type line struct {
+	front  chan struct{} // full while a goroutine is at the front
+	length int
+}
+
+// reachFront waits in the line for a path. Unless it fails, the caller must call
+// leave.
+func (s *lineSet) reachFront(ctx context.Context, closed <-chan struct{}, path string) (leave func(), err error) {
+	s.mu.Lock()
+	l := s.byPath[path]
+	if l == nil {
+		l = &line{front: make(chan struct{}, 1)}
+		s.byPath[path] = l
+	}
+	l.length++
+	s.mu.Unlock()
+
+	quit := func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if l.length--; l.length == 0 {
+			delete(s.byPath, path)
+		}
+	}
+	select {
+	case l.front <- struct{}{}:
+		return func() { <-l.front; quit() }, nil
+	case <-ctx.Done():
+	case <-closed:
+	}
+	quit()
+	return nil, alive(ctx, closed)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"slices"
 
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -119,23 +118,4 @@ func (r *reader) readFile(ctx context.Context, from segment.Position, end cursor
 	}
 	r.cursors.remember(at)
 	return at == end, nil
-}
-
-// seek returns a place at or before a position, in the file that should hold it.
-func (h *handle) seek(position segment.Position, end cursor) (cursor, error) {
-	if at, ok := h.cursors.find(position); ok {
-		return at, nil
-	}
-	if position >= end.file {
-		return startOf(end.file), nil
-	}
-	files, err := h.logFiles()
-	if err != nil {
-		return cursor{}, err
-	}
-	i, _ := slices.BinarySearch(files, position+1)
-	if i == 0 {
-		return cursor{}, fmt.Errorf("%w: %s: the file that holds record %d is missing", segment.ErrCorrupt, h.dir, position)
-	}
-	return startOf(files[i-1]), nil
 }

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"slices"
@@ -9,11 +10,7 @@ import (
 // settle returns the true head, having dealt with whatever the lock's previous
 // holder left unfinished. The lock must be held.
 func (h *handle) settle() (head, error) {
-	hd, err := h.readHead(h.scratch)
-	if err != nil || hd.dropped != h.dropped {
-		h.closeReplaced() // see [handle.trim]
-		h.dropped = hd.dropped
-	}
+	hd, err := h.lockedHead()
 	if errors.Is(err, errNoHead) {
 		return h.rebuild()
 	}
@@ -108,9 +105,9 @@ func (h *handle) rebuild() (head, error) {
 // A survey is what lies past the head.
 type survey struct {
 	next   cursor // the place after the whole records
-	last   frame  // the last of them, if any
-	lastAt cursor
-	torn   bool // whether anything but zeros follows them
+	last   []byte // those of them that are in the last one's file, if any
+	lastAt cursor // where those start
+	torn   bool   // whether anything but zeros follows them
 }
 
 // recover commits the whole records past the head, and cuts off a torn one. If
@@ -150,7 +147,7 @@ func (h *handle) mend(found survey) error {
 		if err != nil {
 			return err
 		}
-		// If its writer's sync failed, only a new write will be stored.
+		// If their writer's sync failed, only a new write will be stored.
 		if _, err := f.WriteAt(found.last, found.lastAt.offset); err != nil {
 			return err
 		}
@@ -168,8 +165,8 @@ func (h *handle) mend(found survey) error {
 	return cutDurably(f, found.next.offset)
 }
 
-// confirm is for a handle that cannot mend. It syncs the last record, and looks
-// again to see whether it has really reached the disk.
+// confirm is for a handle that cannot mend. It syncs the last records, and looks
+// again to see whether they have really reached the disk.
 func (h *handle) confirm(last cursor) (survey, error) {
 	f, err := h.activate(last, false)
 	if err != nil {
@@ -186,7 +183,10 @@ func (h *handle) confirm(last cursor) (survey, error) {
 
 func (h *handle) survey(from cursor) (survey, error) {
 	found := survey{next: from}
-	var rest []byte // what follows found.next in its file
+	var (
+		loadedAt     cursor
+		loaded, rest []byte // what follows loadedAt, and found.next, in their file
+	)
 	for {
 		at := found.next
 		if at == from || at.offset == 0 {
@@ -199,27 +199,37 @@ func (h *handle) survey(from cursor) (survey, error) {
 			case start != at:
 				return survey{}, h.damaged(at, errLost)
 			}
-			rest = content
+			loadedAt, loaded, rest = at, content, content
 		}
 		record, problem := parseFrame(rest, h.id, at.position)
 		if problem == nil && !record.intact() {
 			problem = errChecksum
 		}
 		if problem != nil {
-			found.torn = slices.ContainsFunc(rest, func(b byte) bool { return b != 0 })
+			found.torn = bytes.Count(rest, zeros[:1]) < len(rest)
 			return found, h.checkEnd(at, rest, problem)
 		}
-		found = survey{next: at.advance(len(record), h.fileSize), last: record, lastAt: at}
 		rest = rest[len(record):]
+		found = survey{next: at.advance(len(record), h.fileSize), last: loaded[:len(loaded)-len(rest)], lastAt: loadedAt}
 	}
 }
 
 // checkEnd confirms that the log ends at a place where no whole record is. If a
-// later record exists, this one had been synced: it is not torn, but damaged.
+// later record exists that cannot be of the same group, this one had been
+// synced: it is not torn, but damaged.
 func (h *handle) checkEnd(at cursor, rest []byte, problem error) error {
-	files, err := h.logFiles()
+	n, err := h.readNotes()
 	if err != nil {
 		return err
+	}
+	files := n.newest
+	if len(files) == 0 || files[len(files)-1] != at.file {
+		if files, err = h.logFiles(); err != nil {
+			return err
+		}
+	}
+	if n.grouped {
+		rest = rest[min(groupWindow, len(rest)):]
 	}
 	if (len(files) > 0 && slices.Max(files) > at.file) || holdsLaterFrame(rest, h.id, at.position) {
 		return h.damaged(at, problem)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -17,6 +18,10 @@ import (
 // was rejected must never appear.
 func TestSimulation(t *testing.T) {
 	t.Parallel()
+	synctest.Test(t, simulate) // so that waiting for a dead leader takes no time
+}
+
+func simulate(t *testing.T) {
 	met := map[string]int{}
 	for seed := range uint64(rounds(200)) {
 		s := &simulation{T: t, disk: newDisk(seed), seed: seed, met: met}
@@ -27,7 +32,7 @@ func TestSimulation(t *testing.T) {
 		s.cutPower()
 		s.audit()
 	}
-	for _, event := range []string{"acknowledged", "rejected", "in doubt", "landed in doubt", "deleted", "deletion in doubt"} {
+	for _, event := range []string{"acknowledged", "exchanged", "left in a group", "rejected", "in doubt", "landed in doubt", "deleted", "deletion in doubt"} {
 		if met[event] == 0 {
 			t.Errorf("no schedule led to %q", event)
 		}
@@ -85,6 +90,8 @@ func (s *simulation) step() {
 	case a.seg == nil:
 		s.note("  open")
 		a.seg, err = a.store.Open(s.Context(), logName)
+	case roll < 10 && !a.readOnly:
+		s.join(a.seg.(*handle))
 	case roll < 50 && !a.readOnly:
 		err = s.append(a.seg)
 	case roll < 60 && !a.readOnly:
@@ -124,15 +131,36 @@ func (s *simulation) faults(p *process) func(op string) error {
 	}
 }
 
-func (s *simulation) append(seg segment.Segment) error {
+func (s *simulation) newData() []byte {
 	s.appends++
-	data := bytes.Repeat(fmt.Appendf(nil, "<%d>", s.appends), 1+s.disk.rand.IntN(40))
+	return bytes.Repeat(fmt.Appendf(nil, "<%d>", s.appends), 1+s.disk.rand.IntN(1+s.disk.rand.IntN(40)))
+}
+
+// join leaves a frame in a group, as a writer that is slow to go on does.
+func (s *simulation) join(h *handle) {
+	data := s.newData()
+	_, err := h.join(s.Context(), data)
+	s.note("  join <%d>: %v", s.appends, err)
+	if err == nil {
+		s.met["left in a group"]++
+	}
+	s.doubtful[string(data)] = !segment.Definite(err) && !errors.Is(err, errNoGroup)
+}
+
+func (s *simulation) append(seg segment.Segment) (err error) {
+	data := s.newData()
 	after := segment.Any
 	if s.disk.rand.IntN(2) == 0 {
 		after = s.tail
 	}
 	s.note("  append <%d> after %d", s.appends, int64(after))
-	at, err := seg.Append(s.Context(), after, data)
+	var at segment.Position
+	if after == segment.Any && s.disk.rand.IntN(4) > 0 {
+		s.met["exchanged"]++
+		at, _, err = seg.(segment.Exchanger).Exchange(s.Context(), s.tail, data)
+	} else {
+		at, err = seg.Append(s.Context(), after, data)
+	}
 	s.note("    %d, %v", at, err)
 	switch {
 	case err == nil:

@@ -29,6 +29,7 @@ type Store struct {
 
 	rootDurable atomic.Bool
 	watcher     watcher
+	awake       awakeList
 	closed      chan struct{}
 
 	mu      sync.Mutex
@@ -121,6 +122,7 @@ func (s *Store) find(ctx context.Context, name string) (*handle, location, error
 	if !s.register(h) {
 		err = segment.ErrClosed
 	} else if _, err = h.settled(ctx); err == nil {
+		s.awake.add(h)
 		return h, at, nil
 	}
 	_ = h.Close() // err says more
@@ -142,7 +144,7 @@ func (s *Store) List(ctx context.Context) ([]string, error) {
 	if err := alive(ctx, s.closed); err != nil {
 		return nil, err
 	}
-	entries, err := s.fs.readDir(s.root)
+	entries, err := s.fs.readDir(s.root, 0)
 	if err != nil {
 		return nil, ignoreMissing(err)
 	}
@@ -204,6 +206,12 @@ func (s *Store) register(h *handle) bool {
 	}
 	s.handles[h] = struct{}{}
 	return true
+}
+
+func (s *Store) countHandles() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.handles)
 }
 
 func (s *Store) unregister(h *handle) {

@@ -8,42 +8,90 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
+// Where the system does not report writes, a waiter polls, less often the longer
+// it has waited. The longest pause grows with the number of handles, so that
+// those of a store look about a thousand times a second at most.
 const (
-	// Where the system does not report writes, a waiter polls, less often the
-	// longer it has waited.
-	minPoll = 500 * time.Microsecond
-	maxPoll = 100 * time.Millisecond
-
-	// Where it does, only a folder that is moved away goes unreported.
-	watchedPoll = 5 * time.Second
+	minPoll       = 500 * time.Microsecond
+	maxPoll       = 100 * time.Millisecond
+	pollPerHandle = time.Millisecond
 )
 
 func (h *handle) Wait(ctx context.Context, after segment.Position) error {
-	if h.watch(ctx) {
-		return h.wait(ctx, after, watchedPoll, watchedPoll)
-	}
-	return h.wait(ctx, after, minPoll, maxPoll)
+	_, err := h.await(ctx, after)
+	return err
 }
 
-// wait looks at the head when signalled, and after pauses that grow to longest.
-func (h *handle) wait(ctx context.Context, after segment.Position, pause, longest time.Duration) error {
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	for {
-		changed := h.changed.next() // before looking, so that no write slips between
-		hd, err := h.published(ctx)
-		if err != nil || hd.tail() > after {
-			return err
+// await returns the tail once that is beyond after.
+func (h *handle) await(ctx context.Context, after segment.Position) (segment.Position, error) {
+	watched := h.watch(ctx)
+	for pause := minPoll; ; {
+		seen, err := h.sight(ctx, watched)
+		if err != nil || seen.tail > after {
+			return seen.tail, err
+		}
+		var poll <-chan time.Time
+		if !watched {
+			poll = time.After(pause)
+			pause = min(pause+pause/4, max(maxPoll, time.Duration(h.store.countHandles())*pollPerHandle))
 		}
 		select {
-		case <-changed:
+		case <-seen.outdated:
+		case <-poll:
 		case <-ctx.Done():
 		case <-h.closed:
-		case <-timer.C:
-			pause = min(pause+pause/4, longest)
-			timer.Reset(pause)
 		}
 	}
+}
+
+// PollTail touches none of the segment's files if the system has reported no
+// write to the head since the last look.
+func (h *handle) PollTail(ctx context.Context) (segment.Position, error) {
+	if seen := h.sighted.Load(); seen != nil && seen.current() {
+		select {
+		case <-h.store.watcher.caughtUp():
+			if err := alive(ctx, h.closed); err != nil || seen.current() {
+				return h.cursors.atLeast(cursor{position: seen.tail + 1}).position - 1, err
+			}
+		case <-seen.outdated:
+		case <-ctx.Done():
+		case <-h.closed:
+		}
+	}
+	return h.Tail(ctx)
+}
+
+// A sighting is the result of a look at the head.
+type sighting struct {
+	tail     segment.Position
+	outdated <-chan struct{} // closed once a later write is reported
+}
+
+func (s sighting) current() bool {
+	select {
+	case <-s.outdated:
+		return false
+	default:
+		return true
+	}
+}
+
+// sight looks at the head, unless it is watched and no write to it has been
+// reported since the last look.
+func (h *handle) sight(ctx context.Context, watched bool) (sighting, error) {
+	if seen := h.sighted.Load(); seen != nil && seen.current() {
+		return *seen, alive(ctx, h.closed)
+	}
+	outdated := h.changed.next() // before looking, so that no write slips between
+	hd, err := h.published(ctx)
+	if err != nil {
+		return sighting{}, err
+	}
+	seen := sighting{tail: hd.tail(), outdated: outdated}
+	if watched {
+		h.sighted.Store(&seen)
+	}
+	return seen, nil
 }
 
 // watch reports whether other handles' writes to the head raise h.changed.

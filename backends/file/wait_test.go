@@ -23,7 +23,7 @@ func TestPolling(t *testing.T) {
 				}
 				return nil
 			}
-			check(t, follower.wait(t.Context(), 0, minPoll, maxPoll))
+			check(t, follower.Wait(t.Context(), 0))
 			if late := time.Since(start) - idle; late > within || polls > 30+int(idle/maxPoll) {
 				t.Errorf("after %v idle, Wait was %v late and had polled %d times", idle, late, polls)
 			}

@@ -1,9 +1,11 @@
 package file
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -29,17 +31,34 @@ func TestThousandFollowers(t *testing.T) {
 	dir := t.TempDir()
 	before, _ := descriptors(t)
 	writers, followers := connect(t, osFS{}, dir, smallFiles), connect(t, osFS{}, dir, smallFiles)
-	raised := make([]<-chan struct{}, 1000)
+	handles, raised := make([]*handle, 1000), make([]<-chan struct{}, 1000)
 	for i := range raised {
 		h := openNamed(t, followers, strconv.Itoa(i))
-		if !h.watch(t.Context()) {
+		if handles[i] = h; !h.watch(t.Context()) {
 			t.Fatalf("segment %d is not watched", i)
 		}
 		raised[i] = h.changed.next()
 	}
-	if _, inotify := descriptors(t); inotify != 1 {
-		t.Errorf("the store has %d inotify instances", inotify)
+	if all, inotify := descriptors(t); inotify != 1 || all > before+3*maxAwake+10 {
+		t.Errorf("the store has %d descriptors and %d inotify instances", all-before, inotify)
 	}
+
+	// Idle followers that poll and wait again touch no file.
+	var polls sync.WaitGroup
+	for _, h := range handles {
+		_, err := h.sight(t.Context(), true)
+		check(t, err)
+	}
+	for _, h := range handles {
+		h.usedLately.Store(false)
+		polls.Go(func() {
+			tail, err := h.PollTail(t.Context())
+			if waitErr := h.Wait(soon(t), 0); tail != 0 || err != nil || waitErr == nil || h.usedLately.Load() {
+				t.Errorf("PollTail = %d, %v; Wait = %v; used its files: %v", tail, err, waitErr, h.usedLately.Load())
+			}
+		})
+	}
+	polls.Wait()
 
 	timeout := time.After(2 * time.Minute)
 	for i := range raised {
@@ -62,5 +81,57 @@ func TestThousandFollowers(t *testing.T) {
 	check(t, followers.Close())
 	if after, _ := descriptors(t); after > before {
 		t.Errorf("%d descriptors were open before, and %d are after Close", before, after)
+	}
+}
+
+// This test is not parallel, because it counts descriptors. Each waiting thread
+// has two.
+func TestAbandonedWaitsDoNotPileUp(t *testing.T) {
+	dir := t.TempDir()
+	stalled := openLog(t, connect(t, osFS{}, dir, smallFiles))
+	_, err := stalled.enter(t.Context())
+	check(t, err)
+	before, _ := descriptors(t)
+	for range 10 {
+		store := connect(t, osFS{}, dir, smallFiles)
+		_, err := store.Open(soon(t), logName)
+		wantError(t, err, context.DeadlineExceeded)
+		wantError(t, store.Delete(soon(t), logName), context.DeadlineExceeded)
+		check(t, store.Close())
+	}
+	if after, _ := descriptors(t); after > before+2 {
+		t.Errorf("%d descriptors are left", after-before)
+	}
+	stalled.leave()
+	fill(t, openLog(t, connect(t, osFS{}, dir, smallFiles)), 1)
+}
+
+func TestFollowerNoticesAMove(t *testing.T) {
+	t.Parallel()
+	for _, moved := range []string{"outer", "outer/data", "outer/data/" + dirName(logName)} {
+		t.Run(moved, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			h := openLog(t, connect(t, osFS{}, filepath.Join(dir, "outer/data"), smallFiles))
+			wantError(t, h.Wait(soon(t), 0), context.DeadlineExceeded)
+			check(t, os.Rename(filepath.Join(dir, moved), filepath.Join(dir, "away")))
+			_, err := h.PollTail(t.Context())
+			wantError(t, err, segment.ErrGone)
+			wantError(t, h.Wait(t.Context(), 0), segment.ErrGone)
+		})
+	}
+}
+
+func TestPollTailSeesEveryWrite(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	writer, follower := openLog(t, connect(t, osFS{}, dir, smallFiles)), openLog(t, connect(t, osFS{}, dir, smallFiles))
+	for want := segment.Position(1); want <= 50; want++ {
+		_, err := follower.sight(t.Context(), follower.watch(t.Context()))
+		check(t, err)
+		fill(t, writer, want)
+		if tail, err := follower.PollTail(t.Context()); tail != want || err != nil {
+			t.Fatalf("PollTail = %d, %v; want %d", tail, err, want)
+		}
 	}
 }

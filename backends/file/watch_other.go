@@ -10,3 +10,5 @@ func (*watcher) add(location, *signal) bool { return false }
 func (*watcher) remove(*signal) {}
 
 func (*watcher) close() {}
+
+func (*watcher) caughtUp() <-chan struct{} { return nil }
