@@ -8,16 +8,21 @@ type Encoder struct {
 	buf   []byte
 	inKey bool // a map key is being written
 
+	// These are set for a sketch.
+	limit   int
+	excerpt *Excerpt
+
 	// The rest is scratch space, kept from one value to the next.
 	starts  []int // where the entries of the unfinished maps begin
 	order   []ranked
 	entries []byte
+	spares  []any // each an *entry, of any type
 }
 
 // Reset forgets any error, and makes e append to buf.
 func (e *Encoder) Reset(buf []byte) {
 	e.buf, e.starts, e.inKey = buf, e.starts[:0], false
-	e.depth, e.err = 0, nil
+	e.depth, e.err, e.limit, e.excerpt = 0, nil, 0, nil
 }
 
 // Result returns the extended buffer, or the first error.

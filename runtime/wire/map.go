@@ -27,18 +27,32 @@ func EncodeMap[M ~map[K]V, K comparable, V any](e *Encoder, p *M, key func(*Enco
 		e.null()
 		return
 	}
-	if !e.enter(mapSpan(*p)) {
+	if !e.fits(2*len(*p)) || !e.enter(mapSpan(*p)) {
 		return
 	}
 	first := e.beginMap(len(*p))
-	var at entry[K, V]
+	at := borrowEntry[K, V](e)
 	for at.key, at.value = range *p {
 		e.beginKey()
 		key(e, &at.key)
 		e.inKey = false
 		elem(e, &at.value)
 	}
+	*at = entry[K, V]{}
+	e.spares = append(e.spares, at)
 	e.endMap(first)
+}
+
+// borrowEntry takes an entry out of e's spares, or makes one.
+func borrowEntry[K, V any](e *Encoder) *entry[K, V] {
+	for i, spare := range e.spares {
+		if at, ok := spare.(*entry[K, V]); ok {
+			last := len(e.spares) - 1
+			e.spares[i], e.spares = e.spares[last], e.spares[:last]
+			return at
+		}
+	}
+	return new(entry[K, V])
 }
 
 // beginMap writes a map's head, and returns what endMap needs.
@@ -60,7 +74,7 @@ func (e *Encoder) beginKey() {
 // is a prefix of another's, so the order of the entries is that of their keys.
 func (e *Encoder) endMap(first int) {
 	e.leave()
-	if n := len(e.starts) - first; n > 1 && e.err == nil {
+	if n := len(e.starts) - first; n > 1 && e.err == nil && e.limit == 0 {
 		e.starts = append(e.starts, len(e.buf))
 		bounds := e.starts[first:]
 		e.order = append(e.order[:0], make([]ranked, n)...)
@@ -111,13 +125,15 @@ func (d *Decoder) endMap(stored, kept int) {
 // CloneMap replaces *p with a copy. Keys hold nothing mutable.
 func CloneMap[M ~map[K]V, K comparable, V any](c *Cloner, p *M, elem func(*Cloner, *V)) {
 	src := *p
-	if *p = nil; src == nil || !c.enter(mapSpan(src)) {
+	if src == nil || !descend(c, p, mapSpan(src)) {
 		return
 	}
 	if elem == nil {
 		*p = maps.Clone(src)
+		remember(c, mapSpan(src), *p)
 	} else {
 		dst, value := make(M, len(src)), new(V)
+		remember(c, mapSpan(src), dst)
 		for k, v := range src {
 			*value = v
 			elem(c, value)

@@ -15,7 +15,7 @@ var indirection = cbor.AppendHead(nil, cbor.Tag, schema.TagPointer)
 func EncodePointer[P ~*T, T any](e *Encoder, p *P, elem func(*Encoder, *T)) {
 	if *p == nil {
 		e.null()
-	} else if e.enter(pointerSpan(*p)) {
+	} else if e.fits(1) && e.enter(pointerSpan(*p)) {
 		start := len(e.buf)
 		elem(e, *p)
 		e.endPointer(start)
@@ -53,10 +53,11 @@ func (d *Decoder) beginPointer() bool {
 // ClonePointer points *p at a copy of its target.
 func ClonePointer[P ~*T, T any](c *Cloner, p *P, elem func(*Cloner, *T)) {
 	src := (*T)(*p)
-	if *p = nil; src == nil || !c.enter(pointerSpan(src)) {
+	if src == nil || !descend(c, p, pointerSpan(src)) {
 		return
 	}
 	dst := new(*src)
+	remember(c, pointerSpan(src), P(dst))
 	if elem != nil {
 		elem(c, dst)
 	}

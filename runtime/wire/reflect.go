@@ -36,7 +36,7 @@ func (p *plan) encode(e *Encoder, v reflect.Value) {
 	case schema.Slice, schema.Map, schema.Pointer:
 		if v.IsNil() {
 			e.null()
-		} else if e.enter(valueSpan(v)) {
+		} else if e.fits(referentLen(v)) && e.enter(valueSpan(v)) {
 			p.encodeReferent(e, v)
 		}
 	case schema.Struct:
@@ -47,6 +47,14 @@ func (p *plan) encode(e *Encoder, v reflect.Value) {
 	default:
 		e.marshaler(p.shape.Kind, v.Addr())
 	}
+}
+
+// referentLen returns how many items a pointer, slice or map refers to.
+func referentLen(v reflect.Value) int {
+	if v.Kind() == reflect.Pointer {
+		return 1
+	}
+	return v.Len()
 }
 
 // encodeReferent encodes what v refers to, and leaves it.
@@ -183,12 +191,17 @@ func (p *plan) clone(c *Cloner, v reflect.Value) {
 	case schema.Array:
 		p.cloneElems(c, v)
 	case schema.Slice, schema.Map, schema.Pointer:
-		if v.IsNil() || !c.enter(valueSpan(v)) {
-			v.SetZero()
+		if v.IsNil() {
 			return
 		}
-		v.Set(p.cloneReferent(c, v))
-		c.leave()
+		if made, ok := c.copies[referent{valueSpan(v), p.typ}]; ok && c.depth < c.memoDepth {
+			v.Set(reflect.ValueOf(made))
+		} else if c.enter(valueSpan(v)) {
+			v.Set(p.cloneReferent(c, v))
+			c.leave()
+		} else {
+			v.SetZero()
+		}
 	case schema.Struct:
 		for _, f := range p.fields {
 			f.clone(c, fieldOf(v, f.index))
@@ -202,14 +215,17 @@ func (p *plan) cloneReferent(c *Cloner, src reflect.Value) (dst reflect.Value) {
 	switch p.shape.Kind {
 	case schema.Slice:
 		dst = reflect.MakeSlice(p.typ, src.Len(), src.Len())
+		c.rememberValue(src, dst)
 		reflect.Copy(dst, src)
 		p.cloneElems(c, dst)
 	case schema.Pointer:
 		dst = reflect.New(p.elem.typ)
+		c.rememberValue(src, dst)
 		dst.Elem().Set(src.Elem())
 		p.elem.clone(c, dst.Elem())
 	default:
 		dst = reflect.MakeMapWithSize(p.typ, src.Len())
+		c.rememberValue(src, dst)
 		for key, value := range p.entries(src) {
 			p.elem.clone(c, value)
 			dst.SetMapIndex(key, value)

@@ -3,6 +3,10 @@ package wire
 // RestoreKey makes *dst agree with src at one key. If either map is nil, it
 // copies the whole.
 func RestoreKey[M ~map[K]V, K comparable, V any](c *Cloner, dst *M, src M, key K, elem func(*Cloner, *V)) {
+	if c.excerpt != nil {
+		excerptKey(dst, src, key)
+		return
+	}
 	if *dst == nil || src == nil {
 		*dst = src
 		CloneMap(c, dst, elem)
@@ -23,6 +27,10 @@ func RestoreKey[M ~map[K]V, K comparable, V any](c *Cloner, dst *M, src M, key K
 // RestoreLength undoes appends, by cutting *dst back to the length of src. If
 // that cannot make them agree, it copies the whole.
 func RestoreLength[S ~[]E, E any](c *Cloner, dst *S, src S, elem func(*Cloner, *E)) {
+	if c.excerpt != nil {
+		excerptTail(c.excerpt, dst, src)
+		return
+	}
 	if *dst == nil || src == nil || len(*dst) < len(src) {
 		*dst = src
 		CloneSlice(c, dst, elem)

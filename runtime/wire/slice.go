@@ -20,6 +20,9 @@ func asBytes[E any](s []E) ([]byte, bool) {
 
 // EncodeArray encodes the array that s is a slice of.
 func EncodeArray[E any](e *Encoder, s []E, elem func(*Encoder, *E)) {
+	if !e.fits(len(s)) {
+		return
+	}
 	if b, ok := asBytes(s); ok {
 		e.buf = cbor.AppendBytes(e.buf, b)
 		return
@@ -52,7 +55,7 @@ func (d *Decoder) byteArray(dst []byte) {
 
 // CloneArray clones the elements of the array that s is a slice of.
 func CloneArray[E any](c *Cloner, s []E, elem func(*Cloner, *E)) {
-	if elem != nil {
+	if elem != nil && c.excerpt == nil {
 		for i := range s {
 			elem(c, &s[i])
 		}
@@ -64,6 +67,9 @@ func EncodeSlice[S ~[]E, E any](e *Encoder, p *S, elem func(*Encoder, *E)) {
 	if *p == nil {
 		e.null()
 	} else if e.enter(sliceSpan(*p)) {
+		if e.excerpt != nil {
+			e.markTail(unsafe.Pointer(p), sliceSpan(*p))
+		}
 		EncodeArray(e, *p, elem)
 		e.leave()
 	}
@@ -96,10 +102,11 @@ func DecodeSlice[S ~[]E, E any](d *Decoder, p *S, elem func(*Decoder, *E)) {
 // CloneSlice replaces *p with a copy that has no spare capacity.
 func CloneSlice[S ~[]E, E any](c *Cloner, p *S, elem func(*Cloner, *E)) {
 	src := *p
-	if *p = nil; src == nil || !c.enter(sliceSpan(src)) {
+	if src == nil || !descend(c, p, sliceSpan(src)) {
 		return
 	}
 	dst := make(S, len(src))
+	remember(c, sliceSpan(src), dst)
 	copy(dst, src)
 	CloneArray(c, dst, elem)
 	*p = dst

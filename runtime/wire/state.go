@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"math"
 	"reflect"
 )
 
@@ -40,6 +41,14 @@ func DecodeState[S any](data []byte, state *S, decode func(*Decoder, *S)) error 
 func CloneState[S any](dst, src *S, clone func(c *Cloner, dst, src *S)) error {
 	c := new(Cloner)
 	return checkTree(&c.descent, src, func() { clone(c, dst, src) })
+}
+
+// MirrorState is for the runtime. It is like [CloneState] for a state that is no
+// tree: what src holds in two places, or within itself, dst holds so too.
+func MirrorState[S any](dst, src *S, clone func(c *Cloner, dst, src *S)) error {
+	c := &Cloner{memoDepth: math.MaxInt}
+	clone(c, dst, src)
+	return c.err
 }
 
 // checkTree runs a pass over state that reports to t.

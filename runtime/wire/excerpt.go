@@ -1,0 +1,98 @@
+package wire
+
+import (
+	"errors"
+	"slices"
+	"unsafe"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+)
+
+// TagOffset is for the runtime. In a sketch, the tag TagOffset+n says that the
+// slice after it lacks its first n elements.
+const TagOffset = 1 << 32
+
+// ErrOverLimit is for the runtime. It means that a sketch outgrew its limit.
+var ErrOverLimit = errors.New("the value is over the limit")
+
+// An Excerpt is for the runtime. It gathers the places that some calls can write,
+// as a state that is zero elsewhere and shares its memory with the real one.
+// The zero value is ready to use.
+type Excerpt struct {
+	cloner Cloner
+	tails  []tail
+}
+
+// A tail is a slice of which an excerpt holds only the end.
+type tail struct {
+	place  unsafe.Pointer // in the excerpt
+	offset int
+	held   span
+}
+
+// Begin returns the Cloner with which to restore footprints into a zero state.
+// It must be given the state from before the calls first, since that decides where
+// the appended parts of slices begin, and always the same destination.
+func (x *Excerpt) Begin() *Cloner {
+	x.cloner.excerpt, x.tails = x, x.tails[:0]
+	return &x.cloner
+}
+
+func (x *Excerpt) tailAt(place unsafe.Pointer) *tail {
+	if i := slices.IndexFunc(x.tails, func(t tail) bool { return t.place == place }); i >= 0 {
+		return &x.tails[i]
+	}
+	return nil
+}
+
+func excerptKey[M ~map[K]V, K comparable, V any](dst *M, src M, key K) {
+	if v, ok := src[key]; ok && mapSpan(*dst) != mapSpan(src) {
+		if *dst == nil {
+			*dst = M{}
+		}
+		(*dst)[key] = v
+	}
+}
+
+func excerptTail[S ~[]E, E any](x *Excerpt, dst *S, src S) {
+	if *dst != nil {
+		return
+	}
+	if _, ok := asBytes(src); ok { // stored as one item, which has no parts
+		*dst = src
+		return
+	}
+	if x.tailAt(unsafe.Pointer(dst)) == nil {
+		x.tails = append(x.tails, tail{place: unsafe.Pointer(dst), offset: len(src)})
+	}
+	t := x.tailAt(unsafe.Pointer(dst))
+	*dst = src[min(t.offset, len(src)):]
+	t.held = sliceSpan(*dst)
+}
+
+// BeginSketch is for the runtime. It is like Reset, but e then writes a sketch: an
+// encoding that is only for hashing, in which maps are not sorted. It gives up with
+// [ErrOverLimit] soon after limit bytes. If the value is an excerpt, x must be that.
+func (e *Encoder) BeginSketch(buf []byte, limit int, x *Excerpt) {
+	e.Reset(buf)
+	e.limit, e.excerpt = limit, x
+}
+
+// Written returns all that e has written, even after an error.
+func (e *Encoder) Written() []byte { return e.buf }
+
+// fits reports whether there may be room for n more items.
+func (e *Encoder) fits(n int) bool {
+	if e.limit > 0 && n > e.limit-len(e.buf) {
+		e.fail(ErrOverLimit)
+		return false
+	}
+	return true
+}
+
+// markTail gives the offset of the slice at place, if only its end is there.
+func (e *Encoder) markTail(place unsafe.Pointer, held span) {
+	if t := e.excerpt.tailAt(place); t != nil && t.held == held {
+		e.buf = cbor.AppendHead(e.buf, cbor.Tag, TagOffset+uint64(t.offset))
+	}
+}
