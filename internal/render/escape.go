@@ -58,3 +58,11 @@ func escape(s, special string, replace func(raw string, r rune) string) string {
 	}
 	return b.String()
 }
+
+// Shorten returns s, cut to about n bytes if it is longer.
+func Shorten(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return strings.ToValidUTF8(s[:n], "") + "…"
+}

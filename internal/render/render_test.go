@@ -19,6 +19,10 @@ field "a\nb" []Point
 type C cbor
 type B binary
 type T text
+type Rule oneof
+case "*Point" *Point
+case Level int8
+type any any
 type Loop = *Loop`
 
 func typeOf(expr string) (*schema.Type, error) {
@@ -52,7 +56,7 @@ func show(t *testing.T, style Style, expr, data string) (string, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return capture(func(w *bufio.Writer) error { return Value(w, style, typ, unhex(t, data)) })
+	return capture(func(w *bufio.Writer) error { return Value{Type{Shape: typ}, unhex(t, data)}.Print(w, style) })
 }
 
 var values = []struct{ typ, data, line, json string }{
@@ -82,6 +86,16 @@ var values = []struct{ typ, data, line, json string }{
 	{"B", "41 01", "h'01'", `"AQ=="`},
 	{"T", "62 3432", `"42"`, `"42"`},
 	{"T", "f6", "zero", "null"},
+	{"Rule", "f6", "nil", "null"},
+	{"Rule", "82 654c6576656c 03", "Level(3)", `{"Level":3}`},
+	{"Rule", "82 662a506f696e74 a1615801", "*Point{X: 1}", `{"*Point":{"X":1}}`},
+	{"any", "82 63696e74 03", "3", "3"},
+	{"any", "82 67666c6f61743634 fb4008000000000000", "3.0", "3.0"},
+	{"any", "82 64696e7438 03", "int8(3)", `{"@int8":3}`},
+	{"any", "82 655b5d616e79 82 f6 82 66737472696e67 6161", `[nil, "a"]`, `[null,"a"]`},
+	{"any", "82 655b5d616e79 f6", "[]any(nil)", `{"@[]any":null}`},
+	{"any", "82 6e6d61705b737472696e675d616e79 a1 6161 f6", `{"a": nil}`, `{"a":null}`},
+	{"any", "82 6e6d61705b737472696e675d616e79 a1 6140 f6", `map[string]any({"@": nil})`, `{"@map[string]any":{"@":null}}`},
 }
 
 func TestValue(t *testing.T) {
@@ -128,7 +142,7 @@ func TestWrongShapes(t *testing.T) {
 func TestArgs(t *testing.T) {
 	u := &schema.Update{Params: []*schema.Type{{Kind: schema.String}, {Kind: schema.Bool}}}
 	args := func(style Style, u *schema.Update, data string) (string, error) {
-		return capture(func(w *bufio.Writer) error { return Args(w, style, u, unhex(t, data)) })
+		return capture(func(w *bufio.Writer) error { return Args(w, style, Params(u), unhex(t, data)) })
 	}
 	if got, err := args(Line, u, "82 41ff f5"); got != `("\xff", true)` || err != nil {
 		t.Errorf("got %s, %v", got, err)
@@ -161,12 +175,12 @@ func FuzzValue(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, style := range []Style{Line, JSON} {
-			out, err := capture(func(w *bufio.Writer) error { return Value(w, style, typ, data) })
+		for _, style := range []Style{Line, JSON, Exact} {
+			out, err := capture(func(w *bufio.Writer) error { return Value{Type{Shape: typ}, data}.Print(w, style) })
 			if !utf8.ValidString(out) || strings.ContainsFunc(out, func(r rune) bool { return !strconv.IsPrint(r) }) {
 				t.Errorf("%q is not printable", out)
 			}
-			if err == nil && style == JSON && !json.Valid([]byte(out)) {
+			if err == nil && style != Line && !json.Valid([]byte(out)) {
 				t.Errorf("%s is not JSON", out)
 			}
 		}

@@ -40,7 +40,7 @@ func (p *printer) scalar(t *schema.Type) {
 	case schema.String:
 		p.string(p.in.Text())
 	case schema.Time:
-		p.word(Time(schema.ReadTime(&p.in)))
+		p.time(schema.ReadTime(&p.in))
 	case schema.CBOR, schema.Binary, schema.Text:
 		p.marshalled(t.Kind)
 	default:
@@ -54,17 +54,38 @@ func (p *printer) checkRange(fits bool) {
 	}
 }
 
-func (p *printer) float(bits int) {
-	var f float64
-	if bits == 32 {
-		f = float64(p.in.Float32())
+func (p *printer) float(size int) {
+	var (
+		f           float64
+		bits, usual uint64
+	)
+	if size == 32 {
+		narrow := p.in.Float32()
+		f, bits, usual = float64(narrow), uint64(math.Float32bits(narrow)), uint64(math.Float32bits(float32(math.NaN())))
 	} else {
 		f = p.in.Float64()
+		bits, usual = math.Float64bits(f), math.Float64bits(math.NaN())
 	}
-	if s := strconv.FormatFloat(f, 'g', -1, bits); math.IsNaN(f) || math.IsInf(f, 0) {
+	switch s := strconv.FormatFloat(f, 'g', -1, size); {
+	case math.IsNaN(f) && bits != usual && p.is(exact):
+		p.word(fmt.Sprintf(nanFormat, bits))
+	case math.IsNaN(f) || math.IsInf(f, 0):
 		p.word(s)
-	} else {
+	default:
 		p.write(s)
+	}
+}
+
+// nanFormat spells a NaN by its bits.
+const nanFormat = "NaN(%#x)"
+
+func (p *printer) time(t time.Time) {
+	_, offset := t.Zone()
+	back, err := ParseTime(Time(t))
+	if _, backOffset := back.Zone(); p.is(exact) && (err != nil || !back.Equal(t) || backOffset != offset) {
+		p.write(fmt.Sprintf("[%d,%d,%d]", t.Unix(), t.Nanosecond(), offset))
+	} else {
+		p.word(Time(t))
 	}
 }
 
@@ -78,6 +99,8 @@ func (p *printer) marshalled(kind schema.Kind) {
 		p.bytes(p.in.Bytes())
 	case p.in.Head(cbor.Tag) != schema.TagEmbedded:
 		p.in.Fail(errors.New("want embedded CBOR"))
+	case p.is(exact):
+		p.bytes(p.in.Bytes())
 	default:
 		p.diagnose(p.in.Bytes())
 	}
@@ -94,7 +117,7 @@ func (p *printer) diagnose(data []byte) {
 
 // word prints what is a string only for JSON's sake.
 func (p *printer) word(s string) {
-	if p.style == JSON {
+	if p.is(isJSON) {
 		p.write(JSONString(s))
 	} else {
 		p.write(Printable(s))
@@ -102,7 +125,7 @@ func (p *printer) word(s string) {
 }
 
 func (p *printer) string(s string) {
-	if p.style == JSON {
+	if p.is(isJSON) {
 		p.write(JSONString(s))
 	} else {
 		p.write(strconv.Quote(s))
@@ -110,7 +133,7 @@ func (p *printer) string(s string) {
 }
 
 func (p *printer) bytes(data []byte) {
-	if p.style == JSON {
+	if p.is(isJSON) {
 		p.write(`"` + base64.StdEncoding.EncodeToString(data) + `"`)
 	} else {
 		p.write("h'" + hex.EncodeToString(data) + "'")
@@ -123,4 +146,14 @@ func Time(t time.Time) string {
 		return t.Format(time.RFC3339Nano + ":00")
 	}
 	return t.Format(time.RFC3339Nano)
+}
+
+// ParseTime reads what [Time] returns, or a date or a time of day on a date in UTC.
+func ParseTime(text string) (time.Time, error) {
+	for _, layout := range []string{time.RFC3339, time.RFC3339 + ":00", "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, errors.New("write a time as 2006-01-02T15:04:05Z")
 }

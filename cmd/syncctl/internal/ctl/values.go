@@ -12,7 +12,7 @@ import (
 
 // printState prints a snapshot's value.
 func printState(w *bufio.Writer, style render.Style, s *journal.Snapshot) error {
-	if err := render.Value(w, style, s.Schema.State.Type, s.State); err != nil {
+	if err := (render.Value{Type: render.Type{Shape: s.Schema.State.Type}, Data: s.State}).Print(w, style); err != nil {
 		return fmt.Errorf("%w: the snapshot at revision %d does not match its schema: %w", segment.ErrCorrupt, s.StateRevision(), err)
 	}
 	return nil
@@ -27,7 +27,7 @@ func printArgs(w *bufio.Writer, style render.Style, writer *schema.State, call j
 			return fmt.Errorf("%w: revision %d calls %q, which its writer's schema lacks", segment.ErrCorrupt, call.Revision, call.ID)
 		}
 	}
-	if err := render.Args(w, style, u, call.Args); err != nil {
+	if err := render.Args(w, style, render.Params(u), call.Args); err != nil {
 		return fmt.Errorf("%w: revision %d, a call of %q, does not match its schema: %w", segment.ErrCorrupt, call.Revision, call.ID, err)
 	}
 	return nil

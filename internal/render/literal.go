@@ -1,0 +1,112 @@
+package render
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/runtime/wire"
+)
+
+// errMismatch means that a node is of the wrong kind for its type.
+var errMismatch = errors.New("the wrong kind of value")
+
+func (n node) is(kind nodeKind) bool { return n.kind == kind || n.kind == wordNode }
+
+// appendScalar appends a value that holds no others.
+func appendScalar(b []byte, t *schema.Type, n node) ([]byte, error) {
+	switch {
+	case t.Kind == schema.Bool && n.is(boolNode) && (n.text == "true" || n.text == "false"):
+		return cbor.AppendBool(b, n.text == "true"), nil
+	case t.Kind == schema.Int && n.is(numberNode):
+		i, err := strconv.ParseInt(n.text, 10, t.Size)
+		return cbor.AppendInt(b, i), err
+	case t.Kind == schema.Uint && n.is(numberNode):
+		u, err := strconv.ParseUint(n.text, 10, t.Size)
+		return cbor.AppendUint(b, u), err
+	case t.Kind == schema.Float:
+		return appendFloat(b, t.Size, n)
+	case t.Kind == schema.Complex && n.kind == arrayNode && len(n.items) == 2:
+		b, err := appendFloat(cbor.AppendArray(b, 2), t.Size/2, n.items[0])
+		if err != nil {
+			return b, err
+		}
+		return appendFloat(b, t.Size/2, n.items[1])
+	case t.Kind == schema.Time:
+		return appendTime(b, n)
+	case (t.Kind == schema.String || t.Kind == schema.Text) && n.is(stringNode):
+		return cbor.AppendString(b, n.text), nil
+	case (t.IsBytes() || t.Kind == schema.Binary || t.Kind == schema.CBOR) && n.is(stringNode):
+		return appendBytes(b, t, n)
+	}
+	return b, errMismatch
+}
+
+func appendFloat(b []byte, size int, n node) ([]byte, error) {
+	var bits uint64
+	if _, err := fmt.Sscanf(n.text, "NaN(0x%x)", &bits); err == nil && n.text == fmt.Sprintf(nanFormat, bits) {
+		if size == 32 {
+			return cbor.AppendFloat32(b, math.Float32frombits(uint32(bits))), nil
+		}
+		return cbor.AppendFloat64(b, math.Float64frombits(bits)), nil
+	}
+	f, err := strconv.ParseFloat(n.text, size)
+	if size == 32 {
+		return cbor.AppendFloat32(b, float32(f)), err
+	}
+	return cbor.AppendFloat64(b, f), err
+}
+
+// appendTime reads a time's text, or its seconds, nanoseconds and offset.
+func appendTime(b []byte, n node) ([]byte, error) {
+	t, err := ParseTime(n.text)
+	if n.kind == arrayNode && len(n.items) == 3 {
+		var parts [3]int64
+		for i, item := range n.items {
+			if parts[i], err = strconv.ParseInt(item.raw, 10, 64); err != nil {
+				break
+			}
+		}
+		t = time.Unix(parts[0], parts[1]).In(time.FixedZone("", int(parts[2])))
+	}
+	if err != nil {
+		return b, err
+	}
+	return AppendTime(b, t), nil
+}
+
+// AppendTime appends the stored form of t.
+func AppendTime(b []byte, t time.Time) []byte {
+	var e wire.Encoder
+	e.Reset(b)
+	wire.EncodeTime(&e, &t)
+	b, _ = e.Result() // only a map's key can fail
+	return b
+}
+
+// appendBytes reads base64 from a string. A word is h'…' with hexadecimal digits, or
+// else stands for its own bytes.
+func appendBytes(b []byte, t *schema.Type, n node) (_ []byte, err error) {
+	data := []byte(n.text)
+	if digits, ok := strings.CutPrefix(n.text, "h'"); ok && strings.HasSuffix(digits, "'") {
+		data, err = hex.DecodeString(digits[:len(digits)-1])
+	} else if strings.HasPrefix(n.raw, `"`) {
+		data, err = base64.StdEncoding.DecodeString(n.text)
+	}
+	switch {
+	case err != nil:
+		return b, err
+	case t.Kind == schema.Array && len(data) != t.Size:
+		return b, fmt.Errorf("it needs %d bytes", t.Size)
+	case t.Kind == schema.CBOR:
+		b = cbor.AppendHead(b, cbor.Tag, schema.TagEmbedded)
+	}
+	return cbor.AppendBytes(b, data), nil
+}

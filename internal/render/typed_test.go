@@ -1,0 +1,254 @@
+package render
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"math"
+	"math/big"
+	"net"
+	"net/netip"
+	"net/url"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+)
+
+type uuid [4]byte
+
+func (u uuid) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%x-%x", u[:2], u[2:]), nil }
+
+func (u *uuid) UnmarshalText(text []byte) error {
+	_, err := hex.Decode(u[:], bytes.ReplaceAll(text, []byte("-"), nil))
+	return err
+}
+
+// A secret's text does not lead back to it.
+type secret []byte
+
+func (secret) MarshalText() ([]byte, error)       { return []byte("***"), nil }
+func (s *secret) UnmarshalText(text []byte) error { *s = text; return nil }
+
+type phase int8
+
+func (p phase) String() string { return []string{"Queued", "Done"}[p] }
+
+type job struct {
+	Owner string
+	Wait  time.Duration
+	Tags  []string `cbor:"tag list"`
+	Next  *job
+}
+
+type board struct {
+	Jobs  map[string]*job
+	Hosts map[netip.Addr]int
+}
+
+func valueOf(t *testing.T, v any) Value {
+	t.Helper()
+	value, err := NewProgram(reflect.TypeFor[board]()).ValueOf(reflect.ValueOf(v))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return value
+}
+
+func wantRoundTrip(t *testing.T, v Value) {
+	t.Helper()
+	for _, style := range []Style{Exact, ExactIndented} {
+		text := v.Text(style)
+		if back, err := Parse(v.Type, text); err != nil || !bytes.Equal(back.Data, v.Data) {
+			t.Errorf("%.200s was read as %.100x, %v; want %.100x", text, back.Data, err, v.Data)
+		}
+	}
+}
+
+func TestValuesLookAsPeopleKnowThem(t *testing.T) {
+	for _, c := range []struct {
+		value       any
+		line, exact string
+	}{
+		{90 * time.Second, "1m30s", `"1m30s"`},
+		{uuid{1, 2, 3, 4}, "0102-0304", `"0102-0304"`},
+		{netip.MustParsePrefix("10.0.0.0/8"), "10.0.0.0/8", `"10.0.0.0/8"`},
+		{netip.Addr{}, "zero", "null"},
+		{net.ParseIP("10.0.0.1"), "10.0.0.1", `"10.0.0.1"`},
+		{net.IP{10, 0, 0, 1}, "h'0a000001'", `{"$stored":"CgAAAQ=="}`},
+		{net.HardwareAddr{1, 2, 3, 4, 5, 6}, "01:02:03:04:05:06", `"01:02:03:04:05:06"`},
+		{&url.URL{Scheme: "https", Host: "example.com"}, "https://example.com", `"https://example.com"`},
+		{big.NewInt(7), `"7"`, `"7"`},
+		{slog.LevelWarn, "WARN", `"WARN"`},
+		{[]phase{1, 5}, "[Done, 5]", "[1,5]"},
+		{secret("a"), "h'61'", `{"$stored":"YQ=="}`},
+		{json.RawMessage(`{"a": 1}`), `{"a": 1}`, `{"a": 1}`},
+		{json.RawMessage(`"a"`), `"a"`, `"a"`},
+		{json.RawMessage("null"), `"null"`, `{"$stored":"null"}`},
+		{json.RawMessage("[\n\x1b"), `"[\n\x1b"`, `{"$stored":"[\n\u001b"}`},
+		{json.RawMessage(nil), "nil", "null"},
+		{map[uuid]bool{{}: true}, "{0000-0000: true}", `{"0000-0000":true}`},
+		{map[time.Duration]int{time.Hour: 1}, "{1h0m0s: 1}", `{"1h0m0s":1}`},
+		{map[phase]int{1: 1}, "{Done: 1}", `{"1":1}`},
+		{map[netip.Addr]int{{}: 1}, "{zero: 1}", `[[null,1]]`},
+		{new([]int), "nil", `{"$pointer":null}`},
+		{&map[string]int{"$pointer": 1}, `{"$pointer": 1}`, `{"$pointer":{"$pointer":1}}`},
+		{math.Float64frombits(0xfff8000000000000), "NaN", `"NaN(0xfff8000000000000)"`},
+		{math.Copysign(0, -1), "-0", "-0"},
+		{time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC), "10000-01-01T00:00:00Z", "[253402300800,0,0]"},
+	} {
+		v := valueOf(t, c.value)
+		if line, exact := v.Text(Line), v.Text(Exact); line != c.line || exact != c.exact {
+			t.Errorf("%T: got %s and %s, want %s and %s", c.value, line, exact, c.line, c.exact)
+		}
+		wantRoundTrip(t, v)
+	}
+}
+
+func TestExactNeedsNoGoTypes(t *testing.T) {
+	for _, v := range values {
+		shape, err := typeOf(v.typ)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantRoundTrip(t, Value{Type{Shape: shape}, unhex(t, v.data)})
+	}
+}
+
+func TestDeepValues(t *testing.T) {
+	shape, err := typeOf("Point")
+	if err != nil {
+		t.Fatal(err)
+	}
+	data := unhex(t, strings.Repeat("a1 63610a62 81", 15_000)+"a0")
+	wantRoundTrip(t, Value{Type{Shape: shape}, data})
+}
+
+func TestParseWord(t *testing.T) {
+	for _, c := range []struct {
+		text string
+		want any
+	}{
+		{"ann", "ann"}, {`"a b"`, "a b"}, {"12", "12"}, {"null", "null"}, {`{"`, `{"`}, {"", ""},
+		{"-9", -9}, {"true", true}, {"1e3", 1000.0}, {"5m", 5 * time.Minute}, {"null", (*int)(nil)}, {"7", new(7)},
+		{"Done", phase(1)}, {"1", phase(1)}, {"10.0.0.1", netip.MustParseAddr("10.0.0.1")}, {"12", big.NewInt(12)},
+		{"hi", []byte("hi")}, {"h'6869'", []byte("hi")}, {`"aGk="`, []byte("hi")}, {"[104,105]", []byte("hi")},
+		{"2031-05-06", time.Date(2031, 5, 6, 0, 0, 0, 0, time.UTC)},
+		{`{"owner":"ann", "Wait":"1s", "Next":null, "tag list":[]}`, job{Owner: "ann", Wait: time.Second, Tags: []string{}}},
+	} {
+		want := valueOf(t, c.want)
+		if got, err := ParseWord(want.Type, c.text); err != nil || !bytes.Equal(got.Data, want.Data) {
+			t.Errorf("%s as %T: got %x, %v; want %x", c.text, c.want, got.Data, err, want.Data)
+		}
+	}
+}
+
+func TestParseErrors(t *testing.T) {
+	for _, c := range []struct {
+		typ        any
+		text, want string
+	}{
+		{0, "seven", "seven is not a valid int"},
+		{0, "1.5", "1.5 is not a valid int"},
+		{0, "", "an empty text is not a valid int"},
+		{int8(0), "300", "300 is not a valid int8: value out of range"},
+		{false, "1", "1 is not a valid bool"},
+		{time.Second, "5", "5 is not a valid time.Duration: time: missing unit"},
+		{phase(0), "Lost", "no constant has that name"},
+		{time.Time{}, "noon", "write a time as"},
+		{json.RawMessage{}, "{oops", "malformed JSON"},
+		{[2]int{}, "[1]", "it needs 2 elements"},
+		{uuid{}, "0102-0304-0506", "panic"},
+		{job{}, `{"Ownr":1}`, "job has no field Ownr; it has: Next, Owner, Wait, tag list"},
+		{job{}, `{"Owner":"a","owner":"b"}`, "Owner is given twice"},
+		{job{}, "{\n\"Owner\":\"a\",\n}", "malformed JSON on line 3"},
+		{job{}, `{"Owner":"\ud800"}`, "a bad escape"},
+		{job{}, `{} {}`, "more follows"},
+		{board{}, `{"Jobs":{"a":{"Next":{"Owner":1}}}}`, `at Jobs["a"].Next.Owner: 1 is not a valid string`},
+		{map[int]int{}, `{"1":1,"01":2}`, "given twice"},
+	} {
+		if _, err := ParseWord(valueOf(t, c.typ).Type, c.text); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s as %T: got %v, want %s", c.text, c.typ, err, c.want)
+		}
+	}
+}
+
+func sampleBoard() board {
+	return board{
+		Jobs:  map[string]*job{"a.b": {Owner: "ann", Tags: []string{"x", "y", "z"}}, "c": {Next: &job{Wait: time.Second}}},
+		Hosts: map[netip.Addr]int{netip.MustParseAddr("10.0.0.1"): 4},
+	}
+}
+
+func TestSelect(t *testing.T) {
+	v := valueOf(t, sampleBoard())
+	for path, want := range map[string]string{
+		"Jobs.c.Next.Wait":           "1s",
+		".jobs[c].Next.Next":         "nil",
+		`Jobs["a.b"]["tag list"][1]`: `"y"`,
+		"Jobs[a.b].Owner":            `"ann"`,
+		"Hosts[10.0.0.1]":            "4",
+		"Jobs.d":                     "at Jobs: there is no entry d",
+		"Jobs[a.b].tag list.3":       `at Jobs["a.b"]["tag list"]: there is no element 3 among 3`,
+		"Jobs.c.Next.Next.Owner":     `at Jobs["c"].Next.Next: nil has no part Owner`,
+		"Jobs[c":                     "the path Jobs[c: a bracket is not closed",
+		"Job":                        "board has no field Job; it has: Hosts, Jobs",
+	} {
+		part, err := v.Select(path)
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = part.Text(Line)
+		}
+		if got != want {
+			t.Errorf("%s: got %s, want %s", path, got, want)
+		}
+	}
+
+	part, _ := v.Select("Jobs.c.Next.Wait")
+	want := sampleBoard()
+	want.Jobs["c"].Next.Wait = time.Hour
+	if got := v.Replace(part, valueOf(t, time.Hour).Data); !bytes.Equal(got.Data, valueOf(t, want).Data) {
+		t.Errorf("replaced as %s", got.Text(Line))
+	}
+}
+
+func TestDiff(t *testing.T) {
+	changed := sampleBoard()
+	changed.Jobs["a.b"].Tags = []string{"y", "z"}
+	changed.Jobs["c"].Next.Wait = 0
+	changed.Jobs["d"] = nil
+	changed.Hosts = nil
+
+	var got strings.Builder
+	for d := range Diff(valueOf(t, sampleBoard()), valueOf(t, changed)) {
+		fmt.Fprint(&got, d.Path)
+		for _, side := range []*Value{d.Old, d.New} {
+			if got.WriteString(" | "); side != nil {
+				got.WriteString(side.Text(Line))
+			}
+		}
+		got.WriteString("\n")
+	}
+	const want = "Jobs[\"c\"].Next.Wait | 1s | 0s\nJobs[\"d\"] |  | nil\nJobs[\"a.b\"][\"tag list\"][0] | \"x\" | \nHosts | {10.0.0.1: 4} | nil\n"
+	if got.String() != want {
+		t.Errorf("got\n%s", &got)
+	}
+}
+
+// FuzzParse checks that whatever is accepted is a value that prints, and reads back.
+func FuzzParse(f *testing.F) {
+	for _, v := range values {
+		f.Add(v.typ, v.json)
+	}
+	f.Fuzz(func(t *testing.T, expr, text string) {
+		shape, err := typeOf(expr)
+		if err != nil {
+			return
+		}
+		if v, err := ParseWord(Type{Shape: shape}, text); err == nil {
+			wantRoundTrip(t, v)
+		}
+	})
+}
