@@ -1,0 +1,165 @@
+// Package invoke lists the mutators and reads of any handle, and calls them with
+// arguments in their stored form.
+package invoke
+
+import (
+	"context"
+	"fmt"
+	"go/token"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/inspect"
+	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/runtime"
+)
+
+// A Target is a handle with its types and methods. It is not safe for concurrent use.
+type Target struct {
+	inspect.Handle
+	*Table
+	wrapper reflect.Value
+}
+
+// A Table describes a state type.
+type Table struct {
+	inspect.Description
+	Program *render.Program
+	State   render.Type
+	// Methods are sorted by name.
+	Methods []*Method
+	// Updates has the parameters of every update by its id, retired ones too.
+	Updates map[string][]Param
+}
+
+// A Method is a mutator or a read.
+type Method struct {
+	Name string
+	// Update is a mutator's id, and is empty for a read.
+	Update   string
+	Params   []Param
+	Variadic bool
+	// Results is empty for an unexported mutator, which reflection cannot see.
+	Results []reflect.Type
+	// Unusable, if set, says why arguments cannot be made for the method.
+	Unusable error
+}
+
+// A Param is a parameter other than the context and the Stamp.
+type Param struct {
+	Name string
+	// Declared is its Go type, even where that is no guide to its stored form.
+	Declared reflect.Type
+	Type     render.Type
+}
+
+// Of describes a handle.
+func Of(h runtime.Handle) *Target {
+	t := &Target{Handle: inspect.Of(h), Table: new(Table), wrapper: reflect.ValueOf(h)}
+	t.Description = t.Describe()
+	t.Program = render.NewProgram(t.Type)
+	t.State = t.Program.Type(t.Schema.Type, t.Type)
+	t.Updates = map[string][]Param{}
+
+	listed := t.Description.Methods
+	for _, u := range t.Schema.Updates {
+		zero, _ := t.Decode(u.ID, cbor.AppendArray(nil, 0)) // missing arguments are zero
+		update := reflect.TypeOf(zero)
+		params := make([]Param, len(u.Params))
+		for i, shape := range u.Params {
+			f := update.Field(i)
+			params[i] = Param{lowerFirst(f.Name), f.Type, t.Program.Type(shape, f.Type)}
+		}
+		if t.Updates[u.ID] = params; t.Description.Methods == nil && !u.Retired {
+			listed = append(listed, inspect.Method{Name: t.mutatorName(update), Update: u.ID})
+		}
+	}
+	if t.Description.Methods == nil {
+		listed = append(listed, t.findReads()...)
+	}
+	for _, m := range listed {
+		if m.Update != "" || token.IsExported(m.Name) {
+			t.Table.Methods = append(t.Table.Methods, t.method(m))
+		}
+	}
+	slices.SortFunc(t.Methods, func(a, b *Method) int { return strings.Compare(a.Name, b.Name) })
+	return t
+}
+
+// Another returns the Target for a further handle of the same type.
+func (t *Table) Another(h runtime.Handle) *Target {
+	return &Target{Handle: inspect.Of(h), Table: t, wrapper: reflect.ValueOf(h)}
+}
+
+// Stats returns the handle's figures.
+func (t *Target) Stats() runtime.Stats { return t.Figures().(runtime.Stats) }
+
+// Value gives the state's type to an encoded state.
+func (t *Table) Value(state []byte) render.Value { return render.Value{Type: t.State, Data: state} }
+
+func (t *Table) method(listed inspect.Method) *Method {
+	m := &Method{Name: listed.Name, Update: listed.Update, Params: slices.Clone(t.Updates[listed.Update])}
+	if own, ok := reflect.PointerTo(t.Type).MethodByName(m.Name); ok {
+		m.Variadic, m.Results = own.Type.IsVariadic(), slices.Collect(own.Type.Outs())
+		for i := 1; m.Update == "" && i < own.Type.NumIn(); i++ {
+			typ, err := t.Program.TypeOf(own.Type.In(i))
+			if m.Params = append(m.Params, Param{fmt.Sprint("arg", i), own.Type.In(i), typ}); err != nil {
+				m.Unusable = err
+			}
+		}
+	}
+	for i, name := range listed.Params {
+		if name != "" && name != "_" {
+			m.Params[i].Name = name
+		}
+	}
+	return m
+}
+
+// mutatorName is for the first release's code, which lists no methods. It finds
+// Transfer in the name of the type LedgerTransferUpdate.
+func (t *Table) mutatorName(update reflect.Type) string {
+	state, _, _ := strings.Cut(t.Type.Name(), "[")
+	name, _, _ := strings.Cut(update.Name(), "[")
+	method := strings.TrimSuffix(name[len(state):], "Update")
+	if _, exported := reflect.PointerTo(t.Type).MethodByName(method); !exported {
+		return lowerFirst(method)
+	}
+	return method
+}
+
+// findReads is for the first release's code too. A read is a method that the state
+// and the wrapper both have, with one signature, and that is not the runtime's.
+func (t *Target) findReads() (reads []inspect.Method) {
+	state := reflect.New(t.Type)
+	for m := range state.Type().Methods() {
+		offered := t.wrapper.MethodByName(m.Name)
+		_, builtIn := reflect.TypeFor[*runtime.Synchronizer[struct{}]]().MethodByName(m.Name)
+		if !builtIn && offered.IsValid() && offered.Type() == state.Method(m.Index).Type() && !takesContext(offered.Type()) {
+			reads = append(reads, inspect.Method{Name: m.Name})
+		}
+	}
+	return reads
+}
+
+func takesContext(fn reflect.Type) bool {
+	return fn.NumIn() > 0 && fn.In(0) == reflect.TypeFor[context.Context]()
+}
+
+func lowerFirst(s string) string {
+	r, size := utf8.DecodeRuneInString(s)
+	return string(unicode.ToLower(r)) + s[size:]
+}
+
+// Types returns the parameters' types.
+func Types(params []Param) []render.Type {
+	types := make([]render.Type, len(params))
+	for i, p := range params {
+		types[i] = p.Type
+	}
+	return types
+}

@@ -1,0 +1,104 @@
+// Package statetest tests a program's own shared states.
+//
+// [Check] is a property test of any state, in one line:
+//
+//	func TestLedger(t *testing.T) { statetest.Check(t, OpenLedger, Ledger{}) }
+//
+// A [Store] injects delays, outages and lost replies, for testing how a program
+// handles them.
+package statetest
+
+import (
+	"context"
+	"math/rand/v2"
+	"reflect"
+	"testing"
+	"testing/synctest"
+
+	"github.com/syncgen/syncgen/internal/inspect"
+	"github.com/syncgen/syncgen/runtime"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// Check tests that a shared state behaves as its plain struct does. open is the
+// generated function, and initial is what to pass it.
+//
+// It makes random calls of every mutator and read on several handles, through
+// conflicts, refusals, abandoned transactions, snapshots and reopening, and makes
+// the same calls on the plain struct. If a result or a copy differs, or the runtime
+// finds a fault itself, the test fails with a short sequence of steps that shows it.
+// A mutator that refuses or panics is no failure, as long as it does so everywhere.
+//
+// Arguments come from a few small values of each type, and from what the state
+// holds and its calls have returned. Later runs also fill in the fields of the
+// initial state that were empty and that no call has changed.
+//
+// Check runs in a [synctest] bubble of its own, so do not call it inside one.
+func Check[I any, H runtime.Handle](t *testing.T, open func(context.Context, segment.Store, string, I, ...runtime.Option) (H, error), initial I, opts ...Option) {
+	t.Helper()
+	report := check(t, open, initial, opts)
+	for _, note := range report.notes {
+		t.Log(note)
+	}
+	if report.failure != "" {
+		t.Fatal(report.failure)
+	}
+}
+
+func check[I any, H runtime.Handle](t *testing.T, open func(context.Context, segment.Store, string, I, ...runtime.Option) (H, error), initial I, opts []Option) (r report) {
+	c := checker{options: options{seed: 1, runs: 100}}
+	for _, opt := range opts {
+		opt(&c.options)
+	}
+	c.rand = rand.New(rand.NewPCG(c.seed, 0))
+	c.open = func(ctx context.Context, store segment.Store, state reflect.Value, opts ...runtime.Option) (runtime.Handle, error) {
+		initial := initial
+		if state.IsValid() {
+			if state.Type() != reflect.TypeFor[I]() { // only a state with a mutex is passed by pointer
+				state = state.Elem()
+			}
+			initial = state.Interface().(I)
+		}
+		return open(ctx, store, "statetest", initial, opts...)
+	}
+	synctest.Test(t, func(t *testing.T) { r = c.check(t.Context()) })
+	return r
+}
+
+// An Option changes what [Check] tries.
+type Option func(*options)
+
+type options struct {
+	seed    uint64
+	runs    int
+	values  []reflect.Value
+	updates []inspect.Update
+}
+
+// Seed chooses other random calls. The default is 1, so a test makes the same calls
+// every time.
+func Seed(seed uint64) Option { return func(o *options) { o.seed = seed } }
+
+// Runs sets how many sequences of calls are tried. The default is 100.
+func Runs(n int) Option { return func(o *options) { o.runs = n } }
+
+// Values adds to the values that are tried wherever their type occurs in an
+// argument. Use it for those that chance would not hit, such as a valid e-mail address.
+func Values[T any](values ...T) Option {
+	return func(o *options) {
+		for i := range values {
+			o.values = append(o.values, reflect.ValueOf(&values[i]).Elem())
+		}
+	}
+}
+
+// Calls adds ready-made calls to the random ones:
+//
+//	statetest.Calls[Ledger](LedgerTransferUpdate{From: "ann", To: "bob", N: 5})
+func Calls[S any](updates ...runtime.Update[S]) Option {
+	return func(o *options) {
+		for _, u := range updates {
+			o.updates = append(o.updates, u)
+		}
+	}
+}
