@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -11,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/syncgen/syncgen/backends/internal/remote"
+	"github.com/syncgen/syncgen/backends/internal/sweep"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -19,21 +19,21 @@ type driver struct {
 	sql       *statements
 	ownsPool  bool
 	viaPooler bool
-	followers followers
+	feed      feed
 }
 
 func newDriver(ctx context.Context, pool *pgxpool.Pool, c config) (*driver, error) {
-	schema := cmp.Or(c.schema, "public")
-	if len(schema) > 63 || strings.ContainsRune(schema, 0) {
-		return nil, fmt.Errorf("the schema's name %q must be at most 63 bytes, none of them NUL", schema)
+	if len(c.schema) > 63 || strings.ContainsRune(c.schema, 0) {
+		return nil, fmt.Errorf("the schema's name %q must be at most 63 bytes, none of them NUL", c.schema)
 	}
 	viaPooler, err := detectPooler(ctx, pool)
 	if err != nil {
-		return nil, err
+		return nil, classify(err)
 	}
-	d := &driver{database: database{pool: pool}, sql: newStatements(schema), ownsPool: c.ownsPool, viaPooler: viaPooler}
-	d.unprepared = viaPooler || pool.Config().ConnConfig.DefaultQueryExecMode != pgx.QueryExecModeCacheStatement
-	if err := d.setUp(ctx, schema); err != nil {
+	d := &driver{database: database{pool: pool}, ownsPool: c.ownsPool, viaPooler: viaPooler || c.viaPooler}
+	d.unprepared = d.viaPooler || pool.Config().ConnConfig.DefaultQueryExecMode != pgx.QueryExecModeCacheStatement
+	d.feed.driver, d.feed.hub = d, sweep.NewHub(&d.feed)
+	if err := d.setUp(ctx, c.schema); err != nil {
 		return nil, err
 	}
 	return d, nil
@@ -66,8 +66,29 @@ func (d *driver) List(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
+func (d *driver) Tails(ctx context.Context, logs []remote.Log) ([]segment.Position, error) {
+	return sweep.Poll(logs,
+		func(l remote.Log) int64 { return l.(*log).id },
+		func(ids []int64) (sweep.Tails, error) { return d.tails(ctx, ids) })
+}
+
+func (d *driver) tails(ctx context.Context, ids []int64) (sweep.Tails, error) {
+	rows, err := d.query(ctx, d.sql.tails, sweep.List(ids))
+	if err != nil {
+		return nil, err
+	}
+	tails := make(sweep.Tails, len(rows))
+	for _, r := range rows {
+		if r.bool(2) {
+			return nil, d.standby()
+		}
+		tails[r.int(0)] = r.position(1)
+	}
+	return tails, nil
+}
+
 func (d *driver) Close() error {
-	d.followers.running.Wait()
+	d.feed.hub.Wait()
 	if d.ownsPool {
 		d.pool.Close()
 	}

@@ -4,159 +4,108 @@ import (
 	"context"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/syncgen/syncgen/backends/internal/remote"
+	"github.com/syncgen/syncgen/backends/internal/sweep"
+	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-const (
-	// renewEvery is well within the time that a lease has left when it is renewed.
-	renewEvery = 10 * time.Second
-
-	// pollEvery paces the sweeps while notifications cannot be had.
-	pollEvery = 100 * time.Millisecond
-
-	// sweepGap lets one sweep serve many followers that start together.
-	sweepGap = 50 * time.Millisecond
-)
-
-// followers are the logs of a store that are being followed. While there are
-// any, one feed serves them all.
-type followers struct {
-	mu      sync.Mutex
-	byID    map[int64]map[*follower]struct{}
-	feed    *feed
-	running sync.WaitGroup
-}
-
-type follower struct{ announce func(segment.Position) }
-
-// A feed listens for notifications on a connection of its own. It also sweeps:
-// it renews the leases that make writers notify, and then reads the tails,
-// which covers every append that did not see a lease.
+// A feed is the [sweep.Source] of a store. It listens for notifications on a
+// connection of its own, and its sweeps poll whenever it cannot.
 type feed struct {
-	*driver
-	stop      context.CancelFunc
-	sweepNow  chan struct{}
-	listening atomic.Bool
+	driver    *driver
+	hub       *sweep.Hub
+	watchdog  retry.Watchdog
+	listeners atomic.Int32 // one that is ending may overlap with the next
+	readOnly  atomic.Bool  // a role that may only read cannot take leases
 }
 
 func (l *log) Follow(ctx context.Context, announce func(segment.Position)) {
-	f := &follower{announce}
-	l.driver.addFollower(l.id, f)
-	<-ctx.Done()
-	l.driver.followers.remove(l.id, f)
+	l.driver.feed.hub.Follow(ctx, l.id, announce)
 }
 
-func (d *driver) addFollower(id int64, f *follower) {
-	fs := &d.followers
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	if len(fs.byID) == 0 {
-		ctx, stop := context.WithCancel(context.Background())
-		feed := &feed{driver: d, stop: stop, sweepNow: make(chan struct{}, 1)}
-		fs.byID, fs.feed = map[int64]map[*follower]struct{}{}, feed
-		fs.running.Go(func() { feed.keepSweeping(ctx) })
-		// Behind a pooler LISTEN succeeds, but on a session that others then use.
-		if !d.viaPooler {
-			fs.running.Go(func() { feed.keepListening(ctx) })
+// Sweep renews the leases that make writers notify, and then reads the tails,
+// which covers every append that did not see a lease.
+func (f *feed) Sweep(ctx context.Context, ids []int64) (tails sweep.Tails, pushed bool, err error) {
+	if f.listeners.Load() > 0 && !f.readOnly.Load() {
+		_, err := f.driver.query(ctx, f.driver.sql.lease, sweep.List(ids))
+		if refusal(err) == codeNoPrivilege {
+			f.readOnly.Store(true)
 		}
+		pushed = err == nil
 	}
-	if fs.byID[id] == nil {
-		fs.byID[id] = map[*follower]struct{}{}
-	}
-	fs.byID[id][f] = struct{}{}
-	fs.feed.hurry()
+	tails, err = f.driver.tails(ctx, ids)
+	return tails, pushed, err
 }
 
-func (fs *followers) remove(id int64, f *follower) {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	if delete(fs.byID[id], f); len(fs.byID[id]) == 0 {
-		delete(fs.byID, id)
+// Listen keeps a connection listening until ctx ends. Why one breaks is of no
+// interest: whatever else is wrong, Wait finds out when it looks for itself.
+func (f *feed) Listen(ctx context.Context) {
+	if f.driver.viaPooler {
+		return // LISTEN would succeed, but on a session that others then use
 	}
-	if len(fs.byID) == 0 {
-		fs.feed.stop()
-	}
-}
-
-func (fs *followers) announce(id int64, tail segment.Position) {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	for f := range fs.byID[id] {
-		f.announce(tail)
-	}
-}
-
-// unknownTails returns an entry for each followed log, and the ids as a list.
-func (fs *followers) unknownTails() (tails map[int64]segment.Position, list []byte) {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	tails = make(map[int64]segment.Position, len(fs.byID))
-	ids := make([]string, 0, len(fs.byID))
-	for id := range fs.byID {
-		tails[id] = remote.Unknown
-		ids = append(ids, strconv.FormatInt(id, 10))
-	}
-	return tails, []byte(strings.Join(ids, ","))
-}
-
-func (f *feed) hurry() {
-	select {
-	case f.sweepNow <- struct{}{}:
-	default:
-	}
-}
-
-func (f *feed) keepSweeping(ctx context.Context) {
-	mayLease := true
-	for pause := pollEvery; ; {
-		select {
-		case <-f.sweepNow:
-		case <-time.After(pause - sweepGap):
-		case <-ctx.Done():
-			return
+	for pace := new(retry.Backoff); pace.Sleep(ctx) == nil; {
+		conn, err := f.subscribe(ctx)
+		if err != nil {
+			continue
 		}
-		lease := mayLease && f.listening.Load()
-		switch err := f.sweep(ctx, lease); {
-		case lease && refusal(err) == codeNoPrivilege:
-			mayLease, pause = false, pollEvery // a role that may only read has to poll
-		case err != nil:
-			pause = time.Second // Wait reports the trouble when it looks for itself
-		case lease:
-			pause = renewEvery
-		default:
-			pause = pollEvery
+		f.listeners.Add(1)
+		f.hub.Hurry()
+		for err == nil {
+			err = f.receive(ctx, conn)
 		}
-		select {
-		case <-time.After(sweepGap):
-		case <-ctx.Done():
-			return
-		}
+		f.listeners.Add(-1)
+		f.hub.Hurry()
+		closeConn(ctx, conn)
 	}
 }
 
-func (f *feed) sweep(ctx context.Context, lease bool) error {
-	ctx, cancel := context.WithTimeout(ctx, remote.Timeout)
-	defer cancel()
-	tails, ids := f.followers.unknownTails()
-	if lease {
-		if _, err := f.query(ctx, f.sql.lease, ids); err != nil {
+// subscribe takes a connection out of the pool for good, so that listening
+// cannot starve a small pool.
+func (f *feed) subscribe(ctx context.Context) (conn *pgx.Conn, err error) {
+	err = f.watchdog.Do(ctx, func(ctx context.Context) error {
+		pooled, err := f.driver.pool.Acquire(ctx)
+		if err != nil {
 			return err
 		}
-	}
-	rows, err := f.query(ctx, f.sql.tails, ids)
-	if err != nil {
+		conn = pooled.Hijack()
+		if _, err = conn.Exec(ctx, "LISTEN "+channel); err != nil {
+			closeConn(ctx, conn)
+		}
 		return err
+	})
+	return conn, err
+}
+
+// receive passes on one notification or, after a silence, tests the connection.
+func (f *feed) receive(ctx context.Context, conn *pgx.Conn) error {
+	quiet, cancel := context.WithTimeout(ctx, sweep.PushedGap)
+	defer cancel()
+	notification, err := conn.WaitForNotification(quiet)
+	if err != nil {
+		return f.watchdog.Do(ctx, conn.Ping)
 	}
-	for _, r := range rows {
-		tails[r.int(0)] = r.position(1)
+	if notification == nil {
+		return nil // the pool's own OnNotification has taken it
 	}
-	for id, tail := range tails {
-		f.followers.announce(id, tail)
+	first, second, _ := strings.Cut(notification.Payload, " ")
+	if id, err := strconv.ParseInt(first, 10, 64); err == nil {
+		tail, err := strconv.ParseUint(second, 10, 63)
+		if err != nil {
+			tail = uint64(remote.Unknown)
+		}
+		f.hub.Announce(id, segment.Position(tail))
 	}
 	return nil
+}
+
+func closeConn(ctx context.Context, conn *pgx.Conn) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = conn.Close(ctx) // the socket is closed in any case
 }

@@ -3,9 +3,11 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 
 	"github.com/syncgen/syncgen/backends/internal/remote"
+	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -16,6 +18,9 @@ const (
 	// that is promoted without the last records is then most unlikely to give
 	// their positions to others, which would hide the loss.
 	maxStride = 1 << 20
+
+	// discardRows is the most rows that one statement of a truncation deletes.
+	discardRows = 2048
 )
 
 type log struct {
@@ -31,44 +36,91 @@ func (l *log) Append(ctx context.Context, after segment.Position, data []byte) (
 	if after == segment.Any {
 		sql, condition = l.driver.sql.appendAny, l.Seen()
 	}
+	rows, err := l.driver.transact(ctx, l.appending(sql, condition, data))
+	if err != nil {
+		return 0, err
+	}
+	return l.landed(ctx, rows[0], after)
+}
+
+func (l *log) appending(sql string, condition segment.Position, data []byte) statement {
 	if data == nil {
 		data = []byte{} // nil is NULL
 	}
-	rows, err := l.driver.query(ctx, sql, bigint(l.id), bigint(condition), bigint(1+rand.Int64N(maxStride)), data)
+	return bind(sql, bigint(l.id), bigint(condition), bigint(2+rand.Int64N(maxStride-2)), data)
+}
+
+// landed interprets the answer to an append.
+func (l *log) landed(ctx context.Context, answer row, after segment.Position) (segment.Position, error) {
 	switch {
-	case err != nil:
-		return 0, err
-	case rows[0][0] == nil:
+	case answer[0] == nil:
 		return 0, segment.ErrGone
-	case rows[0].position(0) != 0:
-		return rows[0].position(0), nil
+	case answer.position(0) != 0:
+		return answer.position(0), nil
 	case after == segment.Any:
 		return 0, l.diagnose(ctx)
 	}
 	return 0, segment.ErrConflict
 }
 
-func (l *log) Page(ctx context.Context, after segment.Position) (remote.Page, error) {
-	rows, err := l.driver.query(ctx, l.driver.sql.page, bigint(l.id), bigint(l.Seen()), bigint(after))
+// Exchange commits its record without waiting for the disk, which frees the
+// log's row for the next writer at once, and then waits in the transaction that
+// reads. Writers in many processes so share one flush. Meanwhile the record is
+// visible but not durable: its even position tells other readers to wait too.
+func (l *log) Exchange(ctx context.Context, after segment.Position, data []byte) (segment.Position, []segment.Record, error) {
+	sql := l.driver.sql
+	results, err := l.driver.send(ctx,
+		begin, l.appending(sql.appendUnflushed, l.Seen(), data), commit,
+		begin, bind(sql.following, bigint(l.id), bigint(after), bigint(l.PageLimit())), bind(sql.flush, bigint(l.id)), commit)
 	switch {
+	case err != nil && len(results) < 3:
+		return 0, nil, classify(err)
 	case err != nil:
-		return remote.Page{}, err
-	case len(rows) == 0:
-		return remote.Page{}, l.diagnose(ctx)
-	case after != 0 && after < rows[0].position(1):
-		return remote.Page{}, segment.ErrTruncated
-	case rows[0][2] == nil:
-		return remote.Page{}, nil
+		return 0, nil, err // the record is in the log, but may not be durable
 	}
+	at, err := l.landed(ctx, results[1][0], segment.Any)
+	if err != nil {
+		return 0, nil, err
+	}
+	return at, records(results[4]), nil
+}
+
+// records takes the position and the data from the first columns of rows.
+func records(rows []row) []segment.Record {
 	records := make([]segment.Record, len(rows))
 	for i, r := range rows {
-		records[i] = segment.Record{Position: r.position(2), Data: r[3]}
+		records[i] = segment.Record{Position: r.position(0), Data: r[1]}
 	}
-	return remote.Page{Records: records, More: records[len(rows)-1].Position < rows[0].position(0)}, nil
+	return records
+}
+
+// read runs a query, and returns its rows once all that it saw is durable.
+func (l *log) read(ctx context.Context, sql string, args ...[]byte) ([]row, error) {
+	id, seen := bigint(l.id), bigint(l.Seen())
+	return l.driver.transact(ctx, statement{sql, append([][]byte{id, seen}, args...)}, bind(l.driver.sql.flushIfNew, id, seen))
+}
+
+func (l *log) Page(ctx context.Context, after segment.Position) (remote.Page, error) {
+	rows, err := l.read(ctx, l.driver.sql.page, bigint(after), bigint(l.PageLimit()))
+	if err != nil {
+		return remote.Page{}, err
+	}
+	if len(rows) == 0 {
+		return remote.Page{}, l.diagnose(ctx)
+	}
+	switch tail, truncated := rows[0].position(2), rows[0].position(3); {
+	case after != 0 && after < truncated:
+		return remote.Page{}, segment.ErrTruncated
+	case rows[0][0] != nil:
+		return remote.Page{Records: records(rows), More: rows[len(rows)-1].position(0) < tail}, nil
+	case max(after, truncated) < tail:
+		return remote.Page{}, fmt.Errorf("%w: rows of syncgen_records have been deleted, or row-level security hides them", segment.ErrCorrupt)
+	}
+	return remote.Page{}, nil
 }
 
 func (l *log) Tail(ctx context.Context) (segment.Position, error) {
-	rows, err := l.driver.query(ctx, l.driver.sql.head, bigint(l.id), bigint(l.Seen()))
+	rows, err := l.read(ctx, l.driver.sql.head)
 	switch {
 	case err != nil:
 		return 0, err
@@ -100,14 +152,30 @@ func (l *log) Truncate(ctx context.Context, through segment.Position) error {
 	if len(rows) == 0 {
 		return l.diagnose(ctx)
 	}
-	_, err = l.driver.query(ctx, l.driver.sql.discard, bigint(l.id), rows[0][0])
-	return err
+	return l.discard(ctx, rows[0].position(0))
 }
 
-// Delete takes two statements, so that the second sees the record of an append
-// that the first had to wait for.
+// discard deletes rows in steps that are small enough for any statement_timeout.
+func (l *log) discard(ctx context.Context, through segment.Position) error {
+	for done, step := segment.Position(0), discardRows; done < through; {
+		retry.Allow(ctx, remote.Timeout)
+		rows, err := l.driver.query(ctx, l.driver.sql.discard, bigint(l.id), bigint(done), bigint(through), bigint(step))
+		switch {
+		case refusal(err) == codeCancelled && step > 1:
+			step /= 2
+		case err != nil:
+			return err
+		default:
+			done = rows[0].position(0)
+		}
+	}
+	return nil
+}
+
+// Delete is one transaction, so that it leaves no rows that nothing refers to.
+// Its last statement sees the record of an append that the one before waited for.
 func (l *log) Delete(ctx context.Context) error {
-	id := [][]byte{bigint(l.id)}
-	_, err := l.driver.transact(ctx, statement{l.driver.sql.dropHead, id}, statement{l.driver.sql.dropRecords, id})
+	sql, id := l.driver.sql, bigint(l.id)
+	_, err := l.driver.transact(ctx, bind(untimed), bind(sql.dropHead, id), bind(sql.dropRecords, id))
 	return err
 }

@@ -5,9 +5,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync/atomic"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -15,13 +16,16 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// SQLSTATE codes.
+// SQLSTATE codes, and a class of them.
 const (
 	codeReadOnly      = "25006"
+	classLogin        = "28"
+	codeNoDatabase    = "3D000"
 	codeSerialization = "40001"
 	codeNoPrivilege   = "42501"
 	codeUnknownTable  = "42P01"
 	codeDiskFull      = "53100"
+	codeCancelled     = "57014"
 )
 
 // errStandby refuses a standby, whose answers may be out of date.
@@ -47,10 +51,19 @@ type statement struct {
 	args [][]byte
 }
 
+func bind(sql string, args ...[]byte) statement { return statement{sql, args} }
+
+var (
+	begin  = bind("BEGIN ISOLATION LEVEL READ COMMITTED")
+	commit = bind("COMMIT")
+)
+
 // A row is a result's columns in binary format. NULL is nil.
 type row [][]byte
 
-func bigint[T ~int64 | ~uint64](n T) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+func bigint[T ~int | ~int64 | ~uint64](n T) []byte {
+	return binary.BigEndian.AppendUint64(nil, uint64(n))
+}
 
 func (r row) int(i int) int64                 { return int64(r.position(i)) }
 func (r row) position(i int) segment.Position { return segment.Position(binary.BigEndian.Uint64(r[i])) }
@@ -60,72 +73,43 @@ func (db *database) query(ctx context.Context, sql string, args ...[]byte) ([]ro
 	return db.transact(ctx, statement{sql, args})
 }
 
-// transact runs statements as one transaction and returns all their rows. It
-// sends them again only after an error that has rolled them back.
+// transact runs statements as one transaction and returns the rows of the first.
+// It sends them again only after an error that has rolled them back.
 func (db *database) transact(ctx context.Context, statements ...statement) ([]row, error) {
-	for {
-		strict := db.strict.Load()
-		rows, err := db.send(ctx, statements, strict)
-		switch code := refusal(err); {
-		case code == codeSerialization && !strict:
-			db.strict.Store(true)
-		case code == codeReadOnly || code == codeNoPrivilege || code == codeDiskFull:
-			return nil, remote.Reject(err)
-		case code == codeUnknownTable:
-			return nil, fmt.Errorf("%w: %w", segment.ErrGone, err)
-		default:
-			return rows, err
+	if !db.strict.Load() {
+		results, err := db.send(ctx, statements...)
+		if err == nil {
+			return results[0], nil
 		}
+		if refusal(err) != codeSerialization {
+			return nil, classify(err)
+		}
+		db.strict.Store(true)
 	}
+	results, err := db.send(ctx, slices.Concat([]statement{begin}, statements, []statement{commit})...)
+	if err != nil {
+		return nil, classify(err)
+	}
+	return results[1], nil
 }
 
-func (db *database) send(ctx context.Context, statements []statement, strict bool) (rows []row, err error) {
-	pooled, err := db.pool.Acquire(ctx)
-	if err != nil {
-		return nil, err
+// classify marks the errors that last, and prove that a transaction did nothing.
+func classify(err error) error {
+	switch code := refusal(err); {
+	case code == codeReadOnly, code == codeNoPrivilege, code == codeDiskFull, code == codeNoDatabase, strings.HasPrefix(code, classLogin):
+		return remote.Reject(err)
+	case code == codeUnknownTable:
+		return fmt.Errorf("%w: %w", segment.ErrGone, err)
 	}
-	defer pooled.Release()
-	conn := pooled.Conn()
-
-	binaryFormat := []int16{pgx.BinaryFormatCode}
-	var batch pgconn.Batch
-	if strict {
-		batch.ExecParams("BEGIN ISOLATION LEVEL READ COMMITTED", nil, nil, nil, nil)
-	}
-	for _, s := range statements {
-		if db.unprepared {
-			batch.ExecParams(s.sql, s.args, nil, binaryFormat, binaryFormat)
-			continue
-		}
-		prepared, err := conn.Prepare(ctx, s.sql, s.sql) // cached by the connection
-		if err != nil {
-			return nil, err
-		}
-		batch.ExecPrepared(prepared.Name, s.args, binaryFormat, binaryFormat)
-	}
-	if strict {
-		batch.ExecParams("COMMIT", nil, nil, nil, nil)
-	}
-
-	results, err := conn.PgConn().ExecBatch(ctx, &batch).ReadAll()
-	if refusal(err) == codeReadOnly {
-		_ = conn.Close(ctx) // the next connection may reach a new primary
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, result := range results {
-		for _, columns := range result.Rows {
-			rows = append(rows, columns)
-		}
-	}
-	return rows, nil
+	return err
 }
 
-// refusal returns the SQLSTATE of an error that has rolled its transaction
-// back, or "". A fatal error proves nothing: it can follow the commit.
+// refusal returns the SQLSTATE of an error that has rolled its transaction back
+// or refused a new connection, or "". Any other fatal error proves nothing: it
+// can follow the commit.
 func refusal(err error) string {
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.SeverityUnlocalized == "ERROR" {
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && (connecting || pgErr.SeverityUnlocalized == "ERROR") {
 		return pgErr.Code
 	}
 	return ""

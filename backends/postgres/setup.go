@@ -22,27 +22,54 @@ const survey = `
 		EXISTS (SELECT FROM pg_tables WHERE schemaname = $1::text AND tablename = 'syncgen_format')`
 
 // setUp creates the tables unless they exist, so a role that may not create
-// any can use those that another has made.
-func (d *driver) setUp(ctx context.Context, schema string) error {
-	rows, err := d.query(ctx, survey, []byte(schema))
-	switch {
-	case err != nil:
-		return err
-	case rows[0].bool(0):
-		return errStandby
-	case !rows[0].bool(2):
-		if err := d.createTables(ctx, schema); err != nil {
-			return fmt.Errorf("creating tables in schema %q: %w", schema, err)
+// any can use those that another has made. The schema given may be "".
+func (d *driver) setUp(ctx context.Context, given string) (err error) {
+	schema := given
+	if schema == "" {
+		if schema, err = d.findSchema(ctx); err != nil {
+			return err
 		}
 	}
-	if rows, err = d.query(ctx, d.sql.format); err != nil {
+	rows, err := d.query(ctx, survey, []byte(schema))
+	if err != nil {
 		return err
+	}
+	if rows[0].bool(0) {
+		return errStandby
+	}
+
+	// A server or an administrator may have withdrawn the function.
+	_, err = d.query(ctx, `SELECT `+emitMessage+`, `+unflushed)
+	if err != nil && refusal(err) == "" {
+		return err
+	}
+	d.sql = newStatements(schema, err == nil)
+
+	if !rows[0].bool(2) {
+		if err := d.createTables(ctx, schema, given == "" || given == "public"); err != nil {
+			return fmt.Errorf("creating tables in schema %q: %w%s", schema, classify(err), hint(err, "CREATE"))
+		}
+	}
+	switch rows, err = d.query(ctx, d.sql.format); {
+	case err != nil:
+		return fmt.Errorf("reading tables in schema %q: %w%s", schema, err, hint(err, "USAGE and rights on the tables"))
+	case rows[0][0] == nil:
+		return fmt.Errorf("the table syncgen_format in schema %q shows no row: if the tables have row-level security, "+
+			"connect as their owner, or give this role a policy that allows every row", schema)
 	}
 	return remote.CheckFormat(string(rows[0][0]))
 }
 
+// hint says what to do about a missing privilege, if that is what err reports.
+func hint(err error, privilege string) string {
+	if refusal(err) != codeNoPrivilege {
+		return ""
+	}
+	return "; grant this role " + privilege + ", or name a schema of its own with schema=NAME in the URL or with WithSchema"
+}
+
 // createTables takes a lock because IF NOT EXISTS fails under a race.
-func (d *driver) createTables(ctx context.Context, schema string) error {
+func (d *driver) createTables(ctx context.Context, schema string, onPath bool) error {
 	return pgx.BeginTxFunc(ctx, d.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		// The timeout frees the lock should this process stall while holding it.
 		_, err := tx.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(`+setupLock+`)`)
@@ -59,7 +86,9 @@ func (d *driver) createTables(ctx context.Context, schema string) error {
 				return err
 			}
 		}
-		_, err = tx.Exec(ctx, d.sql.createTables)
+		if _, err = tx.Exec(ctx, d.sql.createTables); err == nil && onPath {
+			_, err = tx.Exec(ctx, d.sql.comment)
+		}
 		return err
 	})
 }

@@ -11,17 +11,19 @@ import (
 
 // statements holds the SQL for one schema.
 type statements struct {
-	createSchema, createTables, format  string
-	find, create, list                  string
-	appendAt, appendAny, head, page     string
-	cut, discard, dropHead, dropRecords string
-	lease, tails                        string
+	createSchema, createTables, comment, format string
+	find, create, list                          string
+	appendAt, appendAny, appendUnflushed        string
+	head, page, following, flush, flushIfNew    string
+	cut, discard, dropHead, dropRecords         string
+	lease, tails                                string
 }
 
 // channel carries "id tail" after an append, and "id" after a deletion.
 const channel = "syncgen"
 
-func newStatements(schema string) *statements {
+// newStatements uses [emitMessage] only if mayEmit is set.
+func newStatements(schema string, mayEmit bool) *statements {
 	quoted := pgx.Identifier{schema}.Sanitize()
 	expand := strings.NewReplacer(
 		"{schema}", quoted,
@@ -29,6 +31,15 @@ func newStatements(schema string) *statements {
 		"{logs}", quoted+".syncgen_logs",
 		"{records}", quoted+".syncgen_records",
 	).Replace
+
+	// A commit that has written to the WAL waits until all before it is durable.
+	// An empty message is the cheapest such write, and needs no right to a table.
+	flush := `SELECT ` + emitMessage + `, ` + durably + ` WHERE $1::bigint IS NOT NULL`
+	flushIfNew := `SELECT ` + emitMessage + `, ` + durably + ` FROM {logs} WHERE id = $1::bigint AND ` + mayBeLost
+	if !mayEmit {
+		flush = `UPDATE {logs} SET tail = tail WHERE id = $1::bigint RETURNING ` + durably
+		flushIfNew = `UPDATE {logs} SET tail = tail WHERE id = $1::bigint AND ` + mayBeLost + ` RETURNING ` + durably
+	}
 
 	return &statements{
 		createSchema: expand(`CREATE SCHEMA {schema}`),
@@ -55,7 +66,8 @@ func newStatements(schema string) *statements {
 			ALTER TABLE {records} ALTER data SET STORAGE EXTERNAL;
 			CREATE TABLE {format} (version text PRIMARY KEY);
 			INSERT INTO {format} VALUES ('` + remote.Format + `')`),
-		format: expand(`SELECT max(version) FROM {format}`),
+		comment: expand(`COMMENT ON TABLE {format} IS '` + pathComment + `'`),
+		format:  expand(`SELECT max(version) FROM {format}`),
 
 		find: expand(`SELECT pg_is_in_recovery(), (SELECT id FROM {logs} WHERE digest = $1::text)`),
 		create: expand(`
@@ -63,22 +75,24 @@ func newStatements(schema string) *statements {
 			ON CONFLICT DO NOTHING RETURNING ` + durably),
 		list: expand(`SELECT name FROM {logs}`),
 
-		appendAt:  expand(appendIf(`tail = $2::bigint`)),
-		appendAny: expand(appendIf(intact)),
+		appendAt:        expand(appendIf(`tail = $2::bigint`, oddPosition, durably)),
+		appendAny:       expand(appendIf(intact, oddPosition, durably)),
+		appendUnflushed: expand(appendIf(intact, evenPosition, unflushed)),
+		flush:           expand(flush),
+		flushIfNew:      expand(flushIfNew),
+
 		head: expand(`
 			SELECT pg_is_in_recovery(), tail, ` + intact + `
 			FROM (SELECT) AS one LEFT JOIN {logs} h ON id = $1::bigint`),
 
 		// One statement is one snapshot, so truncated describes these very records.
 		page: expand(`
-			SELECT tail, truncated, r.position, r.data
-			FROM {logs} h LEFT JOIN LATERAL (
-				SELECT position, data,
-					sum(length(data)) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) - length(data) AS start
-				FROM {records} WHERE log = $1::bigint AND position > greatest($3::bigint, h.truncated)
-				ORDER BY position LIMIT ` + strconv.Itoa(remote.PageRecords) + `
-			) r ON r.start < ` + strconv.Itoa(remote.PageBytes) + `
+			SELECT r.position, r.data, tail, truncated
+			FROM {logs} h LEFT JOIN LATERAL (` + recordsAfter(`greatest($3::bigint, h.truncated)`) + `) r ON r.start < $4::bigint
 			WHERE id = $1 AND ` + intact + ` ORDER BY r.position`),
+		following: expand(`
+			SELECT position, data FROM (` + recordsAfter(`$2::bigint`) + `) r
+			WHERE start < $3::bigint AND (SELECT truncated FROM {logs} WHERE id = $1) <= $2 ORDER BY position`),
 
 		// truncated is always the position of a record, the last one dropped.
 		cut: expand(`
@@ -86,7 +100,16 @@ func newStatements(schema string) *statements {
 				(SELECT position FROM {records} WHERE log = $1::bigint AND position <= $3::bigint
 				ORDER BY position DESC LIMIT 1))
 			WHERE id = $1 AND ` + intact + ` RETURNING truncated`),
-		discard: expand(`DELETE FROM {records} WHERE log = $1::bigint AND position <= $2::bigint`),
+
+		// This deletes up to $4 rows from after $2 through $3, and says how far it got.
+		discard: expand(`
+			WITH step AS (
+				SELECT coalesce((SELECT position FROM {records} WHERE log = $1::bigint AND position > $2::bigint AND position <= $3::bigint
+				ORDER BY position OFFSET $4::bigint - 1 LIMIT 1), $3) AS through
+			), deleted AS (
+				DELETE FROM {records} WHERE log = $1 AND position > $2 AND position <= (SELECT through FROM step)
+			)
+			SELECT through FROM step`),
 
 		dropHead:    expand(`DELETE FROM {logs} WHERE id = $1::bigint RETURNING pg_notify('` + channel + `', id::text), ` + durably),
 		dropRecords: expand(`DELETE FROM {records} WHERE log = $1::bigint`),
@@ -96,7 +119,7 @@ func newStatements(schema string) *statements {
 			UPDATE {logs} SET followed_until = now() + interval '1 minute' WHERE id IN (
 				SELECT id FROM {logs} WHERE ` + listed + ` AND followed_until < now() + interval '30 seconds'
 				ORDER BY id FOR UPDATE)`),
-		tails: expand(`SELECT id, tail FROM {logs} WHERE ` + listed),
+		tails: expand(`SELECT id, tail, pg_is_in_recovery() FROM {logs} WHERE ` + listed),
 	}
 }
 
@@ -104,23 +127,53 @@ const (
 	// intact holds unless the record at $2, which the handle has seen, was lost.
 	intact = `($2::bigint <= h.truncated OR EXISTS (SELECT FROM {records} WHERE log = $1::bigint AND position = $2))`
 
-	// durably makes this commit wait for the disk even where commits do not.
-	durably = `CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
+	// durably makes this commit wait for the disk and the synchronous standbys even
+	// where commits do not, and warn if that wait is cancelled.
+	durably = `
+		CASE WHEN current_setting('synchronous_commit') IN ('off', 'local') THEN set_config('synchronous_commit', 'on', true) END,
+		CASE WHEN current_setting('client_min_messages') = 'error' THEN set_config('client_min_messages', 'warning', true) END`
+
+	// unflushed makes this commit wait for neither.
+	unflushed = `set_config('synchronous_commit', 'off', true)`
+
+	// A record that is committed unflushed gets an even position. The first release
+	// gives one to half of its records, which costs a reader time and nothing else.
+	evenPosition = `(tail + $3::bigint) & -2`
+	oddPosition  = `(tail + $3::bigint) | 1`
+
+	// mayBeLost holds if a crash or a failover could still take the tail away,
+	// unless the handle has seen it, at $2. Any commit may have stopped waiting
+	// for its standby, and nothing but a warning to its client tells of that.
+	mayBeLost = `tail <> $2::bigint AND (tail & 1 = 0 OR current_setting('synchronous_standby_names') <> '')`
+
+	emitMessage = `pg_logical_emit_message(true, 'syncgen', ''::text)`
+
+	// untimed lifts statement_timeout for the rest of a transaction.
+	untimed = `SELECT set_config('statement_timeout', '0', true)`
 
 	// listed matches the ids in $1, which are separated by commas.
 	listed = `id = ANY (string_to_array($1::text, ',')::bigint[])`
 )
 
-// appendIf adds the record $4 to log $1, $3 positions on. It returns the new
+// recordsAfter selects a page's worth of the records of log $1, each with the
+// number of bytes that come before it.
+func recordsAfter(position string) string {
+	return `
+		SELECT position, data, sum(length(data)) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) - length(data) AS start
+		FROM {records} WHERE log = $1::bigint AND position > ` + position + `
+		ORDER BY position LIMIT ` + strconv.Itoa(remote.PageRecords)
+}
+
+// appendIf adds the record $4 to log $1, about $3 positions on. It returns the new
 // tail, or 0 if the condition fails, or NULL if the log is gone.
 //
 // NOTIFY serializes the commits of the whole server, so it is sent only while
 // a follower holds a lease.
-func appendIf(condition string) string {
+func appendIf(condition, position, durability string) string {
 	return `
 		WITH head AS (
-			UPDATE {logs} h SET tail = tail + $3::bigint WHERE id = $1::bigint AND ` + condition + `
-			RETURNING tail, ` + durably + `,
+			UPDATE {logs} h SET tail = ` + position + ` WHERE id = $1::bigint AND ` + condition + `
+			RETURNING tail, ` + durability + `,
 				CASE WHEN followed_until > now() THEN pg_notify('` + channel + `', id || ' ' || tail) END
 		), record AS (
 			INSERT INTO {records} (log, position, data) SELECT $1, tail, $4::bytea FROM head
