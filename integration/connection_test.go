@@ -149,6 +149,7 @@ func TestUnreachable(t *testing.T) {
 	on(t, singles, volatile, func(t *testing.T, c *servers.Cluster) {
 		c.Kill(0)
 		scheme, _, _ := strings.Cut(c.URL(""), "://")
-		wantRefusal(t, scheme+"://user:"+password+"@"+c.Addrs()[0], c.Addrs()[0])
+		path := map[string]string{"mysql": "/test"}[scheme]
+		wantRefusal(t, scheme+"://user:"+password+"@"+c.Addrs()[0]+path, c.Addrs()[0])
 	})
 }

@@ -3,5 +3,7 @@
 //
 // The PostgreSQL tests need its server programs, and one needs PgBouncer. They
 // are skipped without, unless SYNCGEN_REQUIRE_POSTGRES=1 makes that a failure.
+// The MySQL tests need MariaDB's, and SYNCGEN_REQUIRE_MYSQL=1 does the same there.
+// SYNCGEN_MYSQLD=/path/to/mysqld runs them on MySQL itself.
 // SYNCGEN_TORTURE=1 makes the fault tests run longer.
 package integration

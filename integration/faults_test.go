@@ -22,7 +22,7 @@ func TestLinearizableUnderFaults(t *testing.T) {
 	if os.Getenv("SYNCGEN_TORTURE") == "1" {
 		rounds = 5
 	}
-	on(t, []engine{postgres1, nats3, etcd3}, durable, func(t *testing.T, c *servers.Cluster) {
+	on(t, []engine{postgres1, mysql1, nats3, etcd3}, durable, func(t *testing.T, c *servers.Cluster) {
 		space := namespace()
 		l := startLoad(t, c, space)
 		for range rounds {

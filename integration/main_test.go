@@ -38,13 +38,14 @@ type engine struct {
 
 var (
 	postgres1 = engine{"postgres", servers.Postgres, 1}
+	mysql1    = engine{"mysql", servers.MySQL, 1}
 	nats1     = engine{"nats", servers.NATS, 1}
 	nats3     = engine{"nats3", servers.NATS, 3}
 	etcd1     = engine{"etcd", servers.Etcd, 1}
 	etcd3     = engine{"etcd3", servers.Etcd, 3}
 
-	singles    = []engine{postgres1, nats1, etcd1}
-	allEngines = []engine{postgres1, nats1, nats3, etcd1, etcd3}
+	singles    = []engine{postgres1, mysql1, nats1, etcd1}
+	allEngines = []engine{postgres1, mysql1, nats1, nats3, etcd1, etcd3}
 )
 
 // A test that crashes no server has no need to wait for the disk.

@@ -149,7 +149,7 @@ func TestPostgresFailover(t *testing.T) {
 	store := openStore(t, primary.URLVia(space, proxy.Addr()))
 	unaware := openLog(t, store)
 	kept := put(t, unaware, 0, "kept")
-	standby := servers.Standby(t, primary)
+	standby := servers.Standby(t, primary, servers.Config{})
 
 	// Each call gets a handle that has seen the record, but not yet its loss.
 	lost := put(t, openLog(t, store), kept, "lost")

@@ -21,7 +21,9 @@ func TestStores(t *testing.T) {
 		t.Run("StartAtOnce", func(t *testing.T) { startAtOnce(t, c) })
 		t.Run("PositionsInGaps", func(t *testing.T) { positionsInGaps(t, c) })
 		t.Run("MixedRecords", func(t *testing.T) { mixedRecords(t, c) })
-		t.Run("PushesToFollowers", func(t *testing.T) { pushesToFollowers(t, c) })
+		if !strings.HasPrefix(c.URL(""), "mysql") { // which can only be polled
+			t.Run("PushesToFollowers", func(t *testing.T) { pushesToFollowers(t, c) })
+		}
 		t.Run("LostReply", func(t *testing.T) { lostReply(t, c) })
 		t.Run("CloseDuringAppend", func(t *testing.T) { closeDuringAppend(t, c) })
 		if len(c.Addrs()) == 1 {
@@ -72,7 +74,7 @@ func thousandStates(t *testing.T, c *servers.Cluster) {
 	const states = 1030 // more than a page of names
 	space, proxy := namespace(), servers.NewProxy(t, c.Addrs()[0])
 	url := c.URLVia(space, proxy.Addr())
-	if strings.HasPrefix(url, "postgres") {
+	if strings.HasPrefix(url, "postgres") || strings.HasPrefix(url, "mysql") {
 		url += "&pool_max_conns=4"
 	}
 	store := openStore(t, url)

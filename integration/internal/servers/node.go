@@ -3,6 +3,7 @@ package servers
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -104,4 +105,29 @@ func Tool(tb testing.TB, name string) string {
 		tools.paths[name] = strings.TrimSpace(string(out))
 	}
 	return tools.paths[name]
+}
+
+// missing skips a test that needs a program, or fails it if a variable says so.
+func missing(tb testing.TB, what, debian, homebrew, variable string) {
+	tb.Helper()
+	message := fmt.Sprintf("%s is not installed: get it with `apt-get install %s` or `brew install %s`", what, debian, homebrew)
+	if os.Getenv(variable) == "1" {
+		tb.Fatal(message)
+	}
+	tb.Skip(message)
+}
+
+// untilEOF wraps a command so that it gets a signal when its input is closed.
+func untilEOF(signal string, argv ...string) []string {
+	script := `"$@" & read -r _; kill -` + signal + ` $!; wait`
+	return append([]string{"sh", "-c", script, "sh"}, argv...)
+}
+
+func run(tb testing.TB, dir string, argv ...string) {
+	tb.Helper()
+	cmd := exec.CommandContext(tb.Context(), argv[0], argv[1:]...)
+	cmd.Dir = dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		tb.Fatalf("%s: %v\n%s", cmd, err, out)
+	}
 }

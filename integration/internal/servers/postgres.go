@@ -17,22 +17,25 @@ import (
 func Postgres(tb testing.TB, config Config) *Cluster {
 	tb.Helper()
 	bin, dir := postgresBin(tb), sharedDir(tb)
-	run(tb, dir, filepath.Join(bin, "initdb"), "-D", "data", "-U", "postgres", "--no-sync", "--no-locale", "-E", "UTF8")
+	runAsPostgres(tb, dir, filepath.Join(bin, "initdb"), "-D", "data", "-U", "postgres", "--no-sync", "--no-locale", "-E", "UTF8")
 	hba := "host all,replication postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
 	must(tb, os.WriteFile(filepath.Join(dir, "data", "pg_hba.conf"), []byte(hba), 0o600))
 	return startPostgres(tb, dir, config)
 }
 
 // Standby starts a standby that is a copy of primary as it is now, and that
-// receives nothing more. It takes writes after SELECT pg_promote().
-func Standby(tb testing.TB, primary *Cluster) *Cluster {
+// receives nothing more unless config sets primary_conninfo. It takes writes after
+// SELECT pg_promote().
+func Standby(tb testing.TB, primary *Cluster, config Config) *Cluster {
 	tb.Helper()
 	bin, dir := postgresBin(tb), sharedDir(tb)
-	run(tb, dir, filepath.Join(bin, "pg_basebackup"), "-D", "data", "--no-sync", "--checkpoint=fast",
+	runAsPostgres(tb, dir, filepath.Join(bin, "pg_basebackup"), "-D", "data", "--no-sync", "--checkpoint=fast",
 		"-d", "postgres://postgres@"+primary.Addrs()[0])
-	run(tb, dir, "touch", "data/standby.signal")
-	return startPostgres(tb, dir, Config{})
+	runAsPostgres(tb, dir, "touch", "data/standby.signal")
+	return startPostgres(tb, dir, config)
 }
+
+const requirePostgres = "SYNCGEN_REQUIRE_POSTGRES"
 
 const postgresURL = "postgres://postgres@%s/postgres?sslmode=disable&schema=%s"
 
@@ -45,7 +48,7 @@ func startPostgres(tb testing.TB, dir string, config Config) *Cluster {
 	must(tb, os.WriteFile(filepath.Join(dir, "data", "postgresql.conf"), []byte(settings), 0o600))
 
 	// SIGQUIT stops every process of the server at once, with no checkpoint.
-	argv := untilEOF("QUIT", filepath.Join(postgresBin(tb), "postgres"), "-D", "data")
+	argv := unprivileged(untilEOF("QUIT", filepath.Join(postgresBin(tb), "postgres"), "-D", "data")...)
 	n := &node{addr: addr, dir: dir, argv: argv, ready: "database system is ready to accept"}
 	return (&Cluster{tb: tb, nodes: []*node{n}, url: postgresURL}).start()
 }
@@ -59,7 +62,7 @@ func PgBouncer(tb testing.TB, server *Cluster) *Cluster {
 		program, err = exec.LookPath("/usr/sbin/pgbouncer")
 	}
 	if err != nil {
-		missing(tb, "PgBouncer", "pgbouncer")
+		missing(tb, "PgBouncer", "pgbouncer", "pgbouncer", requirePostgres)
 	}
 	dir, addr := sharedDir(tb), freeAddr(tb)
 	host, port, _ := net.SplitHostPort(addr)
@@ -76,7 +79,7 @@ default_pool_size = 4
 server_round_robin = 1
 `, host, serverPort, port)
 	must(tb, os.WriteFile(filepath.Join(dir, "config"), []byte(config), 0o644)) // another user reads it
-	n := &node{addr: addr, dir: dir, argv: untilEOF("KILL", program, "config"), ready: "process up"}
+	n := &node{addr: addr, dir: dir, argv: unprivileged(untilEOF("KILL", program, "config")...), ready: "process up"}
 	return (&Cluster{tb: tb, nodes: []*node{n}, url: postgresURL}).start()
 }
 
@@ -94,17 +97,8 @@ func postgresBin(tb testing.TB) string {
 			return filepath.Dir(program)
 		}
 	}
-	missing(tb, "PostgreSQL", "postgresql")
+	missing(tb, "PostgreSQL", "postgresql", "postgresql", requirePostgres)
 	return ""
-}
-
-func missing(tb testing.TB, what, pkg string) {
-	tb.Helper()
-	message := fmt.Sprintf("%s is not installed: get it with `apt-get install %s` or `brew install %[2]s`", what, pkg)
-	if os.Getenv("SYNCGEN_REQUIRE_POSTGRES") == "1" {
-		tb.Fatal(message)
-	}
-	tb.Skip(message)
 }
 
 // sharedDir returns a folder that the server's user owns, which one under
@@ -128,18 +122,7 @@ func unprivileged(argv ...string) []string {
 	return argv
 }
 
-// untilEOF wraps a command so that it gets a signal when its input is closed.
-func untilEOF(signal string, argv ...string) []string {
-	script := `"$@" & read -r _; kill -` + signal + ` $!; wait`
-	return unprivileged(append([]string{"sh", "-c", script, "sh"}, argv...)...)
-}
-
-func run(tb testing.TB, dir string, argv ...string) {
+func runAsPostgres(tb testing.TB, dir string, argv ...string) {
 	tb.Helper()
-	argv = unprivileged(argv...)
-	cmd := exec.CommandContext(tb.Context(), argv[0], argv[1:]...)
-	cmd.Dir = dir
-	if out, err := cmd.CombinedOutput(); err != nil {
-		tb.Fatalf("%s: %v\n%s", cmd, err, out)
-	}
+	run(tb, dir, unprivileged(argv...)...)
 }

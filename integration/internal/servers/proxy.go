@@ -21,6 +21,9 @@ type Proxy struct {
 	links   map[*link]struct{}
 	held    [2]bool // by direction
 	delay   time.Duration
+	rate    int          // in bytes a second, or 0 for no limit
+	free    [2]time.Time // by direction, when all the data that was let in has passed
+	bursts  int
 }
 
 // Directions.
@@ -30,7 +33,10 @@ const (
 )
 
 // A link is one forwarded connection.
-type link struct{ client, server net.Conn }
+type link struct {
+	client, server net.Conn
+	asking         bool // whether the client has spoken last
+}
 
 // NewProxy starts a proxy to target, which stops when the test ends.
 func NewProxy(tb testing.TB, target string) *Proxy {
@@ -85,6 +91,18 @@ func (p *Proxy) Mend() { p.update(func() { p.held = [2]bool{} }) }
 // Delay makes data take this much longer, each way.
 func (p *Proxy) Delay(d time.Duration) { p.update(func() { p.delay = d }) }
 
+// Limit lets only so many bytes a second pass each way, on all connections
+// together. 0 lifts the limit.
+func (p *Proxy) Limit(bytesPerSecond int) { p.update(func() { p.rate = bytesPerSecond }) }
+
+// Requests returns how often a client has begun to send on a connection where the
+// server had spoken last. Requests that overlap on one connection count as one.
+func (p *Proxy) Requests() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.bursts
+}
+
 // Redirect sends new connections to another target.
 func (p *Proxy) Redirect(target string) { p.update(func() { p.target = target }) }
 
@@ -112,7 +130,7 @@ func (p *Proxy) accept() {
 				_ = client.Close() // which is how the client learns of it
 				return
 			}
-			l := &link{client, server}
+			l := &link{client: client, server: server}
 			p.links[l] = struct{}{}
 			p.running.Go(func() { p.forward(l, requests, client, server) })
 			p.running.Go(func() { p.forward(l, replies, server, client) })
@@ -134,6 +152,7 @@ func (p *Proxy) forward(l *link, direction int, from, to net.Conn) {
 			if err != nil {
 				return
 			}
+			time.Sleep(p.admit(l, direction, n))
 			chunks <- chunk{slices.Clone(buffer[:n]), time.Now()}
 		}
 	})
@@ -143,6 +162,22 @@ func (p *Proxy) forward(l *link, direction int, from, to net.Conn) {
 	}
 	p.pass(l, direction)
 	p.update(func() { p.close(l) })
+}
+
+// admit counts data that has come in, and returns how long the limit holds it up.
+func (p *Proxy) admit(l *link, direction, bytes int) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if direction == requests && !l.asking {
+		p.bursts++
+	}
+	l.asking = direction == requests
+	if p.rate == 0 {
+		return 0
+	}
+	wait := max(time.Until(p.free[direction]), 0) + time.Duration(bytes)*time.Second/time.Duration(p.rate)
+	p.free[direction] = time.Now().Add(wait)
+	return wait
 }
 
 // pass waits while a direction is held and the link is open, and returns the delay.

@@ -1,10 +1,10 @@
-// Package servers runs real PostgreSQL, NATS and etcd servers on loopback, and
-// breaks them on request.
+// Package servers runs real PostgreSQL, MariaDB, NATS and etcd servers on loopback,
+// and breaks them on request.
 //
 // Every node is a process, so that killing it is a real crash. NATS and etcd
 // are embedded in a small program, which is built on first use and without the
-// race detector. PostgreSQL runs from its own binaries. A node stops when its
-// test ends or, failing that, when the calling program does.
+// race detector. The SQL servers run from their own binaries. A node stops when
+// its test ends or, failing that, when the calling program does.
 package servers
 
 import (
