@@ -9,68 +9,56 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/syncgen/syncgen/backends/etcd"
-	"github.com/syncgen/syncgen/backends/file"
 	"github.com/syncgen/syncgen/backends/memory"
+	"github.com/syncgen/syncgen/backends/mysql"
 	"github.com/syncgen/syncgen/backends/nats"
 	"github.com/syncgen/syncgen/backends/postgres"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-const known = "use mem://, file://, postgres://, nats://, etcd:// or a folder's path"
-
-var (
-	hasScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
-
-	// mistyped matches what was hardly meant as a path. Making a folder of it
-	// would quietly give each machine a state of its own.
-	mistyped = regexp.MustCompile(`(?i)://|^(mem|file|postgres|postgresql|nats|etcd)(:|//)|(^|\s)(host|dbname|password)=`)
-)
+const known = "use mem://, file://, postgres://, mysql://, nats://, etcd:// or a folder's path"
 
 // Open returns the store at a location, which is one of
 //
 //	mem://                                  a new, empty store in this process
 //	file:///var/lib/app, or a plain path    a folder
 //	postgres://user:password@host/database  see [postgres.Open]; also postgresql://
-//	nats://host1,host2                      see [nats.Open]
+//	mysql://user:password@host/database     see [mysql.Open]; also mariadb://
+//	nats://host1,host2                      see [nats.Open]; also tls://
 //	etcd://host1,host2                      see [etcd.Open]
+//
+// Text that was hardly meant as a path, such as host:port or $DATABASE_URL, is an
+// error unless a folder of that name holds a store already.
 //
 // The context covers the opening only. No error holds a password.
 func Open(ctx context.Context, location string) (segment.Store, error) {
-	match := hasScheme.FindStringSubmatch(location)
-	switch {
-	case location == "":
+	if location == "" {
 		return nil, errors.New("no store is given: " + known)
-	case match == nil && mistyped.MatchString(location):
-		return nil, errors.New("the store's URL is malformed: " + known)
-	case match == nil:
-		return asStore(file.Open(location))
 	}
-
-	scheme, rest := strings.ToLower(match[1]), location[len(match[0]):]
-	switch scheme {
+	scheme, rest, isURL := splitURL(location)
+	if !isURL {
+		return openPath(ctx, location)
+	}
+	switch url := scheme + "://" + rest; scheme {
 	case "mem":
 		if rest != "" {
 			return nil, errors.New("nothing may follow mem://, as every such store is a new one")
 		}
 		return memory.New(), nil
 	case "file":
-		dir, err := folder(rest)
-		if err != nil {
-			return nil, err
-		}
-		return asStore(file.Open(dir))
+		// White space at the end stays, as the first release made it part of the path.
+		return openFileURL(ctx, rest+location[len(strings.TrimRight(location, " \t\r\n\f")):])
 	case "postgres", "postgresql":
-		return asStore(postgres.Open(ctx, scheme+"://"+rest))
-	case "nats":
-		return asStore(nats.Open(ctx, location))
+		return asStore(postgres.Open(ctx, url))
+	case "mysql", "mysql2", "mariadb":
+		return asStore(mysql.Open(ctx, "mysql://"+rest))
+	case "nats", "tls":
+		return asStore(nats.Open(ctx, url))
 	case "etcd":
-		return asStore(etcd.Open(ctx, location))
+		return asStore(etcd.Open(ctx, url))
 	}
 	return nil, fmt.Errorf("unknown kind of store %q: %s", scheme, known)
 }
@@ -81,17 +69,4 @@ func asStore[S segment.Store](store S, err error) (segment.Store, error) {
 		return nil, err
 	}
 	return store, nil
-}
-
-// folder returns the path in what follows "file://". There is no host part, so
-// file://data is a relative path.
-func folder(escaped string) (string, error) {
-	path, err := url.PathUnescape(escaped)
-	if err != nil || path == "" || strings.ContainsAny(escaped, "?#") {
-		return "", errors.New("file:// takes a path, with % ? and # percent-encoded")
-	}
-	if filepath.VolumeName(path[1:]) != "" && path[0] == '/' {
-		path = path[1:] // file:///C:/data
-	}
-	return filepath.FromSlash(path), nil
 }

@@ -1,8 +1,10 @@
 package backends_test
 
 import (
+	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -37,9 +39,37 @@ func TestEverySpellingOfAFolder(t *testing.T) {
 	absolute := "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")
 	for _, location := range []string{
 		filepath.Join(dir, "my data"), "./my data", "file://my data", "FILE://my%20data", "file://" + absolute + "/my%20data",
+		"file://localhost" + absolute + "/my%20data", ` "file://my data"`,
 	} {
 		if got := names(t, location); !slices.Equal(got, []string{"x"}) {
 			t.Errorf("%s holds %q", location, got)
+		}
+	}
+}
+
+// The first release made a folder of each of these, which must still open.
+func TestOddFolderThatHoldsAStore(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows allows few of these names")
+	}
+	t.Chdir(t.TempDir())
+	for location, dir := range map[string]string{
+		"127.0.0.1:2379": "127.0.0.1:2379", "$URL": "$URL", "~/data": "~/data", "a=b": "a=b", "data\n": "data\n",
+		"file://localhost/abs": "localhost/abs", "file://spaced ": "spaced ",
+	} {
+		names(t, "file://./"+strings.ReplaceAll(url.PathEscape(dir), "$", "%24"), location)
+		if got := names(t, location); !slices.Equal(got, []string{location}) {
+			t.Errorf("%q holds %q", location, got)
+		}
+	}
+}
+
+func TestOrdinaryPaths(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, path := range []string{"app.db", "postgres", "nats/data", "./localhost", "data/env=prod", "data/me@home", "100%", "données", "v1.2.3", "a~"} {
+		names(t, path, "x")
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			t.Errorf("%s is no folder: %v", path, err)
 		}
 	}
 }
@@ -55,12 +85,62 @@ func TestEachMemoryStoreIsNew(t *testing.T) {
 func TestBadLocations(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for location, want := range map[string]string{
-		"":                                              "no store is given",
-		"redis://u:hunter2@127.0.0.1":                   `unknown kind of store "redis": use mem://, file://, postgres://, nats://, etcd://`,
-		"postgres:/u:hunter2@127.0.0.1":                 "malformed",
-		"nats//u:hunter2@127.0.0.1":                     "malformed",
-		" etcd://u:hunter2@127.0.0.1":                   "malformed",
-		"host=h password=hunter2":                       "malformed",
+		"":                                      "no store is given",
+		"redis://u:hunter2@127.0.0.1":           `unknown kind of store "redis": use mem://, file://, postgres://, mysql://, nats://, etcd://`,
+		"postgres:/u:hunter2@127.0.0.1":         "malformed",
+		"nats//u:hunter2@127.0.0.1":             "malformed",
+		"host=h password=hunter2":               "connection settings",
+		"service=prod":                          "connection settings",
+		"user=app port=5432 database=app":       "connection settings",
+		"Server=db;Password=hunter2":            "connection settings",
+		"Data Source=db;Password=hunter2":       "connection settings",
+		"app:hunter2@127.0.0.1:5432/db":         "without a scheme",
+		"app:hunter2@tcp(127.0.0.1:3306)/db":    "without a scheme",
+		"app:hun/hunter2@127.0.0.1/db":          "unknown kind",
+		"127.0.0.1:2379":                        "server's address",
+		"127.0.0.1":                             "server's address",
+		"[::1]:2379":                            "server's address",
+		":4222":                                 "server's address",
+		"localhost":                             "server's address",
+		"a:2379,b:2379":                         "server's address",
+		"$DATABASE_URL":                         "variable",
+		"${DATABASE_URL}":                       "variable",
+		"$(DATABASE_URL)":                       "variable",
+		"%DATABASE_URL%":                        "variable",
+		"{{ .Values.url }}":                     "placeholder",
+		"<your URL>":                            "placeholder",
+		"data/$TENANT":                          "variable",
+		"file://$HOME/data":                     "variable",
+		"~/data":                                "only a shell",
+		"file://~/data":                         "only a shell",
+		"data\n":                                "white space",
+		"data\r":                                "white space",
+		"data\u00a0":                            "white space",
+		"\ufeffdata":                            "white space",
+		" ":                                     "white space",
+		"file://data\n":                         "white space",
+		`"data"`:                                "quote",
+		`"postgres://u:hunter2@127.0.0.1`:       "quote",
+		"sqlite:app.db":                         "unknown kind",
+		":memory:":                              "unknown kind",
+		"nats+tls://u:hunter2@127.0.0.1":        `unknown kind of store "nats+tls"`,
+		"URL=postgres://u:hunter2@127.0.0.1":    "variable's name",
+		"psql 'postgres://u:hunter2@127.0.0.1'": "malformed",
+		"mysql://u:hunter2@127.0.0.1":           "names no database",
+		"mysql://u:hunter2/x@127.0.0.1/db":      "percent-encode",
+		"mysql://u:hunter2%zz@127.0.0.1/db":     "%25",
+		"mysql://u:hunter2":                     "must look like",
+		"mysql://u:hunter2@127.0.0.1/db?tls=x":  "tls must be",
+		"mysql://u:hunter2@127.0.0.1/db?ca=missing.pem":         "missing.pem",
+		"mysql://u:hunter2@127.0.0.1/db?prefix=A":               "lower-case",
+		"mysql://127.0.0.1/db?password=a&hunter2":               "no value",
+		"mysql://127.0.0.1/db?strict=true":                      "not supported",
+		"postgres://127.0.0.1?gssencmode=require":               "use sslmode",
+		"postgres://127.0.0.1?sslcrl=revoked.pem":               "sslcrl is not supported",
+		"postgres://127.0.0.1?hostaddr=x":                       "one IP address",
+		"postgres://127.0.0.1?keepalives_idle=x":                "must be a number",
+		"nats://u:hunter2@127.0.0.1,nats://v:hunter2@127.0.0.1": "those of the first",
+		"nats://127.0.0.1?stream=a,nats://127.0.0.1":            "only the last",
 		"mem://x":                                       "nothing may follow",
 		"file://":                                       "takes a path",
 		"file://a?b":                                    "takes a path",

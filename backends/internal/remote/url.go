@@ -8,12 +8,14 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
 // A URL is scheme://[user[:password]@]host[:port][,host[:port]…][?parameters].
+// The hosts may also be a list of whole URLs, as NATS and etcd write them.
 // No error from this file quotes a part of it that could be a password.
 type URL struct {
 	User, Password string
@@ -31,7 +33,11 @@ func ParseURL(raw, scheme, defaultPort string, params ...string) (*URL, error) {
 	if !strings.EqualFold(prefix, scheme) {
 		return nil, fmt.Errorf("the URL must start with %s://", scheme)
 	}
-	if err := CheckUserinfo(raw); err != nil {
+	rest, err := joinURLs(rest, scheme)
+	if err != nil {
+		return nil, err
+	}
+	if err := CheckUserinfo("://" + rest); err != nil {
 		return nil, err
 	}
 	var u URL
@@ -58,7 +64,6 @@ func ParseURL(raw, scheme, defaultPort string, params ...string) (*URL, error) {
 		u.Hosts = append(u.Hosts, net.JoinHostPort(name, port))
 	}
 
-	var err error
 	if u.Params, err = url.ParseQuery(query); err != nil {
 		return nil, errors.New("the URL's parameters are malformed")
 	}
@@ -68,10 +73,25 @@ func ParseURL(raw, scheme, defaultPort string, params ...string) (*URL, error) {
 			return nil, fmt.Errorf("unknown URL parameter %q: the known ones are %s", name, strings.Join(known, ", "))
 		}
 	}
-	if u.TLS, err = tlsConfig(u.Params); err != nil {
+	if u.TLS, err = TLSConfig(u.Params); err != nil {
 		return nil, err
 	}
 	return &u, nil
+}
+
+// joinURLs turns "user@a,scheme://user@b" into "user@a,b".
+func joinURLs(list, scheme string) (string, error) {
+	urls := regexp.MustCompile(`(?i)/?,\s*`+regexp.QuoteMeta(scheme)+`://`).Split(list, -1)
+	userinfo := urls[0][:strings.LastIndex(urls[0], "@")+1]
+	for i := 1; i < len(urls); i++ {
+		if strings.Contains(urls[i-1], "?") {
+			return "", errors.New("in a list of URLs, only the last may have parameters")
+		}
+		if urls[i] = strings.TrimPrefix(urls[i], userinfo); strings.Contains(urls[i], "@") {
+			return "", errors.New("in a list of URLs, the user and password must be those of the first")
+		}
+	}
+	return strings.Join(urls, ","), nil
 }
 
 // CheckUserinfo refuses a URL whose password may hold an unescaped delimiter.
@@ -84,7 +104,9 @@ func CheckUserinfo(raw string) error {
 	return nil
 }
 
-func tlsConfig(params url.Values) (*tls.Config, error) {
+// TLSConfig reads the parameters tls, ca, cert and key. It returns nil if there
+// is none of them.
+func TLSConfig(params url.Values) (*tls.Config, error) {
 	if !slices.ContainsFunc(tlsParams, params.Has) {
 		return nil, nil
 	}
