@@ -92,9 +92,11 @@ func closeDuringAppend(t *testing.T, c *servers.Cluster) {
 }
 
 // pushesToFollowers wakes a follower that cannot ask the server anything.
-func pushesToFollowers(t *testing.T, c *servers.Cluster) {
-	d := newDetour(t, c)
-	tail := put(t, d.direct, 0, "first")
+func pushesToFollowers(t *testing.T, c *servers.Cluster) { wantPushes(t, newDetour(t, c)) }
+
+func wantPushes(t *testing.T, d detour) {
+	t.Helper()
+	tail := put(t, d.direct, segment.Any, "first")
 	settle := 100 * time.Millisecond
 	eventually(t, func() error {
 		// A try fails if the feed is not up yet, or if it catches a poll in flight.

@@ -1,12 +1,14 @@
 package integration
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -67,6 +69,7 @@ func TestEtcd(t *testing.T) {
 			"logs/RANDOM/blob/RANDOM=x+",
 			"logs/RANDOM/cut=0{16}",
 			fmt.Sprintf("logs/RANDOM/head=%016x", last),
+			"logs/RANDOM/pin/0=", "logs/RANDOM/pin/1=",
 			fmt.Sprintf("logs/RANDOM/rec/%016x=ia", last),
 			"logs/RANDOM/slot/[0-9a-f]=b\x00\x00\x10\x01RANDOM",
 			name)
@@ -75,7 +78,7 @@ func TestEtcd(t *testing.T) {
 			last = put(t, seg, segment.Any, strings.Repeat("x", 5000))
 		}
 		must(t, seg.Truncate(t.Context(), last))
-		client.wantKeys(t, "layout/", "format=1", fmt.Sprintf("logs/RANDOM/cut=%016x", last), "logs/RANDOM/head=", name)
+		client.wantKeys(t, "layout/", "format=1", fmt.Sprintf("logs/RANDOM/cut=%016x", last), "logs/RANDOM/head=", "logs/RANDOM/pin/0=", "logs/RANDOM/pin/1=", name)
 
 		must(t, store.Delete(t.Context(), "log"))
 		client.wantKeys(t, "layout/", "format=1")
@@ -119,6 +122,26 @@ func TestEtcd(t *testing.T) {
 		wantLog(t, seg, "c")
 	})
 
+	t.Run("ExchangeSuffices", func(t *testing.T) { exchangeSuffices(t, c, 3) })
+	t.Run("MoreWritersThanSlots", func(t *testing.T) { exchangeSuffices(t, c, 80) })
+
+	// The first release makes no pins, and moves the cut without them.
+	t.Run("StalePins", func(t *testing.T) {
+		seg := openLog(t, openStore(t, c.URL("stale")))
+		put(t, seg, put(t, seg, 0, "a"), "b")
+		resp, err := client.Get(t.Context(), "stale/logs/", clientv3.WithPrefix())
+		must(t, err)
+		cut := resp.Kvs[0]
+		pins := strings.TrimSuffix(string(cut.Key), "cut") + "pin/"
+		_, err = client.Txn(t.Context()).Then(clientv3.OpDelete(pins+"1"), clientv3.OpPut(string(cut.Key), string(cut.Value))).Commit()
+		must(t, err)
+		wantLog(t, seg, "a", "b")
+		_, err = client.Delete(t.Context(), pins, clientv3.WithPrefix())
+		must(t, err)
+		must(t, seg.Truncate(t.Context(), 1))
+		wantLog(t, seg, "b")
+	})
+
 	t.Run("HistoryCompaction", func(t *testing.T) {
 		d := newDetour(t, c)
 		var tail segment.Position
@@ -152,14 +175,76 @@ func TestEtcd(t *testing.T) {
 func TestEtcdQuota(t *testing.T) {
 	t.Parallel()
 	c := servers.Etcd(t, servers.Config{Settings: "quota-backend-bytes: 2000000\nbackend-batch-limit: 1"})
-	fillUp(t, openLog(t, openStore(t, c.URL(namespace()))))
+	client, store := newEtcdClient(t, c, nil), openStore(t, c.URL("full"))
+	seg := openLog(t, store)
+	at, want := []segment.Position{0}, []string{}
+	for i := range 12 {
+		want = append(want, fmt.Sprintf("%-*d", i%2*5000, i))
+		at = append(at, put(t, seg, []segment.Position{at[i], segment.Any}[i%3%2], want[i]))
+	}
+	filler, err := store.Open(t.Context(), "filler")
+	must(t, err)
+	fillUp(t, filler)
+
+	truncate := func(through int) {
+		t.Helper()
+		must(t, seg.Truncate(t.Context(), at[through]))
+		other := openLog(t, openStore(t, c.URL("full")))
+		wantLog(t, other, want[through:]...)
+		for i, after := range at[1:] {
+			if got, err := read(t.Context(), other, after); i+1 < through {
+				wantError(t, "Read", err, segment.ErrTruncated)
+			} else if err != nil || !slices.Equal(got, want[i+1:]) {
+				t.Fatalf("truncated through record %d, and read %.5q, %v after record %d", through, got, err, i+1)
+			}
+		}
+	}
+	for _, through := range []int{1, 2, 2, 5, 6, 9} {
+		truncate(through)
+	}
+	must(t, store.Delete(t.Context(), "filler"))
+
+	// This is what an operator does next.
+	revision, err := client.Get(t.Context(), "full/format")
+	must(t, err)
+	_, err = client.Compact(t.Context(), revision.Header.Revision, clientv3.WithCompactPhysical())
+	must(t, err)
+	_, err = client.Defragment(t.Context(), c.Addrs()[0])
+	must(t, err)
+	_, err = client.AlarmDisarm(t.Context(), &clientv3.AlarmMember{})
+	must(t, err)
+	last, got := exchange(t, seg, at[7], "later")
+	if at, want = append(at, last), append(want, "later"); len(got) > 0 {
+		t.Errorf("Exchange skipped to %.5q", got)
+	}
+	truncate(9)
+	truncate(13)
+	client.wantKeys(t, "full/logs/", "RANDOM/cut=RANDOM", "RANDOM/head=", "RANDOM/pin/0=", "RANDOM/pin/1=")
+}
+
+func TestEtcdSaysWhyItCannotConnect(t *testing.T) {
+	t.Parallel()
+	certs := newCerts(t)
+	secure := servers.Etcd(t, servers.Config{Settings: fmt.Sprintf("client-transport-security: {cert-file: %q, key-file: %q}", certs.cert, certs.key)})
+	plain, closed := servers.Etcd(t, servers.Config{}), servers.Etcd(t, servers.Config{})
+	closed.Kill(0)
+	urls := []string{secure.URL("a") + "&tls=true", secure.URL("a"), plain.URL("a") + "&tls=true", closed.URL("a")}
+	reasons := []string{"certificate signed by unknown authority", "add tls=true", "handshake", "connection refused"}
+	inParallel(t, len(urls), len(urls), func(i int) error {
+		if _, err := etcd.Open(t.Context(), urls[i]); err == nil || !strings.Contains(err.Error(), reasons[i]) {
+			return fmt.Errorf("got error %w, want one with %q", err, reasons[i])
+		}
+		return nil
+	})
+	// One member that answers is enough.
+	writeAndFollow(t, openStore(t, plain.URLVia("a", closed.Addrs()[0], plain.Addrs()[0])))
 }
 
 func TestEtcdCredentials(t *testing.T) {
 	t.Parallel()
 	certs := newCerts(t)
 	c := servers.Etcd(t, servers.Config{Settings: fmt.Sprintf(
-		"bcrypt-cost: 4\nclient-transport-security: {cert-file: %q, key-file: %q, trusted-ca-file: %[1]q}", certs.cert, certs.key)})
+		"bcrypt-cost: 4\nauth-token-ttl: 1\nclient-transport-security: {cert-file: %q, key-file: %q, trusted-ca-file: %[1]q}", certs.cert, certs.key)})
 	secure, err := transport.TLSInfo{CertFile: certs.cert, KeyFile: certs.key, TrustedCAFile: certs.cert}.ClientConfig()
 	must(t, err)
 	admin := newEtcdClient(t, c, secure)
@@ -187,4 +272,13 @@ func TestEtcdCredentials(t *testing.T) {
 	wantLog(t, reader, "news")
 	_, err = reader.Append(t.Context(), segment.Any, nil)
 	wantError(t, "Append", err, segment.ErrRejected)
+
+	// One follower keeps a stream of watches open while its token expires. Another
+	// must still be woken, although it cannot ask the server anything.
+	proxy := servers.NewProxy(t, c.Addrs()[0])
+	store := openStore(t, strings.Replace(as("writer", "p%2F"+password), c.Addrs()[0], proxy.Addr(), 1))
+	old, err := store.Open(t.Context(), "old")
+	must(t, err)
+	wantError(t, "Wait", old.Wait(within(t, 3*time.Second), 0), context.DeadlineExceeded)
+	wantPushes(t, detour{proxy: proxy, far: openLog(t, store), direct: openLog(t, openStore(t, as("writer", "p%2F"+password)))})
 }

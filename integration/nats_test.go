@@ -21,7 +21,12 @@ type natsClient struct{ jetstream.JetStream }
 
 func newNATSClient(t *testing.T, c *servers.Cluster) natsClient {
 	t.Helper()
-	conn, err := natsgo.Connect(c.Addrs()[0])
+	return newNATSClientAt(t, c.Addrs()[0])
+}
+
+func newNATSClientAt(t *testing.T, url string) natsClient {
+	t.Helper()
+	conn, err := natsgo.Connect(url)
 	must(t, err)
 	t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
@@ -44,13 +49,15 @@ func (js natsClient) reconfigure(t *testing.T, name string, change func(*jetstre
 	must(t, err)
 }
 
+// messages returns all but the spare one.
 func (js natsClient) messages(t *testing.T, name string) (messages []*jetstream.RawStreamMsg) {
 	t.Helper()
 	stream := js.stream(t, name)
 	for seq := range stream.CachedInfo().State.LastSeq {
 		if m, err := stream.GetMsg(t.Context(), seq+1); !errors.Is(err, jetstream.ErrMsgNotFound) {
-			must(t, err)
-			messages = append(messages, m)
+			if must(t, err); m.Subject != name+".log.spare.room" {
+				messages = append(messages, m)
+			}
 		}
 	}
 	return messages
@@ -124,6 +131,19 @@ func TestNATS(t *testing.T) {
 		openStore(t, c.URL("forgetful"))
 		js.reconfigure(t, "forgetful", func(c *jetstream.StreamConfig) { c.MaxAge = patience })
 		wantRefusal(t, c.URL("forgetful"), "would drop records")
+
+		for name, weaken := range map[string]func(*jetstream.StreamConfig){
+			"memory": func(c *jetstream.StreamConfig) { c.Storage = jetstream.MemoryStorage },
+			"async":  func(c *jetstream.StreamConfig) { c.PersistMode = jetstream.AsyncPersistMode },
+		} {
+			openStore(t, c.URL(name))
+			config := js.stream(t, name).CachedInfo().Config
+			must(t, js.DeleteStream(t.Context(), name))
+			weaken(&config)
+			_, err := js.CreateStream(t.Context(), config)
+			must(t, err)
+			wantRefusal(t, c.URL(name), "would lose records in a crash")
+		}
 	})
 
 	// The new stream repeats the old one's sequences exactly.
@@ -159,8 +179,8 @@ func TestNATS(t *testing.T) {
 		wantLog(t, seg, "kept")
 
 		must(t, seg.Truncate(t.Context(), at[1]))
-		if n := js.stream(t, "unpurged").CachedInfo().State.Msgs; n != 4 {
-			t.Errorf("%d messages are left, want a name, a record, a cut and a barrier", n)
+		if n := js.stream(t, "unpurged").CachedInfo().State.Msgs; n != 5 {
+			t.Errorf("%d messages are left, want a name, a record, a cut, a barrier and the spare", n)
 		}
 	})
 
@@ -194,6 +214,58 @@ func TestNATS(t *testing.T) {
 		}
 	})
 
+	t.Run("ExchangeSuffices", func(t *testing.T) { exchangeSuffices(t, c, 3) })
+
+	// The feed proves that unconditional records have no gap, which else takes a barrier.
+	t.Run("FeedSparesBarriers", func(t *testing.T) {
+		store := openStore(t, c.URL("fed"))
+		seg := openLog(t, store)
+		first, _ := exchange(t, seg, 0, "a")
+		_, err := seg.Tail(t.Context()) // leaves a gap in the sequences
+		must(t, err)
+		exchange(t, seg, 0, "b")
+		before := js.stream(t, "fed").CachedInfo().State.LastSeq
+		if got, err := read(t.Context(), seg, first); err != nil || len(got) != 1 || js.stream(t, "fed").CachedInfo().State.LastSeq != before {
+			t.Errorf("Read = %q, %v, or has stored a message", got, err)
+		}
+	})
+
+	t.Run("GapInTheFeed", func(t *testing.T) {
+		d := newDetour(t, c)
+		first, _ := exchange(t, d.far, 0, "a")
+		d.proxy.Cut()
+		exchange(t, d.direct, 0, "missed")
+		d.proxy.Drop()
+		d.proxy.Mend()
+		eventually(t, func() error { _, err := d.far.Tail(t.Context()); return err })
+		if _, got := exchange(t, d.far, first-1, "c"); !slices.Equal(got, []string{"a"}) {
+			t.Errorf("Exchange returned %q, want only what precedes the gap", got)
+		}
+		wantLog(t, d.far, "a", "missed", "c")
+	})
+
+	// A poll fetches no record that it has confirmed before.
+	t.Run("PollsAreLight", func(t *testing.T) {
+		conn := newNATSClient(t, c).Conn()
+		store, err := nats.New(t.Context(), conn, nats.WithStream("polled"))
+		must(t, err)
+		defer store.Close()
+		seg, writer := openLog(t, store), openLog(t, openStore(t, c.URL("polled")))
+		var tail segment.Position
+		for range 2 {
+			tail = put(t, writer, tail, strings.Repeat("x", 100_000))
+			before := conn.Stats().InBytes
+			for range 2 {
+				if got, err := seg.(segment.Poller).PollTail(t.Context()); err != nil || got != tail {
+					t.Fatalf("PollTail = %d, %v; want %d", got, err, tail)
+				}
+			}
+			if n := conn.Stats().InBytes - before; n > 150_000 {
+				t.Errorf("two polls fetched %d bytes", n)
+			}
+		}
+	})
+
 	t.Run("Limits", func(t *testing.T) {
 		seg := openLog(t, openStore(t, c.URL("small")))
 		largest := strings.Repeat("x", seg.MaxRecordSize())
@@ -220,7 +292,17 @@ func TestNATSCredentials(t *testing.T) {
 	wantRefusal(t, as("p%2F"+password), "certificate")
 	wantRefusal(t, as(password)+certs.params(), "Authorization Violation")
 
-	store := openStore(t, as("p%2F"+password)+certs.params())
+	store, err := nats.Open(t.Context(), strings.Replace(as("p%2F"+password), "nats://", "tls://", 1)+certs.params())
+	must(t, err)
+	defer store.Close()
 	writeAndFollow(t, store)
 	must(t, store.Delete(t.Context(), "log"))
+}
+
+// TestNATSCluster has writers on a cluster, which turns away a message while another
+// with the same expectation is in flight.
+func TestNATSCluster(t *testing.T) {
+	t.Parallel()
+	c := servers.NATS(t, servers.Config{Nodes: 3})
+	exchangeSuffices(t, c, 3)
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/syncgen/syncgen/backends/internal/remote"
+	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -20,15 +22,18 @@ type driver struct {
 	client     *clientv3.Client
 	prefix     string
 	ownsClient bool
+
+	watchStream atomic.Int64 // see [log.Follow]
 }
 
 func newDriver(ctx context.Context, client *clientv3.Client, c config) (*driver, error) {
 	prefix := strings.TrimSuffix(cmp.Or(c.prefix, "syncgen"), "/") + "/"
 	d := &driver{client: client, prefix: prefix, ownsClient: c.ownsClient}
 
+	retry.Allow(ctx, remote.Timeout) // so that the error below is given, which says more
 	ctx, cancel := context.WithTimeout(ctx, remote.Timeout)
 	defer cancel()
-	for pace := (remote.Backoff{Next: remote.Timeout / 500, Max: remote.Timeout / 20}); ; {
+	for pace := new(retry.Backoff); ; {
 		err := d.setUp(ctx)
 		if err == nil {
 			return d, nil
@@ -36,7 +41,7 @@ func newDriver(ctx context.Context, client *clientv3.Client, c config) (*driver,
 		if ctx.Err() != nil {
 			return nil, errors.New("no member with a leader answers")
 		}
-		if !unavailable(err) || pace.Pause(ctx) != nil {
+		if !unavailable(err) || pace.Sleep(ctx) != nil {
 			return nil, err
 		}
 	}
@@ -89,11 +94,10 @@ func (d *driver) Create(ctx context.Context, name string) error {
 	l := d.layout(epoch)
 	_, err := d.commit(ctx, txn{
 		when: []clientv3.Cmp{unchanged(d.nameKey(name), nil)},
-		then: []clientv3.Op{
+		then: append([]clientv3.Op{
 			clientv3.OpPut(d.nameKey(name), epoch+" "+name),
 			clientv3.OpPut(l.head(), formatPosition(0)),
-			clientv3.OpPut(l.cut(), formatPosition(0)),
-		},
+		}, l.putCut(0)...),
 	})
 	return err
 }

@@ -2,9 +2,11 @@ package etcd
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/syncgen/syncgen/backends/internal/remote"
@@ -32,36 +34,47 @@ func (l *log) Truncate(ctx context.Context, through segment.Position) error {
 		if len(doomed) == 0 {
 			return nil
 		}
-		resp, err := l.driver.commit(ctx, l.drop(cut, doomed))
+		last := doomed[len(doomed)-1].Position
+		if x.spared != nil {
+			doomed = slices.Insert(doomed, 0, *x.spared)
+		}
+		resp, err := l.driver.commit(ctx, l.drop(x, doomed, false))
+		if errors.Is(err, rpctypes.ErrNoSpace) && x.pins > 0 {
+			resp, err = l.driver.commit(ctx, l.drop(x, doomed, true))
+		}
 		if err != nil {
 			return err
 		}
 		if resp.Succeeded {
-			if cut = doomed[len(doomed)-1].Position; cut == through {
+			if cut = last; cut == through {
 				return nil
 			}
 		}
 	}
 }
 
-// drop deletes the entries that follow cut. Its range starts there because etcd
-// walks over deleted keys until its history is compacted.
-func (l *log) drop(cut segment.Position, entries []entry) txn {
-	last := entries[len(entries)-1].Position
-	t := txn{
-		when: []clientv3.Cmp{holds(l.layout.cut(), formatPosition(cut))},
-		then: []clientv3.Op{
-			clientv3.OpPut(l.layout.cut(), formatPosition(last)),
-			clientv3.OpDelete(l.layout.rec(cut+1), clientv3.WithRange(l.layout.rec(last+1))),
-		},
+// drop deletes the oldest entries. If the quota is full, it puts nothing and
+// spares the last: see [layout]. Its range starts at the first because etcd walks
+// over deleted keys until its history is compacted.
+func (l *log) drop(x index, entries []entry, full bool) txn {
+	first, last := entries[0], entries[len(entries)-1].Position
+	t := txn{when: []clientv3.Cmp{unchanged(l.layout.cut(), x.cutKey)}, then: l.layout.putCut(last)}
+	if first.slot == nil {
+		t.when = append(t.when, exists(l.layout.rec(first.Position)))
 	}
+	if full {
+		t.then, last = []clientv3.Op{clientv3.OpDelete(l.layout.pins() + "1")}, last-1
+	}
+	t.then = append(t.then, clientv3.OpDelete(l.layout.rec(first.Position), clientv3.WithRange(l.layout.rec(last+1))))
 	for _, e := range entries {
-		if e.blob != "" {
+		if e.blob != "" && e.Position <= last {
 			t.then = append(t.then, clientv3.OpDelete(l.layout.blob(e.blob)))
 		}
 		if e.slot != nil {
 			t.when = append(t.when, unchanged(string(e.slot.Key), e.slot))
-			t.then = append(t.then, clientv3.OpDelete(string(e.slot.Key)))
+			if e.Position <= last {
+				t.then = append(t.then, clientv3.OpDelete(string(e.slot.Key)))
+			}
 		}
 	}
 	return t

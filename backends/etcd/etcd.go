@@ -4,20 +4,16 @@
 //
 // Deleting a key frees no space until etcd compacts its history, which by
 // default it never does, and a full quota stops the writes of the whole
-// cluster: set --auto-compaction-retention. See docs/backends.md for that, and
+// cluster: set --auto-compaction-retention. See docs/etcd.md for that, and
 // for the stored layout.
 package etcd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
 
 	"github.com/syncgen/syncgen/backends/internal/remote"
 )
@@ -81,29 +77,3 @@ func newStore(ctx context.Context, connect func(context.Context) (remote.Driver,
 	}
 	return &Store{s}, nil
 }
-
-func connect(ctx context.Context, u *remote.URL) (*clientv3.Client, error) {
-	if (u.User == "") != (u.Password == "") {
-		return nil, errors.New("the URL needs both a user and a password, or neither")
-	}
-	// By default gRPC leaves up to two minutes between tries to reconnect.
-	reconnect := grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: remote.Timeout / 2}
-	reconnect.Backoff.BaseDelay, reconnect.Backoff.MaxDelay = remote.Timeout/100, remote.Timeout/5
-
-	return remote.Dial(ctx, func() (*clientv3.Client, error) {
-		return clientv3.New(clientv3.Config{
-			Endpoints:            u.Hosts,
-			Username:             u.User,
-			Password:             u.Password,
-			TLS:                  u.TLS,
-			DialTimeout:          remote.Timeout,
-			DialKeepAliveTime:    remote.Timeout,
-			DialKeepAliveTimeout: remote.Timeout / 2,
-			DialOptions:          []grpc.DialOption{grpc.WithConnectParams(reconnect)},
-			Logger:               zap.NewNop(),
-		})
-	}, discard)
-}
-
-// discard closes a client. Its Close returns context.Canceled when all is well.
-func discard(client *clientv3.Client) { _ = client.Close() }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/syncgen/syncgen/backends/internal/remote"
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -15,6 +16,7 @@ import (
 //
 //	head        the tail, or empty if that is this key's revision
 //	cut         the position of the last record dropped
+//	pin/0, 1    empty, and put along with cut
 //	rec/POS     an entry
 //	slot/N      an entry whose position is this key's revision
 //	blob/NONCE  the data of a large record
@@ -24,18 +26,32 @@ import (
 // revision of its transaction, which exceeds every position so far, and waits
 // in a slot until the slot's next user moves it to rec.
 //
+// When its quota is full etcd takes deletions but no puts, so a truncation cannot
+// move the cut. It then deletes one pin, and spares the last entry that it drops.
+// A lone pin that is as old as the cut says that the oldest entry is the true cut.
+//
 // The log exists for as long as head does, and every transaction checks that.
 type layout string
 
-// slots is how many unconditional appends can be under way without meeting.
-const slots = 16
+// These many slots are used by Append and by Exchange. The first release can
+// truncate a log only if it has at most appendSlots, but cannot open the states
+// that Exchange is used for.
+const (
+	appendSlots   = 16
+	exchangeSlots = 64
+)
 
 func (l layout) head() string                  { return string(l) + "head" }
 func (l layout) cut() string                   { return string(l) + "cut" }
+func (l layout) pins() string                  { return string(l) + "pin/" }
 func (l layout) rec(p segment.Position) string { return string(l) + "rec/" + formatPosition(p) }
 func (l layout) slots() string                 { return string(l) + "slot/" }
 func (l layout) slot(n int) string             { return l.slots() + strconv.FormatInt(int64(n), 16) }
 func (l layout) blob(nonce string) string      { return string(l) + "blob/" + nonce }
+
+func (l layout) putCut(cut segment.Position) []clientv3.Op {
+	return []clientv3.Op{clientv3.OpPut(l.cut(), formatPosition(cut)), clientv3.OpPut(l.pins()+"0", ""), clientv3.OpPut(l.pins()+"1", "")}
+}
 
 // positionDigits is the width of a position, fixed so that keys sort by it.
 const positionDigits = 16

@@ -2,7 +2,6 @@ package etcd
 
 import (
 	"context"
-	"math/rand/v2"
 	"sync/atomic"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -21,9 +20,15 @@ type log struct {
 	layout layout
 	name   *mvccpb.KeyValue
 
+	// revision is the latest at which head is known to have changed.
+	revision atomic.Int64
+
 	// slotted is the latest tail known to be an unconditional record's. It only
 	// saves a round trip, by telling which form of head to expect.
 	slotted atomic.Int64
+
+	claim     atomic.Pointer[claim] // for the next Exchange, if any
+	entrySize atomic.Int64          // the mean in the last full page, or 0
 }
 
 func (l *log) MaxRecordSize() int { return maxRecordSize }
@@ -47,45 +52,13 @@ func (l *log) Append(ctx context.Context, after segment.Position, data []byte) (
 			return 0, err
 		}
 		if resp.Succeeded {
+			l.saw(resp.Header.Revision, false)
 			return after + 1, nil
 		}
 		if tail, err := l.tail(key(resp, 0)); err != nil {
 			return 0, err
 		} else if tail != after {
 			return 0, segment.ErrConflict
-		}
-	}
-}
-
-// appendAny can lose only to another unconditional append or a truncation that
-// touches the same slot, so conditional writers cannot starve it.
-func (l *log) appendAny(ctx context.Context, data []byte) (segment.Position, error) {
-	head := l.layout.head()
-	for {
-		slot, seen := l.layout.slot(rand.IntN(slots)), l.Seen()
-		resp, err := l.driver.read(ctx, clientv3.OpGet(head), clientv3.OpGet(slot))
-		if err != nil {
-			return 0, err
-		}
-		if tail, err := l.tail(key(resp, 0)); err != nil {
-			return 0, err
-		} else if tail < seen {
-			return 0, remote.ErrLost
-		}
-		occupant := key(resp, 1)
-		t := txn{
-			when: []clientv3.Cmp{exists(head), unchanged(slot, occupant)},
-			then: append(l.put(slot, data), clientv3.OpPut(head, "")),
-		}
-		if occupant != nil {
-			t.then = append(t.then, clientv3.OpPut(l.layout.rec(segment.Position(occupant.ModRevision)), string(occupant.Value)))
-		}
-		if resp, err = l.driver.commit(ctx, t); err != nil {
-			return 0, err
-		}
-		if resp.Succeeded {
-			l.slotted.Store(resp.Header.Revision)
-			return segment.Position(resp.Header.Revision), nil
 		}
 	}
 }
@@ -112,24 +85,16 @@ func (l *log) tail(head *mvccpb.KeyValue) (segment.Position, error) {
 	if head == nil {
 		return 0, segment.ErrGone
 	}
-	if len(head.Value) == 0 {
-		l.slotted.Store(head.ModRevision)
-	}
+	l.saw(head.ModRevision, len(head.Value) == 0)
 	return parseHead(head)
 }
 
-// Follow returns when the member loses its leader, or when the history that the
-// watch needs has been compacted. Neither says anything about the log.
-func (l *log) Follow(ctx context.Context, announce func(segment.Position)) {
-	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
-	defer cancel()
-	for resp := range l.driver.client.Watch(ctx, l.layout.head(), clientv3.WithCreatedNotify()) {
-		tail := remote.Unknown
-		if n := len(resp.Events); n > 0 && resp.Events[n-1].Type == clientv3.EventTypePut {
-			if parsed, err := parseHead(resp.Events[n-1].Kv); err == nil {
-				tail = parsed
-			}
-		}
-		announce(tail)
+// saw notes a change of head, and whether an unconditional record made it.
+func (l *log) saw(revision int64, slotted bool) {
+	if slotted {
+		l.slotted.Store(revision)
+	}
+	for old := l.revision.Load(); old < revision && !l.revision.CompareAndSwap(old, revision); {
+		old = l.revision.Load()
 	}
 }

@@ -11,7 +11,11 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/syncgen/syncgen/backends/internal/remote"
+	"github.com/syncgen/syncgen/internal/retry"
 )
+
+// maxOps is etcd's default limit on the operations in a transaction.
+const maxOps = 128
 
 // A txn is a transaction. If it writes, its writes must make one of its
 // conditions false for good.
@@ -33,6 +37,8 @@ func (d *driver) commit(ctx context.Context, t txn) (resp *clientv3.TxnResponse,
 		}
 	}
 	switch {
+	case err == nil:
+		retry.Progress(ctx)
 	case errors.Is(err, rpctypes.ErrPermissionDenied), errors.Is(err, rpctypes.ErrRequestTooLarge):
 		return nil, remote.Reject(err)
 	case errors.Is(err, rpctypes.ErrNoSpace):

@@ -63,6 +63,7 @@ func (h *handle) Append(ctx context.Context, after segment.Position, data []byte
 	if err := h.publish(hd); err != nil {
 		return 0, fmt.Errorf("the record is stored, but others cannot see it yet: %w", err)
 	}
+	h.cursors.remember(at)
 	return at.position, nil
 }
 

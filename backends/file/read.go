@@ -91,6 +91,7 @@ func (r *reader) readFile(ctx context.Context, from segment.Position, end cursor
 	if at.position > from {
 		return false, corrupt(r.logPath(at.file), 0, fmt.Errorf("record %d: %w", from, errLost))
 	}
+	var last cursor
 	for first := at.file; at.file == first && at.position < end.position; {
 		record, err := parseFrame(rest, r.id, at.position)
 		if err != nil {
@@ -108,7 +109,7 @@ func (r *reader) readFile(ctx context.Context, from segment.Position, end cursor
 				return true, nil
 			}
 		}
-		at, rest = at.advance(len(record), r.fileSize), rest[len(record):]
+		last, at, rest = at, at.advance(len(record), r.fileSize), rest[len(record):]
 	}
 	if at.position <= from {
 		return false, r.damaged(at, errMissing) // the file after this one would have had it
@@ -116,6 +117,7 @@ func (r *reader) readFile(ctx context.Context, from segment.Position, end cursor
 	if at != end && (at.offset > 0 || at.file > end.file) {
 		return false, corrupt(r.headPath(), 0, errForeign) // the records do not end where it says
 	}
+	r.cursors.remember(last) // a reader may check that its last record is still there
 	r.cursors.remember(at)
 	return at == end, nil
 }

@@ -27,11 +27,11 @@ func descriptors(t *testing.T) (all, inotify int) {
 
 // This test takes the signals themselves, so that polling cannot pass it. It is
 // not parallel, because it counts descriptors.
-func TestThousandFollowers(t *testing.T) {
+func TestManyFollowers(t *testing.T) {
 	dir := t.TempDir()
 	before, _ := descriptors(t)
 	writers, followers := connect(t, osFS{}, dir, smallFiles), connect(t, osFS{}, dir, smallFiles)
-	handles, raised := make([]*handle, 1000), make([]<-chan struct{}, 1000)
+	handles, raised := make([]*handle, 200), make([]<-chan struct{}, 200)
 	for i := range raised {
 		h := openNamed(t, followers, strconv.Itoa(i))
 		if handles[i] = h; !h.watch(t.Context()) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -24,6 +25,10 @@ type driver struct {
 	*getter
 	stream        jetstream.Stream
 	maxRecordSize int
+	spareKept     atomic.Bool
+
+	life context.Context // ends with Close
+	end  context.CancelFunc
 }
 
 func newDriver(ctx context.Context, conn *nats.Conn, c config) (_ *driver, err error) {
@@ -34,8 +39,8 @@ func newDriver(ctx context.Context, conn *nats.Conn, c config) (_ *driver, err e
 	if c.replicas < 0 || c.replicas > 5 {
 		return nil, fmt.Errorf("a stream has from 1 to 5 replicas, not %d", c.replicas)
 	}
-	if c.replicas == 0 && conn.ConnectedClusterName() != "" {
-		c.replicas = 3
+	if c.maxBytes < 0 {
+		return nil, fmt.Errorf("a stream's size must not be negative, but is %d", c.maxBytes)
 	}
 	if err := checkVersion(conn.ConnectedServerVersion()); err != nil {
 		return nil, err
@@ -49,7 +54,7 @@ func newDriver(ctx context.Context, conn *nats.Conn, c config) (_ *driver, err e
 			client.close()
 		}
 	}()
-	stream, err := client.setUp(ctx, c.replicas)
+	stream, err := client.setUp(ctx, c)
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", name, err)
 	}
@@ -61,7 +66,9 @@ func newDriver(ctx context.Context, conn *nats.Conn, c config) (_ *driver, err e
 	if err != nil {
 		return nil, err
 	}
-	return &driver{getter: getter, stream: stream, maxRecordSize: limit - headerRoom}, nil
+	d := &driver{getter: getter, stream: stream, maxRecordSize: limit - headerRoom}
+	d.life, d.end = context.WithCancel(context.Background())
+	return d, nil
 }
 
 // Find also finishes any deletion of the name that was left half done.
@@ -76,7 +83,7 @@ func (d *driver) Find(ctx context.Context, name string) (remote.Log, error) {
 		l := d.newLog(digest, m.subject[strings.LastIndexByte(m.subject, '.')+1:])
 		if !m.isTombstone() {
 			l.named, l.birth = m.seq, number(m.header, birthHeader)
-			found = l
+			found, l.feed.birth = l, l.birth
 		} else if err := l.sweep(ctx); err != nil {
 			return nil, err
 		}
@@ -108,7 +115,7 @@ func (d *driver) List(ctx context.Context) (names []string, err error) {
 		return nil, err
 	}
 	for from, more := uint64(1), true; more; {
-		b, err := d.get(ctx, pageOf(d.layout.name("*", "*"), from))
+		b, err := d.get(ctx, pageOf(d.layout.name("*", "*"), from, remote.PageBytes/16))
 		if err != nil {
 			return nil, err
 		}
@@ -124,13 +131,14 @@ func (d *driver) List(ctx context.Context) (names []string, err error) {
 
 // purge removes the messages on subject that precede before; 0 means all.
 func (d *driver) purge(ctx context.Context, subject string, before uint64) error {
-	return d.persist(ctx, func(ctx context.Context) error {
+	return d.persist(ctx, 0, func(ctx context.Context) error {
 		return d.stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(before))
 	})
 }
 
 func (d *driver) Close() error {
 	_ = d.replies.Unsubscribe() // fails only if the subscription has ended
+	d.end()
 	d.close()
 	if d.ownsConn {
 		d.conn.Close()

@@ -24,7 +24,7 @@ func (l *log) Truncate(ctx context.Context, through segment.Position) error {
 		}
 		if cut > s.cut {
 			header := replacing(expect(l.cutSubject, s.cutSeq))
-			_, err := l.driver.publish(ctx, l.cutSubject, header, strconv.AppendUint(nil, uint64(cut), 10))
+			err := l.driver.publishCut(ctx, l.cutSubject, header, strconv.AppendUint(nil, uint64(cut), 10))
 			if isMismatch(err) {
 				continue
 			}
@@ -32,7 +32,11 @@ func (l *log) Truncate(ctx context.Context, through segment.Position) error {
 				return err
 			}
 		}
-		return l.driver.purge(ctx, l.recSubject, l.seq(min(cut+1, s.tail)))
+		if err := l.driver.purge(ctx, l.recSubject, l.seq(min(cut+1, s.tail))); err != nil {
+			return err
+		}
+		l.driver.keepSpare()
+		return nil
 	}
 }
 
@@ -66,8 +70,9 @@ func (l *log) lastThrough(ctx context.Context, s state, through segment.Position
 // position, from a replica that has one at least.
 func (l *log) following(ctx context.Context, after segment.Position, n int) ([]message, error) {
 	var b batch
-	err := l.driver.persist(ctx, func(ctx context.Context) (err error) {
-		if b, err = l.driver.getOnce(ctx, l.records(after, n)); err == nil && len(b.messages) == 0 {
+	q := l.records(after, n)
+	err := l.driver.persist(ctx, q.bytes(), func(ctx context.Context) (err error) {
+		if b, err = l.driver.getOnce(ctx, q); err == nil && len(b.messages) == 0 {
 			return errAgain
 		}
 		return err
@@ -96,7 +101,12 @@ func (l *log) sweep(ctx context.Context) error {
 	return l.driver.purge(ctx, l.nameSubject, 0)
 }
 
+// bury replaces a subject's messages with a tombstone. If there is no room for
+// that, there is none for an append either, and a purge is fence enough.
 func (l *log) bury(ctx context.Context, subject string) error {
 	_, err := l.driver.publish(ctx, subject, replacing(nats.Header{deletedHeader: {"true"}}), nil)
+	if isFull(err) {
+		return l.driver.purge(ctx, subject, 0)
+	}
 	return err
 }

@@ -33,9 +33,12 @@ type query struct {
 	LastOn   []string `json:"multi_last,omitempty"`
 }
 
-func pageOf(subject string, from uint64) query {
-	return query{Subject: subject, Seq: from, Batch: remote.PageRecords, MaxBytes: remote.PageBytes}
+func pageOf(subject string, from uint64, maxBytes int) query {
+	return query{Subject: subject, Seq: from, Batch: remote.PageRecords, MaxBytes: maxBytes}
 }
+
+// bytes bounds the answer, which ends with the message that reaches MaxBytes.
+func (q query) bytes() int { return q.MaxBytes + maxMessageSize }
 
 // A message is a stored message.
 type message struct {
@@ -50,7 +53,8 @@ func (m message) isTombstone() bool { return m.header.Get(deletedHeader) != "" }
 // A batch is the answer to a query, in the order of the stream.
 type batch struct {
 	messages []message
-	more     bool // whether the replica had further matches at the end
+	more     bool   // whether the replica had further matches at the end
+	reached  uint64 // for LastOn, the replica's last sequence, or 0 if nothing matched
 }
 
 // A getter runs queries. The client library does not offer those that have
@@ -83,7 +87,7 @@ func newGetter(c *client) (g *getter, err error) {
 }
 
 func (g *getter) get(ctx context.Context, q query) (b batch, err error) {
-	err = g.persist(ctx, func(ctx context.Context) error {
+	err = g.persist(ctx, q.bytes(), func(ctx context.Context) error {
 		b, err = g.getOnce(ctx, q)
 		return err
 	})
@@ -93,6 +97,9 @@ func (g *getter) get(ctx context.Context, q query) (b batch, err error) {
 // getOnce sends a query again and again until a reply begins, and takes the first
 // whole answer. A cluster gives each send to a random replica, and for minutes goes
 // on choosing one that has fallen silent.
+//
+// A slow link is not silence. So before it sends again it pings the server, whose
+// reply comes after all that the server has for this connection.
 func (g *getter) getOnce(ctx context.Context, q query) (batch, error) {
 	request, err := json.Marshal(q)
 	if err != nil {
@@ -109,7 +116,7 @@ func (g *getter) getOnce(ctx context.Context, q query) (batch, error) {
 	var inboxes []string
 	defer func() { g.forget(inboxes) }()
 	for wait := max(minResend, 4*time.Duration(g.latency.Load())); ; wait *= 2 {
-		if !g.answering(inboxes) {
+		if !g.answering(inboxes) && (inboxes == nil || g.ping(ctx) && !g.answering(inboxes)) {
 			inboxes = append(inboxes, g.expectAnswer(done))
 			if err := g.conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+string(g.layout), inboxes[len(inboxes)-1], request); err != nil {
 				return batch{}, err
@@ -124,6 +131,12 @@ func (g *getter) getOnce(ctx context.Context, q query) (batch, error) {
 		case <-time.After(wait):
 		}
 	}
+}
+
+func (g *getter) ping(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, remote.Timeout) // the library demands a deadline
+	defer cancel()
+	return g.conn.FlushWithContext(ctx) == nil
 }
 
 // expectAnswer returns a new reply subject, whose answer goes to done.
@@ -182,7 +195,7 @@ func (a *answer) add(reply *nats.Msg) (last bool) {
 		a.messages = append(a.messages, message{header.Get(jetstream.SubjectHeader), seq, header, reply.Data})
 		return false
 	case status == "204" && linked: // end of batch
-		a.more = header.Get("Nats-Num-Pending") != "0"
+		a.more, a.reached = header.Get("Nats-Num-Pending") != "0", number(header, "Nats-UpTo-Sequence")
 	case status == "404" && previous == 0: // no match
 	case status == "503":
 		a.err = nats.ErrNoResponders

@@ -1,6 +1,7 @@
 package nats
 
 import (
+	"math/rand/v2"
 	"regexp"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -13,6 +14,7 @@ import (
 //	S.name.DIGEST.EPOCH  one message: a log's name, or a tombstone
 //	S.log.EPOCH.rec      an empty birth message, the records, at last a tombstone
 //	S.log.EPOCH.cut      one message: the position of the last record dropped
+//	S.log.spare.room     one message, which only takes up space: see [spareSize]
 //	S.sync               one empty message, the latest barrier
 //
 // A record's position is its sequence less that of the birth message.
@@ -26,11 +28,22 @@ const (
 	formatKey     = "syncgen.format"  // in the stream's metadata
 	birthHeader   = "Syncgen-Birth"   // on a name: the sequence of the birth message
 	deletedHeader = "Syncgen-Deleted" // makes a tombstone
+	copyHeader    = "Syncgen-Copy"    // on a record: its data again, for the feed
 )
 
 func (s layout) name(digest, epoch string) string { return string(s) + ".name." + digest + "." + epoch }
 func (s layout) log(epoch, kind string) string    { return string(s) + ".log." + epoch + "." + kind }
 func (s layout) sync() string                     { return string(s) + ".sync" }
+
+func (s layout) spare() string { return s.log("spare", "room") }
+
+// nameAlias returns, at random, one of several patterns that match only a log's
+// name subject. None is the one that [client.leaderLast] uses.
+func (s layout) nameAlias(digest, epoch string) string {
+	stream := string(s)
+	prefixes := [...]string{stream + ".*." + digest, "*.*." + digest, stream + ".name.*", "*.name.*", stream + ".*.*", "*.*.*"}
+	return prefixes[rand.IntN(len(prefixes))] + "." + epoch
+}
 
 // recAlias matches the rec subject and no other.
 func (s layout) recAlias(epoch string) string { return string(s) + ".*." + epoch + ".rec" }
@@ -41,7 +54,7 @@ func (s layout) news(epoch string) string { return string(s) + ".news." + epoch 
 
 var validStream = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
 
-func (s layout) config(replicas int) jetstream.StreamConfig {
+func (s layout) config(replicas int, maxBytes int64) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name:        string(s),
 		Description: "Shared states of syncgen",
@@ -49,6 +62,7 @@ func (s layout) config(replicas int) jetstream.StreamConfig {
 		Subjects:    []string{s.name("*", "*"), s.log("*", "*"), s.sync()},
 		Storage:     jetstream.FileStorage,
 		Replicas:    replicas,
+		MaxBytes:    maxBytes,
 		Discard:     jetstream.DiscardNew,
 		AllowDirect: true,
 		AllowRollup: true,

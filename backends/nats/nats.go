@@ -1,15 +1,17 @@
 // Package nats is a backend that keeps its segments in a NATS JetStream stream.
 //
 // A store uses one stream, which it creates if need be, and one connection for
-// all its segments. It needs nats-server 2.12 or later.
+// all its segments. It needs nats-server 2.12.3 or later.
 //
 // By default the server syncs to disk only every two minutes, so a power cut
 // can lose acknowledged records: set sync_interval to always. See
-// docs/backends.md for that, for permissions and for the stored layout.
+// docs/nats.md for that, for permissions and for the stored layout.
 package nats
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"strconv"
@@ -32,6 +34,7 @@ type Option func(*config)
 type config struct {
 	stream   string
 	replicas int
+	maxBytes int64
 	ownsConn bool
 }
 
@@ -43,25 +46,25 @@ func WithStream(name string) Option { return func(c *config) { c.stream = name }
 // The default is 3 on a cluster, and otherwise 1.
 func WithReplicas(n int) Option { return func(c *config) { c.replicas = n } }
 
+// WithMaxBytes limits the size of the stream, if it has to be created. By default
+// there is no limit, unless the account demands one: then it is 256 MiB, or less
+// if the account allows less.
+func WithMaxBytes(n int64) Option { return func(c *config) { c.maxBytes = n } }
+
 // Open connects to the servers at a URL such as
 //
 //	nats://user:password@host1:4222,host2:4222?stream=syncgen&replicas=3
 //
-// A user without a password is a token. The parameters stream and replicas are
-// as [WithStream] and [WithReplicas], and creds names a credentials file. TLS
-// is required by tls=true, or by ca, cert and key, which name PEM files.
+// Each host may repeat the scheme. A user without a password is a token. The
+// parameters stream, replicas and max_bytes are as [WithStream], [WithReplicas]
+// and [WithMaxBytes], and creds names a credentials file. TLS is required by the
+// scheme tls, by tls=true, or by ca, cert and key, which name PEM files.
 // Closing the store closes the connection.
 func Open(ctx context.Context, url string) (*Store, error) {
 	return newStore(ctx, func(ctx context.Context) (remote.Driver, error) {
-		u, err := remote.ParseURL(url, "nats", "4222", "stream", "replicas", "creds")
+		u, c, err := parseURL(url)
 		if err != nil {
 			return nil, err
-		}
-		c := config{stream: u.Params.Get("stream"), ownsConn: true}
-		if u.Params.Has("replicas") {
-			if c.replicas, err = strconv.Atoi(u.Params.Get("replicas")); err != nil {
-				return nil, errors.New("the URL parameter replicas must be a number")
-			}
 		}
 		conn, err := connect(ctx, u)
 		if err != nil {
@@ -73,6 +76,27 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		}
 		return d, err
 	})
+}
+
+func parseURL(url string) (u *remote.URL, c config, err error) {
+	scheme := "nats"
+	if strings.HasPrefix(strings.ToLower(url), "tls://") {
+		scheme = "tls"
+	}
+	if u, err = remote.ParseURL(url, scheme, "4222", "stream", "replicas", "max_bytes", "creds"); err != nil {
+		return nil, c, err
+	}
+	if scheme == "tls" && u.TLS == nil {
+		u.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
+	}
+	c = config{stream: u.Params.Get("stream"), ownsConn: true}
+	if c.replicas, err = strconv.Atoi(cmp.Or(u.Params.Get("replicas"), "0")); err != nil {
+		return nil, c, errors.New("the URL parameter replicas must be a number")
+	}
+	if c.maxBytes, err = strconv.ParseInt(cmp.Or(u.Params.Get("max_bytes"), "0"), 10, 64); err != nil {
+		return nil, c, errors.New("the URL parameter max_bytes must be a number of bytes")
+	}
+	return u, c, nil
 }
 
 // New returns a store on conn, which should reconnect without limit
@@ -101,7 +125,7 @@ func connect(ctx context.Context, u *remote.URL) (*nats.Conn, error) {
 		nats.ReconnectWait(250 * time.Millisecond),
 		nats.ReconnectBufSize(-1), // a buffered append would land long after it was given up
 		nats.PingInterval(requestTimeout),
-		nats.FlusherTimeout(requestTimeout),
+		nats.FlusherTimeout(requestTimeout + maxMessageSize*(time.Second/slowLink)),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints
 	}
 	if u.Password != "" {

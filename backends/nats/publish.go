@@ -47,7 +47,7 @@ func replacing(header nats.Header) nats.Header {
 // publish stores a message at most once, and returns its sequence. It sets no
 // message id, with which a resend would succeed on a cluster but not elsewhere.
 func (c *client) publish(ctx context.Context, subject string, header nats.Header, data []byte) (seq uint64, err error) {
-	err = c.persist(ctx, func(ctx context.Context) error {
+	err = c.persist(ctx, len(data), func(ctx context.Context) error {
 		seq, err = c.publishOnce(ctx, subject, header, data)
 		return err
 	})

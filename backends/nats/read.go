@@ -17,7 +17,7 @@ import (
 // only if its records prove that none is missing. Otherwise the leader is asked.
 func (l *log) Page(ctx context.Context, after segment.Position) (remote.Page, error) {
 	for from := after; ; {
-		b, err := l.driver.get(ctx, pageOf(l.driver.layout.log(l.epoch, "*"), l.seq(from)+1))
+		b, err := l.driver.get(ctx, pageOf(l.driver.layout.log(l.epoch, "*"), l.seq(from)+1, l.PageLimit()))
 		if err != nil {
 			return remote.Page{}, err
 		}
@@ -77,13 +77,18 @@ func (l *log) sift(messages []message) (records []message, cut segment.Position,
 
 // continuity reports whether the records that follow a position prove that none
 // is missing between them, or that one is. A conditional record is stored with
-// its expectation, which names the one before.
+// its expectation, which names the one before. For the others the feed may know.
 func (l *log) continuity(after segment.Position, records []message) (proven, broken bool) {
 	proven = true
 	previous := l.seq(after)
+	notices := l.feed.after(previous)
 	for _, m := range records {
+		for len(notices) > 0 && notices[0].seq < m.seq {
+			notices = notices[1:]
+		}
 		switch {
 		case m.seq <= previous+1:
+		case len(notices) > 0 && notices[0].seq == m.seq && notices[0].previous <= previous:
 		case m.header.Get(jetstream.ExpectedLastSubjSeqSubjHeader) != l.recSubject:
 			proven = false
 		case number(m.header, jetstream.ExpectedLastSubjSeqHeader) > previous:
@@ -109,17 +114,11 @@ func (l *log) Follow(ctx context.Context, announce func(segment.Position)) {
 	reconnected := conn.StatusChanged(nats.CONNECTED)
 	defer conn.RemoveStatusListener(reconnected)
 
-	sub, err := conn.Subscribe(l.driver.layout.news(l.epoch), func(m *nats.Msg) {
-		if seq := number(m.Header, jetstream.SequenceHeader); seq > l.birth && m.Header.Get(deletedHeader) == "" {
-			announce(l.position(seq))
-		} else {
-			announce(remote.Unknown)
-		}
-	})
+	stop, err := l.feed.follow(announce)
 	if err != nil {
 		return
 	}
-	defer func() { _ = sub.Unsubscribe() }() // fails only if the subscription has ended
+	defer stop()
 	for {
 		announce(remote.Unknown)
 		select {
