@@ -3,7 +3,6 @@ package ctl
 import (
 	"context"
 	"flag"
-	"strings"
 )
 
 type command struct {
@@ -64,17 +63,18 @@ type options struct {
 	json, follow, yes, salvage bool
 }
 
-// flagSet returns the flags of cmd, or if that is nil those before a command.
-func (o *options) flagSet(cmd *command) *flag.FlagSet {
-	set := flag.NewFlagSet("syncctl", flag.ContinueOnError)
+// storeFlag adds -store, which may stand before the command too.
+func (o *options) storeFlag(set *flag.FlagSet) {
 	// Func shows no default, which might hold a password.
 	set.Func("store", "the store's `URL` (default $"+StoreVariable+")", func(url string) error {
 		o.url = url
 		return nil
 	})
-	if cmd == nil {
-		return set
-	}
+}
+
+// flagSet returns the command's own flags.
+func (o *options) flagSet(cmd *command) *flag.FlagSet {
+	set := flag.NewFlagSet("syncctl", flag.ContinueOnError)
 	for _, name := range cmd.flags {
 		switch name {
 		case "json":
@@ -88,12 +88,4 @@ func (o *options) flagSet(cmd *command) *flag.FlagSet {
 		}
 	}
 	return set
-}
-
-func (c *command) synopsis() string {
-	words := []string{c.name}
-	for _, name := range c.flags {
-		words = append(words, "[-"+name+"]")
-	}
-	return strings.TrimSpace(strings.Join(append(words, c.operands), " "))
 }

@@ -103,21 +103,3 @@ func about(name string, err error) error {
 	}
 	return fmt.Errorf("%s: %w", render.Name(name), err)
 }
-
-// interruptible returns read's result, or gives up on it when ctx ends. Nothing
-// else can cut short a read of standard input.
-func interruptible[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		return *new(T), ctx.Err()
-	}
-}

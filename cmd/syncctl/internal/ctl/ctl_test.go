@@ -14,6 +14,7 @@ import (
 	"github.com/syncgen/syncgen/backends/file"
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/examples/counter"
+	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -249,7 +250,7 @@ func TestUsage(t *testing.T) {
 	for _, cmd := range commands {
 		contains(t, overview, cmd.summary)
 		help := sh.run(exitOK, cmd.name, "-h")
-		if contains(t, help, cmd.synopsis(), "-store URL"); strings.Contains(help, "secret") {
+		if contains(t, help, cli.Synopsis(cmd.name, new(options).flagSet(&cmd), cmd.operands), "-store URL"); strings.Contains(help, "secret") {
 			t.Errorf("printed %q", help)
 		}
 		sh.prints(help, "help", cmd.name)

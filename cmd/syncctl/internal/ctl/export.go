@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
 )
@@ -47,7 +48,7 @@ func (s *session) export(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(s.Stderr, "exported %s at revision %d (%s)\n", render.Name(name), savepoint.Revision, size(len(data)))
+	fmt.Fprintf(s.Stderr, "exported %s at revision %d (%s)\n", render.Name(name), savepoint.Revision, cli.Size(len(data)))
 	return nil
 }
 

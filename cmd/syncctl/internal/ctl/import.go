@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
 )
@@ -30,7 +31,7 @@ func (s *session) restore(ctx context.Context, args []string) error {
 	p := s.progress()
 	err = journal.Import(ctx, seg, savepoint, func(written, total int) {
 		if p.due() {
-			p.show(fmt.Sprintf("wrote %s of %s", size(written), size(total)))
+			p.show(fmt.Sprintf("wrote %s of %s", cli.Size(written), cli.Size(total)))
 		}
 	})
 	p.clear()
@@ -46,7 +47,7 @@ func (s *session) restore(ctx context.Context, args []string) error {
 
 // readSavepoint checks all of a savepoint, so that a bad one creates no name.
 func (s *session) readSavepoint(ctx context.Context, path string) (*journal.Snapshot, error) {
-	data, err := interruptible(ctx, func() ([]byte, error) {
+	data, err := cli.Interruptible(ctx, func() ([]byte, error) {
 		if path == standardStream {
 			return io.ReadAll(s.Stdin)
 		}

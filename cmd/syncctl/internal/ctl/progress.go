@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -55,7 +56,7 @@ func (m *meteredSegment) Read(ctx context.Context, after segment.Position) iter.
 	return func(yield func(segment.Record, error) bool) {
 		for r, err := range m.Segment.Read(ctx, after) {
 			if m.read += len(r.Data); m.progress.due() {
-				m.progress.show("read " + size(m.read))
+				m.progress.show("read " + cli.Size(m.read))
 			}
 			if !yield(r, err) {
 				return

@@ -3,6 +3,7 @@ package ctl
 import (
 	"context"
 
+	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/render"
 )
 
@@ -14,7 +15,7 @@ func (s *session) show(ctx context.Context, args []string) error {
 	snapshot := img.Snapshot
 	if !s.json {
 		s.printf("# The snapshot at revision %d, taken %s, and followed by %s.\n",
-			snapshot.StateRevision(), takenAt(snapshot), count(updatesSince(img), "update"))
+			snapshot.StateRevision(), takenAt(snapshot), cli.Count(updatesSince(img), "update"))
 		defer s.printf("\n")
 		return about(args[0], printState(s.out, render.Indented, snapshot))
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
 )
@@ -38,8 +39,8 @@ func (s *session) stat(ctx context.Context, args []string) error {
 	}
 	s.printf("identity  %016x\n", c.Identity)
 	s.printf("revision  %d\n", c.Revision)
-	s.printf("snapshot  revision %d, taken %s, %s\n", snapshot.StateRevision(), takenAt(snapshot), size(snapshot.Size))
-	s.printf("since     %s, %s\n", count(updatesSince(img), "update"), size(logged))
+	s.printf("snapshot  revision %d, taken %s, %s\n", snapshot.StateRevision(), takenAt(snapshot), cli.Size(snapshot.Size))
+	s.printf("since     %s, %s\n", cli.Count(updatesSince(img), "update"), cli.Size(logged))
 	s.printf("schemas   %d on record; the latest is\n\n", len(c.Catalog))
 	// The text form quotes every name that is not plain.
 	s.printf("%s", strings.ReplaceAll(latest.String(), "\t", "  "))

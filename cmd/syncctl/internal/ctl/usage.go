@@ -7,16 +7,21 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/syncgen/syncgen/internal/cli"
 )
 
 // parse reads a command line. It returns the command, if it got that far, even
 // with an error.
 func (s *session) parse(args []string) (cmd *command, operands []string, err error) {
 	s.url = s.StoreURL
-	if args, err = s.parseFlags(nil, args); err != nil {
+	leading := flag.NewFlagSet("syncctl", flag.ContinueOnError)
+	leading.SetOutput(io.Discard)
+	s.storeFlag(leading)
+	if err := leading.Parse(args); err != nil {
 		return nil, nil, err
 	}
-	if len(args) == 0 {
+	if args = leading.Args(); len(args) == 0 {
 		return nil, nil, errors.New("no command given")
 	}
 	if args[0] == "help" {
@@ -29,26 +34,16 @@ func (s *session) parse(args []string) (cmd *command, operands []string, err err
 		}
 		return nil, nil, fmt.Errorf("unknown command %q", args[0])
 	}
-	cmd, args = &commands[i], args[1:]
-
-	// Flags may come between operands, up to a "--".
-	var literal []string
-	if end := slices.Index(args, "--"); end >= 0 {
-		args, literal = args[:end], args[end+1:]
+	cmd = &commands[i]
+	set := s.flagSet(cmd)
+	s.storeFlag(set)
+	if operands, err = cli.Parse(set, args[1:], false); err != nil {
+		return cmd, nil, err
 	}
-	for len(args) > 0 {
-		if args, err = s.parseFlags(cmd, args); err != nil {
-			return cmd, nil, err
-		}
-		if len(args) > 0 {
-			operands, args = append(operands, args[0]), args[1:]
-		}
-	}
-	operands = append(operands, literal...)
 
 	switch want := len(strings.Fields(cmd.operands)); {
 	case len(operands) != want && !strings.HasSuffix(cmd.operands, "...]"):
-		err = fmt.Errorf("%s takes %s, not %d", cmd.name, count(want, "argument"), len(operands))
+		err = fmt.Errorf("%s takes %s, not %d", cmd.name, cli.Count(want, "argument"), len(operands))
 	case slices.Contains(operands, ""):
 		err = errors.New("an argument is empty")
 	case s.url == "":
@@ -57,21 +52,11 @@ func (s *session) parse(args []string) (cmd *command, operands []string, err err
 	return cmd, operands, err
 }
 
-func (s *session) parseFlags(cmd *command, args []string) (rest []string, err error) {
-	// Defining a flag resets its variable, so what earlier calls set is put back.
-	before := s.options
-	set := s.flagSet(cmd)
-	s.options = before
-	set.SetOutput(io.Discard)
-	err = set.Parse(args)
-	return set.Args(), err
-}
-
 func usageHint(cmd *command) string {
 	if cmd == nil {
 		return "Run 'syncctl -h' for the commands."
 	}
-	return "Usage: syncctl [-store URL] " + cmd.synopsis()
+	return "Usage: syncctl [-store URL] " + cli.Synopsis(cmd.name, new(options).flagSet(cmd), cmd.operands)
 }
 
 const overview = `syncctl inspects, saves, restores and deletes the states that syncgen shares.
@@ -99,8 +84,7 @@ func (s *session) help(cmd *command) {
 		s.printf("%s\n", cmd.details)
 	}
 	s.printf("\n")
-	s.flagSet(cmd).VisitAll(func(f *flag.Flag) {
-		operand, usage := flag.UnquoteUsage(f)
-		s.printf("  %-11s %s\n", "-"+f.Name+" "+operand, usage)
-	})
+	set := s.flagSet(cmd)
+	s.storeFlag(set)
+	cli.PrintFlags(s.out, set)
 }

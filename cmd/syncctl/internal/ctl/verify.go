@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -53,6 +54,6 @@ func (s *session) verifyOne(ctx context.Context, name string) (summary string, e
 	if err != nil {
 		return "", err
 	}
-	summary = fmt.Sprintf("revision %d, a snapshot and %s", img.Cursor.Revision, count(updatesSince(img), "update"))
+	summary = fmt.Sprintf("revision %d, a snapshot and %s", img.Cursor.Revision, cli.Count(updatesSince(img), "update"))
 	return summary, about(name, checkValues(img.Savepoint()))
 }

@@ -1,17 +1,17 @@
-package ctl
+package cli
 
 import "fmt"
 
-// count returns "1 update" or "2 updates".
-func count[N int | uint64](n N, noun string) string {
+// Count returns "1 update" or "2 updates".
+func Count[N int | uint64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
 	return fmt.Sprint(n, " ", noun)
 }
 
-// size returns a number of bytes for people to read.
-func size[N int | uint64](n N) string {
+// Size returns a number of bytes for people to read.
+func Size[N int | uint64](n N) string {
 	value, unit := float64(n), ""
 	for _, next := range []string{"KiB", "MiB", "GiB", "TiB"} {
 		if value >= 1024 {

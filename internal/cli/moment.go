@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/render"
+)
+
+// MomentHelp says how to write a [Moment].
+const MomentHelp = "a revision, a time such as 2006-01-02T15:04:05Z, a time ago such as -10m, or now"
+
+// A Moment is a point in a state's history. It is a [flag.Value].
+type Moment struct {
+	// Given is false for the zero Moment, and Now is true for "now".
+	Given, Now bool
+	// Revision counts if Time is zero.
+	Revision uint64
+	Time     time.Time
+}
+
+// Set reads what [MomentHelp] describes.
+func (m *Moment) Set(text string) (err error) {
+	*m = Moment{Given: true, Now: text == "now"}
+	if revision, err := strconv.ParseUint(text, 10, 64); err == nil || m.Now {
+		m.Revision = revision
+		return nil
+	}
+	if ago, err := time.ParseDuration(strings.TrimPrefix(text, "-")); err == nil && ago >= 0 {
+		m.Time = time.Now().Add(-ago)
+		return nil
+	}
+	if m.Time, err = render.ParseTime(text); err != nil || m.Time.IsZero() {
+		return errors.New("want " + MomentHelp)
+	}
+	return nil
+}
+
+// String is for package flag. A Moment has no default to show.
+func (m *Moment) String() string { return "" }
