@@ -8,6 +8,9 @@ FUZZTIME ?= 20s
 # The race detector needs cgo, and so a C compiler.
 RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
+# The path of a program that is on the PATH or in a second place, if it is.
+program = $(shell command -v $(1))$(wildcard $(2)/$(1))
+
 .PHONY: demo test lint generate check-generated check-release torture fuzz bench dist
 
 # Generate the counter, then race several processes on it.
@@ -20,6 +23,8 @@ test:
 	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")
 	$(GO) test $(RACE) ./...
 	cd integration && $(GO) test $(RACE) -count=1 .
+	$(if $(call program,initdb,/usr/lib/postgresql/*/bin),,@echo "No PostgreSQL server programs: its tests were skipped.")
+	$(if $(SYNCGEN_MYSQLD)$(call program,mariadbd,/usr/sbin),,@echo "No MariaDB server: the MySQL tests were skipped.")
 
 lint: $(GOLANGCI_LINT)
 	set -e; for module in $(MODULES); do (cd $$module; $(GO) build ./...; $(GO) vet ./...; $(GOLANGCI_LINT) run ./...); done

@@ -16,8 +16,8 @@
 //	import NAME FILE        create a state from a savepoint
 //	rm [-y] NAME            delete a state, after asking
 //
-// The store is a folder, or a file://, postgres://, nats:// or etcd:// URL. It
-// defaults to $SYNCCTL_STORE.
+// The store is a folder, or a file://, postgres://, mysql://, nats:// or etcd:// URL.
+// It defaults to $SYNCCTL_STORE.
 //
 // The exit code is 0 on success, 2 for wrong usage, 3 if there is no such state,
 // 4 for damaged data, and 1 for any other failure.

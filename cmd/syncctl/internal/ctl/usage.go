@@ -64,8 +64,8 @@ const overview = `syncctl inspects, saves, restores and deletes the states that 
 Usage: syncctl [-store URL] COMMAND [FLAGS] [ARGUMENTS]
 
 %s
-The store is a folder, or a file://, postgres://, nats:// or etcd:// URL. It
-defaults to $%s. Run 'syncctl COMMAND -h' for more on a command.
+The store is a folder, or a file://, postgres://, mysql://, nats:// or etcd:// URL.
+It defaults to $%s. Run 'syncctl COMMAND -h' for more on a command.
 
 Exit codes: %d done, %d failed, %d wrong usage, %d no such state, %d damaged data.
 `
