@@ -1,16 +1,12 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
 
-	"github.com/syncgen/syncgen/backends"
-	"github.com/syncgen/syncgen/examples/counter"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -18,40 +14,63 @@ import (
 // crowd is the number of goroutines that write at once.
 const crowd = 64
 
+// BenchmarkEngine has a part for each engine and row, such as Engine/NATS/fleet-put.
 func BenchmarkEngine(b *testing.B) {
 	for _, e := range engines {
 		b.Run(e.name, func(b *testing.B) {
-			url, p := e.start(b)
-			on := rig{e.name, url, p}
-			b.Run("counter", on.counter)
-			b.Run("put", on.put)
-			b.Run("alone", on.alone)
-			b.Run("follower", on.follower)
-			b.Run("processes", on.processes)
-			b.Run("unrelated", on.unrelated)
+			r := &rig{engine: e, location: e.start(b), prepared: map[work]bool{}}
+			if e.name == "file" {
+				b.Run("fleet-counter", r.sharedSyncs)
+			} else {
+				b.Run("fleet-counter", r.fleetRow("one counter", increment, 1, e.counter))
+				b.Run("fleet-put", r.fleetRow("put, 10,000 keys", put, 1, e.put))
+				b.Run("fleet-busy", r.fleetRow("put, 8 goroutines each", put, 8, e.busyPut))
+				b.Run("fleet-transfer", r.fleetRow("transfer", transfer, 1, 2))
+				b.Run("fleet-light", r.lightLoad)
+			}
+			b.Run("fleet-32", r.manyProcesses)
+			b.Run("fleet-transactions", r.transactions)
+			b.Run("crowd-counter", r.crowdRow("one counter", increment, 25))
+			b.Run("crowd-put", r.crowdRow("put, 10,000 keys", put, 5))
+			b.Run("alone", r.alone)
+			b.Run("follower", r.follower)
+			if e.name == "file" || e.name == "PostgreSQL" {
+				b.Run("registry", r.registry)
+			}
 		})
 	}
 }
 
 // A rig is an engine that is running.
 type rig struct {
-	name, url string
-	peer      peer
+	engine
+	location string
+	prepared map[work]bool
 }
 
-func (r rig) store(b *testing.B) segment.Store {
-	store := must(backends.Open(b.Context(), r.url))
-	b.Cleanup(func() { check(store.Close()) })
-	return store
+// client connects this process, with no delay.
+func (r *rig) client(b *testing.B, goroutines int) client {
+	c := r.connect(b.Context(), r.location, link{Goroutines: goroutines})
+	b.Cleanup(c.close)
+	return c
 }
 
-func adder(b *testing.B, store segment.Store) op {
-	c := must(counter.OpenCounter(b.Context(), store, b.Name(), counter.Counter{}))
-	b.Cleanup(func() { check(c.Close()) })
-	return func(ctx context.Context, _ int) error {
-		_, err := c.Add(ctx, 1)
-		return err
+func (r *rig) store(b *testing.B) segment.Store { return r.client(b, 1).store(b.Context()) }
+
+func (r *rig) idioms(b *testing.B, w work, goroutines int) []idiom {
+	c := r.client(b, goroutines)
+	if !r.prepared[w] {
+		c.prepare(b.Context(), w)
+		r.prepared[w] = true
 	}
+	return c.idioms(b.Context(), w)
+}
+
+// open returns our side of a work, on a state that is the benchmark's own.
+func open(b *testing.B, store segment.Store, w work) op {
+	do, state := ours(b.Context(), store, b.Name(), w)
+	b.Cleanup(func() { check(state.Close()) })
+	return do
 }
 
 func openTable(b *testing.B, store segment.Store, initial Table, opts ...runtime.Option) *SharedTable {
@@ -67,45 +86,49 @@ func putter(t *SharedTable, keys []string) op {
 	}
 }
 
-// versus compares the first sample, ours, with the fastest of the peer's idioms.
-func (r rig) versus(work, peer string, s []sample, t target) {
-	our, their := s[0], slices.MaxFunc(s[1:], func(a, b sample) int { return cmp.Compare(a.Rate, b.Rate) })
-	row(r.name+": "+work, our.String(), peer+" "+their.String(), our.Rate/their.Rate, t)
+// versus compares the first sample, ours, with those of the peer's idioms: with the
+// fastest, and with each that has a name.
+func (r *rig) versus(title string, s []sample, idioms []idiom, t target) {
+	our, best := s[0], sample{}
+	for i, their := range s[1:] {
+		if name := idioms[i].name; name != "" {
+			defer row(r.name+": "+title, our.String(), r.peer+", "+name+" "+their.String(), our.Rate/their.Rate, target{})
+		} else if their.Rate > best.Rate {
+			best = their
+		}
+	}
+	row(r.name+": "+title, our.String(), r.peer+" "+best.String(), our.Rate/best.Rate, t)
 }
 
-// crowded races 64 goroutines against the peer, and against its tuned form.
-func (r rig) crowded(work string, ours op, idioms func(*peer) []op, t target) {
-	for p := &r.peer; p != nil; p = p.tuned {
-		contenders := []func() sample{loaded(crowd, ours)}
-		for _, idiom := range idioms(p) {
-			contenders = append(contenders, loaded(crowd, idiom))
+// crowdRow races 64 goroutines against the peer's.
+func (r *rig) crowdRow(title string, w work, wanted float64) func(*testing.B) {
+	return func(b *testing.B) {
+		contenders, idioms := []func() sample{loaded(crowd, open(b, r.store(b), w))}, r.idioms(b, w, crowd)
+		for _, idiom := range idioms {
+			contenders = append(contenders, loaded(crowd, idiom.do))
 		}
-		r.versus(work+", 64 goroutines", p.name, compare(contenders...), t)
+		r.versus("64 goroutines, "+title, compare(contenders...), idioms, atLeast(wanted))
 	}
 }
 
-func (r rig) counter(b *testing.B) {
-	r.crowded("one counter", adder(b, r.store(b)), func(p *peer) []op { return p.increment }, atLeast(25))
-}
-
-func (r rig) put(b *testing.B) {
-	r.crowded("put, 10,000 keys", putter(openTable(b, r.store(b), filled(keys)), keys), func(p *peer) []op { return p.put }, atLeast(5))
-}
-
-func (r rig) alone(b *testing.B) {
-	add := adder(b, r.store(b))
-	r.versus("one goroutine", "bare append", alternate(add, r.peer.bare), atLeast(0.85))
+func (r *rig) alone(b *testing.B) {
+	ops := []op{open(b, r.store(b), increment), r.idioms(b, bare, 1)[0].do}
 	if r.name == "file" {
-		r.versus("one goroutine", r.peer.name, alternate(append([]op{add}, r.peer.increment...)...), atLeast(2))
+		ops = append(ops, r.idioms(b, increment, 1)[0].do)
+	}
+	s := alternate(ops...)
+	row(r.name+": one goroutine", s[0].String(), "bare append "+s[1].String(), s[0].Rate/s[1].Rate, atLeast(0.85))
+	if r.name == "file" {
+		row(r.name+": one goroutine", s[0].String(), r.peer+" "+s[2].String(), s[0].Rate/s[2].Rate, atLeast(2))
 	}
 }
 
 // follower times a write from its start until another connection has it.
-func (r rig) follower(b *testing.B) {
+func (r *rig) follower(b *testing.B) {
 	ctx := b.Context()
 	writer, follower := openTable(b, r.store(b), Table{}), openTable(b, r.store(b), Table{}, runtime.Follow())
 	var writes, arrivals []time.Duration
-	for i := range 500 {
+	for i, begun := 0, time.Now(); time.Since(begun) < 3**window; i++ {
 		want, arrived := strconv.Itoa(i), make(chan time.Time)
 		go func() {
 			check(follower.WaitUntil(ctx, func(t *Table) bool { return t.Rows["k"] == want }))
@@ -119,36 +142,6 @@ func (r rig) follower(b *testing.B) {
 	}
 	write, arrival := summarize(writes, 1), summarize(arrivals, 1)
 	ratio := float64(arrival.P50) / float64(write.P50)
-	line(r.name+": a write reaching a follower", short(arrival.P50)+" / "+short(arrival.P99),
-		"the write "+short(write.P50)+" / "+short(write.P99), fmt.Sprintf("%.3g×", ratio), "≤ 2×, or 1 ms",
-		ratio <= 2 || arrival.P50 <= time.Millisecond)
-}
-
-func (r rig) processes(b *testing.B) {
-	near, far := worker{URL: r.url, Name: b.Name()}, worker{URL: r.url, Name: b.Name(), Delay: time.Millisecond}
-	var longest time.Duration
-	s := compare(together(b, near), func() sample {
-		s := together(b, near, near, near, far)()
-		longest = max(longest, s.Max)
-		return s
-	})
-	ratio := s[1].Rate / s[0].Rate
-	line(r.name+": 4 processes, one 1 ms farther", fmt.Sprintf("%s/s, longest call %s", thousands(s[1].Rate), short(longest)),
-		fmt.Sprintf("one process %s/s", thousands(s[0].Rate)), fmt.Sprintf("%.3g×", ratio), "≥ 0.6×, under 1 s",
-		ratio >= 0.6 && longest < time.Second)
-}
-
-// unrelated is where one log loses: its writers take turns, while the peer's, and
-// those with a name each, work side by side.
-func (r rig) unrelated(b *testing.B) {
-	var shared, sharded []worker
-	for i := range 4 {
-		shared = append(shared, worker{URL: r.url, Name: b.Name()})
-		sharded = append(sharded, worker{URL: r.url, Name: fmt.Sprint(b.Name(), i)})
-	}
-	s := compare(together(b, shared...), together(b, sharded...), loaded(4, r.peer.put[0]))
-	for i, how := range []string{"one name", "a name each"} {
-		row(r.name+": 4 single-threaded writers of unrelated keys, "+how, thousands(s[i].Rate)+"/s",
-			r.peer.name+" "+thousands(s[2].Rate)+"/s", s[i].Rate/s[2].Rate, target{})
-	}
+	line(r.name+": a write reaching a follower", arrival.latencies(), "the write "+write.latencies(),
+		fmt.Sprintf("%.3g×", ratio), "≤ 2×, or 1 ms", ratio <= 2 || arrival.P50 <= time.Millisecond)
 }

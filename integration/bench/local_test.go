@@ -14,7 +14,7 @@ import (
 )
 
 func BenchmarkMemory(b *testing.B) {
-	add, ctx := adder(b, memory.New()), b.Context()
+	add, ctx := open(b, memory.New(), increment), b.Context()
 	loop := func(n int, do op) func() sample {
 		return timed(n, func() {
 			for i := range n {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 )
 
 var (
-	window = flag.Duration("window", time.Second, "how long each sample lasts")
+	window = flag.Duration("window", 600*time.Millisecond, "how long each sample lasts")
 	rounds = flag.Int("rounds", 3, "how many samples to take of each contender")
 )
 
@@ -74,11 +75,14 @@ func check(err error) {
 type sample struct {
 	Rate          float64 // a second
 	P50, P99, Max time.Duration
+	Sends         float64 // for each call, if counted
 }
 
 func (s sample) String() string {
-	return fmt.Sprintf("%s/s, %s / %s", thousands(s.Rate), short(s.P50), short(s.P99))
+	return thousands(s.Rate) + "/s, " + s.latencies()
 }
+
+func (s sample) latencies() string { return short(s.P50) + " / " + short(s.P99) }
 
 func thousands(f float64) string {
 	s := fmt.Sprintf("%.0f", f)
@@ -103,7 +107,7 @@ func short(d time.Duration) string {
 func summarize(latencies []time.Duration, elapsed time.Duration) sample {
 	slices.Sort(latencies)
 	n := len(latencies)
-	return sample{float64(n) / elapsed.Seconds(), latencies[n/2], latencies[n*99/100], latencies[n-1]}
+	return sample{Rate: float64(n) / elapsed.Seconds(), P50: latencies[n/2], P99: latencies[n*99/100], Max: latencies[n-1]}
 }
 
 // An op is one operation. n tells the calls apart, across goroutines too.
@@ -131,6 +135,22 @@ func load(goroutines int, d time.Duration, do op) (latencies []time.Duration, el
 	wg.Wait()
 	elapsed = time.Since(start)
 	return slices.Concat(each...), elapsed
+}
+
+// trickle runs an operation at random times, with a mean gap between them.
+func trickle(gap, d time.Duration, do op) (latencies []time.Duration) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	next := func() time.Duration { return time.Duration(rand.ExpFloat64() * float64(gap)) }
+	start := time.Now()
+	for due := min(next(), d/2); due < d && time.Since(start) < d; due += next() {
+		time.Sleep(due - time.Since(start))
+		before := time.Now()
+		check(do(ctx, len(latencies)))
+		latencies = append(latencies, time.Since(before))
+	}
+	time.Sleep(d - time.Since(start))
+	return latencies
 }
 
 // alternate runs operations on one goroutine, in turns so short that a disk's

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	goruntime "runtime"
 	"runtime/debug"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -18,58 +19,90 @@ import (
 
 const small, large = 1000, 1_000_000
 
-// A sized work makes the operation to time on a state that has those keys.
-type sized func(b *testing.B, store segment.Store, t *SharedTable, keys []string) op
+// BenchmarkSize runs on memory, where no I/O hides a cost that grows with the state.
+func BenchmarkSize(b *testing.B) {
+	sized := func(name, title string, measure func(b *testing.B, store segment.Store, keys []string) sample) {
+		b.Run(name, func(b *testing.B) {
+			var s [2]sample
+			for i, size := range []int{large, small} {
+				b.Run(strconv.Itoa(size), func(b *testing.B) { s[i] = measure(b, memory.New(), makeKeys(size)) })
+			}
+			row("memory: time of "+title+" at 1,000,000 entries", s[0].each(), "at 1,000 "+s[1].each(), s[1].Rate/s[0].Rate, atMost(3))
+		})
+	}
 
-var sizedWork = []struct {
-	name string
-	make sized
-}{
-	{"put", func(_ *testing.B, _ segment.Store, t *SharedTable, keys []string) op { return putter(t, keys) }},
-	{"conflicting put", func(b *testing.B, store segment.Store, t *SharedTable, keys []string) op {
-		// Two handles write in turn, so each is always behind.
-		puts := []op{putter(t, keys), putter(openTable(b, store, Table{}), keys)}
-		return func(ctx context.Context, n int) error { return puts[n%2](ctx, n) }
-	}},
-	{"refused put", func(_ *testing.B, _ segment.Store, t *SharedTable, keys []string) op {
-		return func(ctx context.Context, n int) error {
+	// There are enough calls for the large state to be compacted, and the clock
+	// runs until the last compaction has ended.
+	sized("put", "a put", func(b *testing.B, store segment.Store, keys []string) sample {
+		const calls = 1_500_000
+		t := openTable(b, store, filled(keys))
+		do := putter(t, keys)
+		warmUp(do)
+		return timed(calls, func() {
+			for n := range calls {
+				check(do(b.Context(), n))
+			}
+			check(t.Close())
+		})()
+	})
+	sized("refused", "a refused put", func(b *testing.B, store segment.Store, keys []string) sample {
+		t := openTable(b, store, filled(keys))
+		return inTurn(func(ctx context.Context, n int) error {
 			if err := t.Claim(ctx, pick(keys, n), value); !errors.Is(err, ErrTaken) {
 				return fmt.Errorf("a claim was not refused: %w", err)
 			}
 			return nil
-		}
-	}},
-}
+		})
+	})
 
-// BenchmarkSize runs on memory, where no I/O hides a cost that grows with the
-// state. There are enough calls for the large state to be compacted several
-// times, and the clock runs until the last compaction has ended.
-func BenchmarkSize(b *testing.B) {
-	const calls = 1_500_000
-	for _, work := range sizedWork {
-		b.Run(work.name, func(b *testing.B) {
-			at := func(size int) func() sample {
-				return func() (s sample) {
-					b.Run(fmt.Sprint(size), func(b *testing.B) {
-						ctx, store, keys := b.Context(), memory.New(), makeKeys(size)
-						t := openTable(b, store, filled(keys))
-						do := work.make(b, store, t, keys)
-						check(errors.Join(do(ctx, 0), do(ctx, 1))) // makes the working copies
-						goruntime.GC()
-						s = timed(calls, func() {
-							for n := range calls {
-								check(do(ctx, n))
-							}
-							check(t.Close())
-						})()
-					})
-					return s
-				}
-			}
-			s := compare(at(large), at(small))
-			row("memory: time of a "+work.name+" at 1,000,000 entries", s[0].each(), "at 1,000 "+s[1].each(), s[1].Rate/s[0].Rate, atMost(3))
+	// Two handles write in turn, so each is always behind.
+	contended := func(name, title string, call func(context.Context, *SharedTable, int) error) {
+		sized(name, title+", under contention,", func(b *testing.B, store segment.Store, keys []string) sample {
+			tables := []*SharedTable{openTable(b, store, filled(keys)), openTable(b, store, Table{})}
+			return inTurn(func(ctx context.Context, n int) error { return call(ctx, tables[n%2], n) })
 		})
 	}
+	contended("computed", "a put of a computed key", func(ctx context.Context, t *SharedTable, n int) error {
+		return t.PutNumbered(ctx, n%100, value)
+	})
+	contended("stamped", "a put of a key from the Stamp", func(ctx context.Context, t *SharedTable, _ int) error {
+		return t.PutStamped(ctx, value)
+	})
+	sized("nested", "a put in a nested map, under contention,", func(b *testing.B, store segment.Store, keys []string) sample {
+		depots := openDepots(b, store, Depot{Shelves: map[string]map[string]string{"top": filled(keys).Rows}})
+		return inTurn(func(ctx context.Context, n int) error { return depots[n%2].Shelve(ctx, "top", pick(keys, n), value) })
+	})
+	sized("queue", "a pop or a push, under contention,", func(b *testing.B, store segment.Store, keys []string) sample {
+		depots := openDepots(b, store, Depot{Queue: keys})
+		return inTurn(func(ctx context.Context, n int) error {
+			if n%4 < 2 {
+				return depots[n%2].Push(ctx, keys[0])
+			}
+			_, err := depots[n%2].Pop(ctx)
+			return err
+		})
+	})
+}
+
+// warmUp gets past the first calls of a kind, which may copy or compare the state.
+func warmUp(do op) {
+	for n := range 64 {
+		check(do(context.Background(), n))
+	}
+	goruntime.GC()
+}
+
+func inTurn(do op) sample {
+	warmUp(do)
+	return summarize(load(1, 2**window, do))
+}
+
+func openDepots(b *testing.B, store segment.Store, initial Depot) (depots [2]*SharedDepot) {
+	for i := range depots {
+		depots[i] = must(OpenDepot(b.Context(), store, b.Name(), initial))
+		b.Cleanup(func() { check(depots[i].Close()) })
+	}
+	return depots
 }
 
 func fileStore(b *testing.B) segment.Store {

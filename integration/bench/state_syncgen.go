@@ -24,6 +24,8 @@ func (tableCodec) _() {
 	}
 	_ = func(rerunSyncgen *Table) func(string, string) string { return rerunSyncgen.Put }
 	_ = func(rerunSyncgen *Table) func(string, string) error { return rerunSyncgen.Claim }
+	_ = func(rerunSyncgen *Table) func(int, string) { return rerunSyncgen.PutNumbered }
+	_ = func(rerunSyncgen *Table) func(runtime.Stamp, string) { return rerunSyncgen.PutStamped }
 	_ = func(rerunSyncgen *Table) func(string) string { return rerunSyncgen.Get }
 }
 
@@ -66,6 +68,18 @@ func (s *SharedTable) Claim(ctx context.Context, key, value string) error {
 	return err
 }
 
+// PutNumbered sets a value whose key it computes.
+func (s *SharedTable) PutNumbered(ctx context.Context, n int, value string) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, TablePutNumberedUpdate{N: n, Value: value}, TablePutNumberedUpdate.run)
+	return err
+}
+
+// PutStamped sets a value whose key comes from the revision.
+func (s *SharedTable) PutStamped(ctx context.Context, value string) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, TablePutStampedUpdate{Value: value}, TablePutStampedUpdate.run)
+	return err
+}
+
 // Get returns a value.
 func (s *SharedTable) Get(key string) string {
 	var result string
@@ -93,6 +107,16 @@ func (tx *TableTx) Put(key, value string) string {
 func (tx *TableTx) Claim(key, value string) error {
 	_, err := runtime.CallIn(tx.Tx, TableClaimUpdate{Key: key, Value: value}, TableClaimUpdate.run)
 	return err
+}
+
+// PutNumbered sets a value whose key it computes.
+func (tx *TableTx) PutNumbered(n int, value string) {
+	_, _ = runtime.CallIn(tx.Tx, TablePutNumberedUpdate{N: n, Value: value}, TablePutNumberedUpdate.run)
+}
+
+// PutStamped sets a value whose key comes from the revision.
+func (tx *TableTx) PutStamped(value string) {
+	_, _ = runtime.CallIn(tx.Tx, TablePutStampedUpdate{Value: value}, TablePutStampedUpdate.run)
 }
 
 // Get returns a value.
@@ -159,6 +183,58 @@ func (u TableClaimUpdate) run(state *Table, _ runtime.Stamp) (struct{}, error) {
 	return struct{}{}, state.Claim(u.Key, u.Value)
 }
 
+// TablePutNumberedUpdate is a call of [Table.PutNumbered], as a value.
+type TablePutNumberedUpdate struct {
+	N     int
+	Value string
+}
+
+// UpdateID returns the id under which the call is logged.
+func (TablePutNumberedUpdate) UpdateID() string { return "PutNumbered" }
+
+// ApplyTo makes the call on a plain state.
+func (u TablePutNumberedUpdate) ApplyTo(state *Table, _ runtime.Stamp) error {
+	state.PutNumbered(u.N, u.Value)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u TablePutNumberedUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(2)
+	wire.EncodeInt(e, &u.N)
+	wire.EncodeString(e, &u.Value)
+}
+
+func (u TablePutNumberedUpdate) run(state *Table, _ runtime.Stamp) (struct{}, error) {
+	state.PutNumbered(u.N, u.Value)
+	return struct{}{}, nil
+}
+
+// TablePutStampedUpdate is a call of [Table.PutStamped], as a value.
+type TablePutStampedUpdate struct {
+	Value string
+}
+
+// UpdateID returns the id under which the call is logged.
+func (TablePutStampedUpdate) UpdateID() string { return "PutStamped" }
+
+// ApplyTo makes the call on a plain state.
+func (u TablePutStampedUpdate) ApplyTo(state *Table, at runtime.Stamp) error {
+	state.PutStamped(at, u.Value)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u TablePutStampedUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(1)
+	wire.EncodeString(e, &u.Value)
+}
+
+func (u TablePutStampedUpdate) run(state *Table, at runtime.Stamp) (struct{}, error) {
+	state.PutStamped(at, u.Value)
+	return struct{}{}, nil
+}
+
 // TableInitialUpdate is a whole [Table], as an initial state or a snapshot
 // holds it.
 type TableInitialUpdate struct {
@@ -184,9 +260,13 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 	field Rows map[string]string
 	update Claim(string, string) body=21d16bc6f5ea9362
 	update Put(string, string) body=d566c223400ce3d6
+	update PutNumbered(int64, string) body=219c8faa180ab205
+	update PutStamped(string) body=0ed2e5ff06c85829
 `,
-		Encode: codec.encodeTable,
-		Decode: codec.decodeTable,
+		Format:  2,
+		Upgrade: true,
+		Encode:  codec.encodeTable,
+		Decode:  codec.decodeTable,
 		Clone: func(c *wire.Cloner, dst, src *Table) {
 			*dst = *src
 			codec.cloneTable(c, dst)
@@ -207,10 +287,26 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Plain:   true,
 				Restore: codec.restoreClaimUpdate,
 			},
+			{
+				ID:         "PutNumbered",
+				Decode:     codec.decodePutNumberedUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restorePutNumberedUpdate,
+			},
+			{
+				ID:         "PutStamped",
+				Decode:     codec.decodePutStampedUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restorePutStampedUpdate,
+			},
 		},
 		Methods: []runtime.Method{
 			{Name: "Put", Update: "Put", Params: []string{"key", "value"}},
 			{Name: "Claim", Update: "Claim", Params: []string{"key", "value"}},
+			{Name: "PutNumbered", Update: "PutNumbered", Params: []string{"n", "value"}},
+			{Name: "PutStamped", Update: "PutStamped", Params: []string{"value"}},
 			{Name: "Get", Params: []string{"key"}},
 		},
 	}
@@ -244,6 +340,33 @@ func (codec tableCodec) restoreClaimUpdate(c *wire.Cloner, update TableUpdate, d
 	wire.RestoreKey(c, &dst.Rows, src.Rows, u.Key, nil)
 }
 
+func (codec tableCodec) decodePutNumberedUpdate(d *wire.Decoder) TableUpdate {
+	var u TablePutNumberedUpdate
+	args := d.Args()
+	wire.DecodeInt(args.Next(), &u.N)
+	wire.DecodeString(args.Next(), &u.Value)
+	args.End()
+	return u
+}
+
+func (codec tableCodec) restorePutNumberedUpdate(c *wire.Cloner, _ TableUpdate, dst, src *Table) {
+	dst.Rows = src.Rows
+	wire.CloneMap(c, &dst.Rows, nil)
+}
+
+func (codec tableCodec) decodePutStampedUpdate(d *wire.Decoder) TableUpdate {
+	var u TablePutStampedUpdate
+	args := d.Args()
+	wire.DecodeString(args.Next(), &u.Value)
+	args.End()
+	return u
+}
+
+func (codec tableCodec) restorePutStampedUpdate(c *wire.Cloner, _ TableUpdate, dst, src *Table) {
+	dst.Rows = src.Rows
+	wire.CloneMap(c, &dst.Rows, nil)
+}
+
 func (codec tableCodec) encodeTable(e *wire.Encoder, v *Table) {
 	e.Struct(1)
 	wire.EncodeMap(e.Field("Rows"), &v.Rows, wire.EncodeString, wire.EncodeString)
@@ -257,4 +380,622 @@ func (codec tableCodec) decodeTable(d *wire.Decoder, v *Table) {
 
 func (codec tableCodec) cloneTable(c *wire.Cloner, v *Table) {
 	wire.CloneMap(c, &v.Rows, nil)
+}
+
+// If this does not compile, Tally has changed since this file was generated:
+// run syncgen again.
+func (tallyCodec) _() {
+	_ = func(rerunSyncgen Tally) struct {
+		N int64
+	} {
+		return rerunSyncgen
+	}
+	_ = func(rerunSyncgen *Tally) func(int64) int64 { return rerunSyncgen.Add }
+}
+
+// SharedTally is one process's handle on a shared [Tally]. It is safe for
+// concurrent use. Its mutators act on the latest state, and take effect once or
+// not at all; with an error, their other results are zero. Its reads use the
+// local copy, which may be stale.
+type SharedTally struct {
+	*runtime.Synchronizer[Tally]
+}
+
+// OpenTally opens the [Tally] stored under name, and returns once it has caught
+// up. If there is none, it is created from a copy of initial, whose top-level
+// nil maps start empty. The context covers only the opening.
+func OpenTally(ctx context.Context, store segment.Store, name string, initial Tally, opts ...runtime.Option) (*SharedTally, error) {
+	s, err := runtime.Open(ctx, store, name, tallyCodec{}.schema(), initial, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return &SharedTally{s}, nil
+}
+
+// UpdateState commits all the steps of fn as one, or none if it returns an
+// error. It may call fn more than once, so fn should have no other effects.
+func (s *SharedTally) UpdateState(ctx context.Context, fn func(*TallyTx) error) error {
+	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Tally]) error {
+		return fn(&TallyTx{tx})
+	})
+}
+
+// Add adds to the counter, and returns its new value.
+func (s *SharedTally) Add(ctx context.Context, n int64) (int64, error) {
+	return runtime.Call(ctx, s.Synchronizer, TallyAddUpdate{N: n}, TallyAddUpdate.run)
+}
+
+// TallyTx is a transaction on a [Tally], valid only inside the function passed
+// to [SharedTally.UpdateState]. Its methods see the transaction's own writes. A
+// step that returns an error leaves no trace.
+type TallyTx struct {
+	*runtime.Tx[Tally]
+}
+
+// Add adds to the counter, and returns its new value.
+func (tx *TallyTx) Add(n int64) int64 {
+	result, _ := runtime.CallIn(tx.Tx, TallyAddUpdate{N: n}, TallyAddUpdate.run)
+	return result
+}
+
+// TallyUpdate is a call of any mutator of [Tally], as a value.
+type TallyUpdate = runtime.Update[Tally]
+
+// TallyAddUpdate is a call of [Tally.Add], as a value.
+type TallyAddUpdate struct {
+	N int64
+}
+
+// UpdateID returns the id under which the call is logged.
+func (TallyAddUpdate) UpdateID() string { return "Add" }
+
+// ApplyTo makes the call on a plain state.
+func (u TallyAddUpdate) ApplyTo(state *Tally, _ runtime.Stamp) error {
+	_ = state.Add(u.N)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u TallyAddUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(1)
+	wire.EncodeInt(e, &u.N)
+}
+
+func (u TallyAddUpdate) run(state *Tally, _ runtime.Stamp) (int64, error) {
+	result := state.Add(u.N)
+	return result, nil
+}
+
+// TallyInitialUpdate is a whole [Tally], as an initial state or a snapshot
+// holds it.
+type TallyInitialUpdate struct {
+	State Tally
+}
+
+// MarshalCBOR returns the state as it is stored.
+func (u TallyInitialUpdate) MarshalCBOR() ([]byte, error) {
+	return wire.EncodeState(nil, &u.State, tallyCodec{}.encodeTally)
+}
+
+// UnmarshalCBOR replaces the state with a stored one.
+func (u *TallyInitialUpdate) UnmarshalCBOR(data []byte) error {
+	return wire.DecodeState(data, &u.State, tallyCodec{}.decodeTally)
+}
+
+// tallyCodec encodes, decodes and copies the values of [Tally].
+type tallyCodec struct{}
+
+func (codec tallyCodec) schema() *runtime.Schema[Tally] {
+	return &runtime.Schema[Tally]{
+		Description: `state Tally version=1
+	field N int64
+	update Add(int64) body=894c1b9a8ae08104
+`,
+		Format:  2,
+		Upgrade: true,
+		Encode:  codec.encodeTally,
+		Decode:  codec.decodeTally,
+		Clone: func(c *wire.Cloner, dst, src *Tally) {
+			*dst = *src
+		},
+		Mutators: []runtime.Mutator[Tally]{
+			{
+				ID:         "Add",
+				Decode:     codec.decodeAddUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreAddUpdate,
+				Results:    runtime.ResultsOf[int64](wire.EncodeInt, wire.DecodeInt),
+			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Add", Update: "Add", Params: []string{"n"}},
+		},
+	}
+}
+
+func (codec tallyCodec) decodeAddUpdate(d *wire.Decoder) TallyUpdate {
+	var u TallyAddUpdate
+	args := d.Args()
+	wire.DecodeInt(args.Next(), &u.N)
+	args.End()
+	return u
+}
+
+func (codec tallyCodec) restoreAddUpdate(c *wire.Cloner, _ TallyUpdate, dst, src *Tally) {
+	dst.N = src.N
+}
+
+func (codec tallyCodec) encodeTally(e *wire.Encoder, v *Tally) {
+	e.Struct(1)
+	wire.EncodeInt(e.Field("N"), &v.N)
+}
+
+func (codec tallyCodec) decodeTally(d *wire.Decoder, v *Tally) {
+	fields := d.Struct()
+	wire.DecodeInt(fields.Field("N"), &v.N)
+	fields.End()
+}
+
+// If this does not compile, Bank has changed since this file was generated: run
+// syncgen again.
+func (bankCodec) _() {
+	_ = func(rerunSyncgen Bank) struct {
+		Balances []int64
+	} {
+		return rerunSyncgen
+	}
+	_ = func(rerunSyncgen *Bank) func(int, int, int64) error { return rerunSyncgen.Transfer }
+}
+
+// SharedBank is one process's handle on a shared [Bank]. It is safe for
+// concurrent use. Its mutators act on the latest state, and take effect once or
+// not at all; with an error, their other results are zero. Its reads use the
+// local copy, which may be stale.
+type SharedBank struct {
+	*runtime.Synchronizer[Bank]
+}
+
+// OpenBank opens the [Bank] stored under name, and returns once it has caught
+// up. If there is none, it is created from a copy of initial, whose top-level
+// nil maps start empty. The context covers only the opening.
+func OpenBank(ctx context.Context, store segment.Store, name string, initial Bank, opts ...runtime.Option) (*SharedBank, error) {
+	s, err := runtime.Open(ctx, store, name, bankCodec{}.schema(), initial, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return &SharedBank{s}, nil
+}
+
+// UpdateState commits all the steps of fn as one, or none if it returns an
+// error. It may call fn more than once, so fn should have no other effects.
+func (s *SharedBank) UpdateState(ctx context.Context, fn func(*BankTx) error) error {
+	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Bank]) error {
+		return fn(&BankTx{tx})
+	})
+}
+
+// Transfer moves money, if there is enough.
+func (s *SharedBank) Transfer(ctx context.Context, from, to int, amount int64) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, BankTransferUpdate{From: from, To: to, Amount: amount}, BankTransferUpdate.run)
+	return err
+}
+
+// BankTx is a transaction on a [Bank], valid only inside the function passed to
+// [SharedBank.UpdateState]. Its methods see the transaction's own writes. A
+// step that returns an error leaves no trace.
+type BankTx struct {
+	*runtime.Tx[Bank]
+}
+
+// Transfer moves money, if there is enough.
+func (tx *BankTx) Transfer(from, to int, amount int64) error {
+	_, err := runtime.CallIn(tx.Tx, BankTransferUpdate{From: from, To: to, Amount: amount}, BankTransferUpdate.run)
+	return err
+}
+
+// BankUpdate is a call of any mutator of [Bank], as a value.
+type BankUpdate = runtime.Update[Bank]
+
+// BankTransferUpdate is a call of [Bank.Transfer], as a value.
+type BankTransferUpdate struct {
+	From   int
+	To     int
+	Amount int64
+}
+
+// UpdateID returns the id under which the call is logged.
+func (BankTransferUpdate) UpdateID() string { return "Transfer" }
+
+// ApplyTo makes the call on a plain state.
+func (u BankTransferUpdate) ApplyTo(state *Bank, _ runtime.Stamp) error {
+	return state.Transfer(u.From, u.To, u.Amount)
+}
+
+// EncodeArgs is for the runtime.
+func (u BankTransferUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(3)
+	wire.EncodeInt(e, &u.From)
+	wire.EncodeInt(e, &u.To)
+	wire.EncodeInt(e, &u.Amount)
+}
+
+func (u BankTransferUpdate) run(state *Bank, _ runtime.Stamp) (struct{}, error) {
+	return struct{}{}, state.Transfer(u.From, u.To, u.Amount)
+}
+
+// BankInitialUpdate is a whole [Bank], as an initial state or a snapshot holds
+// it.
+type BankInitialUpdate struct {
+	State Bank
+}
+
+// MarshalCBOR returns the state as it is stored.
+func (u BankInitialUpdate) MarshalCBOR() ([]byte, error) {
+	return wire.EncodeState(nil, &u.State, bankCodec{}.encodeBank)
+}
+
+// UnmarshalCBOR replaces the state with a stored one.
+func (u *BankInitialUpdate) UnmarshalCBOR(data []byte) error {
+	return wire.DecodeState(data, &u.State, bankCodec{}.decodeBank)
+}
+
+// bankCodec encodes, decodes and copies the values of [Bank].
+type bankCodec struct{}
+
+func (codec bankCodec) schema() *runtime.Schema[Bank] {
+	return &runtime.Schema[Bank]{
+		Description: `state Bank version=1
+	field Balances []int64
+	update Transfer(int64, int64, int64) body=bd7a3d3911a1adbc
+`,
+		Format:  2,
+		Upgrade: true,
+		Encode:  codec.encodeBank,
+		Decode:  codec.decodeBank,
+		Clone: func(c *wire.Cloner, dst, src *Bank) {
+			*dst = *src
+			codec.cloneBank(c, dst)
+		},
+		Mutators: []runtime.Mutator[Bank]{
+			{
+				ID:         "Transfer",
+				Decode:     codec.decodeTransferUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreTransferUpdate,
+			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Transfer", Update: "Transfer", Params: []string{"from", "to", "amount"}},
+		},
+	}
+}
+
+func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
+	var u BankTransferUpdate
+	args := d.Args()
+	wire.DecodeInt(args.Next(), &u.From)
+	wire.DecodeInt(args.Next(), &u.To)
+	wire.DecodeInt(args.Next(), &u.Amount)
+	args.End()
+	return u
+}
+
+func (codec bankCodec) restoreTransferUpdate(c *wire.Cloner, _ BankUpdate, dst, src *Bank) {
+	dst.Balances = src.Balances
+	wire.CloneSlice(c, &dst.Balances, nil)
+}
+
+func (codec bankCodec) encodeBank(e *wire.Encoder, v *Bank) {
+	e.Struct(1)
+	wire.EncodeSlice(e.Field("Balances"), &v.Balances, wire.EncodeInt)
+}
+
+func (codec bankCodec) decodeBank(d *wire.Decoder, v *Bank) {
+	fields := d.Struct()
+	wire.DecodeSlice(fields.Field("Balances"), &v.Balances, wire.DecodeInt)
+	fields.End()
+}
+
+func (codec bankCodec) cloneBank(c *wire.Cloner, v *Bank) {
+	wire.CloneSlice(c, &v.Balances, nil)
+}
+
+// If this does not compile, Depot has changed since this file was generated:
+// run syncgen again.
+func (depotCodec) _() {
+	_ = func(rerunSyncgen Depot) struct {
+		Shelves map[string]map[string]string
+		Queue   []string
+	} {
+		return rerunSyncgen
+	}
+	_ = func(rerunSyncgen *Depot) func(string, string, string) { return rerunSyncgen.Shelve }
+	_ = func(rerunSyncgen *Depot) func(string) { return rerunSyncgen.Push }
+	_ = func(rerunSyncgen *Depot) func() string { return rerunSyncgen.Pop }
+}
+
+// SharedDepot is one process's handle on a shared [Depot]. It is safe for
+// concurrent use. Its mutators act on the latest state, and take effect once or
+// not at all; with an error, their other results are zero. Its reads use the
+// local copy, which may be stale.
+type SharedDepot struct {
+	*runtime.Synchronizer[Depot]
+}
+
+// OpenDepot opens the [Depot] stored under name, and returns once it has caught
+// up. If there is none, it is created from a copy of initial, whose top-level
+// nil maps start empty. The context covers only the opening.
+func OpenDepot(ctx context.Context, store segment.Store, name string, initial Depot, opts ...runtime.Option) (*SharedDepot, error) {
+	s, err := runtime.Open(ctx, store, name, depotCodec{}.schema(), initial, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return &SharedDepot{s}, nil
+}
+
+// UpdateState commits all the steps of fn as one, or none if it returns an
+// error. It may call fn more than once, so fn should have no other effects.
+func (s *SharedDepot) UpdateState(ctx context.Context, fn func(*DepotTx) error) error {
+	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Depot]) error {
+		return fn(&DepotTx{tx})
+	})
+}
+
+// Shelve sets a value on a shelf that exists.
+func (s *SharedDepot) Shelve(ctx context.Context, shelf, key, value string) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, DepotShelveUpdate{Shelf: shelf, Key: key, Value: value}, DepotShelveUpdate.run)
+	return err
+}
+
+// Push adds to the end of the queue.
+func (s *SharedDepot) Push(ctx context.Context, item string) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, DepotPushUpdate{Item: item}, DepotPushUpdate.run)
+	return err
+}
+
+// Pop takes from the front of a queue that is not empty.
+func (s *SharedDepot) Pop(ctx context.Context) (string, error) {
+	return runtime.Call(ctx, s.Synchronizer, DepotPopUpdate{}, DepotPopUpdate.run)
+}
+
+// DepotTx is a transaction on a [Depot], valid only inside the function passed
+// to [SharedDepot.UpdateState]. Its methods see the transaction's own writes. A
+// step that returns an error leaves no trace.
+type DepotTx struct {
+	*runtime.Tx[Depot]
+}
+
+// Shelve sets a value on a shelf that exists.
+func (tx *DepotTx) Shelve(shelf, key, value string) {
+	_, _ = runtime.CallIn(tx.Tx, DepotShelveUpdate{Shelf: shelf, Key: key, Value: value}, DepotShelveUpdate.run)
+}
+
+// Push adds to the end of the queue.
+func (tx *DepotTx) Push(item string) {
+	_, _ = runtime.CallIn(tx.Tx, DepotPushUpdate{Item: item}, DepotPushUpdate.run)
+}
+
+// Pop takes from the front of a queue that is not empty.
+func (tx *DepotTx) Pop() string {
+	result, _ := runtime.CallIn(tx.Tx, DepotPopUpdate{}, DepotPopUpdate.run)
+	return result
+}
+
+// DepotUpdate is a call of any mutator of [Depot], as a value.
+type DepotUpdate = runtime.Update[Depot]
+
+// DepotShelveUpdate is a call of [Depot.Shelve], as a value.
+type DepotShelveUpdate struct {
+	Shelf string
+	Key   string
+	Value string
+}
+
+// UpdateID returns the id under which the call is logged.
+func (DepotShelveUpdate) UpdateID() string { return "Shelve" }
+
+// ApplyTo makes the call on a plain state.
+func (u DepotShelveUpdate) ApplyTo(state *Depot, _ runtime.Stamp) error {
+	state.Shelve(u.Shelf, u.Key, u.Value)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u DepotShelveUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(3)
+	wire.EncodeString(e, &u.Shelf)
+	wire.EncodeString(e, &u.Key)
+	wire.EncodeString(e, &u.Value)
+}
+
+func (u DepotShelveUpdate) run(state *Depot, _ runtime.Stamp) (struct{}, error) {
+	state.Shelve(u.Shelf, u.Key, u.Value)
+	return struct{}{}, nil
+}
+
+// DepotPushUpdate is a call of [Depot.Push], as a value.
+type DepotPushUpdate struct {
+	Item string
+}
+
+// UpdateID returns the id under which the call is logged.
+func (DepotPushUpdate) UpdateID() string { return "Push" }
+
+// ApplyTo makes the call on a plain state.
+func (u DepotPushUpdate) ApplyTo(state *Depot, _ runtime.Stamp) error {
+	state.Push(u.Item)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u DepotPushUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(1)
+	wire.EncodeString(e, &u.Item)
+}
+
+func (u DepotPushUpdate) run(state *Depot, _ runtime.Stamp) (struct{}, error) {
+	state.Push(u.Item)
+	return struct{}{}, nil
+}
+
+// DepotPopUpdate is a call of [Depot.Pop], as a value.
+type DepotPopUpdate struct{}
+
+// UpdateID returns the id under which the call is logged.
+func (DepotPopUpdate) UpdateID() string { return "Pop" }
+
+// ApplyTo makes the call on a plain state.
+func (u DepotPopUpdate) ApplyTo(state *Depot, _ runtime.Stamp) error {
+	_ = state.Pop()
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u DepotPopUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(0)
+}
+
+func (u DepotPopUpdate) run(state *Depot, _ runtime.Stamp) (string, error) {
+	result := state.Pop()
+	return result, nil
+}
+
+// DepotInitialUpdate is a whole [Depot], as an initial state or a snapshot
+// holds it.
+type DepotInitialUpdate struct {
+	State Depot
+}
+
+// MarshalCBOR returns the state as it is stored.
+func (u DepotInitialUpdate) MarshalCBOR() ([]byte, error) {
+	return wire.EncodeState(nil, &u.State, depotCodec{}.encodeDepot)
+}
+
+// UnmarshalCBOR replaces the state with a stored one.
+func (u *DepotInitialUpdate) UnmarshalCBOR(data []byte) error {
+	return wire.DecodeState(data, &u.State, depotCodec{}.decodeDepot)
+}
+
+// depotCodec encodes, decodes and copies the values of [Depot].
+type depotCodec struct{}
+
+func (codec depotCodec) schema() *runtime.Schema[Depot] {
+	return &runtime.Schema[Depot]{
+		Description: `state Depot version=1
+	field Queue []string
+	field Shelves map[string]map[string]string
+	update Pop() body=c5db8be6243ca3e1
+	update Push(string) body=82e636660b7551a0
+	update Shelve(string, string, string) body=a932421dc2a05562
+`,
+		Format:  2,
+		Upgrade: true,
+		Encode:  codec.encodeDepot,
+		Decode:  codec.decodeDepot,
+		Clone: func(c *wire.Cloner, dst, src *Depot) {
+			*dst = *src
+			codec.cloneDepot(c, dst)
+		},
+		MakeMaps: wire.MakeMaps[Depot],
+		Mutators: []runtime.Mutator[Depot]{
+			{
+				ID:         "Shelve",
+				Decode:     codec.decodeShelveUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreShelveUpdate,
+			},
+			{
+				ID:         "Push",
+				Decode:     codec.decodePushUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restorePushUpdate,
+			},
+			{
+				ID:         "Pop",
+				Decode:     codec.decodePopUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restorePopUpdate,
+				Results:    runtime.ResultsOf[string](wire.EncodeString, wire.DecodeString),
+			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Shelve", Update: "Shelve", Params: []string{"shelf", "key", "value"}},
+			{Name: "Push", Update: "Push", Params: []string{"item"}},
+			{Name: "Pop", Update: "Pop"},
+		},
+	}
+}
+
+func (codec depotCodec) decodeShelveUpdate(d *wire.Decoder) DepotUpdate {
+	var u DepotShelveUpdate
+	args := d.Args()
+	wire.DecodeString(args.Next(), &u.Shelf)
+	wire.DecodeString(args.Next(), &u.Key)
+	wire.DecodeString(args.Next(), &u.Value)
+	args.End()
+	return u
+}
+
+func (codec depotCodec) restoreShelveUpdate(c *wire.Cloner, update DepotUpdate, dst, src *Depot) {
+	u := update.(DepotShelveUpdate)
+	wire.RestoreKey(c, &dst.Shelves, src.Shelves, u.Shelf, codec.cloneStringStringMap)
+}
+
+func (codec depotCodec) decodePushUpdate(d *wire.Decoder) DepotUpdate {
+	var u DepotPushUpdate
+	args := d.Args()
+	wire.DecodeString(args.Next(), &u.Item)
+	args.End()
+	return u
+}
+
+func (codec depotCodec) restorePushUpdate(c *wire.Cloner, _ DepotUpdate, dst, src *Depot) {
+	wire.RestoreLength(c, &dst.Queue, src.Queue, nil)
+}
+
+func (codec depotCodec) decodePopUpdate(d *wire.Decoder) DepotUpdate {
+	var u DepotPopUpdate
+	args := d.Args()
+	args.End()
+	return u
+}
+
+func (codec depotCodec) restorePopUpdate(c *wire.Cloner, _ DepotUpdate, dst, src *Depot) {
+	dst.Queue = src.Queue
+	wire.CloneSlice(c, &dst.Queue, nil)
+}
+
+func (codec depotCodec) encodeDepot(e *wire.Encoder, v *Depot) {
+	e.Struct(2)
+	wire.EncodeSlice(e.Field("Queue"), &v.Queue, wire.EncodeString)
+	wire.EncodeMap(e.Field("Shelves"), &v.Shelves, wire.EncodeString, codec.encodeStringStringMap)
+}
+
+func (codec depotCodec) decodeDepot(d *wire.Decoder, v *Depot) {
+	fields := d.Struct()
+	wire.DecodeSlice(fields.Field("Queue"), &v.Queue, wire.DecodeString)
+	wire.DecodeMap(fields.Field("Shelves"), &v.Shelves, wire.DecodeString, codec.decodeStringStringMap)
+	fields.End()
+}
+
+func (codec depotCodec) cloneDepot(c *wire.Cloner, v *Depot) {
+	wire.CloneSlice(c, &v.Queue, nil)
+	wire.CloneMap(c, &v.Shelves, codec.cloneStringStringMap)
+}
+
+func (codec depotCodec) encodeStringStringMap(e *wire.Encoder, v *map[string]string) {
+	wire.EncodeMap(e, v, wire.EncodeString, wire.EncodeString)
+}
+
+func (codec depotCodec) decodeStringStringMap(d *wire.Decoder, v *map[string]string) {
+	wire.DecodeMap(d, v, wire.DecodeString, wire.DecodeString)
+}
+
+func (codec depotCodec) cloneStringStringMap(c *wire.Cloner, v *map[string]string) {
+	wire.CloneMap(c, v, nil)
 }

@@ -2,99 +2,196 @@ package bench
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
+	"flag"
 	"io"
-	"iter"
+	"math/rand/v2"
+	"net/rpc"
 	"os"
 	"os/exec"
-	"testing"
+	"runtime/pprof"
+	"slices"
+	"sync"
 	"time"
 
-	"github.com/syncgen/syncgen/backends"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
+var profile = flag.String("workerprofile", "", "write a CPU profile of one worker's last run of syncgen to this file")
+
 const workerVariable = "SYNCGEN_BENCH_WORKER"
 
-// A worker is a process in which one goroutine puts keys.
-type worker struct {
-	URL, Name string
-	Delay     time.Duration // added to each call of the store
-	Window    time.Duration
+// A Job is what one process does for a sample.
+type Job struct {
+	Engine, Location string
+	Link             link
+	Work             work
+	// State names our state. If it is empty, the peer does the work with an idiom.
+	State string
+	Idiom int
+	// Gap is the mean time between the starts of calls, or 0 for no pause.
+	Gap, Window time.Duration
+	Profile     string
 }
 
-// together runs workers at the same time. Their rates add up.
-func together(b *testing.B, workers ...worker) func() sample {
-	return func() (sum sample) {
-		var starts []io.Closer
-		var outputs []*json.Decoder
-		for _, w := range workers {
-			w.Window = 2 * *window
-			cmd := exec.CommandContext(b.Context(), os.Args[0])
-			cmd.Env, cmd.Stderr = append(os.Environ(), workerVariable+"="+string(must(json.Marshal(w)))), os.Stderr
-			start, output := must(cmd.StdinPipe()), json.NewDecoder(must(cmd.StdoutPipe()))
-			check(cmd.Start())
-			defer func() { check(cmd.Wait()) }()
-			check(output.Decode(new(sample))) // it is ready
-			starts, outputs = append(starts, start), append(outputs, output)
-		}
-		for _, start := range starts {
-			check(start.Close())
-		}
-		for _, output := range outputs {
-			var s sample
-			check(output.Decode(&s))
-			sum.Rate, sum.Max = sum.Rate+s.Rate, max(sum.Max, s.Max)
-		}
-		return sum
+// transact is a work of ours only: a put in a transaction.
+const transact work = "transact"
+
+// ours opens a state for a work.
+func ours(ctx context.Context, store segment.Store, name string, w work) (op, io.Closer) {
+	switch w {
+	case increment:
+		t := must(OpenTally(ctx, store, name, Tally{}))
+		return func(ctx context.Context, _ int) error {
+			_, err := t.Add(ctx, 1)
+			return err
+		}, t
+	case transfer:
+		bank := must(OpenBank(ctx, store, name, Bank{Balances: slices.Repeat([]int64{startingBalance}, accounts)}))
+		return func(ctx context.Context, _ int) error {
+			from, to, amount := randomTransfer()
+			if err := bank.Transfer(ctx, from, to, amount); !errors.Is(err, ErrShort) {
+				return err
+			}
+			return nil
+		}, bank
+	case transact:
+		t := must(OpenTable(ctx, store, name, filled(keys)))
+		return func(ctx context.Context, n int) error {
+			return t.UpdateState(ctx, func(tx *TableTx) error {
+				tx.Put(pick(keys, n), tx.Get(pick(keys, n+1)))
+				return nil
+			})
+		}, t
+	default:
+		t := must(OpenTable(ctx, store, name, filled(keys)))
+		return putter(t, keys), t
 	}
+}
+
+// A Worker is a process that does one job after another. It takes calls through its
+// standard input and output, and ends with its input.
+type Worker struct {
+	job  Job
+	do   op
+	open closers
+}
+
+// A Result is what a worker measured.
+type Result struct {
+	Latencies []time.Duration
+	Elapsed   time.Duration
+	Sends     int64
+}
+
+func (w *Worker) Connect(job Job, _ *struct{}) error {
+	ctx := context.Background()
+	c := engineNamed(job.Engine).connect(ctx, job.Location, job.Link)
+	w.job, w.open = job, closers{closerFunc(c.close)}
+	var do op
+	if job.State == "" {
+		do = c.idioms(ctx, job.Work)[job.Idiom].do
+	} else {
+		var state io.Closer
+		do, state = ours(ctx, c.store(ctx), job.State, job.Work)
+		keep(&w.open, state)
+	}
+	w.do = func(ctx context.Context, _ int) error { return do(ctx, rand.N(keyCount)) }
+	return nil
+}
+
+// WarmUp opens connections, prepares statements and lets writers meet.
+func (w *Worker) WarmUp(_ struct{}, _ *struct{}) error {
+	load(w.job.Link.Goroutines, 100*time.Millisecond, w.do)
+	return nil
+}
+
+func (w *Worker) Run(_ struct{}, r *Result) error {
+	if w.job.Profile != "" {
+		f := must(os.Create(w.job.Profile))
+		defer f.Close()
+		check(pprof.StartCPUProfile(f))
+		defer pprof.StopCPUProfile()
+	}
+	before := sends.Load()
+	if w.job.Gap > 0 {
+		r.Latencies, r.Elapsed = trickle(w.job.Gap, w.job.Window, w.do), w.job.Window
+	} else {
+		r.Latencies, r.Elapsed = load(w.job.Link.Goroutines, w.job.Window, w.do)
+	}
+	r.Sends = sends.Load() - before
+	return nil
+}
+
+func (w *Worker) Disconnect(_ struct{}, _ *struct{}) error {
+	w.open.close()
+	w.do, w.open = nil, nil
+	return nil
+}
+
+type pipes struct {
+	io.Reader
+	io.WriteCloser
 }
 
 // serveWorker returns at once unless this process was started to be a worker.
 func serveWorker() {
-	config, ok := os.LookupEnv(workerVariable)
-	if !ok {
-		return
+	if os.Getenv(workerVariable) != "" {
+		check(rpc.Register(new(Worker)))
+		rpc.ServeConn(pipes{os.Stdin, os.Stdout})
+		os.Exit(0)
 	}
-	var w worker
-	check(json.Unmarshal([]byte(config), &w))
-	ctx, out := context.Background(), json.NewEncoder(os.Stdout)
-	store := must(backends.Open(ctx, w.URL))
-	t := must(OpenTable(ctx, farStore{store, w.Delay}, w.Name, Table{}))
-	check(out.Encode(sample{}))
-	must(io.ReadAll(os.Stdin))
-	check(out.Encode(summarize(load(1, w.Window, putter(t, keys[os.Getpid()%100*100:][:100])))))
-	check(t.Close())
-	check(store.Close())
-	os.Exit(0)
 }
 
-type farStore struct {
-	segment.Store
-	delay time.Duration
+// workers are started when first needed, and end with this process.
+var workers []*rpc.Client
+
+func startWorker() *rpc.Client {
+	cmd := exec.CommandContext(context.Background(), must(os.Executable()))
+	cmd.Env, cmd.Stderr = append(os.Environ(), workerVariable+"=1"), os.Stderr
+	conn := pipes{must(cmd.StdoutPipe()), must(cmd.StdinPipe())}
+	check(cmd.Start())
+	return rpc.NewClient(conn)
 }
 
-func (s farStore) Open(ctx context.Context, name string) (segment.Segment, error) {
-	seg, err := s.Store.Open(ctx, name)
-	return farSegment{seg, s.delay}, err
+// runJobs gives each job a process, and runs them at the same time.
+func runJobs(jobs []Job) []Result {
+	for len(workers) < len(jobs) {
+		workers = append(workers, startWorker())
+	}
+	jobs, results := slices.Clone(jobs), make([]Result, len(jobs))
+	if jobs[0].State != "" {
+		jobs[0].Profile = *profile
+	}
+	for _, step := range []func(i int) error{
+		func(i int) error { return workers[i].Call("Worker.Connect", jobs[i], nil) },
+		func(i int) error { return workers[i].Call("Worker.WarmUp", struct{}{}, nil) },
+		func(i int) error { return workers[i].Call("Worker.Run", struct{}{}, &results[i]) },
+		func(i int) error { return workers[i].Call("Worker.Disconnect", struct{}{}, nil) },
+	} {
+		var wg sync.WaitGroup
+		for i := range jobs {
+			wg.Go(func() { check(step(i)) })
+		}
+		wg.Wait()
+	}
+	return results
 }
 
-type farSegment struct {
-	segment.Segment
-	delay time.Duration
+// combine makes one sample of processes that ran at the same time.
+func combine(results []Result) sample {
+	var all []time.Duration
+	var rate, sent float64
+	for _, r := range results {
+		all = append(all, r.Latencies...)
+		rate, sent = rate+float64(len(r.Latencies))/r.Elapsed.Seconds(), sent+float64(r.Sends)
+	}
+	s := summarize(all, time.Second)
+	s.Rate, s.Sends = rate, sent/float64(len(all))
+	return s
 }
 
-func (s farSegment) Append(ctx context.Context, after segment.Position, data []byte) (segment.Position, error) {
-	time.Sleep(s.delay)
-	return s.Segment.Append(ctx, after, data)
-}
-
-func (s farSegment) Read(ctx context.Context, after segment.Position) iter.Seq2[segment.Record, error] {
-	time.Sleep(s.delay)
-	return s.Segment.Read(ctx, after)
-}
-
-func (s farSegment) Tail(ctx context.Context) (segment.Position, error) {
-	time.Sleep(s.delay)
-	return s.Segment.Tail(ctx)
+// together runs a job in n processes.
+func together(n int, job Job) func() sample {
+	return func() sample { return combine(runJobs(slices.Repeat([]Job{job}, n))) }
 }
