@@ -94,10 +94,11 @@ func (l *log) Exchange(ctx context.Context, after segment.Position, data []byte)
 		if x.newest != nil && x.newest.ModRevision == resp.Header.Revision {
 			l.claim.Store(&claim{c.slot, x.newest})
 		}
-		if err != nil || x.cut > after || x.lagging() {
-			return at, nil, nil // Read will say what is wrong
+		var records []segment.Record
+		if err == nil && x.cut <= after && !x.lagging() { // or else Read will say what is wrong
+			records = l.exchanged(ctx, x.entries, at, data)
 		}
-		return at, l.exchanged(ctx, x.entries, at, data), nil
+		return at, records, nil
 	}
 }
 

@@ -108,6 +108,6 @@ func (h *handle) noteFile(first segment.Position) error {
 		return err
 	}
 	older, _ := slices.BinarySearch(files, first)
-	newest := append(files[max(0, older+1-notedFiles):older], first)
-	return writeDurably(h.headFile, encodeNewest(newest), newestOffset)
+	files = append(files[max(0, older+1-notedFiles):older], first)
+	return writeDurably(h.headFile, encodeNewest(files), newestOffset)
 }
