@@ -74,12 +74,12 @@ func BenchmarkExchange(b *testing.B) {
 		h, data := openLog(b, connect(b, osFS{}, dir, defaultFileSize)), make([]byte, 100)
 		wg.Go(func() {
 			for after := segment.Position(0); left.Add(-1) >= 0; {
-				_, records, err := h.Exchange(b.Context(), after, data)
+				_, records, err := h.Exchange(b.Context(), max(after, 1)-1, data)
 				if err != nil {
 					b.Error(err)
 					return
 				}
-				after += segment.Position(len(records))
+				after = records[len(records)-1].Position
 			}
 		})
 	}

@@ -29,9 +29,12 @@ var errDisplaced = errors.New("the record was lost in a failed sync")
 // Nothing depends on the leader, since whoever takes the lock for any other
 // purpose commits the group too.
 func (h *handle) Exchange(ctx context.Context, after segment.Position, data []byte) (segment.Position, []segment.Record, error) {
-	at, err := h.appendToGroup(ctx, data)
+	at, g, err := h.appendToGroup(ctx, data)
 	if err != nil {
 		return 0, nil, err
+	}
+	if records := h.readThrough(g, after); len(records) > 0 && bytes.Equal(records[len(records)-1].Data, data) {
+		return at, records, nil
 	}
 	var records []segment.Record
 	size := 0
@@ -54,17 +57,50 @@ type group struct {
 	frames     []byte // valid while the lock is held
 }
 
-func (h *handle) appendToGroup(ctx context.Context, data []byte) (segment.Position, error) {
-	if len(data) > maxCopied {
-		return h.Append(ctx, segment.Any, data)
-	}
+// appendToGroup returns the record's position, and the group that ends with it if
+// it has joined one.
+func (h *handle) appendToGroup(ctx context.Context, data []byte) (segment.Position, group, error) {
 	g, err := h.join(ctx, data)
-	switch {
-	case errors.Is(err, errNoGroup):
-		return h.Append(ctx, segment.Any, data)
-	case err != nil:
-		return 0, err
+	if errors.Is(err, errNoGroup) {
+		at, err := h.Append(ctx, segment.Any, data)
+		return at, group{}, err
 	}
+	if err == nil {
+		err = h.commit(ctx, g)
+	}
+	return g.end.position - 1, g, err
+}
+
+// readThrough returns the records from after to the end of a group that has been
+// published, if they are all in its file and that is still open. It saves most of
+// the system calls of a Read.
+func (h *handle) readThrough(g group, after segment.Position) []segment.Record {
+	at, ok := h.cursors.find(after + 1)
+	if !ok || at.file != g.end.file || at.offset < g.file.start.offset || at.position >= g.end.position || g.end.offset == 0 {
+		return nil
+	}
+	rest, err := readAt(g.file, make([]byte, g.end.offset-at.offset), at.offset)
+	if err != nil {
+		return nil
+	}
+	records := make([]segment.Record, 0, g.end.position-at.position)
+	var last cursor
+	for at != g.end {
+		record, err := parseFrame(rest, h.id, at.position)
+		if err != nil || !record.intact() {
+			return nil
+		}
+		records = append(records, segment.Record{Position: at.position, Data: record.data()})
+		last, at, rest = at, at.advance(len(record), h.fileSize), rest[len(record):]
+	}
+	h.cursors.remember(last)
+	h.cursors.remember(at)
+	return records
+}
+
+// commit returns once the last frame of a group, which is this handle's, is
+// durable and published.
+func (h *handle) commit(ctx context.Context, g group) (err error) {
 	at := g.end.position - 1
 	if at == g.start.position {
 		err = h.lead(ctx, g)
@@ -81,18 +117,21 @@ func (h *handle) appendToGroup(ctx context.Context, data []byte) (segment.Positi
 			err = errors.New(err.Error()) // or it would deny the doubt
 		}
 		if err != nil {
-			return 0, fmt.Errorf("the record may have landed: %w", err)
+			return fmt.Errorf("the record may have landed: %w", err)
 		}
 	}
-	return at, nil
+	return nil
 }
 
-// errNoGroup says that the log needs more than a sync of one file, or that a
-// group is full.
+// errNoGroup says that the log needs more than a sync of one file, or that the
+// group has no room.
 var errNoGroup = errors.New("no group can form")
 
 // join adds a frame to the group, and returns that.
 func (h *handle) join(ctx context.Context, data []byte) (group, error) {
+	if len(data) > maxCopied {
+		return group{}, errNoGroup
+	}
 	if err := h.acquire(ctx); err != nil {
 		return group{}, rejected(err)
 	}
