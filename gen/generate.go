@@ -2,7 +2,6 @@ package gen
 
 import (
 	"fmt"
-	"go/token"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -13,8 +12,8 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/footprint"
 	"github.com/syncgen/syncgen/gen/internal/generated"
 	"github.com/syncgen/syncgen/gen/internal/load"
-	"github.com/syncgen/syncgen/gen/internal/lock"
 	"github.com/syncgen/syncgen/gen/internal/model"
+	"github.com/syncgen/syncgen/gen/internal/settle"
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
@@ -29,6 +28,11 @@ type run struct {
 // generate adds a package's diagnostics and, if it has no faults, its changes.
 func (r *run) generate(pkg *load.Package) error {
 	m, diagnostics := model.Build(pkg)
+	locked, err := readIfAny(filepath.Join(pkg.Dir, generated.Lock))
+	if err != nil {
+		return err
+	}
+	setFormats(m, locked)
 	diagnostics = append(diagnostics, analyse(source.NewProgram(pkg.Local), m)...)
 	r.states += len(m.States) + len(m.Hidden)
 	sound := true
@@ -43,9 +47,7 @@ func (r *run) generate(pkg *load.Package) error {
 		return nil
 	}
 	r.explain(m)
-	if err := r.updateLock(pkg, m); err != nil {
-		return err
-	}
+	r.updateLock(pkg, m, locked)
 	return r.updateOutputs(pkg, m)
 }
 
@@ -58,12 +60,14 @@ func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 			diagnostics = append(diagnostics, check.Mutator(program, mutator.Func)...)
 			mutator.Fingerprint = fingerprint.Of(program, mutator.Func)
 			mutator.Footprint = footprint.Of(program, mutator.Func)
+			mutator.Settles = settle.Needed(program, s, mutator)
 		}
 		for _, read := range s.Reads {
 			diagnostics = append(diagnostics, check.Read(program, read.Func)...)
 		}
 		if s.Migration != nil {
 			diagnostics = append(diagnostics, check.Migration(program, s.Migration.Func)...)
+			s.Migration.Fingerprint = fingerprint.Of(program, s.Migration.Func)
 		}
 	}
 	return diagnostics
@@ -78,53 +82,6 @@ func (r *run) explain(m *model.Package) {
 			fmt.Fprintf(r.Explain, "%s.%s.%s: %s\n", m.Types.Name(), s.Name(), mutator.Func.Name(), mutator.Footprint)
 		}
 	}
-}
-
-func (r *run) updateLock(pkg *load.Package, m *model.Package) error {
-	path := filepath.Join(pkg.Dir, generated.Lock)
-	old, err := readIfAny(path)
-	if err != nil {
-		return err
-	}
-	remembered := old
-	if r.Reset {
-		remembered = nil
-	}
-	var (
-		entries []lock.Entry
-		hidden  []string
-	)
-	for _, s := range m.States {
-		s.Format = lock.Format(old, s.ID, s.StatedFormat)
-		entries = append(entries, lockEntry(pkg.Fset, s))
-	}
-	for _, h := range m.Hidden {
-		hidden = append(hidden, h.ID)
-	}
-	next, findings := lock.Update(path, remembered, entries, hidden...)
-	for _, f := range findings {
-		level := failure
-		if f.Notice {
-			level = notice
-		}
-		r.report.add(f.Pos, level, f.Message)
-	}
-	r.want(path, old, next)
-	return nil
-}
-
-func lockEntry(fset *token.FileSet, s *model.State) lock.Entry {
-	entry := lock.Entry{State: s.Schema(), Format: s.Format, GoName: s.Name(), Pos: fset.Position(s.Pos()), Members: map[string]token.Position{}}
-	for _, f := range s.Type.Fields {
-		entry.Members["field:"+f.Name] = fset.Position(f.Var.Pos())
-	}
-	for _, m := range s.Mutators {
-		entry.Members["update:"+m.ID] = fset.Position(m.Func.Pos())
-	}
-	if s.Migration != nil {
-		entry.MigratesFrom = s.Migration.From.Version
-	}
-	return entry
 }
 
 // updateOutputs asks for the package's outputs, and for the removal of those that

@@ -59,6 +59,9 @@ type Schema[S any] struct {
 	// Rebuild, if set, computes the derived fields afresh. It is called after
 	// SetLocal, after Clone and after every rollback.
 	Rebuild func(state *S)
+	// Unlock is set if the state holds mutexes, and resets them all. Functions that
+	// look at a copy then run one at a time, and Unlock follows any panic on it.
+	Unlock func(state *S)
 
 	Mutators []Mutator[S]
 	// Methods lists the mutators and reads that the wrapper offers.

@@ -572,6 +572,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 			codec.cloneMap(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Map[K, V]],
+		Unlock:   wire.Unlocker[mapCodec[K, V], Map[K, V]](),
 		Mutators: []runtime.Mutator[Map[K, V]]{
 			{
 				ID:         "Put",

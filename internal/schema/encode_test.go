@@ -42,14 +42,14 @@ func TestDecodeRefuses(t *testing.T) {
 	type list = []any
 	root := list{"struct", map[string]int{"A": 1}, list{}}
 	for want, s := range map[string]list{
-		"cannot hold 0 types":  {"S", 1, list{}, list{}},
-		"not a struct":         {"S", 1, list{list{"string"}}, list{}},
-		"missing type":         {"S", 1, list{root}, list{}},
-		`"chan" is unknown to this binary`:  {"S", 1, list{root, list{"chan"}}, list{}},
-		`unknown type "slice"`: {"S", 1, list{root, list{"slice"}}, list{}},
-		"unknown type int7":    {"S", 1, list{root, list{"int", 7}}, list{}},
-		"A is out of order":    {"S", 1, list{list{"struct", map[string]int{}, list{"B", "A"}}}, list{}},
-		"U is listed twice":    {"S", 1, list{root, list{"bool"}}, list{list{"U", list{}, "", false}, list{"U", list{}, "", false}}},
+		"cannot hold 0 types":              {"S", 1, list{}, list{}},
+		"not a struct":                     {"S", 1, list{list{"string"}}, list{}},
+		"missing type":                     {"S", 1, list{root}, list{}},
+		`"chan" is unknown to this binary`: {"S", 1, list{root, list{"chan"}}, list{}},
+		`unknown type "slice"`:             {"S", 1, list{root, list{"slice"}}, list{}},
+		"unknown type int7":                {"S", 1, list{root, list{"int", 7}}, list{}},
+		"A is out of order":                {"S", 1, list{list{"struct", map[string]int{}, list{"B", "A"}}}, list{}},
+		"U is listed twice":                {"S", 1, list{root, list{"bool"}}, list{list{"U", list{}, "", false}, list{"U", list{}, "", false}}},
 	} {
 		data, err := cbor.Marshal(s)
 		if err != nil {

@@ -70,8 +70,8 @@ func (c *Cloner) keep(original referent, made any) {
 }
 
 // Copy returns a deep copy of a method's argument or result. The method's
-// signature has no room for failure, so on a cycle, excess depth or a failed
-// marshalling method it panics with an error that names the path.
+// signature has no room for failure, so on a cycle or a failed marshalling method
+// it panics with an error that names the path.
 func Copy[T any](v T, clone func(*Cloner, *T)) T {
 	job := &struct {
 		Cloner

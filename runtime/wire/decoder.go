@@ -5,16 +5,18 @@ import (
 	"fmt"
 
 	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
 )
 
 // A Decoder reads values from a buffer, with which they share no memory. The
 // zero value is ready to use.
 type Decoder struct {
-	r       cbor.Reader
-	depth   int
-	credit  int    // bytes that may yet be allocated ahead of the data to fill them
-	field   string // the last field begun, for messages
-	skipped bool
+	levels
+	r        cbor.Reader
+	pointers schema.Progress
+	credit   int    // bytes that may yet be allocated ahead of the data to fill them
+	field    string // the last field begun, for messages
+	skipped  bool
 }
 
 // These stand in for the data of a value that has none. Having failed already,
@@ -33,7 +35,8 @@ const creditPerByte = 24
 // Reset forgets any error, and makes d read data.
 func (d *Decoder) Reset(data []byte) {
 	d.r.Reset(data)
-	d.depth, d.credit, d.field, d.skipped = 0, creditPerByte*len(data), "", false
+	d.pointers = schema.Progress{}
+	d.used, d.credit, d.field, d.skipped = 0, creditPerByte*len(data), "", false
 }
 
 // Result returns the first error, counting unread bytes as one.
@@ -58,17 +61,17 @@ func (d *Decoder) skip() {
 // enter counts a level of nesting just as [descent.enter] does. If it reports
 // true, leave must follow.
 func (d *Decoder) enter() bool {
-	if d.depth == MaxDepth {
+	if d.used >= overflow {
 		d.r.Fail(errDepth)
 	}
 	if !d.ok() {
 		return false
 	}
-	d.depth++
+	d.used++
 	return true
 }
 
-func (d *Decoder) leave() { d.depth-- }
+func (d *Decoder) leave() { d.used-- }
 
 // reserve returns for how many of n announced elements to allocate at once. A
 // length is only a claim, which nested containers could each make of the same bytes.

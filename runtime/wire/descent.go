@@ -2,20 +2,12 @@ package wire
 
 import (
 	"errors"
-	"fmt"
 	"math/bits"
 	"reflect"
 	"unsafe"
 )
 
-// MaxDepth is how many pointers, slices and maps may lie on the path to a value.
-// Encoding, decoding and copying all count alike.
-const MaxDepth = 10_000
-
-var (
-	errDepth = fmt.Errorf("nested more than %d pointers, slices and maps deep", MaxDepth)
-	errCycle = errors.New("a value contains itself")
-)
+var errCycle = errors.New("a value contains itself")
 
 // A span is the memory that one pointer, slice or map refers to. Addresses are
 // stable during a pass: the memory is on the heap, and its owner keeps it alive.
@@ -45,14 +37,16 @@ func valueSpan(v reflect.Value) span {
 
 func (s span) contains(addr uintptr) bool { return addr-s.addr < s.size }
 
-// A descent watches a pass over a value for cycles, excess depth and shared
-// memory. It tracks no paths, which cost time; after a failure, locate finds them.
+// A descent watches a pass over a value for cycles and shared memory.
+// It tracks no paths, which cost time; after a failure, locate finds them.
 type descent struct {
+	levels
 	err   error
 	depth int
 	// marks[i] is the ancestor at depth 1<<i. Comparing each span with the nearest
 	// mark (Brent's algorithm) ends a cycle after a few laps, however costly a lap is.
-	marks [14]span
+	marks  [8]span
+	deeper []span // the marks after those
 	// tree says to collect in seen every span passed, ranked by address.
 	tree bool
 	seen []ranked
@@ -83,8 +77,8 @@ func (t *descent) note(s span) {
 // enter goes down into s. If it reports true, leave must follow.
 func (t *descent) enter(s span) bool {
 	depth := t.depth + 1
-	switch mark := &t.marks[bits.Len(uint(depth))-1]; {
-	case depth > MaxDepth:
+	switch mark := t.mark(bits.Len(uint(depth)) - 1); {
+	case t.used >= overflow:
 		t.fail(errDepth)
 	case depth&(depth-1) == 0:
 		*mark = s
@@ -95,11 +89,25 @@ func (t *descent) enter(s span) bool {
 		return false
 	}
 	t.depth = depth
+	t.used++
 	t.note(s)
 	return true
 }
 
-func (t *descent) leave() { t.depth-- }
+func (t *descent) leave() {
+	t.depth--
+	t.used--
+}
+
+func (t *descent) mark(i int) *span {
+	if i < len(t.marks) {
+		return &t.marks[i]
+	}
+	if i -= len(t.marks); i == len(t.deeper) {
+		t.deeper = append(t.deeper, span{})
+	}
+	return &t.deeper[i]
+}
 
 // overlap returns an address that lies in two of the spans seen.
 func (t *descent) overlap() (addr uintptr, found bool) {

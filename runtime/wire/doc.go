@@ -1,7 +1,6 @@
 // Package wire encodes, decodes and copies the values of a shared state.
 //
-// It is for generated code and the runtime. Programs need only [ErrShared] and
-// [MaxDepth].
+// It is for generated code and the runtime. Programs need only [ErrShared].
 //
 // Each kind of value has up to three functions, which compose because they all
 // have one form:
@@ -12,6 +11,10 @@
 //
 // A nil clone function says that assignment copies all there is. Errors are
 // sticky, so generated code checks none.
+//
+// What generated code does not spell out, such as type arguments, interfaces and
+// types with //syncgen:encode functions, goes through reflection. That follows a
+// plan, made once for each type from the state's list of [Rule] values.
 //
 // # Format
 //
@@ -30,6 +33,8 @@
 //	                  less the last two where they are zero
 //	self-marshalling  null for the zero value; else tag 24 on the bytes of MarshalCBOR,
 //	                  the bytes of MarshalBinary, or the string of MarshalText
+//	interface         an array of its case's name and its value
+//	converted         its stored type, as a pointer to that if the Go type can be nil
 //	arguments         an array
 //
 // A field that is absent decodes as zero, except that the maps in it are empty.

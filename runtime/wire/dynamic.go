@@ -13,7 +13,7 @@ type Dynamic struct{ plan *plan }
 // DynamicOf returns the [Dynamic] for t in a state of type home, or says why t
 // cannot be stored.
 func DynamicOf(home, t reflect.Type) (Dynamic, error) {
-	p := newPlan(home.PkgPath(), t)
+	p := registry.near(home).plan(t)
 	return Dynamic{p}, p.err
 }
 

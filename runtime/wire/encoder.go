@@ -22,7 +22,7 @@ type Encoder struct {
 // Reset forgets any error, and makes e append to buf.
 func (e *Encoder) Reset(buf []byte) {
 	e.buf, e.starts, e.inKey = buf, e.starts[:0], false
-	e.depth, e.err, e.limit, e.excerpt = 0, nil, 0, nil
+	e.depth, e.used, e.err, e.limit, e.excerpt = 0, 0, nil, 0, nil
 }
 
 // Result returns the extended buffer, or the first error.

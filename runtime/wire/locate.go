@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -23,43 +24,44 @@ func locateShared[T any](root *T, addr uintptr) error {
 
 // A search walks a value slowly, keeping the path, until it meets a fault.
 type search struct {
+	levels
 	path      []step
 	ancestors map[span]int // the length of the path at which each was entered
 	shared    uintptr      // an address that two spans hold, or 0
 	holder    string       // the path to the first of them
+	stranger  reflect.Type // a type that an interface could not hold, or nil
 }
 
-// A step is a name, an index or a map key. It is formatted only if it is shown.
+// A step is a name, a field, an index or a map key. It is formatted only if it is shown.
 type step struct {
-	name  string
-	index int
-	key   reflect.Value
+	name, field string
+	index       int
+	key         reflect.Value
 }
 
 // run returns the first fault under the pointer root, or else fallback.
 func (s *search) run(root reflect.Value, fallback error) error {
 	t := root.Type().Elem()
-	p := newPlan(homeOf(t), t)
+	p := registry.near(t).plan(t)
 	if p.err != nil {
 		return fallback
 	}
-	name, _, _ := strings.Cut(t.Name(), "[")
-	if name == "" {
-		name = "(" + t.String() + ")"
+	if stranger, ok := errors.AsType[strangerError](fallback); ok {
+		s.stranger = stranger.got
 	}
-	s.path, s.ancestors = []step{{name: name}}, map[span]int{}
+	s.path, s.ancestors = []step{rootStep(t)}, map[span]int{}
 	if err := s.enter(valueSpan(root), func() error { return s.walk(p, root.Elem()) }); err != nil {
 		return err
 	}
 	return fallback
 }
 
-// homeOf returns the package of the first named type in t.
-func homeOf(t reflect.Type) string {
-	for t.Name() == "" && hasElem(t) {
-		t = t.Elem()
+func rootStep(t reflect.Type) step {
+	name, _, _ := strings.Cut(t.Name(), "[")
+	if name == "" {
+		name = "(" + t.String() + ")"
 	}
-	return t.PkgPath()
+	return step{name: name}
 }
 
 func (s *search) enter(at span, inside func() error) error {
@@ -68,9 +70,6 @@ func (s *search) enter(at span, inside func() error) error {
 	}
 	if n, ok := s.ancestors[at]; ok {
 		return fmt.Errorf("%w: %s leads back to %s; store a key or an index instead", errCycle, format(s.path), format(s.path[:n]))
-	}
-	if len(s.ancestors) > MaxDepth {
-		return s.here(errDepth)
 	}
 	if at.contains(s.shared) {
 		if s.holder != "" {
@@ -97,8 +96,33 @@ func (s *search) follow(next step, p *plan, v reflect.Value) error {
 	return err
 }
 
-func (s *search) walk(p *plan, v reflect.Value) error {
+func (s *search) walk(p *plan, v reflect.Value) (err error) {
+	switch {
+	case s.Deep():
+		s.fresh(func() { err = s.walk(p, v) })
+	case p.via == nil:
+		s.used++
+		err = s.walkKind(p, v)
+		s.used--
+	case s.shared == 0 && (!p.optional() || !v.IsNil()):
+		_, err = p.readable(v, false)
+		err = s.here(err)
+	}
+	return err
+}
+
+func (s *search) walkKind(p *plan, v reflect.Value) error {
 	switch p.shape.Kind {
+	case schema.OneOf, schema.Any:
+		if v.IsNil() {
+			return nil
+		}
+		if t := v.Elem().Type(); t == s.stranger && p.caseOf(t) == nil {
+			return s.here(strangerError{t, p.typ})
+		}
+		if inner := p.held(v); inner.err == nil && !inner.flat {
+			return s.walk(inner, unbox(v))
+		}
 	case schema.Array:
 		return s.walkElems(p, v)
 	case schema.Slice, schema.Map, schema.Pointer:
@@ -107,13 +131,13 @@ func (s *search) walk(p *plan, v reflect.Value) error {
 		}
 	case schema.Struct:
 		for _, f := range p.fields {
-			if err := s.follow(step{name: "." + p.typ.Field(f.index).Name}, f.plan, fieldOf(v, f.index)); err != nil {
+			if err := s.follow(step{field: f.goName}, f.plan, fieldOf(v, f.index)); err != nil {
 				return err
 			}
 		}
 	case schema.CBOR, schema.Binary, schema.Text:
 		if s.shared == 0 {
-			_, _, err := roundTrip(p.shape.Kind, v.Addr())
+			_, _, err := roundTrip(p.shape.Kind, p.marshaler(v))
 			return s.here(err)
 		}
 	}
@@ -127,9 +151,8 @@ func (s *search) walkElems(p *plan, v reflect.Value) error {
 	case p.shape.Kind == schema.Map:
 		for key, value := range p.entries(v) {
 			if s.shared == 0 && !p.key.plain {
-				e := Encoder{inKey: true}
-				if p.key.encode(&e, key); e.err != nil {
-					return s.here(e.err)
+				if err := p.key.checkKeyValue(key); err != nil {
+					return s.here(err)
 				}
 			}
 			if err := s.follow(step{key: key}, p.elem, value); err != nil {
@@ -157,6 +180,8 @@ func format(path []step) string {
 		switch {
 		case s.name != "":
 			b.WriteString(s.name)
+		case s.field != "":
+			b.WriteString("." + s.field)
 		case !s.key.IsValid():
 			fmt.Fprintf(&b, "[%d]", s.index)
 		case s.key.Kind() == reflect.String:

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding"
 	"errors"
-	"fmt"
 	"math/big"
 	"net/netip"
+	"net/url"
 	"reflect"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -133,7 +133,7 @@ func checkSame(p, back reflect.Value) (err error) {
 	case *big.Int, *big.Rat, *big.Float, *netip.Addr, *netip.AddrPort, *netip.Prefix:
 		return nil // Common, and spared the cost of finding methods by name.
 	}
-	defer explain("comparing", p, &err)
+	defer explain("comparing", p.Type().Elem(), &err)
 	for _, method := range []reflect.Value{p.MethodByName("Equal"), p.MethodByName("Cmp")} {
 		if differs(method, back) && !differs(method, p) { // A NaN differs even from itself.
 			return errChanged
@@ -160,7 +160,7 @@ func differs(method, p reflect.Value) (differs bool) {
 }
 
 func marshal(kind schema.Kind, p reflect.Value) (data []byte, err error) {
-	defer explain("marshalling", p, &err)
+	defer explain("marshalling", p.Type().Elem(), &err)
 	switch kind {
 	case schema.CBOR:
 		return p.Interface().(cborMethods).MarshalCBOR()
@@ -174,26 +174,19 @@ func marshal(kind schema.Kind, p reflect.Value) (data []byte, err error) {
 }
 
 func unmarshal(kind schema.Kind, p reflect.Value, data []byte) (err error) {
-	defer explain("unmarshalling", p, &err)
+	defer explain("unmarshalling", p.Type().Elem(), &err)
 	data = bytes.Clone(data) // The method may keep it.
 	switch kind {
 	case schema.CBOR:
 		return p.Interface().(cborMethods).UnmarshalCBOR(data)
 	case schema.Binary:
+		if u, ok := p.Interface().(*url.URL); ok {
+			return (*exactURL)(u).UnmarshalBinary(data)
+		}
 		return p.Interface().(binaryMethods).UnmarshalBinary(data)
 	}
 	if f, ok := p.Interface().(*big.Float); ok {
 		return unmarshalFloat(f, data)
 	}
 	return p.Interface().(textMethods).UnmarshalText(data)
-}
-
-// explain, deferred, turns a method's panic into an error, and names its type.
-func explain(doing string, p reflect.Value, err *error) {
-	if r := recover(); r != nil {
-		*err = fmt.Errorf("panic: %v", r)
-	}
-	if *err != nil {
-		*err = fmt.Errorf("%s %s: %w", doing, p.Type().Elem(), *err)
-	}
 }

@@ -8,9 +8,10 @@ import (
 )
 
 // The functions in this file serve types that generated code cannot spell out,
-// chiefly type parameters. Home is any type of the state's package, and decides
-// whose private fields are stored directly. The slow paths work on a copy, so
-// that the fast ones do not force the caller's value onto the heap.
+// such as type parameters and interfaces. Home is the state's codec: it has the
+// rules, and its package is the one whose private fields are stored directly. The
+// slow paths work on a copy, so that the fast ones do not force the caller's value
+// onto the heap.
 
 // A TypeArg describes a type argument of a generic state.
 type TypeArg struct{ plan *plan }
@@ -28,14 +29,12 @@ func (a TypeArg) Shape() (*schema.Type, error) {
 }
 
 // KeyArgOf is [TypeArgOf] for an argument that the state uses in a map's key.
-func KeyArgOf[Home, T any]() TypeArg {
-	p := planFor[Home, T]()
-	if p.err == nil {
-		if err := p.checkKey(p.typ.String()); err != nil {
-			p = &plan{err: err}
-		}
+func KeyArgOf[Home any, T comparable]() TypeArg {
+	p := planFor[Home, map[T]bool]()
+	if p.err != nil {
+		return TypeArg{p}
 	}
-	return TypeArg{p}
+	return TypeArg{p.key}
 }
 
 // IsPlain reports whether a T holds nothing mutable and decodes to exactly what
@@ -44,7 +43,7 @@ func IsPlain[Home, T any]() bool { return planFor[Home, T]().plain }
 
 // EncodeAny encodes a value of any type that can be stored.
 func EncodeAny[Home, T any](e *Encoder, p *T) {
-	if kind := reflect.TypeFor[T]().Kind(); isBasic(kind) {
+	if kind, ok := basicKind[Home, T](); ok {
 		encodeBasic(e, kind, unsafe.Pointer(p))
 	} else if plan := planFor[Home, T](); plan.err != nil {
 		e.fail(plan.err)
@@ -53,9 +52,19 @@ func EncodeAny[Home, T any](e *Encoder, p *T) {
 	}
 }
 
+// EncodeValue is like [EncodeAny], but reads *p where it lies. A copy would race
+// with a reader that locks a mutex in it.
+func EncodeValue[Home, T any](e *Encoder, p *T) {
+	if plan := planFor[Home, T](); plan.err != nil {
+		e.fail(plan.err)
+	} else {
+		plan.encode(e, reflect.ValueOf(p).Elem())
+	}
+}
+
 // DecodeAny decodes a value of any type that can be stored.
 func DecodeAny[Home, T any](d *Decoder, p *T) {
-	if kind := reflect.TypeFor[T]().Kind(); isBasic(kind) {
+	if kind, ok := basicKind[Home, T](); ok {
 		decodeBasic(d, kind, unsafe.Pointer(p))
 	} else if plan := planFor[Home, T](); plan.err != nil {
 		d.r.Fail(plan.err)
@@ -95,7 +104,31 @@ func CopyAny[Home, T any](v T) T {
 	if isFlat[Home, T]() {
 		return v
 	}
-	return Copy(v, CloneAny[Home, T])
+	return Copy(v, func(c *Cloner, p *T) {
+		if CloneAny[Home](c, p); c.err == nil {
+			planFor[Home, T]().rebuildValue(reflect.ValueOf(p).Elem())
+		}
+	})
+}
+
+// DeepCopy is like [CopyAny] for a value of any type at all, stored or not.
+func DeepCopy[T any](v T) T {
+	plan := registry.copyPlan(reflect.TypeFor[T]())
+	if plan.flat {
+		return v
+	}
+	return Copy(v, func(c *Cloner, p *T) {
+		value := reflect.ValueOf(p).Elem()
+		if plan.cloneChecked(c, value); c.err == nil {
+			plan.rebuildValue(value)
+		}
+	})
+}
+
+// basicKind returns the kind of a T that is stored as a boolean, number or string.
+func basicKind[Home, T any]() (reflect.Kind, bool) {
+	t := reflect.TypeFor[T]()
+	return t.Kind(), isBasic(t.Kind()) && (t.PkgPath() == "" || planFor[Home, T]().plain)
 }
 
 func isFlat[Home, T any]() bool {

@@ -21,10 +21,10 @@ func TestRefusedTypeArguments(t *testing.T) {
 	type job struct {
 		Hooks []func()
 		Done  chan int
-		Value any
-		Lock  sync.Mutex
+		Err   error
+		Once  sync.Once
 		Raw   unsafe.Pointer
-		Buf   *bytes.Buffer
+		Buf   *bytes.Reader
 		Cache int `cbor:"-"`
 		Old   int `cbor:"New"`
 		New   int
@@ -32,12 +32,12 @@ func TestRefusedTypeArguments(t *testing.T) {
 		Seen  map[struct{ P *int }]bool
 	}
 	wantError(t, refusalOf[job](),
-		"job.Hooks[i]: a function", "job.Done: a channel", "job.Value: an interface", "job.Lock: sync.Mutex",
-		"job.Raw: an unsafe.Pointer", "job.Buf: bytes.Buffer has private fields", `job.Cache: cbor:"-"`,
+		"job.Hooks[i]: a function", "job.Done: a channel", "job.Err: the interface", "job.Once: sync.Once", "//syncgen:encode",
+		"job.Raw: an unsafe.Pointer", "job.Buf: bytes.Reader has private fields", `job.Cache: cbor:"-"`,
 		`job.New: another field is stored as "New"`, "job.Near: a float", "job.Seen: a pointer")
 
 	_, err := KeyArgOf[home, float64]().Shape()
-	wantError(t, err, "float64: a float in a map key")
+	wantError(t, err, "float64]bool: a float in a map key")
 	must(KeyArgOf[home, netip.Addr]().Shape())
 	_, err = encoded(func() {})
 	wantError(t, err, "a function")

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/internal/storable"
@@ -19,36 +18,46 @@ type plan struct {
 	shape     *schema.Type
 	key, elem *plan
 	fields    []fieldPlan // in stored order
-	flat      bool        // assignment copies all that is mutable
-	plain     bool        // flat, and decodes to exactly what was encoded
-	err       error       // why the type cannot be stored; if set, nothing else is
+	omitted   []omittedField
+	rebuild   func(reflect.Value)
+	cases     *caseSet
+	methods   reflect.Type // whose methods marshal the value
+	via       *conversion  // if set, elem is the plan of the stored type
+	flat      bool         // assignment copies all that is mutable
+	plain     bool         // flat, and decodes to exactly what was encoded
+	guarded   bool         // a mutex lies in the value's own memory
+	holds     trait        // of the value and of all that it refers to
+	err       error        // why the type cannot be stored; if set, nothing else is
 }
 
 type fieldPlan struct {
 	*plan
-	name  string
+	name, goName string
+	index        int
+}
+
+// An omittedField is one that is not stored.
+type omittedField struct {
+	role  trait
 	index int
 }
 
-var plans sync.Map // from the type of a planKey to its *plan
+// A trait is something in a value that a [tour] has to visit.
+type trait uint8
 
-type planKey[Home, T any] struct{}
+const (
+	holdsMutex trait = 1 << iota
+	holdsLocal
+	holdsDerived
+	holdsUnsettled // a value that may not come back from a snapshot as it is
+)
 
-func planFor[Home, T any]() *plan {
-	key := reflect.TypeFor[planKey[Home, T]]()
-	p, ok := plans.Load(key)
-	if !ok {
-		p, _ = plans.LoadOrStore(key, newPlan(reflect.TypeFor[Home]().PkgPath(), reflect.TypeFor[T]()))
-	}
-	return p.(*plan)
-}
-
-func newPlan(home string, t reflect.Type) *plan {
-	b := planner{home: home, plans: map[reflect.Type]*plan{}}
-	p := b.plan(t, t.String())
-	for _, check := range b.later {
-		b.errs = append(b.errs, check())
-	}
+// newPlan plans a t, in which the interfaces of within have the cases given there.
+func newPlan(rules *book, t reflect.Type, within scope) *plan {
+	b := planner{book: rules, structs: map[reflect.Type]*plan{}, converted: map[*schema.Type]bool{}}
+	b.plain = b.newContext(nil)
+	p := b.plan(t, t.String(), b.newContext(within))
+	b.finish()
 	if err := errors.Join(b.errs...); err != nil {
 		return &plan{err: err}
 	}
@@ -56,10 +65,63 @@ func newPlan(home string, t reflect.Type) *plan {
 }
 
 type planner struct {
-	home  string // the package whose private fields are stored directly
+	*book
+	all       []*plan
+	structs   map[reflect.Type]*plan
+	plain     *context
+	converted map[*schema.Type]bool
+	later     []func() error // checks that need every plan to be finished
+	errs      []error
+}
+
+// A context holds the plans that were made within one scope. A scope reaches
+// through containers, and ends at a struct.
+type context struct {
+	scope scope
 	plans map[reflect.Type]*plan
-	later []func() error // checks that need every plan to be finished
-	errs  []error
+}
+
+func (b *planner) newContext(within scope) *context {
+	if len(within) == 0 && b.plain != nil {
+		return b.plain
+	}
+	return &context{within, map[reflect.Type]*plan{}}
+}
+
+// finish does what recursive types put off until every plan exists.
+func (b *planner) finish() {
+	for _, p := range b.all {
+		b.borrowShape(p)
+	}
+	for _, check := range b.later {
+		b.errs = append(b.errs, check())
+	}
+	for again := true; again; {
+		again = false
+		for _, p := range b.all {
+			for _, part := range p.parts() {
+				again = again || part.holds&^p.holds != 0
+				p.holds |= part.holds
+			}
+		}
+	}
+}
+
+// parts returns the plans of what a value holds or refers to directly.
+func (p *plan) parts() []*plan {
+	var parts []*plan
+	for _, f := range p.fields {
+		parts = append(parts, f.plan)
+	}
+	if p.cases != nil {
+		for _, c := range p.cases.byType {
+			parts = append(parts, c.plan)
+		}
+	}
+	if p.via == nil {
+		parts = append(parts, p.key, p.elem)
+	}
+	return slices.DeleteFunc(parts, func(part *plan) bool { return part == nil })
 }
 
 func (b *planner) refuse(path, reason string) {
@@ -68,18 +130,30 @@ func (b *planner) refuse(path, reason string) {
 
 func refusal(path, reason string) error { return fmt.Errorf("cannot store %s: %s", path, reason) }
 
-func (b *planner) plan(t reflect.Type, path string) *plan {
-	if p := b.plans[t]; p != nil {
+func (b *planner) plan(t reflect.Type, path string, in *context) *plan {
+	made := in.plans
+	if t.Kind() == reflect.Struct {
+		made = b.structs
+	}
+	if p := made[t]; p != nil {
 		return p
 	}
-	p := &plan{typ: t, shape: new(schema.Type)}
-	b.plans[t] = p
-	scalar := func(kind schema.Kind, bits int) {
-		p.shape.Kind, p.shape.Size, p.flat, p.plain = kind, bits, true, true
+	p := &plan{typ: t, shape: new(schema.Type), flat: b.isFlat(t), plain: b.isPlain(t), guarded: guarded(t)}
+	made[t], b.all = p, append(b.all, p)
+	if via := b.conversion(t, path); via != nil {
+		b.planConversion(p, via, path)
+	} else {
+		b.planKind(p, path, in)
 	}
+	return p
+}
+
+func (b *planner) planKind(p *plan, path string, in *context) {
+	t := p.typ
+	scalar := func(kind schema.Kind, bits int) { p.shape.Kind, p.shape.Size = kind, bits }
 	container := func(kind schema.Kind, step string) {
 		p.shape.Kind = kind
-		p.elem = b.plan(t.Elem(), path+step)
+		p.elem = b.plan(t.Elem(), path+step, in)
 		p.shape.Elem = p.elem.shape
 	}
 	switch t.Kind() {
@@ -101,73 +175,111 @@ func (b *planner) plan(t reflect.Type, path string) *plan {
 		scalar(schema.Complex, t.Bits())
 	case reflect.Array:
 		container(schema.Array, "[i]")
-		p.shape.Size, p.flat, p.plain = t.Len(), b.flat(t), b.plain(t)
+		p.shape.Size = t.Len()
 	case reflect.Slice:
 		container(schema.Slice, "[i]")
 	case reflect.Pointer:
 		container(schema.Pointer, "")
 	case reflect.Map:
 		container(schema.Map, "[k]")
-		p.key = b.plan(t.Key(), path+"[key]")
+		p.key = b.plan(t.Key(), path+"[key]", b.plain)
 		p.shape.Key = p.key.shape
-		b.later = append(b.later, func() error { return p.key.checkKey(path) })
+		if !b.copying {
+			b.later = append(b.later, func() error { return p.key.checkKey(path, b.converted) })
+		}
 	case reflect.Struct:
-		p.flat, p.plain = b.flat(t), b.plain(t)
 		b.planStruct(p, path)
 	case reflect.Interface:
-		b.refuse(path, storable.Interface)
+		b.planInterface(p, path, in)
 	case reflect.Func:
-		b.refuse(path, storable.Func)
+		b.cannotStore(p, path, storable.Func)
 	case reflect.Chan:
-		b.refuse(path, storable.Chan)
+		b.cannotStore(p, path, storable.Chan)
 	default:
-		b.refuse(path, storable.Unsafe)
+		b.cannotStore(p, path, storable.Unsafe)
 	}
-	return p
+}
+
+// cannotStore refuses a type, unless it is only to be copied: copies then share it.
+func (b *planner) cannotStore(p *plan, path, reason string) {
+	if p.flat = true; !b.copying {
+		b.refuse(path, reason)
+	}
+}
+
+// name returns the name of a type as the state's package writes it.
+func (b *planner) name(t reflect.Type) string {
+	name := t.Name()
+	if name != "" && t.PkgPath() != b.home {
+		name = t.String()
+	}
+	name, _, _ = strings.Cut(name, "[")
+	return name
 }
 
 func (b *planner) planStruct(p *plan, path string) {
 	t := p.typ
 	if isTime(t) {
-		p.shape.Kind = schema.Time
+		p.shape.Kind, p.holds = schema.Time, holdsUnsettled
 		return
 	}
-	name := t.Name()
-	if name != "" && t.PkgPath() != b.home {
-		name = t.String()
-	}
-	p.shape.Name, _, _ = strings.Cut(name, "[")
-	if kind := marshalKind(t); kind != 0 && b.opaque(t, map[reflect.Type]bool{}) {
-		p.shape.Kind = kind
-		return
-	}
-	if b.private(t) {
+	p.shape.Name = b.name(t)
+	switch kind := b.marshalKind(t); {
+	case b.copying && (p.flat || known(t) == storable.Mutex):
+		p.flat = true
+	case kind != 0:
+		if p.shape.Kind, p.methods = kind, t; b.exactURLs && known(t) == storable.URL {
+			p.methods = reflect.TypeFor[exactURL]()
+		} else if !known(t).Exact() {
+			p.holds = holdsUnsettled
+		}
+	case isMessage(t):
+		b.refuse(path, storable.ByPointer(t.String()))
+	case !b.copying && (known(t) == storable.Mutex || b.private(t, true)):
 		b.refuse(path, storable.Private(t.PkgPath(), t.String()))
-		return
+	default:
+		b.planFields(p, path)
 	}
+}
+
+func (b *planner) planFields(p *plan, path string) {
 	p.shape.Kind = schema.Struct
-	for i := range t.NumField() {
-		f := t.Field(i)
+	if p.rebuild = b.rebuilds[p.typ]; p.rebuild != nil {
+		p.holds |= holdsDerived
+	}
+	for i := range p.typ.NumField() {
+		f := p.typ.Field(i)
 		if f.Name == "_" {
 			continue
 		}
+		if role := b.role(p.typ, f); role != 0 {
+			p.omitted, p.holds = append(p.omitted, omittedField{role, i}), p.holds|role
+			continue
+		}
 		name, err := storable.FieldName(f.Name, string(f.Tag))
-		if err != nil {
+		switch {
+		case b.copying:
+		case err != nil:
 			b.refuse(path+"."+f.Name, err.Error())
-		} else if slices.ContainsFunc(p.fields, func(f fieldPlan) bool { return f.name == name }) {
+		case slices.ContainsFunc(p.fields, func(f fieldPlan) bool { return f.name == name }):
 			b.refuse(path+"."+f.Name, storable.Repeated(name))
 		}
-		field := fieldPlan{b.plan(f.Type, path+"."+f.Name), name, i}
-		p.fields = append(p.fields, field)
-		p.shape.Fields = append(p.shape.Fields, schema.Field{Name: name, Type: field.shape})
+		part := b.plan(f.Type, path+"."+f.Name, b.newContext(b.fieldCases[field{p.typ, f.Name}]))
+		p.fields = append(p.fields, fieldPlan{part, name, f.Name, i})
+		p.shape.Fields = append(p.shape.Fields, schema.Field{Name: name, Type: part.shape})
 	}
 	slices.SortFunc(p.fields, func(a, b fieldPlan) int { return storable.CompareNames(a.name, b.name) })
-	slices.SortFunc(p.shape.Fields, func(a, b schema.Field) int { return strings.Compare(a.Name, b.Name) })
+	sortMembers(p.shape)
+}
+
+func sortMembers(t *schema.Type) {
+	slices.SortFunc(t.Fields, func(a, b schema.Field) int { return strings.Compare(a.Name, b.Name) })
+	slices.Sort(t.Dropped)
 }
 
 // checkKey says why p cannot be the key of the map at path, if it cannot.
-func (p *plan) checkKey(path string) error {
-	if reason := storable.Key(p.shape); reason != "" {
+func (p *plan) checkKey(path string, converted map[*schema.Type]bool) error {
+	if reason := storable.Key(p.shape, converted); reason != "" {
 		return refusal(path, reason)
 	}
 	return nil

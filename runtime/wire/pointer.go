@@ -25,6 +25,11 @@ func EncodePointer[P ~*T, T any](e *Encoder, p *P, elem func(*Encoder, *T)) {
 // endPointer leaves the target that was written at start.
 func (e *Encoder) endPointer(start int) {
 	e.leave()
+	e.markPointer(start)
+}
+
+// markPointer keeps the target that was written at start from reading as nil.
+func (e *Encoder) markPointer(start int) {
 	if target := e.buf[start:]; e.err == nil && (target[0] == cbor.Null || bytes.HasPrefix(target, indirection)) {
 		e.buf = slices.Insert(e.buf, start, indirection...)
 	}
@@ -47,7 +52,7 @@ func (d *Decoder) beginPointer() bool {
 	if bytes.HasPrefix(d.r.Rest(), indirection) {
 		d.r.Head(cbor.Tag)
 	}
-	return d.enter()
+	return d.pointers.Pass(&d.r) && d.enter()
 }
 
 // ClonePointer points *p at a copy of its target.

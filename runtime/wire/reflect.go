@@ -23,10 +23,31 @@ func fieldOf(v reflect.Value, i int) reflect.Value {
 // as returns the address of v, whose underlying type must be that of T.
 func as[T any](v reflect.Value) *T { return (*T)(v.Addr().UnsafePointer()) }
 
-func (p *plan) holdsBytes() bool { return p.elem.typ.Kind() == reflect.Uint8 }
+func (p *plan) holdsBytes() bool { return p.elem.typ.Kind() == reflect.Uint8 && p.elem.via == nil }
+
+// marshaler returns the address of v, as the type whose methods store it.
+func (p *plan) marshaler(v reflect.Value) reflect.Value {
+	if p.methods == p.typ {
+		return v.Addr()
+	}
+	return reflect.NewAt(p.methods, v.Addr().UnsafePointer())
+}
 
 func (p *plan) encode(e *Encoder, v reflect.Value) {
+	switch {
+	case e.Deep():
+		e.fresh(func() { p.encode(e, v) })
+	case p.via != nil:
+		p.encodeConverted(e, v)
+	default:
+		p.encodeKind(e, v)
+	}
+}
+
+func (p *plan) encodeKind(e *Encoder, v reflect.Value) {
 	switch p.shape.Kind {
+	case schema.OneOf, schema.Any:
+		p.encodeCase(e, v)
 	case schema.Bool, schema.Int, schema.Uint, schema.Float, schema.Complex, schema.String:
 		encodeBasic(e, v.Kind(), v.Addr().UnsafePointer())
 	case schema.Time:
@@ -45,7 +66,7 @@ func (p *plan) encode(e *Encoder, v reflect.Value) {
 			f.encode(e.Field(f.name), fieldOf(v, f.index))
 		}
 	default:
-		e.marshaler(p.shape.Kind, v.Addr())
+		e.marshaler(p.shape.Kind, p.marshaler(v))
 	}
 }
 
@@ -61,6 +82,9 @@ func referentLen(v reflect.Value) int {
 func (p *plan) encodeReferent(e *Encoder, v reflect.Value) {
 	switch p.shape.Kind {
 	case schema.Slice:
+		if e.excerpt != nil {
+			e.markTail(v.Addr().UnsafePointer(), valueSpan(v))
+		}
 		p.encodeElems(e, v)
 		e.leave()
 	case schema.Pointer:
@@ -105,7 +129,20 @@ func (p *plan) entries(m reflect.Value) func(yield func(key, value reflect.Value
 }
 
 func (p *plan) decode(d *Decoder, v reflect.Value) {
+	switch {
+	case d.Deep():
+		d.fresh(func() { p.decode(d, v) })
+	case p.via != nil:
+		p.decodeConverted(d, v)
+	default:
+		p.decodeKind(d, v)
+	}
+}
+
+func (p *plan) decodeKind(d *Decoder, v reflect.Value) {
 	switch p.shape.Kind {
+	case schema.OneOf, schema.Any:
+		p.decodeCase(d, v)
 	case schema.Bool, schema.Int, schema.Uint, schema.Float, schema.Complex, schema.String:
 		decodeBasic(d, v.Kind(), v.Addr().UnsafePointer())
 	case schema.Time:
@@ -128,8 +165,9 @@ func (p *plan) decode(d *Decoder, v reflect.Value) {
 			f.decode(fields.Field(f.name), fieldOf(v, f.index))
 		}
 		fields.End()
+		p.resetOmitted(v)
 	default:
-		d.marshaler(p.shape.Kind, v.Addr())
+		d.marshaler(p.shape.Kind, p.marshaler(v))
 	}
 }
 
@@ -184,10 +222,43 @@ func (p *plan) decodeMap(d *Decoder, v reflect.Value) {
 }
 
 func (p *plan) clone(c *Cloner, v reflect.Value) {
-	if p.flat {
+	switch {
+	case p.flat:
+	case c.Deep():
+		c.fresh(func() { p.clone(c, v) })
+	case p.via != nil:
+		p.cloneConverted(c, v)
+	default:
+		p.cloneKind(c, v)
+	}
+}
+
+// cloneChecked is clone for a plan that may have failed.
+func (p *plan) cloneChecked(c *Cloner, v reflect.Value) {
+	if p.err != nil {
+		c.fail(p.err)
+		v.SetZero()
 		return
 	}
+	p.clone(c, v)
+}
+
+// resetOmitted gives a new struct its own mutexes, and no derived data.
+func (p *plan) resetOmitted(v reflect.Value) {
+	for _, f := range p.omitted {
+		switch f.role {
+		case holdsMutex:
+			newMutex(fieldOf(v, f.index))
+		case holdsDerived:
+			fieldOf(v, f.index).SetZero()
+		}
+	}
+}
+
+func (p *plan) cloneKind(c *Cloner, v reflect.Value) {
 	switch p.shape.Kind {
+	case schema.OneOf, schema.Any:
+		p.cloneCase(c, v)
 	case schema.Array:
 		p.cloneElems(c, v)
 	case schema.Slice, schema.Map, schema.Pointer:
@@ -206,8 +277,9 @@ func (p *plan) clone(c *Cloner, v reflect.Value) {
 		for _, f := range p.fields {
 			f.clone(c, fieldOf(v, f.index))
 		}
+		p.resetOmitted(v)
 	default:
-		c.marshaler(p.shape.Kind, v.Addr())
+		c.marshaler(p.shape.Kind, p.marshaler(v))
 	}
 }
 
@@ -216,12 +288,22 @@ func (p *plan) cloneReferent(c *Cloner, src reflect.Value) (dst reflect.Value) {
 	case schema.Slice:
 		dst = reflect.MakeSlice(p.typ, src.Len(), src.Len())
 		c.rememberValue(src, dst)
-		reflect.Copy(dst, src)
+		if p.elem.guarded {
+			for i := range src.Len() {
+				assign(dst.Index(i), src.Index(i))
+			}
+		} else {
+			reflect.Copy(dst, src)
+		}
 		p.cloneElems(c, dst)
 	case schema.Pointer:
 		dst = reflect.New(p.elem.typ)
 		c.rememberValue(src, dst)
-		dst.Elem().Set(src.Elem())
+		if p.elem.guarded {
+			assign(dst.Elem(), src.Elem())
+		} else {
+			dst.Elem().Set(src.Elem())
+		}
 		p.elem.clone(c, dst.Elem())
 	default:
 		dst = reflect.MakeMapWithSize(p.typ, src.Len())

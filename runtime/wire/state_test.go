@@ -104,25 +104,6 @@ func TestCycleEndsAfterAFewLaps(t *testing.T) {
 	}
 }
 
-func TestOneDepthLimit(t *testing.T) {
-	type list []list
-	var deep list
-	for range MaxDepth {
-		deep = list{deep}
-	}
-	data := must(encoded(deep))
-	must(decoded[list](data))
-	must(cloned(&deep))
-
-	deep = list{deep}
-	_, err := encoded(deep)
-	wantError(t, err, "list[0][0]", "…", "more than 10000")
-	_, err = cloned(&deep)
-	wantError(t, err, "more than 10000")
-	_, err = decoded[list](append([]byte{0x81}, data...))
-	wantError(t, err, "more than 10000")
-}
-
 func TestMakeMaps(t *testing.T) {
 	type state struct {
 		a, B  map[int]int

@@ -8,20 +8,66 @@ import (
 	"github.com/syncgen/syncgen/internal/storable"
 )
 
+func known(t reflect.Type) storable.Known { return storable.Lookup(t.PkgPath(), t.Name()) }
+
+// isMutex reports whether t is a mutex, a pointer to one, or an array of them.
+func isMutex(t reflect.Type) bool {
+	if t.Kind() == reflect.Array {
+		return isMutex(t.Elem())
+	}
+	return known(t) == storable.Mutex || t.Kind() == reflect.Pointer && known(t.Elem()) == storable.Mutex
+}
+
+// guarded reports whether a mutex lies in the memory of a t.
+func guarded(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Array:
+		return guarded(t.Elem())
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if f.Name != "_" && guarded(f.Type) {
+				return true
+			}
+		}
+	}
+	return known(t) == storable.Mutex
+}
+
+func isMessage(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t.NumField() > 0 && known(t.Field(0).Type) == storable.MessageState
+}
+
+// role says why a field of the struct t is not stored, or returns 0.
+func (b *planner) role(t reflect.Type, f reflect.StructField) trait {
+	if role := b.omitted[field{t, f.Name}]; role != 0 || !isMutex(f.Type) {
+		return role
+	}
+	return holdsMutex
+}
+
 // private reports whether a struct has fields that only another package can name.
-func (b *planner) private(t reflect.Type) bool {
+// If storedOnly is set, those that are not stored do not count.
+func (b *planner) private(t reflect.Type, storedOnly bool) bool {
 	for f := range t.Fields() {
-		if f.Name != "_" && !f.IsExported() && f.PkgPath != b.home {
+		if f.Name != "_" && !f.IsExported() && f.PkgPath != b.home && (!storedOnly || b.role(t, f) == 0) {
 			return true
 		}
 	}
 	return false
 }
 
+// marshalKind returns the kind of a struct that is stored through its own methods, or 0.
+func (b *planner) marshalKind(t reflect.Type) schema.Kind {
+	if kind := marshalKind(t); kind != 0 && !b.copying && b.opaque(t, map[reflect.Type]bool{}) {
+		return kind
+	}
+	return 0
+}
+
 // opaque reports whether a struct has private fields, itself or in a part that
 // has no way of its own to be stored.
 func (b *planner) opaque(t reflect.Type, seen map[reflect.Type]bool) bool {
-	if b.private(t) {
+	if b.private(t, false) {
 		return true
 	}
 	if t.PkgPath() == b.home {
@@ -46,26 +92,35 @@ func hasElem(t reflect.Type) bool {
 	return k == reflect.Array || k == reflect.Slice || k == reflect.Map || k == reflect.Pointer
 }
 
-func (b *planner) flat(t reflect.Type) bool {
+func (b *planner) isFlat(t reflect.Type) bool {
 	return everyPart(t, func(t reflect.Type) (ok, settled bool) {
-		return true, isTime(t) || storable.Immutable(t.PkgPath(), t.Name())
+		shared := isTime(t) || known(t).Immutable() || t == reflect.TypeFor[*time.Location]()
+		return shared, shared || known(t) == storable.Mutex
 	})
 }
 
-func (b *planner) plain(t reflect.Type) bool {
-	return everyPart(t, func(t reflect.Type) (ok, settled bool) { return false, b.private(t) })
+func (b *planner) isPlain(t reflect.Type) bool {
+	return everyPart(t, func(t reflect.Type) (ok, settled bool) {
+		if t.Kind() == reflect.Struct {
+			for f := range t.Fields() {
+				settled = settled || b.role(t, f) != 0
+			}
+			settled = settled || b.private(t, false)
+		}
+		return false, settled || b.conversions[t] != nil
+	})
 }
 
-// everyPart reports whether t is made of scalars and of structs that judge
-// accepts. It looks inside the structs that judge does not settle.
+// everyPart reports whether t is made of scalars and of types that judge accepts.
+// It looks inside the structs and arrays that judge does not settle.
 func everyPart(t reflect.Type, judge func(reflect.Type) (ok, settled bool)) bool {
+	if ok, settled := judge(t); settled {
+		return ok
+	}
 	switch t.Kind() {
 	case reflect.Array:
 		return everyPart(t.Elem(), judge)
 	case reflect.Struct:
-		if ok, settled := judge(t); settled {
-			return ok
-		}
 		for f := range t.Fields() {
 			if f.Name != "_" && !everyPart(f.Type, judge) {
 				return false

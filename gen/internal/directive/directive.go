@@ -23,6 +23,12 @@ const (
 	Migrate Verb = "migrate"
 	Dropped Verb = "dropped"
 	Allow   Verb = "allow"
+	Local   Verb = "local"
+	Derived Verb = "derived"
+	Rebuild Verb = "rebuild"
+	OneOf   Verb = "oneof"
+	Encode  Verb = "encode"
+	Decode  Verb = "decode"
 )
 
 var usage = map[Verb]string{
@@ -32,6 +38,12 @@ var usage = map[Verb]string{
 	Migrate: "//syncgen:migrate",
 	Dropped: "//syncgen:dropped NAME...",
 	Allow:   "//syncgen:allow REASON",
+	Local:   "//syncgen:local",
+	Derived: "//syncgen:derived",
+	Rebuild: "//syncgen:rebuild",
+	OneOf:   "//syncgen:oneof [[NAME=]TYPE...]",
+	Encode:  "//syncgen:encode",
+	Decode:  "//syncgen:decode",
 }
 
 // A Directive is one comment's verb and arguments. What is not given is zero.
@@ -41,7 +53,7 @@ type Directive struct {
 	Version int
 	Format  int
 	Retired bool
-	Names   []string // of Dropped
+	Names   []string // of Dropped, and the cases of OneOf as they are written
 }
 
 const prefix = "//syncgen:"
@@ -49,6 +61,7 @@ const prefix = "//syncgen:"
 var (
 	lookalike = regexp.MustCompile(`(?is)^/[/*][\s/]?\s*syncgen\s*:(\s*)(.*?)\s*(\*/)?$`)
 	validID   = regexp.MustCompile(`^[\pL\pN_][\pL\pN_./:-]*$`)
+	validCase = regexp.MustCompile(`^([^\s=",]+=)?[^\s="]*[^\s=",]$`)
 	word      = regexp.MustCompile(`"(\\.|[^"\\])*"(\s|$)|\S+`)
 )
 
@@ -59,7 +72,7 @@ func Parse(comment string) (*Directive, error) {
 		return parse(text)
 	}
 	if text, ok := strings.CutPrefix(comment, "//syncgen "); ok {
-		if d, err := parse(text); err == nil && d.Verb != Allow && d.Verb != Dropped { // those two can read as prose
+		if d, err := parse(text); err == nil && d.Verb != Allow && d.Verb != Dropped && d.Verb != OneOf { // those can read as prose
 			return nil, fmt.Errorf("this comment is not a directive and would be ignored; write %s%s, with a colon", prefix, strings.TrimSpace(text))
 		}
 	}
@@ -83,7 +96,7 @@ func parse(text string) (*Directive, error) {
 	}
 	d := &Directive{Verb: Verb(words[0])}
 	if usage[d.Verb] == "" {
-		return nil, fmt.Errorf("unknown directive %s%s; the directives are state, update, read, migrate, dropped and allow", prefix, d.Verb)
+		return nil, fmt.Errorf("unknown directive %s%s; the directives are state, update, read, migrate, dropped, allow, local, derived, rebuild, oneof, encode and decode", prefix, d.Verb)
 	}
 	if err := d.setArgs(words[1:]); err != nil {
 		return nil, fmt.Errorf("%w; write %s", err, usage[d.Verb])
@@ -103,6 +116,13 @@ func (d *Directive) setArgs(args []string) error {
 	}
 	if d.Verb == Dropped {
 		return d.setNames(args)
+	}
+	if d.Verb == OneOf {
+		if i := slices.IndexFunc(args, func(arg string) bool { return !validCase.MatchString(arg) }); i >= 0 {
+			return fmt.Errorf("bad case %s: separate types with spaces", args[i])
+		}
+		d.Names = args
+		return nil
 	}
 	for _, arg := range args {
 		switch key, value, _ := strings.Cut(arg, "="); {

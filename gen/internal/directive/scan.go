@@ -14,13 +14,21 @@ type Use struct {
 	*Directive
 	Pos  token.Pos
 	File *ast.File
-	Type *ast.TypeSpec // for State and Dropped
-	Func *ast.FuncDecl // for Update, Read and Migrate
+	// One of these is set.
+	Type  *ast.TypeSpec
+	Func  *ast.FuncDecl
+	Field *ast.Field
 }
 
 var place = map[Verb]string{
 	State:   "directly above a top-level struct type",
-	Dropped: "directly above a top-level struct type",
+	Dropped: "directly above a top-level struct or interface type, or a field that has a oneof",
+	OneOf:   "directly above a top-level interface type or a field",
+	Local:   "directly above a field of a top-level struct type",
+	Derived: "directly above a field of a top-level struct type",
+	Rebuild: "directly above a method",
+	Encode:  "directly above a function that is not a method",
+	Decode:  "directly above a function that is not a method",
 	Update:  "directly above a method",
 	Read:    "directly above a method",
 	Migrate: "directly above a function that is not a method",
@@ -39,6 +47,7 @@ func Scan(file *ast.File) (uses []Use, faults []source.Diagnostic) {
 				use := Use{Directive: d, Pos: comment.Pos(), File: file}
 				use.Type, _ = documented[group].(*ast.TypeSpec)
 				use.Func, _ = documented[group].(*ast.FuncDecl)
+				use.Field, _ = documented[group].(*ast.Field)
 				if err = use.checkPlace(uses[first:]); err == nil && d.Verb != Allow {
 					uses = append(uses, use)
 				}
@@ -51,8 +60,8 @@ func Scan(file *ast.File) (uses []Use, faults []source.Diagnostic) {
 	return uses, faults
 }
 
-// documentedBy maps doc comments to their functions and types. The comment on a
-// group of several types belongs to none.
+// documentedBy maps doc comments to their functions, types and fields. The comment
+// on a group of several types belongs to none. A field has the one after it too.
 func documentedBy(file *ast.File) map[*ast.CommentGroup]ast.Node {
 	nodes := map[*ast.CommentGroup]ast.Node{}
 	for _, decl := range file.Decls {
@@ -63,6 +72,7 @@ func documentedBy(file *ast.File) map[*ast.CommentGroup]ast.Node {
 			for _, spec := range decl.Specs {
 				if spec, ok := spec.(*ast.TypeSpec); ok {
 					nodes[spec.Doc] = spec
+					addFields(nodes, spec)
 					if len(decl.Specs) == 1 {
 						nodes[decl.Doc] = spec
 					}
@@ -73,14 +83,28 @@ func documentedBy(file *ast.File) map[*ast.CommentGroup]ast.Node {
 	return nodes
 }
 
+func addFields(nodes map[*ast.CommentGroup]ast.Node, spec *ast.TypeSpec) {
+	for n := range ast.Preorder(spec) {
+		if st, ok := n.(*ast.StructType); ok {
+			for _, f := range st.Fields.List {
+				nodes[f.Doc], nodes[f.Comment] = f, f
+			}
+		}
+	}
+}
+
 func (u Use) checkPlace(earlier []Use) error {
 	var ok bool
 	switch u.Verb {
-	case State, Dropped:
+	case State:
 		ok = u.Type != nil
-	case Update, Read:
+	case Dropped, OneOf:
+		ok = u.Type != nil || u.Field != nil
+	case Local, Derived:
+		ok = u.Field != nil
+	case Update, Read, Rebuild:
 		ok = u.Func != nil && u.Func.Recv != nil
-	case Migrate:
+	case Migrate, Encode, Decode:
 		ok = u.Func != nil && u.Func.Recv == nil
 	case Allow:
 		ok = u.Func != nil || u.inBody()
@@ -89,7 +113,7 @@ func (u Use) checkPlace(earlier []Use) error {
 		return fmt.Errorf("misplaced %s%s; put it %s, with no blank line between", prefix, u.Verb, place[u.Verb])
 	}
 	exclusive := func(u Use) bool { return u.Verb != Dropped && u.Verb != Allow }
-	if i := slices.IndexFunc(earlier, exclusive); i >= 0 && exclusive(u) {
+	if i := slices.IndexFunc(earlier, exclusive); i >= 0 && exclusive(u) && (u.Verb != OneOf || earlier[i].Verb != OneOf) {
 		return fmt.Errorf("%s%s follows %s%s on one declaration; keep one", prefix, u.Verb, prefix, earlier[i].Verb)
 	}
 	return nil

@@ -2,11 +2,13 @@ package emit
 
 import (
 	"go/types"
+	"slices"
 
 	"github.com/dave/jennifer/jen"
 
 	"github.com/syncgen/syncgen/gen/internal/model"
 	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/internal/storable"
 )
 
 // A pass is one of the three things done to a value. They have one form, a
@@ -53,24 +55,57 @@ func (c coder) idle(t *model.Type) bool { return c.pass == clone && model.Flat(t
 
 // reflective reports whether t is left to wire's reflection.
 func (c coder) reflective(t *model.Type) bool {
-	switch t.Shape.Kind {
-	case schema.Param:
+	switch kind := t.Kind(); kind {
+	case 0, schema.Param, schema.OneOf, schema.Any:
 		return true
+	case schema.Binary:
+		return c.exactURL(t)
 	case schema.Time:
 		return !c.canSpell(t.Go) && !isTime(t.Go)
-	case schema.Struct, schema.Array, schema.Slice, schema.Map, schema.Pointer:
-		return !c.spelledOut(t)
+	case schema.Struct:
+		return !c.spelledOut(t) || t.ListsCases()
+	case schema.Array, schema.Slice, schema.Map, schema.Pointer:
+		// Wire's own functions would take converted bytes for plain ones, and copy mutexes.
+		return !c.spelledOut(t) || kind != schema.Map && (t.Elem.Stored != nil || c.pass == clone && model.Guarded(t.Elem.Go))
 	}
 	return false
+}
+
+func (w *writer) exactURL(t *model.Type) bool {
+	return w.Format > 1 && model.Known(t.Go) == storable.URL
+}
+
+// home returns the type argument from which reflection takes the rules for a t.
+func (w *writer) home(t *model.Type) jen.Code {
+	if t.Scoped {
+		return w.wire("InCalls").Types(w.generic(w.codecName))
+	}
+	return w.generic(w.codecName)
+}
+
+// rebuilds reports whether an argument or result of type t can have derived fields.
+func (w *writer) rebuilds(t *model.Type) bool {
+	isParam := func(t *model.Type) bool { return t.Kind() == schema.Param }
+	return t.Omits(model.Derived) || w.omits(model.Derived) && slices.ContainsFunc(model.Reach(t), isParam)
+}
+
+// whole returns the function that does the pass to an argument or result.
+func (c coder) whole(t *model.Type) *jen.Statement {
+	if c.pass == decode && c.rebuilds(t) {
+		return c.wire("DecodeRebuilt").Types(c.home(t))
+	}
+	return c.function(t)
 }
 
 func isTime(t types.Type) bool { return types.TypeString(types.Unalias(t), nil) == "time.Time" }
 
 // function returns the function that does the pass to a t.
 func (c coder) function(t *model.Type) *jen.Statement {
-	switch kind := t.Shape.Kind; {
+	switch kind := t.Kind(); {
+	case c.reflective(t) && c.pass == encode && kind != schema.Param:
+		return c.wireFunc("Value").Types(c.home(t))
 	case c.reflective(t):
-		return c.wireFunc("Any").Types(c.generic(c.codecName))
+		return c.wireFunc("Any").Types(c.home(t))
 	case kind == schema.Struct, t.Elem != nil, kind == schema.Time && !isTime(t.Go):
 		return jen.Add(c.codec).Dot(c.useHelper(t, c.pass))
 	default:
@@ -83,7 +118,7 @@ func (c coder) element(t *model.Type) jen.Code {
 	switch {
 	case c.idle(t):
 		return jen.Nil()
-	case c.pass == clone && t.Shape.Kind == schema.Param:
+	case c.pass == clone && t.Kind() == schema.Param:
 		return c.wire("CloneFunc").Types(c.generic(c.codecName), c.spell(t.Go)).Call()
 	}
 	return c.function(t)
@@ -96,7 +131,7 @@ func variable(v jen.Code) place { return place{v, jen.Op("&").Add(v)} }
 
 // call returns the statement that does the pass to the t at a place, or nothing.
 func (c coder) call(tool jen.Code, t *model.Type, at place) jen.Code {
-	switch kind := t.Shape.Kind; {
+	switch kind := t.Kind(); {
 	case c.idle(t):
 		return jen.Null()
 	case c.reflective(t):
@@ -121,7 +156,11 @@ func (c coder) list(locals *scope, tool, v string, fields []string, vars []model
 	}
 	statements := []jen.Code{begin}
 	for i, field := range fields {
-		statements = append(statements, c.call(next, vars[i].Value, variable(jen.Id(v).Dot(field))))
+		if t, at := vars[i].Value, variable(jen.Id(v).Dot(field)); c.pass == decode && c.rebuilds(t) {
+			statements = append(statements, c.whole(t).Call(next, at.addr))
+		} else {
+			statements = append(statements, c.call(next, t, at))
+		}
 	}
 	return append(statements, end)
 }
@@ -131,8 +170,8 @@ func (w *writer) copyOf(t *model.Type, name string) jen.Code {
 	switch c := (coder{w, clone, w.codec()}); {
 	case c.idle(t):
 		return jen.Id(name)
-	case c.reflective(t):
-		return w.wire("CopyAny").Types(w.generic(w.codecName)).Call(jen.Id(name))
+	case c.reflective(t), w.rebuilds(t):
+		return w.wire("CopyAny").Types(w.home(t)).Call(jen.Id(name))
 	default:
 		return w.wire("Copy").Call(jen.Id(name), c.function(t))
 	}
@@ -144,4 +183,12 @@ func (w *writer) copied(t *model.Type, name string) jen.Code {
 		return jen.Null()
 	}
 	return jen.Id(name).Op("=").Add(w.copyOf(t, name))
+}
+
+// assignment returns the statement that sets dst to a shallow copy of src.
+func (w *writer) assignment(t *model.Type, dst, src place) jen.Code {
+	if model.Guarded(t.Go) {
+		return w.wire("Assign").Call(dst.addr, src.addr)
+	}
+	return jen.Add(dst.operand).Op("=").Add(src.operand)
 }

@@ -31,19 +31,21 @@ func (w *writer) guard() jen.Code {
 		seen[t] = true
 		if _, named := types.Unalias(t.Go).(*types.Named); named && w.spelledOut(t) {
 			have, underlying := w.spell(w.resolve(t.Go)), t.Go.Underlying()
-			switch t.Shape.Kind {
+			value := jen.Id(hint)
+			if model.Guarded(t.Go) { // go vet lets a function's result be copied, but no variable.
+				have, value = jen.Func().Params().Add(have), value.Call()
+			}
+			switch t.Kind() {
 			case schema.Struct:
-				check(have, w.structType(underlying.(*types.Struct)), jen.Id(hint))
+				check(have, w.structType(underlying.(*types.Struct)), value)
 			case schema.Array, schema.Slice, schema.Map, schema.Pointer:
-				check(have, w.spell(w.resolve(underlying)), jen.Id(hint))
+				check(have, w.spell(w.resolve(underlying)), value)
 			case schema.Bool, schema.Int, schema.Uint, schema.Float, schema.Complex, schema.String:
 				check(pointer(have), pointer(w.spell(underlying)), jen.Parens(pointer(w.spell(underlying))).Call(jen.Id(hint)))
 			}
 		}
-		visit(t.Key)
-		visit(t.Elem)
-		for _, f := range t.Fields {
-			visit(f.Type)
+		for _, child := range t.Children() {
+			visit(child)
 		}
 	}
 	visit(w.Type)

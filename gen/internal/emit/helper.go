@@ -2,6 +2,7 @@ package emit
 
 import (
 	"go/types"
+	"slices"
 
 	"github.com/dave/jennifer/jen"
 
@@ -57,6 +58,8 @@ func label(t types.Type) string {
 		return model.Capital(t.Obj().Name())
 	case *types.Basic:
 		return model.Capital(t.Name())
+	case *types.Interface:
+		return "Any"
 	case *types.Pointer:
 		return label(t.Elem()) + "Pointer"
 	case *types.Slice:
@@ -93,10 +96,16 @@ func (w *writer) helperFunc(h *helper, p pass) jen.Code {
 	c := coder{w, p, codec}
 	tool, v := locals.name(passes[p].toolName), locals.name("v")
 	decl.Params(jen.Id(tool).Add(pointer(w.wire(passes[p].tool))), jen.Id(v).Add(pointer(w.spell(h.t.Go))))
-	if h.t.Shape.Kind != schema.Struct {
-		return decl.Block(c.call(jen.Id(tool), h.t, place{jen.Id(v), jen.Id(v)}))
-	}
 	return decl.BlockFunc(func(g *jen.Group) {
+		if recursive(h.t) {
+			g.If(jen.Id(tool).Dot("Deep").Call()).Block(
+				w.wire("Resume").Call(jen.Id(tool), jen.Id(v), jen.Add(codec).Dot(h.name(p))),
+				jen.Return())
+		}
+		if h.t.Shape.Kind != schema.Struct {
+			g.Add(c.call(jen.Id(tool), h.t, place{jen.Id(v), jen.Id(v)}))
+			return
+		}
 		source := tool
 		switch p {
 		case encode:
@@ -115,5 +124,20 @@ func (w *writer) helperFunc(h *helper, p pass) jen.Code {
 		if p == decode {
 			g.Id(source).Dot("End").Call()
 		}
+		for _, f := range h.t.Omitted {
+			switch addr := jen.Op("&").Id(v).Dot(f.Var.Name()); {
+			case f.Role == model.Mutex && (p == clone || p == decode && !model.Guarded(f.Var.Type())):
+				g.Add(w.wire("NewMutex")).Call(addr)
+			case f.Role == model.Derived && p == clone:
+				g.Add(w.wire("Forget")).Call(addr)
+			}
+		}
 	})
+}
+
+// recursive reports whether a helper for t must watch the depth of the stack. Every
+// cycle of helpers has a struct or a named type on it.
+func recursive(t *model.Type) bool {
+	_, named := types.Unalias(t.Go).(*types.Named)
+	return (named || t.Kind() == schema.Struct) && slices.Contains(model.Reach(t.Children()...), t)
 }

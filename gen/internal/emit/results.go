@@ -86,7 +86,7 @@ func (w *writer) resultCodecs(m *model.Method, codec jen.Code, label string) (re
 	values := m.Values()
 	if len(values) == 1 {
 		t := values[0].Value
-		return w.runtime("ResultsOf").Types(w.holder(m)).Call(coder{w, encode, codec}.function(t), coder{w, decode, codec}.function(t)), nil
+		return w.runtime("ResultsOf").Types(w.holder(m)).Call(coder{w, encode, codec}.function(t), coder{w, decode, codec}.whole(t)), nil
 	}
 	var names []jen.Code
 	for _, p := range []pass{encode, decode} {

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"go/types"
 	"slices"
 
 	"github.com/dave/jennifer/jen"
@@ -33,13 +34,14 @@ func (w *writer) schema() []jen.Code {
 		keyed("Encode", coder{w, encode, codec}.function(w.Type)),
 		keyed("Decode", coder{w, decode, codec}.function(w.Type)),
 		keyed("Clone", jen.Func().Params(w.copyParams(c, dst, src)...).Block(
-			pointer(jen.Id(dst)).Op("=").Add(pointer(jen.Id(src))),
+			w.assignment(w.Type, place{pointer(jen.Id(dst)), jen.Id(dst)}, place{pointer(jen.Id(src)), jen.Id(src)}),
 			coder{w, clone, codec}.call(jen.Id(c), w.Type, place{jen.Id(dst), jen.Id(dst)}),
 		)),
 	)
 	if slices.ContainsFunc(w.Type.Fields, mayBeMap) {
 		fields = append(fields, keyed("MakeMaps", w.wire("MakeMaps").Types(w.state())))
 	}
+	fields = append(fields, w.hooks()...)
 	if len(mutators) > 0 {
 		fields = append(fields, keyed("Mutators", jen.Index().Add(w.runtimeOf("Mutator"), lines(mutators...))))
 	}
@@ -52,17 +54,47 @@ func (w *writer) schema() []jen.Code {
 	}
 	if m := w.Migration; m != nil {
 		old := w.instance(w.codecs[m.From], m.FromArgs).Values().Dot("schema").Call()
-		fields = append(fields, keyed("Previous", w.runtime("MigrateFrom").Call(old, w.generic(m.Func.Name()))))
+		migrate := w.generic(m.Func.Name())
+		if m.ByPointer {
+			migrate = w.wire("ByValue").Call(migrate)
+		}
+		fields = append(fields, keyed("Previous", w.runtime("MigrateFrom").Call(old, migrate)))
 	}
-	return append([]jen.Code{
+	rules, register := w.rules()
+	return slices.Concat([]jen.Code{
 		doc("%s encodes, decodes and copies the values of [%s].", w.codecName, w.Name()).
 			Type().Id(w.codecName).Types(w.typeParams()...).Struct(),
-		decl.Params().Add(pointer(w.runtimeOf("Schema"))).Block(jen.Return(jen.Op("&").Add(w.runtimeOf("Schema"), lines(fields...)))),
-	}, funcs...)
+		decl.Params().Add(pointer(w.runtimeOf("Schema"))).Block(register, jen.Return(jen.Op("&").Add(w.runtimeOf("Schema"), lines(fields...)))),
+	}, rules, funcs)
 }
 
 func mayBeMap(f model.Field) bool {
-	return f.Type.Shape.Kind == schema.Map || f.Type.Shape.Kind == schema.Param
+	_, isMap := f.Type.Go.Underlying().(*types.Map)
+	return isMap || f.Type.Kind() == schema.Param
+}
+
+// hooks returns the schema's functions for the fields that are not stored.
+func (w *writer) hooks() []jen.Code {
+	var fields []jen.Code
+	generic := w.Named.TypeParams().Len() > 0
+	for _, hook := range []struct {
+		field, maker string
+		needed       bool
+	}{
+		{"SetLocal", "LocalSetter", w.omits(model.Local)},
+		{"Rebuild", "Rebuilder", w.omits(model.Derived)},
+		{"Unlock", "Unlocker", w.Type.Omits(model.Mutex) || generic},
+	} {
+		if hook.needed {
+			fields = append(fields, keyed(hook.field, w.wire(hook.maker).Types(w.generic(w.codecName), w.state()).Call()))
+		}
+	}
+	return fields
+}
+
+// omits reports whether any type that the state can meet has a field in that role.
+func (w *writer) omits(role model.Role) bool {
+	return slices.ContainsFunc(w.Types, func(t *model.Type) bool { return t.Omits(role) })
 }
 
 // copyParams declares the parameters of a function that copies between states.
@@ -109,6 +141,9 @@ func (w *writer) mutator(m *model.Method, codec jen.Code) (entry jen.Code, funcs
 		}
 		name := model.Unexported(field) + label
 		fields, funcs = append(fields, keyed(field, jen.Add(codec).Dot(name))), append(funcs, w.rollback(m, name))
+	}
+	if m.Settles {
+		fields, funcs = append(fields, keyed("Settle", jen.Add(codec).Dot("settle"+label))), append(funcs, w.settle(m, "settle"+label))
 	}
 	if len(m.Values()) > 0 && !m.Retired {
 		results, more := w.resultCodecs(m, codec, w.methods.name(model.Capital(m.Func.Name())+"Results"))

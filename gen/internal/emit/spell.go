@@ -39,8 +39,9 @@ func (s *speller) qual(importPath, name string) *jen.Statement {
 }
 
 const (
-	wirePath    = model.RuntimePath + "/wire"
-	segmentPath = model.RuntimePath + "/segment"
+	wirePath     = model.RuntimePath + "/wire"
+	protobufPath = model.RuntimePath + "/protobuf"
+	segmentPath  = model.RuntimePath + "/segment"
 )
 
 func (s *speller) runtime(name string) *jen.Statement { return s.qual(model.RuntimePath, name) }
@@ -63,14 +64,15 @@ func (s *speller) imports() jen.Code {
 	return jen.Id("import").Defs(slices.Concat(std, []jen.Code{jen.Empty()}, others)...)
 }
 
-func (s *speller) typeString(t types.Type) string {
-	return types.TypeString(t, func(p *types.Package) string {
-		if p == s.pkg {
-			return ""
-		}
-		s.renamed[p.Path()] = p.Name() != path.Base(p.Path())
-		return s.importName(p.Path(), p.Name())
-	})
+func (s *speller) typeString(t types.Type) string { return types.TypeString(t, s.qualifier) }
+
+// qualifier returns the name under which p is imported, or "" for the package itself.
+func (s *speller) qualifier(p *types.Package) string {
+	if p == s.pkg {
+		return ""
+	}
+	s.renamed[p.Path()] = p.Name() != path.Base(p.Path())
+	return s.importName(p.Path(), p.Name())
 }
 
 func (s *speller) spell(t types.Type) *jen.Statement { return jen.Id(s.typeString(t)) }
@@ -91,7 +93,7 @@ func (s *speller) canSpell(t types.Type) bool {
 			}
 		}
 		from := t.Obj().Pkg()
-		return from == nil || from == s.pkg || t.Obj().Exported() && s.canImport(from.Path())
+		return from == nil || from == s.pkg || t.Obj().Exported() && model.CanImport(s.pkg, from.Path())
 	case *types.Map:
 		return s.canSpell(t.Key()) && s.canSpell(t.Elem())
 	case interface{ Elem() types.Type }:
@@ -104,11 +106,6 @@ func (s *speller) canSpell(t types.Type) bool {
 		}
 	}
 	return true
-}
-
-func (s *speller) canImport(importPath string) bool {
-	i := strings.LastIndex("/"+importPath+"/", "/internal/")
-	return !strings.HasPrefix(importPath, "vendor/") && (i < 0 || i > 0 && strings.HasPrefix(s.pkg.Path()+"/", importPath[:i]))
 }
 
 // resolve returns t with its aliases replaced by what they stand for today, as

@@ -119,7 +119,7 @@ func (w *writer) encodeArgs(m *model.Method) jen.Code {
 func plainArgs(m *model.Method) (plain bool, params []*model.Type) {
 	for _, p := range m.Params {
 		for part := range p.Value.Parts() {
-			switch part.Shape.Kind {
+			switch part.Kind() {
 			case schema.Bool, schema.Int, schema.Uint, schema.Float, schema.Complex, schema.String:
 			case schema.Param:
 				if !slices.Contains(params, part) {
@@ -147,11 +147,15 @@ func (w *writer) initialUpdate() []jen.Code {
 	locals := w.locals()
 	u, data := locals.name("u"), locals.name("data")
 	state := jen.Op("&").Id(u).Dot("State")
+	receiver := w.generic(w.Names.Initial)
+	if model.Guarded(w.Named) {
+		receiver = pointer(receiver)
+	}
 	return []jen.Code{
 		doc("%s is a whole [%s], as an initial state or a snapshot holds it.", w.Names.Initial, w.Name()).
 			Type().Id(w.Names.Initial).Types(w.typeParams()...).Struct(jen.Id("State").Add(w.state())),
 		doc("MarshalCBOR returns the state as it is stored.").
-			Func().Params(jen.Id(u).Add(w.generic(w.Names.Initial))).Id("MarshalCBOR").Params().Params(jen.Index().Byte(), jen.Error()).
+			Func().Params(jen.Id(u).Add(receiver)).Id("MarshalCBOR").Params().Params(jen.Index().Byte(), jen.Error()).
 			Block(jen.Return(w.wire("EncodeState").Call(jen.Nil(), state, coder{w, encode, w.codec()}.function(w.Type)))),
 		doc("UnmarshalCBOR replaces the state with a stored one.").
 			Func().Params(jen.Id(u).Add(pointer(w.generic(w.Names.Initial)))).Id("UnmarshalCBOR").Params(jen.Id(data).Index().Byte()).Error().

@@ -35,18 +35,22 @@ func (w *writer) open() jen.Code {
 	locals := w.locals()
 	ctx, store, name := locals.name("ctx"), locals.name("store"), locals.name("name")
 	initial, opts, s, err := locals.name("initial"), locals.name("opts"), locals.name("s"), locals.name("err")
+	initialType, value := w.state(), jen.Id(initial)
+	if model.Guarded(w.Named) {
+		initialType, value = pointer(initialType), w.wire("Initial").Call(value)
+	}
 	return doc("%s opens the [%s] stored under %s, and returns once it has caught up. "+
 		"If there is none, it is created from a copy of %s, whose top-level nil maps start empty. "+
 		"The context covers only the opening.", w.Names.Open, w.Name(), name, initial).
 		Func().Id(w.Names.Open).Types(w.typeParams()...).
 		Params(
 			jen.Id(ctx).Add(w.context()), jen.Id(store).Add(w.qual(segmentPath, "Store")), jen.Id(name).String(),
-			jen.Id(initial).Add(w.state()), jen.Id(opts).Op("...").Add(w.runtime("Option")),
+			jen.Id(initial).Add(initialType), jen.Id(opts).Op("...").Add(w.runtime("Option")),
 		).
 		Params(pointer(w.generic(w.Names.Shared)), jen.Error()).
 		Block(
 			jen.List(jen.Id(s), jen.Id(err)).Op(":=").Add(w.runtime("Open")).Call(
-				jen.Id(ctx), jen.Id(store), jen.Id(name), w.codec().Dot("schema").Call(), jen.Id(initial), jen.Id(opts).Op("...")),
+				jen.Id(ctx), jen.Id(store), jen.Id(name), w.codec().Dot("schema").Call(), value, jen.Id(opts).Op("...")),
 			jen.If(jen.Id(err).Op("!=").Nil()).Block(jen.Return(jen.Nil(), jen.Id(err))),
 			jen.Return(jen.Op("&").Add(w.generic(w.Names.Shared)).Values(jen.Id(s)), jen.Nil()),
 		)

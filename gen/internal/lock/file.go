@@ -16,16 +16,17 @@ const header = `# What this package's states store. syncgen writes this file, an
 // A locked is a state as the lock records it.
 type locked struct {
 	*schema.State
-	format int
+	notes
+	format int // 0 in a lock of the first release
 	line   int
 }
 
 func (l locked) String() string {
 	first, rest, _ := strings.Cut(l.State.String(), "\n")
-	if l.format > 1 {
+	if l.format > 0 {
 		first += fmt.Sprintf(" format=%d", l.format)
 	}
-	return first + "\n" + rest
+	return first + "\n" + rest + l.notes.String()
 }
 
 func contents(states []locked) []byte {
@@ -104,12 +105,11 @@ func parseStates(lines []string) ([]locked, *schema.SyntaxError) {
 		if i+1 < len(starts) {
 			end = starts[i+1]
 		}
-		first, format := cutFormat(lines[start])
-		s, err := schema.Parse(first + "\n" + strings.Join(lines[start+1:end], "\n"))
-		if syntax, ok := errors.AsType[*schema.SyntaxError](err); ok {
-			return nil, &schema.SyntaxError{Line: start + syntax.Line, Err: syntax.Err}
+		s, err := parseEntry(slices.Clone(lines[start:end]), start)
+		if err != nil {
+			return nil, err
 		}
-		states = append(states, locked{s, format, start + 1})
+		states = append(states, s)
 	}
 
 	slices.SortStableFunc(states, func(a, b locked) int { return byKey(a.State, b.State) })
@@ -119,4 +119,25 @@ func parseStates(lines []string) ([]locked, *schema.SyntaxError) {
 		}
 	}
 	return states, nil
+}
+
+// parseEntry reads the lines of one entry, above which there are so many others.
+func parseEntry(lines []string, above int) (locked, *schema.SyntaxError) {
+	entry := locked{notes: newNotes(), line: above + 1}
+	lines[0], entry.format = cutFormat(lines[0])
+	for i, line := range lines {
+		isNote, err := entry.read(line, entry.line+i)
+		if err != nil {
+			return entry, &schema.SyntaxError{Line: entry.line + i, Err: err}
+		}
+		if isNote {
+			lines[i] = ""
+		}
+	}
+	s, err := schema.Parse(strings.Join(lines, "\n"))
+	if syntax, ok := errors.AsType[*schema.SyntaxError](err); ok {
+		return entry, &schema.SyntaxError{Line: above + syntax.Line, Err: syntax.Err}
+	}
+	entry.State = s
+	return entry, nil
 }

@@ -1,9 +1,9 @@
 // Package lock keeps syncgen.lock, which records what a package's states store,
 // and refuses a change to the code that stored data could not follow.
 //
-// The lock is a courtesy: it turns a failed deployment into a failed build. The
-// runtime checks the same shapes against the log, so deleting the lock loses
-// nothing but the early warning.
+// The lock turns a failed deployment into a failed build. The
+// runtime checks the same shapes against the log. Only the lock knows the log
+// format of a state, and what its numbers mean.
 package lock
 
 import (
@@ -25,19 +25,22 @@ type Entry struct {
 	// Members locates the top-level fields, as "field:<stored name>", and the
 	// mutators, as "update:<id>".
 	Members map[string]token.Position
-	// MigratesFrom is the version from which a migrate function leads here, or 0.
-	MigratesFrom int
+	// Migration is the function that leads here, if there is one.
+	Migration Migration
+	// Meanings names those of State's numbers and strings that have a named type.
+	Meanings map[*schema.Type]Meaning
 }
 
-// A Finding is a refusal or, if Notice is set, something worth knowing.
+// A Finding is a refusal or, if Notice is set, something worth knowing. Warning
+// marks a notice that needs action.
 type Finding struct {
-	Pos     token.Position
-	Message string
-	Notice  bool
+	Pos             token.Position
+	Message         string
+	Notice, Warning bool
 }
 
-// Update checks entries against old, the contents of the lock at path, and
-// returns its next contents: nil if there is nothing to record, and old if
+// Update checks entries against old, the contents of the lock at path or nil,
+// and returns its next contents: nil if there is nothing to record, and old if
 // anything is refused. What the lock says of the hidden ids, which build
 // constraints keep out of sight, is kept.
 //
@@ -51,6 +54,9 @@ func Update(path string, old []byte, entries []Entry, hidden ...string) (next []
 		if err != nil {
 			c.refuse(c.line(err.Line), "%v; restore the file from version control", err.Err)
 		}
+		if old != nil && err == nil && !slices.ContainsFunc(sides, func(side []locked) bool { return len(side) > 0 }) {
+			c.refuse(c.line(1), "the lock lists no state, so it was damaged or emptied; restore the file from version control")
+		}
 		for _, side := range sides {
 			c.checkStates(side)
 		}
@@ -60,7 +66,7 @@ func Update(path string, old []byte, entries []Entry, hidden ...string) (next []
 	}
 	states := c.kept
 	for _, e := range c.entries {
-		states = append(states, locked{State: e.State, format: e.Format})
+		states = append(states, locked{State: e.State, notes: e.notes(), format: e.Format})
 	}
 	return contents(states), c.findings
 }

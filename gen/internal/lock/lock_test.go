@@ -11,7 +11,10 @@ import (
 )
 
 // lines turns a one-line sketch into text, with semicolons for line breaks.
-func lines(sketch string) []byte { return []byte(strings.ReplaceAll(sketch, ";", "\n")) }
+// An empty sketch is no file at all.
+func lines(sketch string) []byte {
+	return append([]byte(nil), strings.ReplaceAll(sketch, ";", "\n")...)
+}
 
 // entry makes an Entry from a sketch. Each position's file name says what is there.
 func entry(t testing.TB, goName string, migratesFrom int, sketch string) Entry {
@@ -20,7 +23,7 @@ func entry(t testing.TB, goName string, migratesFrom int, sketch string) Entry {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := Entry{State: s, GoName: goName, MigratesFrom: migratesFrom, Pos: token.Position{Filename: goName}, Members: map[string]token.Position{}}
+	e := Entry{State: s, GoName: goName, Migration: Migration{From: migratesFrom, Fingerprint: "1"}, Pos: token.Position{Filename: goName}, Members: map[string]token.Position{}}
 	for _, f := range s.Type.Fields {
 		e.Members["field:"+f.Name] = token.Position{Filename: goName + "." + f.Name}
 	}
@@ -83,6 +86,12 @@ func TestChangesWithinAVersion(t *testing.T) {
 			[]string{"refusal T.Jobs|Jobs[].Owner|`//syncgen:dropped Owner` to Job"}},
 		{"reused field", "dropped A", "field A bool", []string{"refusal T.A|A was dropped|another name|-reset"}},
 		{"reused update", "dropped U", "dropped U;update U() body=1", []string{"refusal T.U()|U was dropped"}},
+		{"new case", "field R R;type R oneof;case A bool", "field R R;type R oneof;case A bool;case B bool", nil},
+		{"removed case", `field R R;type R oneof;case A bool;case "*A" *bool`, "field R R;type R oneof;case B bool",
+			[]string{"refusal T.R|case R.(*A)|`//syncgen:oneof A=NEWTYPE|`//syncgen:dropped A` to R"}},
+		{"dropped case", `field R R;type R oneof;case A bool;case "*A" *bool`, "field R R;type R oneof;dropped A", []string{"notice T.R|read as nil"}},
+		{"new map", "", "field M map[string]bool", nil},
+		{"new nested map", "field J []Job" + job, "field J []Job" + job + ";field M [1]map[string]bool", []string{"notice T.J|J[].M is new|wherever Job is built"}},
 		{"forgotten drop", "field J Job" + job + ";dropped X", "field J Job" + job, []string{"refusal T.J|keep `//syncgen:dropped X` on Job"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -136,7 +145,7 @@ func TestContents(t *testing.T) {
 	both := []Entry{entry(t, "B", 0, b), entry(t, "A", 0, a)}
 	check := func(name, old string, entries []Entry, hidden ...string) {
 		t.Helper()
-		if got, findings := Update("lock", []byte(old), entries, hidden...); string(got) != want || findings != nil {
+		if got, findings := Update("lock", append([]byte(nil), old...), entries, hidden...); string(got) != want || findings != nil {
 			t.Errorf("%s: got %v and\n%s", name, findings, got)
 		}
 	}
@@ -175,6 +184,10 @@ func TestDamagedLock(t *testing.T) {
 		"state A version=1;;state B version=1;field X what": "refusal lock:4:1|unknown type what",
 		"state A version=1;state A version=1":               "refusal lock:2:1|listed twice",
 		"state A version=1;<<<<<<< HEAD":                    "refusal lock:2:1|does not end",
+		"# only a comment;":                                 "refusal lock:1:1|lists no state|-reset",
+		"state A version=1;value X":                         "refusal lock:2:1|want value PATH TYPE",
+		"state A version=1;constants T A":                   "refusal lock:2:1|NAME=VALUE",
+		"state A version=1;migrate":                         "refusal lock:2:1|want migrate",
 		"state A version=1;=======":                         "refusal lock:2:1|stray",
 	} {
 		_, findings := Update("lock", lines(old), nil)

@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"cmp"
 	"fmt"
 	"go/token"
 	"slices"
@@ -21,7 +22,7 @@ func (c *checker) checkMembers(old *schema.State, e *Entry) {
 	}
 	seen := make(map[site]bool)
 	for _, change := range d.changes {
-		at := site{change.Kind, change.Struct, change.Name}
+		at := site{change.Kind, change.Struct, droppedName(change)}
 		if change.Struct != nil && seen[at] {
 			continue
 		}
@@ -44,13 +45,32 @@ func (c *checker) checkMembers(old *schema.State, e *Entry) {
 				"keep the old body as a method marked `//syncgen:update id=%s retired` and give the new one `//syncgen:update id=%s`",
 				e.GoName, change, id, d.freshID(id))
 		case schema.Dropped:
-			if change.IsUpdate() {
+			if change.Case {
+				c.notice(pos, "%s: %s, and stored values of it will read as nil", e.GoName, change)
+			} else if change.IsUpdate() {
 				c.notice(pos, "%s: %s, and calls of it that are still in a log will be skipped; "+
 					"compact with a binary that has it before you deploy", e.GoName, change)
 			}
-		case schema.Added, schema.Widened:
+		case schema.Added:
+			if t := change.Struct; id == "" && t != e.State.Type && !change.Case && holdsMap(t.Field(change.Name)) {
+				c.add(Finding{Pos: pos, Notice: true, Warning: true, Message: fmt.Sprintf(
+					"%s: %s, and old snapshots give it empty maps, but a value that a mutator builds has nil maps; "+
+						"make the map wherever %s is built, or check for nil before writing to it", e.GoName, change, cmp.Or(t.Name, "its struct"))})
+			}
+		case schema.Widened:
 		}
 	}
+}
+
+// holdsMap reports whether the zero value of t has a nil map in it.
+func holdsMap(t *schema.Type) bool {
+	switch t.Kind {
+	case schema.Array:
+		return holdsMap(t.Elem)
+	case schema.Struct:
+		return slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return holdsMap(f.Type) })
+	}
+	return t.Kind == schema.Map
 }
 
 // position returns where a member is declared, or else where the state is.
@@ -110,6 +130,9 @@ func (d diff) mendRemoval(change schema.Change) (token.Position, string) {
 		return pos, fmt.Sprintf("%s, mark the method `//syncgen:update id=%s`; to stop offering it, keep the method "+
 			"and mark it `//syncgen:update id=%[2]s retired`; %s", renamed, change.Update, drop)
 	}
+	if change.Case {
+		return pos, fmt.Sprintf("%s, list the cases with `//syncgen:oneof %s=NEWTYPE …`; %s", renamed, droppedName(change), drop)
+	}
 	return pos, fmt.Sprintf("%s, add the tag `cbor:%q`; %s", renamed, change.Name, drop)
 }
 
@@ -141,6 +164,8 @@ func (d diff) holder(change schema.Change) string {
 	switch t := change.Struct; {
 	case t == nil || t == d.State.Type:
 		return d.GoName
+	case change.Case:
+		return cmp.Or(t.Name, "the interface") + ", or to the field if that has the oneof"
 	case t.Name == "":
 		return "its struct, which must be a named type for that"
 	default:
@@ -151,6 +176,9 @@ func (d diff) holder(change schema.Change) string {
 func droppedName(change schema.Change) string {
 	if change.IsUpdate() {
 		return change.Update
+	}
+	if change.Case {
+		return strings.TrimPrefix(change.Name, "*")
 	}
 	return change.Name
 }

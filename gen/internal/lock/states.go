@@ -33,6 +33,8 @@ func (c *checker) checkStates(lock []locked) {
 		e := c.entry(old.ID, old.Version)
 		if e != nil {
 			c.checkMembers(old.State, e)
+			c.checkMeanings(old, e)
+			c.checkMigration(old, e)
 			if old.format > 1 && e.Format < old.format {
 				c.notice(e.Pos, "%s goes back to format %d, which only new logs will have; those in format %d stay in it", e.GoName, e.Format, old.format)
 			}
@@ -79,8 +81,8 @@ func (c *checker) keep(old locked) {
 // checkChain refuses a raised version to which no migrations lead from old.
 func (c *checker) checkChain(old locked, e *Entry) {
 	// The chain may go on in another package, where it cannot be followed.
-	for ; e != nil && e.State.Version > old.Version; e = c.entry(old.ID, e.MigratesFrom) {
-		if e.MigratesFrom >= old.Version && e.MigratesFrom < e.State.Version {
+	for ; e != nil && e.State.Version > old.Version; e = c.entry(old.ID, e.Migration.From) {
+		if e.Migration.From >= old.Version && e.Migration.From < e.State.Version {
 			continue
 		}
 		from, keep := "Old", fmt.Sprintf("keep the old type as Old, marked `%s`, and ", stateDirective(old.ID, old.Version))

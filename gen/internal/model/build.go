@@ -22,7 +22,7 @@ func Build(pkg *load.Package) (*Package, []source.Diagnostic) {
 	b := &builder{
 		pkg:     pkg,
 		out:     &Package{Types: pkg.Types},
-		dropped: map[types.Object][]string{},
+		marks:   newMarks(),
 		states:  map[types.Object]*State{},
 		shapers: map[*State]*shaper{},
 	}
@@ -41,7 +41,7 @@ func Build(pkg *load.Package) (*Package, []source.Diagnostic) {
 		}
 	}
 	for _, s := range b.out.States {
-		b.shapers[s].checkKeys()
+		b.shapers[s].finish()
 	}
 	b.scanExcluded()
 	b.checkIDs()
@@ -50,10 +50,10 @@ func Build(pkg *load.Package) (*Package, []source.Diagnostic) {
 }
 
 type builder struct {
-	pkg     *load.Package
-	out     *Package
-	faults  []source.Diagnostic
-	dropped map[types.Object][]string // by struct type, in all local packages
+	pkg    *load.Package
+	out    *Package
+	faults []source.Diagnostic
+	marks
 	states  map[types.Object]*State
 	shapers map[*State]*shaper
 }
@@ -81,24 +81,20 @@ func (b *builder) show(t types.Type) string {
 	})
 }
 
-// scan returns the package's directives, and records what any local struct drops.
+// scan returns the package's directives, and records those that say how the types
+// of any local package are stored.
 func (b *builder) scan() (own []directive.Use) {
 	for _, p := range b.pkg.Local {
+		var all []directive.Use
+		before := b.faults
 		for _, file := range p.Syntax {
 			uses, faults := directive.Scan(file)
-			for _, use := range uses {
-				if use.Verb != directive.Dropped {
-					continue
-				}
-				obj := p.TypesInfo.Defs[use.Type.Name]
-				if !isStruct(obj) {
-					faults = append(faults, source.Diagnostic{Pos: use.Pos, Message: "misplaced //syncgen:dropped; put it on the struct that had the field"})
-				}
-				b.dropped[obj] = append(b.dropped[obj], use.Names...)
-			}
-			if p == b.pkg.Package {
-				own, b.faults = append(own, uses...), append(b.faults, faults...)
-			}
+			all, b.faults = append(all, uses...), append(b.faults, faults...)
+		}
+		if b.mark(p, all); p == b.pkg.Package {
+			own = all
+		} else {
+			b.faults = before // They are reported when that package is generated.
 		}
 	}
 	return own
@@ -142,9 +138,10 @@ func (b *builder) addState(use directive.Use) {
 		}
 	}
 	b.constrain(s, use.File)
-	b.shapers[s] = &shaper{builder: b, state: s}
-	s.Type = b.shapers[s].shape(s.Named, site{obj.Pos(), s.Name()})
-	if kind := s.Type.Shape.Kind; kind != schema.Struct && kind != 0 {
+	b.shapers[s] = newShaper(b, s)
+	s.Type = b.shapers[s].shape(s.Named, site{pos: obj.Pos(), path: s.Name()})
+	b.shapers[s].widenForCalls()
+	if kind := s.Type.Shape.Kind; kind != schema.Struct && kind != 0 || s.Type.Stored != nil {
 		b.errorf(obj.Pos(), "state %s has no fields of its own; make its value a field of a struct", s.Name())
 	}
 	b.states[obj], b.out.States = s, append(b.out.States, s)

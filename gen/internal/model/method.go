@@ -54,7 +54,7 @@ func (b *builder) addMethod(use directive.Use) {
 
 func (s *shaper) describeMutator(m *Method) {
 	for i, v := range slices.Collect(m.Signature.Params().Variables()) {
-		switch at := varSite(m, "parameter", i, v); {
+		switch at := s.varSite(m, "parameter", i, v); {
 		case isNamed(v.Type(), RuntimePath, "Stamp") && i == 0:
 			m.Stamped = true
 		case isNamed(v.Type(), RuntimePath, "Stamp"):
@@ -67,7 +67,7 @@ func (s *shaper) describeMutator(m *Method) {
 	}
 	results := slices.Collect(m.Signature.Results().Variables())
 	for i, v := range results {
-		switch at, last := varSite(m, "result", i, v), i == len(results)-1; {
+		switch at, last := s.varSite(m, "result", i, v), i == len(results)-1; {
 		case source.IsError(v.Type()) && last:
 			m.Fails, m.Results = true, append(m.Results, Var{Var: v})
 		case source.IsError(v.Type()):
@@ -82,7 +82,7 @@ func (s *shaper) describeMutator(m *Method) {
 
 func (s *shaper) describeRead(m *Method) {
 	for i, v := range slices.Collect(m.Signature.Params().Variables()) {
-		at := varSite(m, "parameter", i, v)
+		at := s.varSite(m, "parameter", i, v)
 		if isNamed(v.Type(), "context", "Context") {
 			s.errorf(at.pos, "%s is a context, but a read uses the local copy and never waits; remove it", at.path)
 			continue
@@ -100,7 +100,7 @@ func (s *shaper) describeRead(m *Method) {
 		m.Params = append(m.Params, Var{Var: v})
 	}
 	for i, v := range slices.Collect(m.Signature.Results().Variables()) {
-		at, result := varSite(m, "result", i, v), Var{Var: v}
+		at, result := s.varSite(m, "result", i, v), Var{Var: v}
 		if _, ok := v.Type().Underlying().(*types.Signature); ok {
 			s.errorf(at.pos, "%s is a function, which could see the state after the read has ended; return a slice or a map, or use View", at.path)
 		} else if !source.IsError(v.Type()) {
@@ -110,12 +110,12 @@ func (s *shaper) describeRead(m *Method) {
 	}
 }
 
-func varSite(m *Method, kind string, i int, v *types.Var) site {
+func (s *shaper) varSite(m *Method, kind string, i int, v *types.Var) site {
 	name := v.Name()
 	if name == "" || name == "_" {
 		name = fmt.Sprint(i + 1)
 	}
-	return site{cmp.Or(v.Pos(), m.Func.Pos()), fmt.Sprintf("%s's %s %s", m.Func.Name(), kind, name)}
+	return site{cmp.Or(v.Pos(), m.Func.Pos()), fmt.Sprintf("%s's %s %s", m.Func.Name(), kind, name), s.calls}
 }
 
 func isNamed(t types.Type, path, name string) bool {

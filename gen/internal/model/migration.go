@@ -12,9 +12,14 @@ func (b *builder) addMigration(use directive.Use) {
 	at, name := use.Func.Name.Pos(), use.Func.Name.Name
 	fn, _ := b.pkg.Types.Scope().Lookup(name).(*types.Func)
 	var from, to *State
+	byPointer := false
 	if fn != nil && use.Func.Body != nil {
 		if sig := fn.Signature(); sig.Params().Len() == 1 && sig.Results().Len() == 2 && source.IsError(sig.Results().At(1).Type()) {
-			from, to = b.stateOf(sig.Params().At(0).Type()), b.stateOf(sig.Results().At(0).Type())
+			old, next := sig.Params().At(0).Type(), sig.Results().At(0).Type()
+			if byPointer = pointee(old) != nil && pointee(next) != nil; byPointer {
+				old, next = pointee(old), pointee(next)
+			}
+			from, to = b.stateOf(old), b.stateOf(next)
 		}
 	}
 	switch {
@@ -34,7 +39,7 @@ func (b *builder) addMigration(use directive.Use) {
 			b.errorf(at, "migration %s must have the type parameters of %s, in the same order", name, to.Name())
 			return
 		}
-		to.Migration = &Migration{Func: fn, From: from, FromArgs: args}
+		to.Migration = &Migration{Func: fn, From: from, FromArgs: args, ByPointer: byPointer}
 		b.constrain(to, use.File)
 		to.Constraints = append(to.Constraints, from.Constraints...)
 	}
@@ -61,6 +66,6 @@ func oldTypeArgs(sig *types.Signature, to *State) ([]types.Type, bool) {
 		}
 		sig = instance.(*types.Signature)
 	}
-	old := types.Unalias(sig.Params().At(0).Type()).(*types.Named)
-	return slices.Collect(old.TypeArgs().Types()), types.Identical(sig.Results().At(0).Type(), to.Named)
+	old := source.Named(sig.Params().At(0).Type())
+	return slices.Collect(old.TypeArgs().Types()), types.Identical(source.Named(sig.Results().At(0).Type()), to.Named)
 }

@@ -51,6 +51,14 @@ type State struct {
 	Mutators, Reads []*Method
 	// Migration, if set, leads here from an earlier version.
 	Migration *Migration
+	// Types holds every type that the state, its methods and, if it is generic, its
+	// type arguments can have under the package's directives.
+	Types []*Type
+	// CallCases are the interfaces that have more cases in arguments and results,
+	// because fields list those.
+	CallCases []*Type
+	// Meanings gives the named types behind the shapes of numbers and enums.
+	Meanings map[*schema.Type]Meaning
 	// KeyParams are the type parameters that are used in map keys.
 	KeyParams map[*types.TypeParam]bool
 }
@@ -82,6 +90,8 @@ type Method struct {
 	// The analyses fill these in.
 	Fingerprint string
 	Footprint   footprint.Footprint
+	// Settles says that it can make a value that a snapshot would not give back as it is.
+	Settles bool
 }
 
 // IsRead reports whether m is a read, as against a mutator.
@@ -109,6 +119,10 @@ type Migration struct {
 	From *State
 	// FromArgs are From's type arguments, in terms of the new state's parameters.
 	FromArgs []types.Type
+	// ByPointer says that Func takes and returns pointers.
+	ByPointer bool
+	// The analyses fill this in.
+	Fingerprint string
 }
 
 // A Type says how values of a Go type are stored. Recursive types form cycles.
@@ -118,6 +132,19 @@ type Type struct {
 	Key, Elem *Type
 	// Fields are a struct's, in stored order.
 	Fields []Field
+	// Omitted are the fields of a struct that are not stored.
+	Omitted []Omitted
+	// Rebuild is a struct's //syncgen:rebuild method.
+	Rebuild *types.Func
+	// Cases are the listed cases of an interface.
+	Cases []Case
+	// Scoped says that the interface in the type has the cases of a field or of
+	// calls, and not its own.
+	Scoped bool
+	// Stored is set for a type that is stored through another, whose Shape it then
+	// has, or a pointer to that. Conversion is set too, unless this is built in.
+	Stored     *Type
+	Conversion *Conversion
 }
 
 // A Field is a struct's field, with its stored name.
@@ -125,4 +152,33 @@ type Field struct {
 	Var  *types.Var
 	Name string
 	Type *Type
+}
+
+// An Omitted is a field that is not stored.
+type Omitted struct {
+	Var  *types.Var
+	Role Role
+}
+
+// A Role says why a field is not stored.
+type Role int
+
+// The roles.
+const (
+	Mutex Role = iota + 1
+	Local
+	Derived
+)
+
+// A Case is a type that an interface can hold, with its stored name.
+type Case struct {
+	Name string
+	Type *Type
+}
+
+// A Conversion is a pair of functions marked //syncgen:encode and //syncgen:decode.
+type Conversion struct {
+	Encode, Decode *types.Func
+	// TypeArgs instantiate both, if they are generic.
+	TypeArgs []types.Type
 }

@@ -13,15 +13,24 @@ import (
 	"github.com/syncgen/syncgen/internal/storable"
 )
 
-// A shaper works out how the types of one state are stored. The runtime applies
-// the same rules to type arguments, in package wire.
+// A shaper works out how the types of one state are stored. Package wire applies
+// the same rules by reflection, and a test in internal/test/shapes compares the two.
 type shaper struct {
 	*builder
 	state *State
-	memo  typeutil.Map // from types.Type to *Type
+	pairs []Conversion
+	plain typeutil.Map // from types.Type to *Type, outside any scope
 	keys  []keyUse     // checked last, when recursive types are complete
+	// converted holds the shapes that are to be copies of stored types' shapes.
+	converted map[*schema.Type]bool
+	fieldSets []caseSet // of the fields met so far
+	calls     *scope    // of arguments and results
 	// endless is set for good by a type that grows without end, to stop every descent.
 	endless bool
+}
+
+func newShaper(b *builder, s *State) *shaper {
+	return &shaper{builder: b, state: s, pairs: b.usablePairs(), converted: map[*schema.Type]bool{}}
 }
 
 type keyUse struct {
@@ -32,11 +41,14 @@ type keyUse struct {
 // A site is where a type is used: the innermost place in the user's code, and
 // the path that led there.
 type site struct {
-	pos  token.Pos
-	path string
+	pos   token.Pos
+	path  string
+	scope *scope
 }
 
-func (at site) then(step string) site { return site{at.pos, at.path + step} }
+func (at site) then(step string) site { return site{at.pos, at.path + step, at.scope} }
+
+func (at site) in(s *scope) site { return site{at.pos, at.path, s} }
 
 func (s *shaper) refuse(at site, reason string) {
 	s.errorf(at.pos, "cannot store %s: %s", at.path, reason)
@@ -53,15 +65,24 @@ func (s *shaper) shape(t types.Type, at site) *Type {
 		return out
 	}
 	s.checkVisible(t, at)
-	if known := s.memo.At(t); known != nil {
+	memo := &s.plain
+	if out.Scoped = at.scope.set(interfaceIn(t)) != nil; out.Scoped {
+		memo = &at.scope.memo
+	} else {
+		at = at.in(nil)
+	}
+	if known := memo.At(t); known != nil {
 		return known.(*Type)
 	}
-	s.memo.Set(t, out)
+	memo.Set(t, out)
+	s.state.Types = append(s.state.Types, out)
 	faults := len(s.faults)
-	s.fill(out, at)
+	if !s.fillConverted(out, at) {
+		s.fill(out, at)
+	}
 	// A struct's faults are reported once, at its fields; others at every use.
 	if len(s.faults) > faults && out.Shape.Kind != schema.Struct {
-		s.memo.Delete(t)
+		memo.Delete(t)
 	}
 	return out
 }
@@ -104,11 +125,11 @@ func (s *shaper) fill(out *Type, at site) {
 	case *types.Pointer:
 		container(schema.Pointer, t.Elem(), "")
 	case *types.Map:
-		out.Key = s.shape(t.Key(), at.then("[key]"))
+		out.Key = s.shape(t.Key(), at.then("[key]").in(nil))
 		out.Shape.Key = out.Key.Shape
 		if !types.Comparable(t.Key()) && out.Key.Shape.Kind != 0 {
 			s.refuse(at, s.typeError(at.pos))
-		} else if reason := storable.Key(out.Key.Shape); reason != "" {
+		} else if reason := storable.Key(out.Key.Shape, s.converted); reason != "" {
 			s.refuse(at, reason)
 		} else {
 			s.keys = append(s.keys, keyUse{out.Key, at})
@@ -120,8 +141,8 @@ func (s *shaper) fill(out *Type, at site) {
 		s.refuse(at, storable.Func)
 	case *types.Chan:
 		s.refuse(at, storable.Chan)
-	default:
-		s.refuse(at, storable.Interface)
+	case *types.Interface:
+		s.fillInterface(out, t, at)
 	}
 }
 
@@ -156,18 +177,32 @@ func (s *shaper) fillStruct(out *Type, t *types.Struct, at site) {
 	}
 	var pkgPath string
 	if named, ok := types.Unalias(out.Go).(*types.Named); ok {
-		out.Shape.Name, _, _ = strings.Cut(s.show(named), "[")
-		pkgPath = named.Obj().Pkg().Path()
+		out.Shape.Name, pkgPath, out.Rebuild = s.name(named), named.Obj().Pkg().Path(), s.rebuilds[named.Obj()]
 		out.Shape.Dropped = slices.Compact(slices.Sorted(slices.Values(s.dropped[named.Obj()])))
 	}
-	if kind := marshalKind(out.Go); kind != 0 && s.opaque(out.Go, new(typeutil.Map)) {
-		out.Shape.Kind, out.Shape.Dropped = kind, nil
-		return
-	}
-	if s.private(t) {
+	switch kind := s.marshalKind(out.Go); {
+	case kind != 0:
+		out.Shape.Kind, out.Shape.Dropped, out.Rebuild = kind, nil, nil
+	case isMessage(out.Go):
+		s.refuse(at, storable.ByPointer(s.show(out.Go)))
+	case Known(out.Go) == storable.Mutex || s.private(t, true):
 		s.refuse(at, storable.Private(pkgPath, s.show(out.Go)))
-		return
+	default:
+		s.fillFields(out, t, at)
 	}
+}
+
+// name returns the name of a type as the state's package writes it, or "".
+func (s *shaper) name(t types.Type) string {
+	named, ok := types.Unalias(t).(*types.Named)
+	if !ok {
+		return ""
+	}
+	name, _, _ := strings.Cut(s.show(named), "[")
+	return name
+}
+
+func (s *shaper) fillFields(out *Type, t *types.Struct, at site) {
 	out.Shape.Kind = schema.Struct
 	names := map[string]bool{}
 	for i := range t.NumFields() {
@@ -175,7 +210,11 @@ func (s *shaper) fillStruct(out *Type, t *types.Struct, at site) {
 		if v.Name() == "_" {
 			continue
 		}
-		at := at.then("." + v.Name())
+		if role := s.role(v); role != 0 {
+			out.Omitted = append(out.Omitted, Omitted{v, role})
+			continue
+		}
+		at := at.then("." + v.Name()).in(s.fieldScope(v))
 		if slices.ContainsFunc(s.pkg.Local, func(p *packages.Package) bool { return p.Types == v.Pkg() }) {
 			at.pos = v.Pos()
 		}
@@ -194,20 +233,10 @@ func (s *shaper) fillStruct(out *Type, t *types.Struct, at site) {
 		out.Shape.Fields = append(out.Shape.Fields, schema.Field{Name: name, Type: field.Type.Shape})
 	}
 	slices.SortFunc(out.Fields, func(a, b Field) int { return storable.CompareNames(a.Name, b.Name) })
-	slices.SortFunc(out.Shape.Fields, func(a, b schema.Field) int { return strings.Compare(a.Name, b.Name) })
+	sortMembers(out.Shape)
+	s.checkNameable(out, at)
 }
 
-// checkKeys judges the map keys that were still being described when first met,
-// and notes the type parameters whose arguments must be fit for keys.
-func (s *shaper) checkKeys() {
-	for _, use := range s.keys {
-		if reason := storable.Key(use.key.Shape); reason != "" {
-			s.refuse(use.at, reason)
-		}
-		for part := range use.key.Parts() {
-			if param, ok := types.Unalias(part.Go).(*types.TypeParam); ok {
-				s.state.KeyParams[param] = true
-			}
-		}
-	}
+func sortMembers(t *schema.Type) {
+	slices.SortFunc(t.Fields, func(a, b schema.Field) int { return strings.Compare(a.Name, b.Name) })
 }

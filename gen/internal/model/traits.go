@@ -4,6 +4,7 @@ import (
 	"go/types"
 	"iter"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
 
@@ -13,13 +14,14 @@ import (
 )
 
 // Parts yields what a value of type t holds in its own memory: t itself, or for
-// a struct or array the parts of its fields or elements.
+// a struct or array the parts of its fields or elements. A struct with fields that
+// are not stored is a part too.
 func (t *Type) Parts() iter.Seq[*Type] {
 	return func(yield func(*Type) bool) { t.parts(yield) }
 }
 
 func (t *Type) parts(yield func(*Type) bool) bool {
-	switch t.Shape.Kind {
+	switch t.Kind() {
 	case schema.Array:
 		return t.Elem.parts(yield)
 	case schema.Struct:
@@ -28,15 +30,116 @@ func (t *Type) parts(yield func(*Type) bool) bool {
 				return false
 			}
 		}
-		return true
+		return len(t.Omitted) == 0 || yield(t)
 	}
 	return yield(t)
 }
 
+// Kind returns the kind of t's shape, or 0 if t is stored through another type.
+func (t *Type) Kind() schema.Kind {
+	if t.Stored != nil {
+		return 0
+	}
+	return t.Shape.Kind
+}
+
+// Children returns the types that t holds or refers to directly.
+func (t *Type) Children() []*Type {
+	children := []*Type{t.Key, t.Elem, t.Stored}
+	for _, f := range t.Fields {
+		children = append(children, f.Type)
+	}
+	for _, c := range t.Cases {
+		children = append(children, c.Type)
+	}
+	return slices.DeleteFunc(children, func(t *Type) bool { return t == nil })
+}
+
+// Reach returns the given types and all that they lead to, each once.
+func Reach(from ...*Type) []*Type {
+	var all []*Type
+	seen := map[*Type]bool{nil: true}
+	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
+		if t := queue[0]; !seen[t] {
+			seen[t], all, queue = true, append(all, t), append(queue, t.Children()...)
+		}
+	}
+	return all
+}
+
+// Omits reports whether t, or a type that it leads to, has a field in that role.
+func (t *Type) Omits(role Role) bool {
+	return slices.ContainsFunc(Reach(t), func(t *Type) bool {
+		return role == Derived && t.Rebuild != nil || slices.ContainsFunc(t.Omitted, func(f Omitted) bool { return f.Role == role })
+	})
+}
+
+// ListsCases reports whether t is a struct with a //syncgen:oneof on a field.
+func (t *Type) ListsCases() bool {
+	return slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.Scoped })
+}
+
+// Known returns which of the types with rules of their own t is, or 0.
+func Known(t types.Type) storable.Known {
+	if named, ok := types.Unalias(t).(*types.Named); ok {
+		return storable.Lookup(source.Path(named.Obj()), named.Obj().Name())
+	}
+	return 0
+}
+
+// pointee returns what the unnamed pointer type t points to, or nil.
+func pointee(t types.Type) types.Type {
+	if p, ok := types.Unalias(t).(*types.Pointer); ok {
+		return p.Elem()
+	}
+	return nil
+}
+
+// isMutex reports whether t is a mutex, a pointer to one, or an array of them.
+func isMutex(t types.Type) bool {
+	switch u := t.Underlying().(type) {
+	case *types.Array:
+		return isMutex(u.Elem())
+	case *types.Pointer:
+		t = u.Elem()
+	}
+	return Known(t) == storable.Mutex
+}
+
+// Guarded reports whether a mutex lies in the memory of a t, so that assignment
+// must not copy one.
+func Guarded(t types.Type) bool {
+	switch t := t.Underlying().(type) {
+	case *types.Array:
+		return Guarded(t.Elem())
+	case *types.Struct:
+		for f := range t.Fields() {
+			if f.Name() != "_" && Guarded(f.Type()) {
+				return true
+			}
+		}
+	}
+	return Known(t) == storable.Mutex
+}
+
+func isMessage(t types.Type) bool {
+	fields, ok := t.Underlying().(*types.Struct)
+	return ok && fields.NumFields() > 0 && Known(fields.Field(0).Type()) == storable.MessageState
+}
+
+// CanImport reports whether pkg may import the package with the given path.
+func CanImport(pkg *types.Package, path string) bool {
+	i := strings.LastIndex("/"+path+"/", "/internal/")
+	return !strings.HasPrefix(path, "vendor/") && (i < 0 || i > 0 && strings.HasPrefix(pkg.Path()+"/", path[:i]))
+}
+
 // Flat reports whether assigning a value of type t copies all that is mutable in it.
 func Flat(t types.Type) bool {
-	if named, ok := types.Unalias(t).(*types.Named); ok && storable.Immutable(source.Path(named.Obj()), named.Obj().Name()) {
-		return true
+	if known := Known(t); known.Immutable() || known == storable.Mutex {
+		return known.Immutable()
+	}
+	if elem := pointee(t); elem != nil {
+		return Known(elem) == storable.Location
 	}
 	switch t := t.Underlying().(type) {
 	case *types.Basic:
@@ -103,20 +206,29 @@ func isTime(t *types.Struct) bool {
 }
 
 // private reports whether a struct has fields that only another package can name.
-func (s *shaper) private(t *types.Struct) bool {
+// If storedOnly is set, those that are not stored do not count.
+func (s *shaper) private(t *types.Struct, storedOnly bool) bool {
 	for f := range t.Fields() {
-		if f.Name() != "_" && !f.Exported() && f.Pkg() != s.pkg.Types {
+		if f.Name() != "_" && !f.Exported() && f.Pkg() != s.pkg.Types && (!storedOnly || s.role(f) == 0) {
 			return true
 		}
 	}
 	return false
 }
 
+// marshalKind returns the kind of a struct that is stored through its own methods, or 0.
+func (s *shaper) marshalKind(t types.Type) schema.Kind {
+	if kind := marshalKind(t); kind != 0 && s.opaque(t, new(typeutil.Map)) {
+		return kind
+	}
+	return 0
+}
+
 // opaque reports whether a struct has private fields, itself or in a part that
 // has no way of its own to be stored.
 func (s *shaper) opaque(t types.Type, seen *typeutil.Map) bool {
 	fields := t.Underlying().(*types.Struct)
-	if s.private(fields) {
+	if s.private(fields, false) {
 		return true
 	}
 	if named := source.Named(t); named != nil && named.Obj().Pkg() == s.pkg.Types {

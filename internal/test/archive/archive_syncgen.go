@@ -397,6 +397,10 @@ func (codec archiveCodec) cloneArchive(c *wire.Cloner, v *Archive) {
 }
 
 func (codec archiveCodec) encodeItem(e *wire.Encoder, v *Item) {
+	if e.Deep() {
+		wire.Resume(e, v, codec.encodeItem)
+		return
+	}
 	e.Struct(20)
 	wire.EncodeTime(e.Field("At"), &v.At)
 	wire.EncodePointer(e.Field("Big"), &v.Big, wire.EncodeText)
@@ -421,6 +425,10 @@ func (codec archiveCodec) encodeItem(e *wire.Encoder, v *Item) {
 }
 
 func (codec archiveCodec) decodeItem(d *wire.Decoder, v *Item) {
+	if d.Deep() {
+		wire.Resume(d, v, codec.decodeItem)
+		return
+	}
 	fields := d.Struct()
 	wire.DecodeTime(fields.Field("At"), &v.At)
 	wire.DecodePointer(fields.Field("Big"), &v.Big, wire.DecodeText)
@@ -446,6 +454,10 @@ func (codec archiveCodec) decodeItem(d *wire.Decoder, v *Item) {
 }
 
 func (codec archiveCodec) cloneItem(c *wire.Cloner, v *Item) {
+	if c.Deep() {
+		wire.Resume(c, v, codec.cloneItem)
+		return
+	}
 	wire.ClonePointer(c, &v.Big, wire.CloneText)
 	wire.CloneSlice(c, &v.Nil, nil)
 	wire.ClonePointer(c, &v.Deep, codec.cloneIntPointer)

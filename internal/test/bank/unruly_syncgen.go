@@ -363,16 +363,28 @@ func (codec unrulyCodec) cloneUnruly(c *wire.Cloner, v *Unruly) {
 }
 
 func (codec unrulyCodec) encodeNode(e *wire.Encoder, v *Node) {
+	if e.Deep() {
+		wire.Resume(e, v, codec.encodeNode)
+		return
+	}
 	e.Struct(1)
 	wire.EncodePointer(e.Field("Next"), &v.Next, codec.encodeNode)
 }
 
 func (codec unrulyCodec) decodeNode(d *wire.Decoder, v *Node) {
+	if d.Deep() {
+		wire.Resume(d, v, codec.decodeNode)
+		return
+	}
 	fields := d.Struct()
 	wire.DecodePointer(fields.Field("Next"), &v.Next, codec.decodeNode)
 	fields.End()
 }
 
 func (codec unrulyCodec) cloneNode(c *wire.Cloner, v *Node) {
+	if c.Deep() {
+		wire.Resume(c, v, codec.cloneNode)
+		return
+	}
 	wire.ClonePointer(c, &v.Next, codec.cloneNode)
 }

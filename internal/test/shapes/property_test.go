@@ -2,10 +2,13 @@ package shapes
 
 import (
 	"bytes"
+	"container/list"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/fxamacker/cbor/v2"
+	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/runtime"
@@ -17,6 +20,15 @@ const seeds = 300
 func TestProperties(t *testing.T) {
 	t.Run("generated", func(t *testing.T) { properties(t, everythingCodec{}.schema()) })
 	t.Run("reflected", func(t *testing.T) { properties(t, boxCodec[everything]{}.schema()) })
+	t.Run("directed", func(t *testing.T) { properties(t, directedCodec{}.schema()) })
+	t.Run("type arguments", func(t *testing.T) {
+		properties(t, crateCodec[any]{}.schema())
+		properties(t, crateCodec[[]colour]{}.schema())
+		properties(t, crateCodec[colour]{}.schema())
+		properties(t, crateCodec[extra]{}.schema())
+		properties(t, crateCodec[*list.List]{}.schema())
+		properties(t, crateCodec[[]*account]{}.schema())
+	})
 	t.Run("fast paths", func(t *testing.T) {
 		properties(t, boxCodec[string]{}.schema())
 		properties(t, boxCodec[int]{}.schema())
@@ -47,10 +59,14 @@ func properties[S any](t *testing.T, s *runtime.Schema[S]) {
 		if err := wire.CloneState(&cloned, v, s.Clone); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
+		copied := runtime.Clone(v)
 		clear(data)
 		scribble(reflect.ValueOf(v).Elem())
 		if !reflect.DeepEqual(&decoded, twin) {
 			t.Fatalf("seed %d: decoded\n%+v\nwant\n%+v", seed, decoded, twin)
+		}
+		if !reflect.DeepEqual(copied, twin) {
+			t.Fatalf("seed %d: copied\n%+v\nwant\n%+v", seed, copied, twin)
 		}
 		if !reflect.DeepEqual(&cloned, twin) {
 			t.Fatalf("seed %d: cloned\n%+v\nwant\n%+v", seed, cloned, twin)
@@ -72,8 +88,15 @@ func encode[S any](t testing.TB, v *S, encode func(*wire.Encoder, *S)) []byte {
 func scribble(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Pointer:
+		if target := v.Elem(); !v.IsNil() && target.Type() != reflect.TypeFor[time.Location]() {
+			v.SetZero() // first, since a list has cycles
+			scribble(target)
+		}
+	case reflect.Interface:
 		if !v.IsNil() {
-			scribble(v.Elem())
+			held := reflect.New(v.Elem().Type()).Elem()
+			held.Set(v.Elem())
+			scribble(held)
 		}
 	case reflect.Array, reflect.Slice:
 		for i := range v.Len() {
@@ -88,7 +111,7 @@ func scribble(v reflect.Value) {
 		v.Clear()
 	case reflect.Struct:
 		for i := range v.NumField() {
-			if from := v.Type().Field(i).PkgPath; from != "time" && from != "net/netip" {
+			if from := v.Type().Field(i).PkgPath; from != "time" && from != "unique" && from != "net/netip" {
 				scribble(field(v, i))
 			}
 		}
@@ -97,10 +120,15 @@ func scribble(v reflect.Value) {
 }
 
 func TestReflectionMatchesGeneratedCode(t *testing.T) {
-	generated := everythingCodec{}.schema()
+	matches[everythingCodec](t, everythingCodec{}.schema())
+	matches[directedCodec](t, directedCodec{}.schema())
+}
+
+func matches[Home, S any](t *testing.T, generated *runtime.Schema[S]) {
+	t.Helper()
 	for seed := range uint64(seeds) {
-		v := random[everything](seed)
-		if got, want := encode(t, v, wire.EncodeAny[everythingCodec]), encode(t, v, generated.Encode); !bytes.Equal(got, want) {
+		v := random[S](seed)
+		if got, want := encode(t, v, wire.EncodeValue[Home]), encode(t, v, generated.Encode); !bytes.Equal(got, want) {
 			t.Fatalf("seed %d: reflection wrote\n%x\nwant\n%x", seed, got, want)
 		}
 	}
@@ -111,7 +139,7 @@ func TestReflectionMatchesGeneratedCode(t *testing.T) {
 	}
 	want.Updates = nil
 	got := *want
-	if got.Type, err = wire.TypeArgOf[everythingCodec, everything]().Shape(); err != nil {
+	if got.Type, err = wire.TypeArgOf[Home, S]().Shape(); err != nil {
 		t.Fatal(err)
 	}
 	if got.String() != want.String() {
@@ -151,6 +179,29 @@ func FuzzDecode(f *testing.F) {
 			t.Fatal(err)
 		}
 		if !bytes.Equal(first, encode(t, &again, s.Encode)) || !bytes.Equal(first, encode(t, &reflected, s.Encode)) {
+			t.Fatal("the encodings differ")
+		}
+	})
+}
+
+// FuzzDecodeDirected checks that whatever decodes has a stable encoding.
+func FuzzDecodeDirected(f *testing.F) {
+	s := directedCodec{}.schema()
+	for seed := range uint64(8) {
+		v := random[directed](seed)
+		v.Message, v.Link.Path = structpb.NewNumberValue(1), "relative"
+		f.Add(encode(f, v, s.Encode))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var decoded, again directed
+		if wire.DecodeState(data, &decoded, s.Decode) != nil {
+			return
+		}
+		first := encode(t, &decoded, s.Encode)
+		if err := wire.DecodeState(first, &again, s.Decode); err != nil {
+			t.Fatal(err)
+		}
+		if !bytes.Equal(first, encode(t, &again, s.Encode)) {
 			t.Fatal("the encodings differ")
 		}
 	})

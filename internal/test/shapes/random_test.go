@@ -1,6 +1,8 @@
 package shapes
 
 import (
+	"bytes"
+	"container/list"
 	"fmt"
 	"math"
 	"math/big"
@@ -8,7 +10,12 @@ import (
 	"net/netip"
 	"net/url"
 	"reflect"
+	"strings"
+	"sync"
 	"time"
+	"unique"
+
+	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/syncgen/syncgen/internal/test/shapes/foreign"
 )
@@ -43,7 +50,7 @@ func text(r *rand.Rand) string {
 }
 
 func fill(r *rand.Rand, v reflect.Value, depth int) {
-	if fillOpaque(r, v.Addr().Interface()) {
+	if fillOpaque(r, v.Addr().Interface()) || fillDirected(r, v.Addr().Interface(), depth) {
 		return
 	}
 	switch kind := v.Kind(); {
@@ -119,6 +126,48 @@ func fillOpaque(r *rand.Rand, p any) bool {
 	}
 	if r.IntN(4) > 0 {
 		set()
+	}
+	return true
+}
+
+// fillDirected fills interfaces, and the types that are stored through others.
+func fillDirected(r *rand.Rand, p any, depth int) bool {
+	pick := func(cases ...any) {
+		if i := r.IntN(len(cases) + 1); depth > 0 && i < len(cases) {
+			held := reflect.New(reflect.TypeOf(cases[i])).Elem()
+			fill(r, held, depth-1)
+			reflect.ValueOf(p).Elem().Set(held)
+		}
+	}
+	switch p := p.(type) {
+	case *rule:
+		pick(is(""), new(is), &not{}, some{}, &some{})
+	case *any:
+		pick(0, int8(0), uint64(0), float32(0), 0i, "", true, []any{}, []byte{}, map[string]any{}, map[string][]int{}, [][]any{})
+	case *extra:
+		*p = extra{[]any{point{r.Int32(), 1}, []any{time.Unix(r.Int64N(1e9), 0).UTC()}}}
+	case **list.List:
+		if r.IntN(4) > 0 {
+			*p, _ = newList([]string{text(r), text(r)}[:r.IntN(3)])
+		}
+	case **time.Location:
+		*p = []*time.Location{nil, time.UTC, time.FixedZone(text(r)+"=", r.IntN(9000))}[r.IntN(3)]
+	case *bytes.Buffer:
+		if s := text(r); s != "" {
+			*p = *bytes.NewBufferString(s)
+		}
+	case *strings.Builder:
+		p.WriteString(text(r))
+		field(reflect.ValueOf(p).Elem(), 0).SetZero() // its own address, which a copy lacks
+	case *unique.Handle[string]:
+		*p = unique.Make(text(r))
+	case *unique.Handle[point]:
+		*p = []unique.Handle[point]{{}, unique.Make(point{}), unique.Make(point{r.Int32(), 1})}[r.IntN(3)]
+	case **sync.Mutex:
+		*p = new(sync.Mutex)
+	case *sync.Mutex, *sync.RWMutex, **structpb.Value: // DeepEqual cannot compare messages; see TestMessages.
+	default:
+		return false
 	}
 	return true
 }

@@ -20,7 +20,7 @@ type (
 	labels   = map[string]string
 	deadline time.Time
 	nest     map[string]nest
-	list     []list
+	nested   []nested
 	chain    *chain
 	digest   [4]octet
 
@@ -76,7 +76,7 @@ type everything struct {
 
 	Tree    *node
 	Nest    nest
-	List    list
+	List    nested
 	Chain   chain
 	Pairs   []pair[string, pair[[]byte, *point]]
 	ToSlice *[]string

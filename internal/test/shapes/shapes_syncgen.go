@@ -3,6 +3,7 @@
 package shapes
 
 import (
+	"container/list"
 	"context"
 	"math/big"
 	"net/netip"
@@ -40,7 +41,7 @@ func (everythingCodec) _() {
 		Maps    [2]map[level]string
 		Tree    *node
 		Nest    nest
-		List    list
+		List    nested
 		Chain   chain
 		Pairs   []pair[string, pair[[]byte, *point]]
 		ToSlice *[]string
@@ -58,7 +59,7 @@ func (everythingCodec) _() {
 	} {
 		return rerunSyncgen
 	}
-	_ = func(rerunSyncgen list) []list { return rerunSyncgen }
+	_ = func(rerunSyncgen nested) []nested { return rerunSyncgen }
 	_ = func(rerunSyncgen *level) *int8 { return (*int8)(rerunSyncgen) }
 	_ = func(rerunSyncgen nest) map[string]nest { return rerunSyncgen }
 	_ = func(rerunSyncgen node) struct {
@@ -402,7 +403,7 @@ func (codec everythingCodec) encodeEverything(e *wire.Encoder, v *everything) {
 	wire.EncodeBinary(e.Field("Addr"), &v.Addr)
 	wire.EncodeArray(e.Field("Grid"), v.Grid[:], codec.encodeIntPointerArray)
 	wire.EncodeBinary(e.Field("Link"), &v.Link)
-	wire.EncodeSlice(e.Field("List"), &v.List, codec.encodeList)
+	wire.EncodeSlice(e.Field("List"), &v.List, codec.encodeNested)
 	wire.EncodeArray(e.Field("Maps"), v.Maps[:], codec.encodeLevelStringMap)
 	wire.EncodeMap(e.Field("Nest"), &v.Nest, wire.EncodeString, codec.encodeNest)
 	wire.EncodeSlice(e.Field("Sums"), &v.Sums, wire.EncodeText)
@@ -416,7 +417,7 @@ func (codec everythingCodec) encodeEverything(e *wire.Encoder, v *everything) {
 	wire.EncodeCBOR(e.Field("Token"), &v.Token)
 	wire.EncodePointer(e.Field("audit"), &v.audit, codec.encodeAudit)
 	wire.EncodeMap(e.Field("ByAddr"), &v.ByAddr, wire.EncodeBinary, codec.encodeTimePointer)
-	wire.EncodeAny[everythingCodec](e.Field("Config"), &v.Config)
+	wire.EncodeValue[everythingCodec](e.Field("Config"), &v.Config)
 	codec.encodeStruct(e.Field("Inline"), &v.Inline)
 	wire.EncodeMap(e.Field("Labels"), &v.Labels, wire.EncodeString, wire.EncodeString)
 	wire.EncodeSlice(e.Field("Octets"), &v.Octets, wire.EncodeUint)
@@ -437,7 +438,7 @@ func (codec everythingCodec) decodeEverything(d *wire.Decoder, v *everything) {
 	wire.DecodeBinary(fields.Field("Addr"), &v.Addr)
 	wire.DecodeArray(fields.Field("Grid"), v.Grid[:], codec.decodeIntPointerArray)
 	wire.DecodeBinary(fields.Field("Link"), &v.Link)
-	wire.DecodeSlice(fields.Field("List"), &v.List, codec.decodeList)
+	wire.DecodeSlice(fields.Field("List"), &v.List, codec.decodeNested)
 	wire.DecodeArray(fields.Field("Maps"), v.Maps[:], codec.decodeLevelStringMap)
 	wire.DecodeMap(fields.Field("Nest"), &v.Nest, wire.DecodeString, codec.decodeNest)
 	wire.DecodeSlice(fields.Field("Sums"), &v.Sums, wire.DecodeText)
@@ -470,7 +471,7 @@ func (codec everythingCodec) cloneEverything(c *wire.Cloner, v *everything) {
 	wire.CloneSlice(c, &v.Due, nil)
 	wire.CloneArray(c, v.Grid[:], codec.cloneIntPointerArray)
 	wire.CloneBinary(c, &v.Link)
-	wire.CloneSlice(c, &v.List, codec.cloneList)
+	wire.CloneSlice(c, &v.List, codec.cloneNested)
 	wire.CloneArray(c, v.Maps[:], codec.cloneLevelStringMap)
 	wire.CloneMap(c, &v.Nest, codec.cloneNest)
 	wire.CloneSlice(c, &v.Sums, wire.CloneText)
@@ -493,12 +494,20 @@ func (codec everythingCodec) cloneEverything(c *wire.Cloner, v *everything) {
 }
 
 func (codec everythingCodec) encodeNode(e *wire.Encoder, v *node) {
+	if e.Deep() {
+		wire.Resume(e, v, codec.encodeNode)
+		return
+	}
 	e.Struct(2)
 	wire.EncodeString(e.Field("Name"), &v.Name)
 	wire.EncodeSlice(e.Field("Children"), &v.Children, codec.encodeNodePointer)
 }
 
 func (codec everythingCodec) decodeNode(d *wire.Decoder, v *node) {
+	if d.Deep() {
+		wire.Resume(d, v, codec.decodeNode)
+		return
+	}
 	fields := d.Struct()
 	wire.DecodeString(fields.Field("Name"), &v.Name)
 	wire.DecodeSlice(fields.Field("Children"), &v.Children, codec.decodeNodePointer)
@@ -506,6 +515,10 @@ func (codec everythingCodec) decodeNode(d *wire.Decoder, v *node) {
 }
 
 func (codec everythingCodec) cloneNode(c *wire.Cloner, v *node) {
+	if c.Deep() {
+		wire.Resume(c, v, codec.cloneNode)
+		return
+	}
 	wire.CloneSlice(c, &v.Children, codec.cloneNodePointer)
 }
 
@@ -541,16 +554,28 @@ func (codec everythingCodec) cloneIntPointerArray(c *wire.Cloner, v *[3]*int) {
 	wire.CloneArray(c, v[:], codec.cloneIntPointer)
 }
 
-func (codec everythingCodec) encodeList(e *wire.Encoder, v *list) {
-	wire.EncodeSlice(e, v, codec.encodeList)
+func (codec everythingCodec) encodeNested(e *wire.Encoder, v *nested) {
+	if e.Deep() {
+		wire.Resume(e, v, codec.encodeNested)
+		return
+	}
+	wire.EncodeSlice(e, v, codec.encodeNested)
 }
 
-func (codec everythingCodec) decodeList(d *wire.Decoder, v *list) {
-	wire.DecodeSlice(d, v, codec.decodeList)
+func (codec everythingCodec) decodeNested(d *wire.Decoder, v *nested) {
+	if d.Deep() {
+		wire.Resume(d, v, codec.decodeNested)
+		return
+	}
+	wire.DecodeSlice(d, v, codec.decodeNested)
 }
 
-func (codec everythingCodec) cloneList(c *wire.Cloner, v *list) {
-	wire.CloneSlice(c, v, codec.cloneList)
+func (codec everythingCodec) cloneNested(c *wire.Cloner, v *nested) {
+	if c.Deep() {
+		wire.Resume(c, v, codec.cloneNested)
+		return
+	}
+	wire.CloneSlice(c, v, codec.cloneNested)
 }
 
 func (codec everythingCodec) encodeLevelStringMap(e *wire.Encoder, v *map[level]string) {
@@ -566,14 +591,26 @@ func (codec everythingCodec) cloneLevelStringMap(c *wire.Cloner, v *map[level]st
 }
 
 func (codec everythingCodec) encodeNest(e *wire.Encoder, v *nest) {
+	if e.Deep() {
+		wire.Resume(e, v, codec.encodeNest)
+		return
+	}
 	wire.EncodeMap(e, v, wire.EncodeString, codec.encodeNest)
 }
 
 func (codec everythingCodec) decodeNest(d *wire.Decoder, v *nest) {
+	if d.Deep() {
+		wire.Resume(d, v, codec.decodeNest)
+		return
+	}
 	wire.DecodeMap(d, v, wire.DecodeString, codec.decodeNest)
 }
 
 func (codec everythingCodec) cloneNest(c *wire.Cloner, v *nest) {
+	if c.Deep() {
+		wire.Resume(c, v, codec.cloneNest)
+		return
+	}
 	wire.CloneMap(c, v, codec.cloneNest)
 }
 
@@ -590,14 +627,26 @@ func (codec everythingCodec) cloneBoolStructMap(c *wire.Cloner, v *map[bool]stru
 }
 
 func (codec everythingCodec) encodeChain(e *wire.Encoder, v *chain) {
+	if e.Deep() {
+		wire.Resume(e, v, codec.encodeChain)
+		return
+	}
 	wire.EncodePointer(e, v, codec.encodeChain)
 }
 
 func (codec everythingCodec) decodeChain(d *wire.Decoder, v *chain) {
+	if d.Deep() {
+		wire.Resume(d, v, codec.decodeChain)
+		return
+	}
 	wire.DecodePointer(d, v, codec.decodeChain)
 }
 
 func (codec everythingCodec) cloneChain(c *wire.Cloner, v *chain) {
+	if c.Deep() {
+		wire.Resume(c, v, codec.cloneChain)
+		return
+	}
 	wire.ClonePointer(c, v, codec.cloneChain)
 }
 
@@ -875,6 +924,7 @@ func (u *boxInitialUpdate[T]) UnmarshalCBOR(data []byte) error {
 type boxCodec[T any] struct{}
 
 func (codec boxCodec[T]) schema() *runtime.Schema[box[T]] {
+	wire.Register[boxCodec[T], box[T]]()
 	return &runtime.Schema[box[T]]{
 		Description: `state box version=1
 	field Many []T
@@ -891,6 +941,21 @@ func (codec boxCodec[T]) schema() *runtime.Schema[box[T]] {
 			codec.cloneBox(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[box[T]],
+		Unlock:   wire.Unlocker[boxCodec[T], box[T]](),
+	}
+}
+
+// StorageRules is for the runtime.
+func (boxCodec[T]) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.FieldOneOf[extra, any](
+			"Values",
+			wire.Case[point]("Spot"),
+			wire.Case[time.Time]("Time"),
+		),
+		wire.Convert[colour, string](colourName, parseColour),
+		wire.Convert[shade, [1]colour](shadeColours, newShade),
+		wire.Convert[*list.List, []string](listItems, newList),
 	}
 }
 

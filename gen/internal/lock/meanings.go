@@ -1,0 +1,117 @@
+package lock
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// notes returns what the lock is to record about e besides its schema.
+func (e *Entry) notes() notes {
+	n := newNotes()
+	n.migration = e.Migration
+	for _, site := range e.State.Sites() {
+		if m, ok := e.Meanings[site.Type]; ok {
+			n.values = append(n.values, value{path: site.Path, name: m.Name})
+			if len(m.Constants) > 0 {
+				n.constants[m.Name] = m.Constants
+			}
+		}
+	}
+	return n
+}
+
+// checkMeanings judges the changes that leave stored values as they are, but make
+// them stand for something else.
+func (c *checker) checkMeanings(old locked, e *Entry) {
+	recorded := map[schema.Site]bool{}
+	for _, v := range old.values {
+		site, ok := e.State.Site(v.path)
+		if !ok {
+			continue
+		}
+		recorded[site.Declaration()] = true
+		now, was := e.Meanings[site.Type], old.constants[v.name]
+		c.checkConstants(old, e, v.name, now)
+		// An enum that keeps any of its constants has only been renamed.
+		if now.Name != v.name && !slices.ContainsFunc(was, func(k Constant) bool { return slices.Contains(now.Constants, k) }) {
+			accept := fmt.Sprintf("delete line %d of %s", v.line, c.path)
+			if now.Name != "" {
+				accept = c.replace(v.line, value{path: v.path, name: now.Name}.String())
+			}
+			c.retitle(e, site, v.name, cmp.Or(now.Name, site.Type.String()), accept)
+		}
+	}
+	if old.format == 0 { // The first release recorded no names, so a missing one says nothing.
+		return
+	}
+	for _, site := range e.State.Sites() {
+		now, named := e.Meanings[site.Type]
+		if was, ok := old.Site(site.Path); ok && named && !recorded[site.Declaration()] && isForeign(now.Name) {
+			c.retitle(e, site, was.Type.String(), now.Name, fmt.Sprintf("add `%s` to the entry at %s:%d", value{path: site.Path, name: now.Name}, c.path, old.line))
+		}
+	}
+}
+
+func isForeign(name string) bool { return strings.Contains(name, ".") }
+
+func (c *checker) replace(line int, text string) string {
+	return fmt.Sprintf("change line %d of %s to `%s`", line, c.path, text)
+}
+
+// retitle reports a value whose type has another name. The user's own types may
+// simply have been renamed, but one from elsewhere is another type.
+func (c *checker) retitle(e *Entry, site schema.Site, from, to, accept string) {
+	pos := e.locate(schema.Change{Update: site.Update, Path: site.Path})
+	if !isForeign(from) && !isForeign(to) {
+		c.notice(pos, "%s: %s changed from %s to %s, and stored values are not converted; if their unit changed, migrate", e.GoName, site.Path, from, to)
+		return
+	}
+	c.refuse(pos, "%s: %s changed from %s to %s, and stored values would not be converted; store it under a new name, or migrate; "+
+		"if they mean the same as before, %s", e.GoName, site.Path, from, to, accept)
+}
+
+// checkConstants compares the constants that the type called name had with now's.
+func (c *checker) checkConstants(old locked, e *Entry, name string, now Meaning) {
+	var moved, renamed []string
+	was := old.constants[name]
+	for _, k := range was {
+		same := slices.IndexFunc(now.Constants, func(n Constant) bool { return n.Name == k.Name })
+		heir := slices.IndexFunc(now.Constants, func(n Constant) bool { return n.Value == k.Value })
+		switch {
+		case same >= 0 && now.Constants[same].Value != k.Value:
+			moved = append(moved, fmt.Sprintf("%s from %s to %s", k.Name, k.Value, now.Constants[same].Value))
+		case same < 0 && heir >= 0 && !slices.Contains(was, now.Constants[heir]):
+			renamed = append(renamed, fmt.Sprintf("%s as %s", k.Name, now.Constants[heir].Name))
+		}
+	}
+	switch {
+	case moved != nil:
+		c.refuse(now.Pos, "%s: the constants of %s changed (%s), so stored values would change their meaning; "+
+			"keep the old values, add new constants at the end and leave _ for a removed one, or migrate; to accept the new meanings, %s",
+			e.GoName, now.Name, strings.Join(moved, ", "), c.replace(old.lines[name], constantsLine(name, now.Constants)))
+	case renamed != nil:
+		c.notice(now.Pos, "%s: stored values of %s will read %s; unless that is a rename, give the new constant a value of its own",
+			e.GoName, now.Name, strings.Join(renamed, ", "))
+	}
+}
+
+// checkMigration judges the function that leads to e from an earlier version.
+func (c *checker) checkMigration(old locked, e *Entry) {
+	was, now := old.migration, e.Migration
+	switch source := c.entry(old.ID, was.From); {
+	case source == nil || was == now: // A version that has gone draws its own notice.
+	case was.From == now.From:
+		c.notice(e.Pos, "the migration from %s to %s changed; data that has been migrated keeps what the old one made of it", source.GoName, e.GoName)
+	case !c.leadsOn(source):
+		c.refuse(e.Pos, "no migration leads from %s any more, so data at version %d would not open; restore `//syncgen:migrate` on a func(%[1]s) (%[3]s, error), "+
+			"or delete %[1]s too once all data is migrated", source.GoName, was.From, e.GoName)
+	}
+}
+
+func (c *checker) leadsOn(from *Entry) bool {
+	return slices.ContainsFunc(c.entries, func(e Entry) bool { return e.State.ID == from.State.ID && e.Migration.From == from.State.Version })
+}

@@ -1,0 +1,289 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/syncgen/syncgen/gen/internal/directive"
+	"github.com/syncgen/syncgen/gen/internal/source"
+	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/internal/storable"
+)
+
+// A listedCase is a type that an interface is to hold.
+type listedCase struct {
+	name string // as stored, less the star of a pointer
+	typ  types.Type
+	pos  token.Pos // of the directive, if one lists it
+}
+
+func (c listedCase) storedName() string {
+	if pointee(c.typ) != nil {
+		return "*" + c.name
+	}
+	return c.name
+}
+
+// A caseSet is what one interface holds in some places.
+type caseSet struct {
+	iface   types.Type
+	cases   []listedCase
+	dropped []string
+}
+
+// A scope holds sets that take the place of their interfaces' own. It reaches
+// through containers, and ends at a struct.
+type scope struct {
+	sets []caseSet
+	memo typeutil.Map // from types.Type to *Type
+}
+
+func (s *scope) set(iface types.Type) *caseSet {
+	if s != nil && iface != nil {
+		if i := slices.IndexFunc(s.sets, func(set caseSet) bool { return types.Identical(set.iface, iface) }); i >= 0 {
+			return &s.sets[i]
+		}
+	}
+	return nil
+}
+
+// interfaceIn returns the interface that t is or holds in containers, or nil.
+func interfaceIn(t types.Type) types.Type {
+	for seen := new(typeutil.Map); !endless(t) && seen.Set(t, true) == nil; {
+		if _, param := types.Unalias(t).(*types.TypeParam); !param && types.IsInterface(t) {
+			return t
+		}
+		if container, ok := t.Underlying().(interface{ Elem() types.Type }); ok {
+			t = container.Elem()
+		}
+	}
+	return nil
+}
+
+// listCases resolves the types that a oneof names.
+func (b *builder) listCases(pkg *types.Package, use directive.Use) []listedCase {
+	var cases []listedCase
+	for _, arg := range use.Names {
+		name, expr, renamed := strings.Cut(arg, "=")
+		if !renamed {
+			expr = name
+		}
+		found, err := types.Eval(b.pkg.Fset, pkg, use.Pos, expr)
+		if err != nil || !found.IsType() {
+			b.errorf(use.Pos, "%s is not a type that this file can name", expr)
+			continue
+		}
+		if !renamed {
+			name = caseName(found.Type)
+		}
+		cases = append(cases, listedCase{strings.TrimPrefix(name, "*"), found.Type, use.Pos})
+	}
+	return cases
+}
+
+// caseName leaves out packages, so that a type can move between them.
+func caseName(t types.Type) string {
+	return types.TypeString(types.Unalias(t), func(*types.Package) string { return "" })
+}
+
+// ownSet returns the cases that an interface has wherever no field lists others.
+func (s *shaper) ownSet(iface types.Type) caseSet {
+	var obj types.Object
+	if named := source.Named(iface); named != nil {
+		obj = named.Obj()
+	}
+	return s.setOf(iface, obj)
+}
+
+// setOf returns the cases that the directives on obj give an interface.
+func (s *shaper) setOf(iface types.Type, obj types.Object) caseSet {
+	set := caseSet{iface, slices.Clone(s.oneOfs[obj]), slices.Compact(slices.Sorted(slices.Values(s.dropped[obj])))}
+	methods := iface.Underlying().(*types.Interface)
+	if methods.NumMethods() == 0 {
+		return set
+	}
+	if len(set.cases) == 0 {
+		set.cases = s.implementers(iface)
+	}
+	// Where a value is a case, so is a pointer to one, since Go lets it in as well.
+	for _, c := range set.cases {
+		p := listedCase{c.name, types.NewPointer(c.typ), c.pos}
+		if types.Implements(p.typ, methods) && !slices.ContainsFunc(set.cases, func(c listedCase) bool { return types.Identical(c.typ, p.typ) }) {
+			set.cases = append(set.cases, p)
+		}
+	}
+	return set
+}
+
+// implementers returns the types of the interface's package and the state's that
+// implement it. Functions and channels, which are never data, are left out.
+func (s *shaper) implementers(iface types.Type) []listedCase {
+	pkgs, args := []*types.Package{s.pkg.Types}, []types.Type(nil)
+	if named := source.Named(iface); named != nil && named.Obj().Pkg() != nil {
+		pkgs, args = slices.Compact(append(pkgs, named.Obj().Pkg())), slices.Collect(named.TypeArgs().Types())
+	}
+	var cases []listedCase
+	for _, pkg := range pkgs {
+		for _, name := range pkg.Scope().Names() {
+			obj, _ := pkg.Scope().Lookup(name).(*types.TypeName)
+			if obj == nil || obj.IsAlias() || !s.visible(obj) {
+				continue
+			}
+			t := instantiate(obj.Type(), args)
+			if t == nil || !isData(t) {
+				continue
+			}
+			for _, t := range []types.Type{t, types.NewPointer(t)} {
+				if types.Implements(t, iface.Underlying().(*types.Interface)) {
+					cases = append(cases, listedCase{name: name, typ: t})
+				}
+			}
+		}
+	}
+	return cases
+}
+
+// instantiate gives a generic type the arguments of a generic interface. It returns
+// nil if they do not fit.
+func instantiate(t types.Type, args []types.Type) types.Type {
+	named, ok := t.(*types.Named)
+	if !ok || named.TypeParams().Len() == 0 {
+		return t
+	}
+	if named.TypeParams().Len() != len(args) {
+		return nil
+	}
+	instance, _ := types.Instantiate(nil, t, args, true) // It is nil with an error.
+	return instance
+}
+
+func isData(t types.Type) bool {
+	switch t := t.Underlying().(type) {
+	case *types.Interface, *types.Signature, *types.Chan:
+		return false
+	case *types.Basic:
+		return t.Kind() != types.Invalid
+	}
+	return true
+}
+
+func (s *shaper) fillInterface(out *Type, t *types.Interface, at site) {
+	set := at.scope.set(out.Go)
+	if set == nil {
+		set = new(s.ownSet(out.Go))
+	}
+	*out.Shape = schema.Type{Kind: schema.OneOf, Name: s.name(out.Go), Dropped: set.dropped}
+	switch {
+	case types.Identical(out.Go, types.NewInterfaceType(nil, nil)):
+		out.Shape.Kind, out.Shape.Name = schema.Any, schema.AnyName
+	case t.NumMethods() == 0:
+		out.Shape.Kind = schema.Any
+	case len(set.cases) == 0:
+		s.refuse(at, storable.Interface)
+	}
+	for _, c := range set.cases {
+		if reason := s.checkCase(out, c); reason != "" {
+			s.refuse(site{pos: cmp.Or(c.pos, at.pos), path: at.path}, reason)
+			continue
+		}
+		name, faults := c.storedName(), len(s.faults)
+		held := s.shape(c.typ, at.then(".("+name+")"))
+		if len(s.faults) > faults && !c.pos.IsValid() {
+			// Nobody asked for this case, so one message about the choice says more.
+			first := s.faults[faults].Message
+			s.faults = s.faults[:faults]
+			s.errorf(at.pos, "%s; or leave %s out of the cases of %s, by listing the others with //syncgen:oneof", first, name, s.show(out.Go))
+			return
+		}
+		out.Cases = append(out.Cases, Case{name, held})
+		out.Shape.Fields = append(out.Shape.Fields, schema.Field{Name: name, Type: held.Shape})
+		sortMembers(out.Shape)
+	}
+}
+
+// checkCase says why c cannot join the cases that an interface has so far, or returns "".
+func (s *shaper) checkCase(iface *Type, c listedCase) string {
+	name, named := c.storedName(), source.Named(c.typ)
+	switch {
+	case types.IsInterface(c.typ):
+		return fmt.Sprintf("the case %s is an interface itself; list its cases instead", name)
+	case !types.AssignableTo(c.typ, iface.Go):
+		return fmt.Sprintf("the case %s does not implement %s; list the pointer or another type", s.show(c.typ), s.show(iface.Go))
+	case named != nil && !s.visible(named.Obj()):
+		return fmt.Sprintf("the case %s is private to its package; export it", s.show(c.typ))
+	case iface.Shape.DropsCase(name):
+		return fmt.Sprintf("the case %s is marked dropped; give it another name, as in //syncgen:oneof NAME=%[1]s, or take it out of //syncgen:dropped", name)
+	case iface.Holds(c.typ):
+		return fmt.Sprintf("%s is a case already; list it once at most", s.show(c.typ))
+	case iface.Shape.Case(name) != nil:
+		return fmt.Sprintf("two cases are stored as %s; rename one, as in //syncgen:oneof NAME=%s", name, s.show(c.typ))
+	}
+	return ""
+}
+
+// Holds reports whether c is a case of the interface t, listed or built in.
+func (t *Type) Holds(c types.Type) bool {
+	if slices.ContainsFunc(t.Cases, func(listed Case) bool { return types.Identical(listed.Type.Go, c) }) {
+		return true
+	}
+	for nesting := 0; t.Shape.Kind == schema.Any && nesting <= schema.MaxCaseNesting; nesting++ {
+		switch u := types.Unalias(c).(type) {
+		case *types.Basic:
+			return u.Kind() != types.UnsafePointer
+		case *types.Interface:
+			return u.Empty() && nesting > 0
+		case *types.Slice:
+			c = u.Elem()
+		case *types.Map:
+			if c = u.Elem(); !types.Identical(u.Key(), types.Typ[types.String]) {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	return false
+}
+
+// fieldScope returns the scope that a field's oneof opens, or nil.
+func (s *shaper) fieldScope(field *types.Var) *scope {
+	if _, listed := s.oneOfs[field.Origin()]; !listed {
+		return nil
+	}
+	set := s.setOf(interfaceIn(field.Type()), field.Origin())
+	s.fieldSets = append(s.fieldSets, set)
+	return &scope{sets: []caseSet{set}}
+}
+
+// widenForCalls lets arguments and results hold whatever the state's fields list,
+// so that a mutator can be given what it is to store.
+func (s *shaper) widenForCalls() {
+	s.calls = new(scope)
+	for _, set := range s.fieldSets {
+		if s.calls.set(set.iface) == nil {
+			own := s.ownSet(set.iface)
+			// An interface whose fields list their cases may have others that cannot be stored.
+			own.cases = slices.DeleteFunc(own.cases, func(c listedCase) bool { return !c.pos.IsValid() && s.plain.At(set.iface) == nil })
+			s.calls.sets = append(s.calls.sets, own)
+		}
+		wide := s.calls.set(set.iface)
+		for _, c := range set.cases {
+			if !slices.ContainsFunc(wide.cases, func(other listedCase) bool { return types.Identical(other.typ, c.typ) }) {
+				wide.cases = append(wide.cases, c)
+			}
+		}
+		wide.dropped = slices.Compact(slices.Sorted(slices.Values(slices.Concat(wide.dropped, set.dropped))))
+		wide.dropped = slices.DeleteFunc(wide.dropped, func(name string) bool {
+			return slices.ContainsFunc(wide.cases, func(c listedCase) bool { return c.name == name || c.storedName() == name })
+		})
+	}
+	for _, set := range s.calls.sets {
+		s.state.CallCases = append(s.state.CallCases, s.shape(set.iface, site{s.state.Pos(), "an argument of " + s.state.Name(), s.calls}))
+	}
+}

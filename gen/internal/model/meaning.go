@@ -1,0 +1,69 @@
+package model
+
+import (
+	"cmp"
+	"go/types"
+	"regexp"
+	"slices"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// A Meaning is the named type of a stored number, or of a string that is an enum.
+type Meaning struct {
+	Obj *types.TypeName
+	// Foreign says that the type is from outside the user's modules.
+	Foreign bool
+	// Constants are those of one of the user's enums, in the order of their declarations.
+	Constants []*types.Const
+}
+
+// bound matches the names of constants that are limits or defaults, as against
+// members of an enum: numPhases, PhaseCount, DefaultLevel. Their values may change.
+var bound = regexp.MustCompile(`^_?([nN]um|[mM]ax|[mM]in|[dD]efault)\p{Lu}|(Count|Max|Sentinel|Default)$|^_|^\p{Ll}.*(End|Last)$`)
+
+// meanings returns the named types among those of a state, by their shapes.
+func (s *shaper) meanings() map[*schema.Type]Meaning {
+	meanings := map[*schema.Type]Meaning{}
+	for _, t := range s.state.Types {
+		stored := t
+		for i := 0; s.converted[stored.Shape] && i < len(s.state.Types); i++ {
+			stored = stored.Stored
+		}
+		named, _ := types.Unalias(stored.Go).(*types.Named)
+		basic, _ := stored.Go.Underlying().(*types.Basic)
+		if named == nil || basic == nil {
+			continue
+		}
+		m := Meaning{Obj: named.Obj()}
+		if m.Foreign = !slices.ContainsFunc(s.pkg.Local, func(p *packages.Package) bool { return p.Types == m.Obj.Pkg() }); !m.Foreign {
+			m.Constants = s.constants(named)
+		}
+		if len(m.Constants) > 0 || basic.Info()&types.IsNumeric != 0 {
+			meanings[t.Shape] = m
+		}
+	}
+	return meanings
+}
+
+// constants returns the members of an enum. One constant alone makes none.
+func (s *shaper) constants(t *types.Named) []*types.Const {
+	var found []*types.Const
+	for _, pkg := range slices.Compact([]*types.Package{t.Obj().Pkg(), s.pkg.Types}) {
+		for _, name := range pkg.Scope().Names() {
+			if c, ok := pkg.Scope().Lookup(name).(*types.Const); ok && types.Identical(c.Type(), t) {
+				found = append(found, c)
+			}
+		}
+	}
+	if len(found) < 2 {
+		return nil
+	}
+	slices.SortFunc(found, func(a, b *types.Const) int {
+		x, y := s.pkg.Fset.Position(a.Pos()), s.pkg.Fset.Position(b.Pos())
+		return cmp.Or(cmp.Compare(a.Pkg().Path(), b.Pkg().Path()), cmp.Compare(x.Filename, y.Filename), cmp.Compare(x.Offset, y.Offset))
+	})
+	return slices.DeleteFunc(found, func(c *types.Const) bool { return bound.MatchString(c.Name()) })
+}

@@ -1,0 +1,139 @@
+package wire
+
+import (
+	"reflect"
+
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// A tour visits the parts of a value that have a trait, to change them in place.
+// It does not enter those that lack it.
+type tour struct {
+	descent
+	want trait
+	// at is called on each such part after those inside it, and reports whether it
+	// changed the part.
+	at func(t *tour, p *plan, v reflect.Value) bool
+	// trail leads from the place of an error back to the start.
+	trail []step
+	// changed says that some call of at has reported a change.
+	changed bool
+}
+
+func visitor[Home, S any](want trait, at func(*tour, *plan, reflect.Value) bool) func(*S) {
+	p := planFor[Home, S]()
+	if p.holds&want == 0 {
+		return nil
+	}
+	return func(state *S) { (&tour{want: want, at: at}).visit(p, reflect.ValueOf(state).Elem()) }
+}
+
+// visit reports whether it changed the memory of v itself.
+func (t *tour) visit(p *plan, v reflect.Value) bool {
+	if p.holds&t.want == 0 || t.err != nil {
+		return false
+	}
+	if t.Deep() {
+		return t.resume(p, v)
+	}
+	inside := p.via == nil && t.visitParts(p, v)
+	here := t.err == nil && t.at(t, p, v)
+	t.changed = t.changed || here
+	return inside || here
+}
+
+func (t *tour) resume(p *plan, v reflect.Value) (changed bool) {
+	t.fresh(func() { changed = t.visit(p, v) })
+	return changed
+}
+
+func (t *tour) follow(next step, p *plan, v reflect.Value) bool {
+	if t.err != nil {
+		return false
+	}
+	changed := t.visit(p, v)
+	if t.err != nil {
+		t.trail = append(t.trail, next)
+	}
+	return changed
+}
+
+func (t *tour) visitParts(p *plan, v reflect.Value) (changed bool) {
+	switch p.shape.Kind {
+	case schema.Struct:
+		for _, f := range p.fields {
+			if f.holds&t.want != 0 {
+				changed = t.follow(step{field: f.goName}, f.plan, fieldOf(v, f.index)) || changed
+			}
+		}
+	case schema.Array:
+		changed = t.visitElems(p, v, 0)
+	case schema.Slice, schema.Map, schema.Pointer:
+		if !v.IsNil() && t.enter(valueSpan(v)) {
+			changed = t.visitReferent(p, v)
+			t.leave()
+		}
+	case schema.OneOf, schema.Any:
+		if v.IsNil() || t.want == holdsUnsettled && p.caseOf(v.Elem().Type()) == nil {
+			return false
+		}
+		if inner := p.held(v); inner.holds&t.want != 0 {
+			held := unbox(v)
+			t.used++
+			if changed = t.visit(inner, held); changed {
+				v.Set(held)
+			}
+			t.used--
+		}
+	}
+	return changed
+}
+
+func (t *tour) visitReferent(p *plan, v reflect.Value) (changed bool) {
+	switch {
+	case p.shape.Kind == schema.Slice:
+		t.visitElems(p, v, 0)
+	case p.shape.Kind == schema.Map:
+		for key, value := range p.entries(v) {
+			if t.visitEntry(p, v, key, value); t.err != nil {
+				break
+			}
+		}
+	case p.elem.methods != nil:
+		// The target, such as a compiled pattern, may be a package variable's too.
+		target := reflect.New(p.elem.typ)
+		target.Elem().Set(v.Elem())
+		if changed = t.visit(p.elem, target.Elem()); changed {
+			v.Set(target)
+		}
+	default:
+		t.visit(p.elem, v.Elem())
+	}
+	return changed
+}
+
+func (t *tour) visitElems(p *plan, v reflect.Value, from int) (changed bool) {
+	for i := from; i < v.Len(); i++ {
+		changed = t.follow(step{index: i}, p.elem, v.Index(i)) || changed
+	}
+	return changed
+}
+
+// visitEntry visits copies of an entry of the map m, and stores the value if it changed.
+func (t *tour) visitEntry(p *plan, m, key, value reflect.Value) {
+	if t.want&p.key.holds == holdsUnsettled {
+		if err := p.key.checkKeyValue(key); err != nil {
+			t.fail(err)
+		}
+	}
+	if t.follow(step{key: key}, p.elem, value) {
+		m.SetMapIndex(key, value)
+	}
+}
+
+// checkKeyValue says why a map's key cannot be stored, if it cannot.
+func (p *plan) checkKeyValue(key reflect.Value) error {
+	e := Encoder{inKey: true}
+	p.encode(&e, key)
+	return e.err
+}
