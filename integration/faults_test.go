@@ -13,9 +13,9 @@ import (
 	"github.com/syncgen/syncgen/integration/internal/servers"
 )
 
-// TestLinearizableUnderFaults runs processes that write, read and compact one
-// map while servers crash, leaders are cut off and connections break. Every
-// process must recover unaided from each fault.
+// TestLinearizableUnderFaults runs processes that write, read and compact a map in
+// each format while servers crash, leaders are cut off and connections break.
+// Every process must recover unaided from each fault.
 func TestLinearizableUnderFaults(t *testing.T) {
 	t.Parallel()
 	rounds := 1
@@ -76,7 +76,7 @@ func startLoad(t *testing.T, c *servers.Cluster, space string) *load {
 			proxy := servers.NewProxy(t, addr)
 			cl.proxies, addrs = append(cl.proxies, proxy), append(addrs, proxy.Addr())
 		}
-		cl.worker = startWorker(t, Setup{URL: c.URLVia(space, addrs...), Follow: i == 0, CompactEvery: 25})
+		cl.worker = startWorker(t, Setup{URL: c.URLVia(space, addrs...), Follow: i == 0, CompactEvery: 25, Ordered: true})
 		l.clients = append(l.clients, cl)
 	}
 	l.clients[2].each(func(p *servers.Proxy) { p.Delay(time.Millisecond) })
@@ -111,6 +111,9 @@ func (l *load) randomCall(lastSeen string) Call {
 	n := l.calls.Add(1)
 	kinds := []string{callPut, callPut, callPut, callReplace, callGet, callLook}
 	call := Call{Kind: kinds[rand.N(len(kinds))], Key: fmt.Sprint("key ", n/40), Value: fmt.Sprint(n), Current: lastSeen, Timeout: patience}
+	if n/40%3 > 0 {
+		call.Key = orderedKey + call.Key
+	}
 	if rand.N(10) == 0 {
 		call.Timeout = rand.N(50 * time.Millisecond)
 	}
@@ -177,25 +180,28 @@ func (l *load) verify(t *testing.T, url string) {
 
 	// Once a later write has succeeded, an open call has landed or never will.
 	for _, cl := range l.clients {
-		eventually(t, func() error {
-			before := cl.writes.Load()
-			l.do(t, cl, Call{Kind: callPut, Key: "last", Value: fmt.Sprint(l.calls.Add(1)), Timeout: patience})
-			if cl.writes.Load() == before {
-				return fmt.Errorf("the last write fails: %s", *cl.lastErr.Load())
-			}
-			return nil
-		})
+		for _, key := range []string{"last", orderedKey + "last"} {
+			eventually(t, func() error {
+				before := cl.writes.Load()
+				l.do(t, cl, Call{Kind: callPut, Key: key, Value: fmt.Sprint(l.calls.Add(1)), Timeout: patience})
+				if cl.writes.Load() == before {
+					return fmt.Errorf("the last write fails: %s", *cl.lastErr.Load())
+				}
+				return nil
+			})
+		}
 	}
-	m := openMap(t, url)
+	newcomer := &client{worker: startWorker(t, Setup{URL: url, Ordered: true})}
 	for _, key := range h.keys() {
-		value, _ := m.Get(key)
-		h.add(Call{Kind: callGet, Key: key}, Outcome{Value: value}, time.Now())
+		if l.do(t, newcomer, Call{Kind: callGet, Key: key, Timeout: patience}); newcomer.lastErr.Load() != nil {
+			t.Fatalf("a new process cannot read: %s", *newcomer.lastErr.Load())
+		}
 	}
 	t.Logf("%d calls: %d writes succeeded, %d have an unknown outcome, %d calls failed", l.calls.Load(), h.writes, h.unknown, h.failed)
 	must(t, h.check())
 
-	want, err := summarize(t.Context(), m)
-	if must(t, err); want.Revision < h.writes || want.Revision > h.writes+h.unknown {
+	want := summaryOf(t, newcomer.worker)
+	if want.Revision < h.writes || want.Revision > h.writes+h.unknown {
 		t.Errorf("the revision is %d", want.Revision)
 	}
 	for i, cl := range l.clients {

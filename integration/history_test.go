@@ -59,7 +59,7 @@ func (h *history) add(call Call, out Outcome, began time.Time) {
 	case out.Err != "":
 		h.failed++
 		return
-	case isWrite:
+	case isWrite && !out.Refused:
 		h.writes++
 	}
 	h.byKey[call.Key] = append(h.byKey[call.Key], op)

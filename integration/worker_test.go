@@ -11,11 +11,13 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/syncgen/syncgen/backends"
 	"github.com/syncgen/syncgen/examples/sharedmap"
+	"github.com/syncgen/syncgen/integration/internal/orderedmap"
 	"github.com/syncgen/syncgen/runtime"
 )
 
@@ -29,7 +31,10 @@ const workerArg = "-serve-worker"
 
 // A Worker is another process with a handle on the map. It takes calls through
 // its standard input and output, and ends with its input.
-type Worker struct{ m *textMap }
+type Worker struct {
+	m       *textMap
+	ordered *orderedmap.SharedMap // a second map, in format 2, if any
+}
 
 type pipes struct {
 	io.Reader
@@ -51,7 +56,8 @@ func serveWorker() {
 type Setup struct {
 	URL          string
 	Follow       bool
-	CompactEvery int // 0 means never
+	CompactEvery int  // 0 means never
+	Ordered      bool // whether to open the second map
 }
 
 func startWorker(t *testing.T, setup Setup) *rpc.Client {
@@ -85,7 +91,9 @@ func (w *Worker) Open(setup Setup, _ *struct{}) error {
 	if setup.Follow {
 		opts = append(opts, runtime.Follow())
 	}
-	w.m, err = sharedmap.Open[string, string](ctx, store, mapName, opts...)
+	if w.m, err = sharedmap.Open[string, string](ctx, store, mapName, opts...); err == nil && setup.Ordered {
+		w.ordered, err = orderedmap.OpenMap(ctx, store, "test/ordered", orderedmap.Map{}, opts...)
+	}
 	return err
 }
 
@@ -97,6 +105,9 @@ const (
 	callLook    = "look"    // in a transaction that writes nothing
 )
 
+// orderedKey starts the keys of the second map.
+const orderedKey = "ordered "
+
 // A Call is one linearizable operation on one key.
 type Call struct {
 	Kind, Key, Value, Current string
@@ -107,6 +118,7 @@ type Call struct {
 type Outcome struct {
 	Value    string // before the call
 	Replaced bool
+	Refused  bool // whether a write changed nothing and took no revision
 	Err      string
 	Unknown  bool // whether the error matches runtime.ErrOutcomeUnknown
 }
@@ -114,7 +126,38 @@ type Outcome struct {
 func (w *Worker) Do(call Call, out *Outcome) error {
 	ctx, cancel := context.WithTimeout(context.Background(), call.Timeout)
 	defer cancel()
-	var err error
+	do := w.doConditional
+	if strings.HasPrefix(call.Key, orderedKey) {
+		do = w.doOrdered
+	}
+	if err := do(ctx, call, out); err != nil {
+		*out = Outcome{Err: err.Error(), Unknown: errors.Is(err, runtime.ErrOutcomeUnknown)}
+	}
+	return nil
+}
+
+func (w *Worker) doOrdered(ctx context.Context, call Call, out *Outcome) (err error) {
+	switch call.Kind {
+	case callPut:
+		out.Value, err = w.ordered.Put(ctx, call.Key, call.Value)
+	case callReplace:
+		err = w.ordered.Replace(ctx, call.Key, call.Value, call.Current)
+		if out.Replaced, out.Refused = err == nil, errors.Is(err, orderedmap.ErrDiffers); out.Refused {
+			return nil
+		}
+	case callGet:
+		err = w.ordered.Refresh(ctx)
+		out.Value = w.ordered.Get(call.Key)
+	case callLook:
+		err = w.ordered.UpdateState(ctx, func(tx *orderedmap.MapTx) error {
+			out.Value = tx.Get(call.Key)
+			return nil
+		})
+	}
+	return err
+}
+
+func (w *Worker) doConditional(ctx context.Context, call Call, out *Outcome) (err error) {
 	switch call.Kind {
 	case callPut:
 		out.Value, _, err = w.m.Put(ctx, call.Key, call.Value)
@@ -129,13 +172,10 @@ func (w *Worker) Do(call Call, out *Outcome) error {
 			return nil
 		})
 	}
-	if err != nil {
-		*out = Outcome{Err: err.Error(), Unknown: errors.Is(err, runtime.ErrOutcomeUnknown)}
-	}
-	return nil
+	return err
 }
 
-// A Summary identifies the current value of the map.
+// A Summary identifies the current value of the map, or the sum of both.
 type Summary struct {
 	Revision uint64
 	Entries  int
@@ -145,17 +185,26 @@ type Summary struct {
 func (w *Worker) Summarize(_ struct{}, s *Summary) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	*s, err = summarize(ctx, w.m)
+	if *s, err = summarize(ctx, w.m); err == nil && w.ordered != nil {
+		err = w.ordered.Refresh(ctx)
+		all := w.ordered.All()
+		s.Revision, s.Entries, s.Hash = s.Revision+w.ordered.Revision(), s.Entries+len(all), s.Hash+hashOf(all)
+	}
 	return err
 }
 
 func summarize(ctx context.Context, m *textMap) (Summary, error) {
 	err := m.Refresh(ctx)
-	all, hash := m.All(), sha256.New()
+	all := m.All()
+	return Summary{m.Revision(), len(all), hashOf(all)}, err
+}
+
+func hashOf(all map[string]string) string {
+	hash := sha256.New()
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		fmt.Fprintln(hash, key, len(all[key]), all[key])
 	}
-	return Summary{m.Revision(), len(all), fmt.Sprintf("%x", hash.Sum(nil))}, err
+	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
 func summaryOf(t *testing.T, worker *rpc.Client) (s Summary) {
