@@ -6,15 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/syncgen/syncgen/gen/internal/check"
 	"github.com/syncgen/syncgen/gen/internal/emit"
-	"github.com/syncgen/syncgen/gen/internal/fingerprint"
-	"github.com/syncgen/syncgen/gen/internal/footprint"
 	"github.com/syncgen/syncgen/gen/internal/generated"
 	"github.com/syncgen/syncgen/gen/internal/load"
 	"github.com/syncgen/syncgen/gen/internal/model"
-	"github.com/syncgen/syncgen/gen/internal/settle"
-	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
 // A run gathers what there is to say and to write.
@@ -33,7 +28,7 @@ func (r *run) generate(pkg *load.Package) error {
 		return err
 	}
 	setFormats(m, locked)
-	diagnostics = append(diagnostics, analyse(source.NewProgram(pkg.Local), m)...)
+	diagnostics = append(diagnostics, analyse(pkg, m)...)
 	r.states += len(m.States) + len(m.Hidden)
 	sound := true
 	for _, d := range diagnostics {
@@ -49,28 +44,6 @@ func (r *run) generate(pkg *load.Package) error {
 	r.explain(m)
 	r.updateLock(pkg, m, locked)
 	return r.updateOutputs(pkg, m)
-}
-
-// analyse judges the bodies of the marked functions, and notes in the model what
-// each mutator does.
-func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
-	var diagnostics []source.Diagnostic
-	for _, s := range m.States {
-		for _, mutator := range s.Mutators {
-			diagnostics = append(diagnostics, check.Mutator(program, mutator.Func)...)
-			mutator.Fingerprint = fingerprint.Of(program, mutator.Func)
-			mutator.Footprint = footprint.Of(program, mutator.Func)
-			mutator.Settles = settle.Needed(program, s, mutator)
-		}
-		for _, read := range s.Reads {
-			diagnostics = append(diagnostics, check.Read(program, read.Func)...)
-		}
-		if s.Migration != nil {
-			diagnostics = append(diagnostics, check.Migration(program, s.Migration.Func)...)
-			s.Migration.Fingerprint = fingerprint.Of(program, s.Migration.Func)
-		}
-	}
-	return diagnostics
 }
 
 func (r *run) explain(m *model.Package) {

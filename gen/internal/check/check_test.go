@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"fmt"
+	"go/ast"
 	"go/types"
 	"regexp"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/syncgen/syncgen/gen/internal/check"
+	"github.com/syncgen/syncgen/gen/internal/footprint"
 	"github.com/syncgen/syncgen/gen/internal/probe"
 	"github.com/syncgen/syncgen/gen/internal/source"
 	"github.com/syncgen/syncgen/internal/test/scripttest"
@@ -16,6 +18,7 @@ import (
 
 func TestMutator(t *testing.T)   { probe.Run(t, "mutator", verdict(check.Mutator)) }
 func TestRead(t *testing.T)      { probe.Run(t, "read", verdict(check.Read)) }
+func TestRebuild(t *testing.T)   { probe.Run(t, "rebuild", verdict(check.Rebuild)) }
 func TestMigration(t *testing.T) { probe.Run(t, "migration", verdict(check.Migration)) }
 
 func TestScripts(t *testing.T) { scripttest.Run(t, "../../../testdata/analysis/scripts") }
@@ -44,16 +47,43 @@ func verdict(analyse func(*source.Program, *types.Func) []source.Diagnostic) fun
 	}
 }
 
-// Each helper calls the next twice, so there are 2^40 paths to the last.
-func TestTooMuchCode(t *testing.T) {
+// doubling returns a program in which each helper calls the next twice, so that
+// there are 2^40 paths to the last.
+func doubling(param, arg, last string) string {
 	var src strings.Builder
-	src.WriteString("-- app.go --\npackage app\ntype S struct{ N int; M map[int]int }\n")
+	src.WriteString("-- app.go --\npackage app\ntype S struct{ N int; M map[int]int; A, B *int }\n")
+	fmt.Fprintf(&src, "func (s *S) Start() { f := func() {}; s.f0(%s) }\n", arg)
 	for i := range 40 {
-		fmt.Fprintf(&src, "func (s *S) f%d() { s.f%d(); s.f%[2]d() }\n", i, i+1)
+		fmt.Fprintf(&src, "func (s *S) f%d(%s) { s.f%d(%s); s.f%[3]d(%s) }\n", i, param, i+1, arg)
 	}
-	src.WriteString("func (s *S) f40() { for k := range s.M { s.N = k } }\n")
-	p := probe.Load(t, src.String())
-	verdict(check.Mutator)(t, p.Program, p.Funcs[0].Obj.(*types.Func), "error (?s)order of a map.*too much code")
+	fmt.Fprintf(&src, "func (s *S) f40(%s) { %s }\n", param, last)
+	return src.String()
+}
+
+func TestMuchCode(t *testing.T) {
+	for name, c := range map[string]struct{ src, want string }{
+		"sound":   {doubling("", "", "s.N++"), "ok"},
+		"order":   {doubling("", "", "for k := range s.M { s.N = k }"), "error ^\n.*order of a map.*$"},
+		"sharing": {doubling("", "", "s.A = s.B"), "warning ^\n.*two places.*$"},
+		// A helper that is given a function has to be run in line.
+		"too much": {doubling("f func()", "f", "f(); s.A = s.B"), "warning too much code.*shared pointer"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := probe.Load(t, c.src)
+			verdict(check.Mutator)(t, p.Program, p.Funcs[0].Obj.(*types.Func), c.want)
+		})
+	}
+}
+
+// A bad statement stands for one of some later Go.
+func TestUnknownSyntax(t *testing.T) {
+	p := probe.Load(t, "-- app.go --\npackage app\ntype S struct{ N int }\nfunc (s *S) Put() error { { s.N++ }; return nil }")
+	fn, body := p.Funcs[0].Obj.(*types.Func), p.Funcs[0].Func.Body
+	body.List[0] = &ast.BadStmt{From: body.List[0].Pos(), To: body.List[0].End()}
+	verdict(check.Mutator)(t, p.Program, fn, "warning does not know")
+	if got := footprint.Of(p.Program, fn); !got.Everything || got.FailsClean {
+		t.Errorf("got the footprint %s", got)
+	}
 }
 
 func BenchmarkMutators(b *testing.B) {

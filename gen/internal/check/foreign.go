@@ -32,7 +32,7 @@ var (
 	channel = hazard{what: "uses a channel",
 		mend: "return the value to the caller, or use Watch"}
 	concurrency = hazard{what: "shares memory with other goroutines",
-		mend: "keep the data in the state: a mutator runs alone and needs no lock"}
+		mend: "keep the data in the state, where a mutator has it to itself"}
 	capacity = hazard{what: "uses a slice's capacity, which is not stored",
 		mend: "use len, or keep the limit in a field"}
 	address = hazard{what: "prints a memory address",
@@ -41,8 +41,13 @@ var (
 		mend: "use slices.Sorted(maps.Keys(m))"}
 	unchecked = hazard{what: "escapes the determinism check",
 		mend: "use plain Go, or mark the statement //syncgen:allow REASON"}
-	unseen = hazard{what: "runs another module's code, which the determinism check cannot see,", warning: true,
+	unseen = hazard{what: "runs another module's code, which the determinism check cannot follow,", warning: true,
 		mend: "if it gives the same result in every process, mark the statement //syncgen:allow REASON"}
+	inC      = hazard{what: "calls into C, which the determinism check cannot see,", warning: true, mend: unseen.mend}
+	sameTime = hazard{what: "compares the address of a time zone, which a snapshot does not keep", warning: true,
+		mend: "use Time.Equal, or compare the offsets"}
+	zoneName = hazard{what: "uses the name of a time's zone, though only the offset is stored,", warning: true,
+		mend: "put the time in its zone first with In, or use a layout with a numeric offset"}
 	fused = hazard{what: "adds to a product of floats, which arm64 rounds differently from amd64", warning: true,
 		mend: "round the product first, as in float64(a*b) + c, or use integers"}
 	platform = hazard{what: "gets a result that depends on the operating system", warning: true,
@@ -84,12 +89,20 @@ var rules = []rule{
 	{"path/filepath", "Abs EvalSymlinks Glob Walk*", &inputOutput},
 	{"path/filepath mime", "*", &platform},
 	{"text/template html/template net/textproto", "*ParseFiles *ParseGlob Dial", &inputOutput},
+	{"database/sql database/sql/driver", "Null*.* Valuer.Value Scanner.Scan", nil},
 	{"io/fs", "FileMode.* ValidPath", nil},
 	{"bufio bytes cmp compress/... container/... crypto crypto/aes crypto/cipher crypto/ed25519 crypto/hkdf " +
 		"crypto/hmac crypto/md5 crypto/pbkdf2 crypto/sha1 crypto/sha256 crypto/sha3 crypto/sha512 crypto/subtle " +
 		"embed encoding/... errors fmt go/token go/version hash/... html/... index/... io iter maps math/... " +
 		"net/mail net/netip net/textproto net/url path regexp/... slices sort strconv strings text/... time " +
 		"unicode/... unique", "*", nil},
+
+	{source.RuntimePath, "Clone", nil},
+	{"google.golang.org/protobuf/proto", "Clone CloneOf Equal Merge Reset Size Unmarshal Bool Float* Int* Uint* String", nil},
+	{"google.golang.org/protobuf/types/known/timestamppb", "Now", &clock},
+	{"google.golang.org/protobuf/types/known/...", "*.String *.MarshalJSON", &unseen},
+	{"google.golang.org/protobuf/types/known/timestamppb google.golang.org/protobuf/types/known/durationpb " +
+		"google.golang.org/protobuf/types/known/wrapperspb google.golang.org/protobuf/types/known/structpb", "*", nil},
 
 	{"github.com/google/uuid", "New NewString NewRandom NewUUID NewV6 NewV7 NewDCE* GetTime NodeID ClockSequence", &random},
 	{"github.com/gofrs/uuid github.com/satori/go.uuid", "NewV[12467]* *.NewV[12467]*", &random},
@@ -117,29 +130,35 @@ var (
 	randomName   = regexp.MustCompile(`Rand(om)?([A-Z]|$)|^Shuffle|^New(UUID|ULID|GUID|ID|V[147])$`)
 )
 
-// classify says what is wrong with using a foreign function or variable.
-func classify(obj types.Object) (hazard, bool) {
-	if _, isVar := obj.(*types.Var); isVar && source.IsError(obj.Type()) {
-		return hazard{}, false
+// ruleFor returns what the rules say of a foreign function or variable: a hazard,
+// or nil if it is safe.
+func ruleFor(obj types.Object) (h *hazard, listed bool) {
+	if _, isVar := obj.(*types.Var); isVar && source.IsError(obj.Type()) || source.IsLocking(obj) {
+		return nil, true
 	}
 	pkg, member := majorVersion.ReplaceAllString(source.Path(obj), ""), source.Member(obj)
 	for _, r := range rules {
 		if r.matches(pkg, member) {
-			if r.hazard == nil {
-				return hazard{}, false
-			}
-			return *r.hazard, true
+			return r.hazard, true
 		}
 	}
-	switch {
+	return nil, false
+}
+
+// classify says what is wrong with using a foreign function or variable whose
+// source is not read. It returns nil if nothing is.
+func classify(obj types.Object) *hazard {
+	switch h, listed := ruleFor(obj); {
+	case listed:
+		return h
 	case source.IsStandard(obj), takesContext(obj):
-		return inputOutput, true
+		return &inputOutput
 	case clockName.MatchString(obj.Name()):
-		return clock, true
+		return &clock
 	case randomName.MatchString(obj.Name()):
-		return random, true
+		return &random
 	}
-	return unseen, true
+	return &unseen
 }
 
 func (r rule) matches(pkg, member string) bool {

@@ -5,15 +5,15 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"path/filepath"
+	"regexp"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
 // hazardsOf returns what d's own code does that differs between processes.
-func hazardsOf(p *source.Program, d *source.Decl) []finding {
-	return source.Memo(p, d, func() []finding {
+func hazardsOf(p *source.Program, d *source.Decl) []sighting {
+	return source.Memo(p, d, func() []sighting {
 		s := &scan{p: p, decl: d, info: d.Info}
 		if code := d.Code(); code != nil {
 			ast.PreorderStack(code, nil, s.visit)
@@ -22,12 +22,18 @@ func hazardsOf(p *source.Program, d *source.Decl) []finding {
 	})
 }
 
+// A sighting is a hazard at one place.
+type sighting struct {
+	finding
+	kind hazard
+}
+
 // A scan looks at one declaration.
 type scan struct {
 	p     *source.Program
 	decl  *source.Decl
 	info  *types.Info
-	found []finding
+	found []sighting
 }
 
 func (s *scan) typeOf(e ast.Expr) types.Type { return source.TypeOf(s.info, e) }
@@ -37,7 +43,7 @@ func (s *scan) flag(at ast.Node, h hazard, subject string) {
 	if subject != "" {
 		what += " with " + subject
 	}
-	s.found = append(s.found, finding{at.Pos(), what, h.mend, h.warning})
+	s.found = append(s.found, sighting{finding{at.Pos(), what, h.mend, h.warning}, h})
 }
 
 func (s *scan) visit(n ast.Node, stack []ast.Node) bool {
@@ -57,10 +63,16 @@ func (s *scan) visit(n ast.Node, stack []ast.Node) bool {
 		s.channel(n.X)
 	case *ast.BinaryExpr:
 		s.fusedFloats(n.Op, n.X, n.Y)
+		s.comparedZones(n)
+	case *ast.SelectorExpr:
+		if name := source.InC(s.info, n); name != "" && !plainC.MatchString(name) {
+			s.flag(n, inC, "C."+name)
+		}
 	case *ast.AssignStmt:
 		s.fusedFloats(n.Tok, n.Lhs[0], n.Rhs[0])
 	case *ast.CallExpr:
-		s.printedAddresses(n)
+		s.printed(n)
+		s.zoneNames(n, stack)
 	case *ast.Ident:
 		s.ident(n, stack)
 	}
@@ -92,14 +104,31 @@ func (s *scan) ident(id *ast.Ident, stack []ast.Node) {
 	case source.FullName(obj) == "runtime.GOOS", source.FullName(obj) == "runtime.GOARCH":
 		s.flag(use, environment, qualified(obj))
 	case source.Used(s.info, id) == nil:
-	case s.p.Owns(obj):
+	case s.p.Owns(obj), isRead(s.p, obj):
 		s.own(use, obj)
+	case s.dispatchesToKnown(obj):
 	default:
-		if h, ok := classify(obj); ok && !s.harmless(obj, use, stack) {
-			s.flag(use, h, qualified(obj))
+		if h := classify(obj); h != nil && !s.harmless(obj, use, stack) {
+			s.flag(use, *h, qualified(obj))
 		}
 	}
 }
+
+// dispatchesToKnown reports whether obj is a method of a library's interface, and
+// all that can answer it is reached: a stored interface's cases, or within a
+// library its own types.
+func (s *scan) dispatchesToKnown(obj types.Object) bool {
+	fn, ok := obj.(*types.Func)
+	if !ok {
+		return false
+	}
+	d, abstract := source.Abstract(fn)
+	return abstract && s.p.InLibrary(fn) && (!s.p.Owns(s.decl.Obj) || len(s.p.CasesOf(d.On)) > 0)
+}
+
+// plainC matches the names in package C that are types, macros or conversions.
+var plainC = regexp.MustCompile(`^([su]?char|u?short|u?int|u?long|u?longlong|float|double|\w+_t|(struct|union|enum|sizeof)_\w+|` +
+	`[A-Z][A-Z0-9_]+|Go(String|StringN|Bytes))$`)
 
 func (s *scan) builtin(id *ast.Ident, stack []ast.Node) {
 	call, ok := stack[len(stack)-1].(*ast.CallExpr)
@@ -117,13 +146,15 @@ func (s *scan) builtin(id *ast.Ident, stack []ast.Node) {
 func (s *scan) own(use ast.Expr, obj types.Object) {
 	switch obj := obj.(type) {
 	case *types.Func:
-		if _, abstract := source.Abstract(obj); !abstract && s.p.Decl(obj) == nil {
+		if _, abstract := source.Abstract(obj); !abstract && s.p.Source(obj) == nil {
 			s.flag(use, unchecked, qualified(obj)+", which has no Go body")
 		}
 	case *types.Var:
 		if by, pos := changer(s.p, obj); pos.IsValid() {
+			// What is seen only by reading libraries may be a cache of theirs.
+			_, plainly := changer(s.p.Frozen(), obj)
 			what := fmt.Sprintf("uses the package variable %s, which %s changes at %s", obj.Name(), by, place(s.p, pos))
-			s.flag(use, hazard{what: what, mend: "keep it in the state, pass it as a parameter, or make it a constant"}, "")
+			s.flag(use, hazard{what, "keep it in the state, pass it as a parameter, or make it a constant", !plainly.IsValid()}, "")
 		}
 	}
 }
@@ -131,7 +162,7 @@ func (s *scan) own(use ast.Expr, obj types.Object) {
 // changer returns who changes v once its package is initialised, and where.
 func changer(p *source.Program, v *types.Var) (by string, pos token.Pos) {
 	for _, change := range flow.Changes(p, v) {
-		if !change.By.IsInit() || change.By.Obj.Pkg() != v.Pkg() {
+		if !change.By.IsInit() || source.Path(change.By.Obj) != source.Path(v) {
 			return source.Member(change.By.Obj), change.Pos
 		}
 	}
@@ -177,10 +208,4 @@ func (s *scan) isProduct(e ast.Expr) bool {
 		}
 	}
 	return false
-}
-
-// place returns a short form of pos, for use inside a message.
-func place(p *source.Program, pos token.Pos) string {
-	at := p.Fset.Position(pos)
-	return fmt.Sprintf("%s:%d", filepath.Base(at.Filename), at.Line)
 }

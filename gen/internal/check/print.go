@@ -14,8 +14,8 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// printedAddresses flags the operands of a fmt call that print as addresses.
-func (s *scan) printedAddresses(call *ast.CallExpr) {
+// printed flags the operands of a fmt call that print as addresses, or with the name of a zone.
+func (s *scan) printed(call *ast.CallExpr) {
 	fn, _ := typeutil.Callee(s.info, call).(*types.Func)
 	printer := printerOf(s.p, fn, nil)
 	if printer == nil || call.Ellipsis.IsValid() {
@@ -32,6 +32,8 @@ func (s *scan) printedAddresses(call *ast.CallExpr) {
 		// The text of an error is seldom stored, so there only %p counts.
 		if verbs[i] == "p" || verbs[i] != "T" && printer.Name() != "Errorf" && showsAddress(s.typeOf(operand), true, nil) {
 			s.flag(operand, address, qualified(printer))
+		} else if verbs[i] != "T" && printer.Name() != "Errorf" && s.mayHaveLostZone(operand) {
+			s.flag(operand, zoneName, qualified(printer))
 		}
 	}
 }

@@ -2,29 +2,98 @@ package check
 
 import (
 	"fmt"
-	"go/ast"
 	"go/types"
+	"iter"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
+	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// stateWrites reports a read's writes. A waiver covers only a write that may be
-// to something else, since no reason makes a real one safe.
+// writes yields the writes to the receiver that are sure to be more than a handing
+// on. A waiver covers only a write that may be to something else, since no reason
+// makes a real one safe, or one inside a library, which may guard it.
+func (r *report) writes() iter.Seq[*flow.Write] {
+	return func(yield func(*flow.Write) bool) {
+		for _, w := range r.trace.Writes {
+			waived := (!w.Certain || !r.p.OwnsPos(w.Pos)) && w.Waived(r.p)
+			if w.Place.Root.Step == flow.Receiver && w.Op != flow.Touch && !waived && !inOpenersValue(w.Place) && !yield(w) {
+				return
+			}
+		}
+	}
+}
+
+// inOpenersValue reports whether p lies behind an interface in a local field. What
+// a client or a logger does within itself is for the opener to judge.
+func inOpenersValue(p *flow.Place) bool {
+	role, field := p.Role()
+	return role == source.Local && p != field && types.IsInterface(field.Type)
+}
+
+// vague reports whether w may be an artefact of a summary, or of a library's branch
+// that this caller never takes.
+func (r *report) vague(w *flow.Write) bool {
+	return !w.Certain && (r.trace.Summarised || !r.p.OwnsPos(w.Pos)) || w.Op == flow.Extend && !r.p.OwnsPos(w.Pos)
+}
+
+// stateWrites reports a read's writes.
 func (r *report) stateWrites() {
-	for _, w := range r.trace.Writes {
-		if w.Place.Root.Step != flow.Receiver || w.Op == flow.Touch || !w.Certain && w.Waived(r.p) {
-			continue
-		}
-		f := finding{
-			pos:  w.Pos,
-			what: "writes to " + w.Place.String(),
-			mend: "mark it //syncgen:update, or work on a copy, as from slices.Clone or maps.Clone",
-		}
+	for w := range r.writes() {
+		what, mend := "writes to "+w.Place.String(), "mark it //syncgen:update, or work on a copy, as from slices.Clone or maps.Clone"
 		if w.Op == flow.Extend {
-			f.what = fmt.Sprintf("appends to %s, whose spare capacity other readers share", w.Place)
-			f.mend = "use slices.Concat, or append to a slices.Clone of it"
+			what = fmt.Sprintf("appends to %s, whose spare capacity other readers share", w.Place)
+			mend = "use slices.Concat, or append to a slices.Clone of it"
 		}
-		r.add(w.Chain(), f)
+		r.addAt(w.Site, what, mend, r.vague(w))
+	}
+}
+
+// likelyWrites warns of what a read may write through code that is not followed.
+func (r *report) likelyWrites() {
+	const mend = "work on a copy, or mark the statement //syncgen:allow REASON if it only reads"
+	for _, s := range r.trace.Suspects {
+		if !s.Waived(r.p) && !inOpenersValue(s.Place) {
+			r.addAt(s.Site, fmt.Sprintf("may write to %s through a value that was built from it", s.Place), mend, true)
+		}
+	}
+	for _, call := range r.trace.Unread {
+		if _, listed := ruleFor(call.Func); call.Exposes && !listed && !call.Waived(r.p) {
+			r.addAt(call.Site, fmt.Sprintf("hands the state to %s, which is too large to check for writes", qualified(call.Func)), mend, true)
+		}
+	}
+}
+
+// localWrites reports a mutator's writes to local fields, which all of a process's
+// copies of the state share, and no rollback restores.
+func (r *report) localWrites() {
+	for w := range r.writes() {
+		if role, field := w.Place.Role(); role == source.Local {
+			r.addAt(w.Site, fmt.Sprintf("writes to %s, which is marked //syncgen:local", field),
+				"store the field, or mark it //syncgen:derived if it can be rebuilt", r.vague(w))
+		} else if w.Drops != nil {
+			r.addAt(w.Site, fmt.Sprintf("overwrites %s, which is marked //syncgen:local", w.Drops),
+				"carry the field over, or assign the other fields one by one", false)
+		}
+	}
+}
+
+// storedWrites reports a rebuild method's writes to all but derived fields.
+func (r *report) storedWrites() {
+	for w := range r.writes() {
+		if role, _ := w.Place.Role(); role != source.Derived {
+			r.addAt(w.Site, fmt.Sprintf("writes to %s, which is not marked //syncgen:derived", w.Place),
+				"each process rebuilds at moments of its own, so change stored fields only in a mutator", r.vague(w))
+		}
+	}
+}
+
+// lostWrites warns of writes that are meant for the caller, who will not see them.
+func (r *report) lostWrites() {
+	for _, w := range r.trace.Lost {
+		if !w.Waived(r.p) {
+			r.addAt(w.Site, fmt.Sprintf("writes through its parameter %s, but is given a copy, so the caller never sees the write", w.Place.Root),
+				"return the value instead", true)
+		}
 	}
 }
 
@@ -33,68 +102,17 @@ func (r *report) stateWrites() {
 func (r *report) lentErrors() {
 	for _, site := range r.trace.Lent {
 		if !site.Waived(r.p) {
-			r.add(site.Chain(), finding{
-				pos:     site.Pos,
-				what:    "returns an error that shares memory with the state, and errors are not copied",
-				mend:    "put a key or a copy in it, as from slices.Clone",
-				warning: true,
-			})
+			r.addAt(site, "returns an error that shares memory with the state, and errors are not copied",
+				"put a key or a copy in it, as from slices.Clone", true)
 		}
 	}
 }
 
-// sharing reports what would make the state something other than a tree.
-func (r *report) sharing() {
-	for _, s := range r.trace.Shared {
-		if s.Waived(r.p) || r.alwaysNil(s.First) {
-			continue
-		}
-		f := finding{
-			pos:     s.Pos,
-			what:    fmt.Sprintf("stores one %s in two places, %s and %s, but a snapshot can only keep two copies", s.Kind, s.First, s.Second),
-			mend:    "store a copy or a key in one of them, or remove it from the other",
-			warning: s.Incidental,
-		}
-		switch {
-		case s.First.Root.Step == flow.Global:
-			f.what = fmt.Sprintf("stores a %s of the package variable %s in %s, so that every copy of the state would share it",
-				s.Kind, s.First.Root, s.Second)
-			f.mend = "store a copy, as from slices.Clone or maps.Clone"
-		case s.First == s.Second:
-			f.what = fmt.Sprintf("stores one %s in %s on every turn of a loop, but a snapshot can only keep copies", s.Kind, s.First)
-			f.mend = "store a new copy each time"
-		}
-		r.add(s.Chain(), f)
-	}
-}
-
-// alwaysNil reports whether p is a part of a package variable that is never set.
-func (r *report) alwaysNil(p *flow.Place) bool {
-	if p.Root.Var == nil || !r.p.Owns(p.Root.Var) || len(flow.Changes(r.p, p.Root.Var)) > 0 {
-		return false
-	}
-	value, known := r.initialValue(p)
-	return known && value == nil
-}
-
-// initialValue returns the part of an initialiser that sets p, or nil if none does.
-func (r *report) initialValue(p *flow.Place) (value ast.Expr, known bool) {
-	if p.Parent == nil {
-		return r.p.Decl(p.Var).Value, true
-	}
-	outer, known := r.initialValue(p.Parent)
-	lit, isLiteral := outer.(*ast.CompositeLit)
-	if !isLiteral || p.Step != flow.Field {
-		return nil, known && outer == nil
-	}
-	for _, elt := range lit.Elts {
-		kv, keyed := elt.(*ast.KeyValueExpr)
-		if !keyed {
-			return nil, false
-		}
-		if types.ExprString(kv.Key) == p.Field {
-			return kv.Value, true
+// unkept warns of what depends on capacities and addresses.
+func (r *report) unkept() {
+	for _, d := range r.trace.Unkept {
+		if !d.Waived(r.p) && r.p.OwnsPos(d.Pos) {
+			r.addAt(d.Site, d.What, d.Mend, true)
 		}
 	}
-	return nil, true
 }

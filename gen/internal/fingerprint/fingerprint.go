@@ -23,10 +23,12 @@ import (
 
 // Of returns the fingerprint of fn, as 16 hexadecimal digits.
 func Of(p *source.Program, fn *types.Func) string {
+	cases := p.Cases
+	p = p.Frozen()
 	var steps []*reach.Step
 	if root := p.Decl(fn); root != nil {
 		inits := func(d *source.Decl) []*source.Decl { return flow.Initialisers(p, d) }
-		steps = reach.From(p, root, reach.Options{Also: inits})
+		steps = reach.From(p, root, reach.Options{Also: inits, Cases: cases})
 	}
 	// Declarations refer to each other by their rank in the walk, which is how
 	// names stay out, and how recursion needs no special care.

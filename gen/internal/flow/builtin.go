@@ -38,7 +38,10 @@ func (lib *library) builtin(name string, e *ast.CallExpr, args []value) value {
 		lib.stmts.recovers++
 		return lib.stmts.thrown.as(Unknown)
 	case "Add", "Slice", "SliceData", "String", "StringData": // of unsafe
-		lib.trace.Unreliable = true
+		lib.distrust()
+	case "cap", "close", "complex", "imag", "max", "min", "print", "println", "real", "Alignof", "Offsetof", "Sizeof":
+	default:
+		lib.unknown(e)
 	}
 	return unknown
 }
@@ -72,20 +75,32 @@ func (lib *library) appendTo(slice value, items []value, elem types.Type) value 
 		}
 		return result.join(slice)
 	case Entry, grown:
-		lib.store(old, value{}, nil, Extend)
 		result.term = Term{Kind: grown, Place: slice.term.Place}
+		lib.tell(func(c client) { c.grew(old, made) })
+	}
+	lib.extend(slice, added)
+	result.refs = result.join(slice).refs
+	return result
+}
+
+// extend puts added in the spare capacity of slice.
+func (lib *library) extend(slice, added value) {
+	arrays := slice.targets()
+	switch slice.term.Kind {
+	case full:
+		return
+	case Entry, grown:
+		lib.store(arrays, added, nil, Extend)
 	default: // the slice may have been shortened, and then elements are overwritten
-		for _, array := range old {
+		for _, array := range arrays {
 			if array.given() || array.Root.owner != nil {
 				lib.storeAs(effect{kind: spare}, []*Place{array.child(anyElement)}, added, nil, Set)
 			}
 		}
 	}
-	for _, array := range old {
+	for _, array := range arrays {
 		if !array.given() {
 			lib.mem.poke(array.child(anyElement), added, false)
 		}
 	}
-	result.refs = result.join(slice).refs
-	return result
 }

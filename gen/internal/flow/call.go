@@ -5,6 +5,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/syncgen/syncgen/gen/internal/reach"
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
@@ -15,6 +16,8 @@ type calls struct {
 	entered     map[*ast.BlockStmt]bool
 	callables   []*Place
 	dispatching int // how many embedded interfaces are being looked through
+	// murky says that the library code which is running may write elsewhere than it seems to.
+	murky bool
 }
 
 // callOn calls the named method of v, which has type t.
@@ -27,6 +30,9 @@ func (cs *calls) callOn(v value, t types.Type, pkg *types.Package, name string, 
 	return cs.callMethod(sel.Obj().(*types.Func), t, recv, args)
 }
 
+// dispatchCost is the work of looking up one method, beside that of handling a reference.
+const dispatchCost = 100
+
 func (cs *calls) callMethod(fn *types.Func, t types.Type, recv value, args []value) []value {
 	dispatch, abstract := source.Abstract(fn)
 	if !abstract || cs.mem.exhausted() || cs.dispatching > maxDepth/4 { // types can embed interfaces without end
@@ -35,8 +41,15 @@ func (cs *calls) callMethod(fn *types.Func, t types.Type, recv value, args []val
 	candidates := slices.DeleteFunc(slices.Clone(recv.types), func(t types.Type) bool { return dispatch.Method(t) == nil })
 	_, generic := types.Unalias(t).(*types.TypeParam)
 	open := slices.ContainsFunc(recv.refs, func(r ref) bool { return r.copied || r.place.Step == Beyond })
+	outside := slices.ContainsFunc(recv.refs, func(r ref) bool { return r.place.Root.Step == Global || r.place.is(source.Local) })
+	if cases := cs.code.p.CasesOf(t); open && len(cases) > 0 && !outside {
+		candidates, open = union(candidates, cases), false
+	}
 	if open && (generic || len(candidates) == 0) || generic && len(candidates) == 0 {
 		candidates = union(candidates, implementers(cs.code.p, dispatch))
+	}
+	if !cs.code.p.IsFrozen() {
+		cs.mem.spend(dispatchCost * len(candidates))
 	}
 	var calls []func() []value
 	for _, t := range candidates {
@@ -54,11 +67,16 @@ func (cs *calls) callMethod(fn *types.Func, t types.Type, recv value, args []val
 	return cs.mem.oneOf(calls)
 }
 
-// implementers returns the user's types, and pointers to them, that can answer d.
+// implementers returns the types, and pointers to them, that can answer d. They are
+// the user's, and those of the library that declares the interface.
 func implementers(p *source.Program, d source.Dispatch) []types.Type {
 	return source.Memo(p, d, func() []types.Type {
 		var list []types.Type
-		for _, t := range p.Types() {
+		all := p.Types()
+		if iface := source.Named(d.On); iface != nil {
+			all = slices.Concat(all, p.TypesBeside(iface.Obj()))
+		}
+		for _, t := range all {
 			if method := d.Method(t); method != nil {
 				list = append(list, types.NewPointer(t))
 				if !isPointer(method.Signature().Recv().Type()) || source.Named(method.Signature().Recv().Type()) != t {
@@ -72,12 +90,66 @@ func implementers(p *source.Program, d source.Dispatch) []types.Type {
 
 func (cs *calls) callFunc(fn *types.Func, args []value) []value {
 	if d := cs.code.p.Decl(fn); d != nil {
-		return cs.enter(declared(d), args)
+		return cs.follow(d, args)
 	}
 	if results, ok := cs.lib.call(fn, args); ok {
 		return results
 	}
-	return cs.unseen.call(fn, args)
+	switch d := cs.code.p.Source(fn); {
+	case d == nil || d.Func == nil:
+		return cs.unseen.call(fn, args)
+	case cs.code.inLibrary():
+		return cs.follow(d, args)
+	case !reach.Readable(cs.code.p, fn) || summaryOf(cs.code.p, d).incomplete:
+		cs.trace.Unread = union(cs.trace.Unread, []Call{{cs.code.site(), fn, cs.exposes(fn, args)}})
+		return cs.unseen.call(fn, args)
+	default:
+		return cs.enterLibrary(d, args)
+	}
+}
+
+// exposes reports whether a call hands fn the receiver's memory, other than in an
+// interface, which is how a value is given to be printed or encoded.
+func (cs *calls) exposes(fn *types.Func, args []value) bool {
+	for i, arg := range args {
+		if fn.Signature().Recv() != nil {
+			i--
+		}
+		if (i < 0 || !isInterface(source.ParamType(fn.Signature(), i))) &&
+			slices.ContainsFunc(arg.targets(), func(p *Place) bool { return p.Root == cs.mem.state && p.Step != Beyond && !p.is(source.Local) }) {
+			return !observing.MatchString(fn.Name())
+		}
+	}
+	return false
+}
+
+// enterLibrary follows a call from the user's code into another module.
+func (cs *calls) enterLibrary(d *source.Decl, args []value) []value {
+	outer := cs.murky
+	cs.murky = false
+	results := cs.follow(d, args)
+	if cs.murky {
+		cs.unseen.touch(args...)
+		results = joinEach(results, cs.unseen.results(d.Obj.(*types.Func).Signature(), args))
+	}
+	cs.murky = outer
+	return results
+}
+
+// follow runs a call of d, in line or by its summary.
+func (cs *calls) follow(d *source.Decl, args []value) []value {
+	if cs.mem.detail == inlined || cs.mem.exhausted() {
+		return cs.enter(declared(d), args)
+	}
+	given := cs.mem.reach(args...)
+	// A summary knows nothing of its caller's functions, loops and lists.
+	delicate := len(cs.order.turns) > 0 || cs.code.sorts > 0 || len(cs.order.unsortedBy(given)) > 0 ||
+		slices.ContainsFunc(given, func(p *Place) bool { return p.fn != nil })
+	s := summaryOf(cs.code.p, d)
+	if s.leaksCode || delicate && !s.recursive {
+		return cs.enter(declared(d), args)
+	}
+	return s.apply(cs.walk, cs.pack(declared(d).sig, args))
 }
 
 // callValue calls a function value. Its signature may be nil.

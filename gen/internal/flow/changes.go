@@ -6,6 +6,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/syncgen/syncgen/gen/internal/reach"
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
@@ -26,7 +27,7 @@ func Changes(p *source.Program, v *types.Var) []Change {
 		}
 		for i := 0; i < len(names); i++ {
 			for _, user := range p.Users(names[i]) {
-				if onlyReads(p, user, names[i]) {
+				if onlyReads(p, user, names[i]) || !p.Owns(user.Obj) && !user.IsInit() && !reach.Readable(p, user.Obj) {
 					continue
 				}
 				trace := Of(p, user)
@@ -65,7 +66,7 @@ func Initialisers(p *source.Program, d *source.Decl) []*source.Decl {
 func onlyReads(p *source.Program, user *source.Decl, obj types.Object) bool {
 	plain := true
 	ast.PreorderStack(user.Code(), nil, func(n ast.Node, stack []ast.Node) bool {
-		if source.Used(user.Info, n) == obj {
+		if used := source.Used(user.Info, n); used != nil && source.FullName(used) == source.FullName(obj) {
 			plain = plain && isPlainRead(p, user.Info, n.(*ast.Ident), stack)
 		}
 		return plain

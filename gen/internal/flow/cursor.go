@@ -147,3 +147,6 @@ func (c *cursor) enterBody(block *ast.BlockStmt) (leave func()) {
 	})
 	return func() { c.straight, c.loops = outer, c.loops-1 }
 }
+
+// inLibrary reports whether the current code is another module's.
+func (c *cursor) inLibrary() bool { return c.at != nil && !c.p.OwnsPos(c.at.Pos()) }

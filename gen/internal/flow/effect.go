@@ -13,6 +13,8 @@ import (
 type effect struct {
 	kind effectKind
 	age  int // of the written value, if known; see measure
+	// perhaps says that the write comes from a summary, and need not happen.
+	perhaps bool
 }
 
 type effectKind int

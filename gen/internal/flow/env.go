@@ -21,6 +21,8 @@ type mark struct {
 	write *Write
 	loop  *loop
 	list  *Place
+	// moved is the array that an append may have moved list to.
+	moved *Place
 	// several says that list stands for one list under each of many keys.
 	several bool
 
@@ -38,6 +40,9 @@ const (
 	unsorted                  // the list was filled by the loop
 	turnWrote                 // this turn of the loop wrote outside itself
 	abandoned                 // the loop was left with an error
+	outgrown                  // an append may have moved the list
+	edited                    // and the write was then made to where it has moved
+	overrun                   // a second append may have overwritten the list's end
 )
 
 func newEnv(dead bool) *env { return &env{dead, map[*Place]value{}, map[mark]bool{}} }
@@ -138,6 +143,16 @@ func (e *env) tie(other map[mark]bool, call int, failed bool) {
 		}
 		return k
 	})
+}
+
+// hasMade reports whether w has been made on some path to here.
+func (e *env) hasMade(w *Write) bool {
+	for k := range e.marks {
+		if k.kind == wrote && k.write == w {
+			return true
+		}
+	}
+	return false
 }
 
 func (e *env) wroteTo(root *Place) bool {

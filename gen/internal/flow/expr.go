@@ -103,6 +103,10 @@ func (ex *expressions) operand(e ast.Expr) value {
 			return pointerTo(ex.places(e.X)...)
 		}
 		return ex.mem.anything(ex.eval(e.X))
+	case *ast.Ident, *ast.BasicLit, *ast.IndexListExpr: // after a type error
+	case *ast.ArrayType, *ast.MapType, *ast.ChanType, *ast.FuncType, *ast.StructType, *ast.InterfaceType:
+	default:
+		ex.unknown(e)
 	}
 	return unknown
 }
@@ -157,6 +161,9 @@ func (ex *expressions) selected(places []*Place, t types.Type, fields []*types.V
 			places = ex.load(places).targets()
 		}
 		places, t = children(places, fieldStep(field.Name())), field.Type()
+		for _, p := range places {
+			p.describe(field)
+		}
 	}
 	return places, t
 }
@@ -192,39 +199,6 @@ func (ex *expressions) slice(e *ast.SliceExpr) value {
 	return pointerTo(arrays...).as(Unknown)
 }
 
-func (ex *expressions) literal(e *ast.CompositeLit) value {
-	t := ex.code.typeOf(e)
-	if ptr, ok := source.Core(t).(*types.Pointer); ok { // an element whose &T is left out
-		return pointerTo(ex.mem.spill(e, ex.composite(e, ptr.Elem())))
-	}
-	return ex.composite(e, t)
-}
-
-func (ex *expressions) composite(e *ast.CompositeLit, t types.Type) value {
-	v := known(zero)
-	st := source.Struct(t)
-	for i, elt := range e.Elts {
-		s := anyElement
-		if kv, ok := elt.(*ast.KeyValueExpr); ok && st != nil {
-			s, elt = fieldStep(types.ExprString(kv.Key)), kv.Value
-		} else if ok {
-			v, elt = v.with([]step{keysStep}, ex.eval(kv.Key), false), kv.Value
-		} else if st != nil && i < st.NumFields() {
-			s = fieldStep(st.Field(i).Name())
-		}
-		v = v.with([]step{s}, ex.eval(elt), true)
-	}
-	switch core := source.Core(t).(type) {
-	case *types.Struct, *types.Array:
-		return v
-	case interface{ Elem() types.Type }:
-		made := ex.mem.allocate("literal", v.as(bottom))
-		ex.fill(made, v.parts[anyElement], core.Elem())
-		return pointerTo(made)
-	}
-	return ex.mem.anything(v)
-}
-
 func (ex *expressions) binary(e *ast.BinaryExpr) value {
 	if e.Op == token.LAND || e.Op == token.LOR {
 		otherwise := ex.stmts.branch(e)
@@ -235,8 +209,14 @@ func (ex *expressions) binary(e *ast.BinaryExpr) value {
 	xAge := ex.mem.measure(func() { x = ex.eval(e.X) })
 	yAge := ex.mem.measure(func() { y = ex.eval(e.Y) })
 	switch e.Op {
+	case token.EQL, token.NEQ:
+		ex.tell(func(c client) { c.equated(x, y) })
 	case token.LSS, token.GTR, token.LEQ, token.GEQ, token.SUB:
-		ex.order.sorting.compared(e.X, x)
+		if ex.code.frame.info.Types[e.Y].Value == nil {
+			ex.order.sorting.compared(e.X, x)
+		} else {
+			ex.order.sorting.signed(e.X)
+		}
 	case token.ADD:
 		if source.Is(ex.code.typeOf(e), types.IsString) { // a fixed affix keeps keys distinct
 			if x.term.Kind != LoopKey {
@@ -244,6 +224,9 @@ func (ex *expressions) binary(e *ast.BinaryExpr) value {
 			}
 			if key := x.term; key.Kind == LoopKey && (y.term.fixed() || yAge < key.loop.started) {
 				key.derived = derivation{expr: e}
+				if y.term.Kind == Const {
+					key.derived.affix = constant.StringVal(y.term.Const)
+				}
 				return value{term: key}
 			}
 		}
@@ -281,7 +264,7 @@ func (ex *expressions) convert(v value, from, to types.Type) value {
 	case v.term.Kind == nilError, types.Identical(from.Underlying(), to.Underlying()) && !types.IsInterface(to):
 		return v
 	case to.Underlying() == types.Typ[types.UnsafePointer]:
-		ex.trace.Unreliable = true
+		ex.distrust()
 	case toSlice && !fromSlice:
 		return pointerTo(ex.mem.allocate("conversion", unknown))
 	case fromSlice && (toArray || source.Is(to, types.IsString)):

@@ -55,6 +55,7 @@ func (u *unseen) call(fn *types.Func, all []value) []value {
 
 	_, abstract := source.Abstract(fn)
 	trusted := wellMannered.MatchString(pkg) && !abstract || observing.MatchString(name) || pkg == "container/heap" && len(nth(args, 0).types) > 0
+	u.suspectAll(fn, recv, args)
 	if writesReceiver(fn) {
 		u.edit(how, recv, pkg == "math/big")
 	}
@@ -242,7 +243,9 @@ func (u *unseen) callBack(args []value) (returned value) {
 func (u *unseen) callImplied(fn *types.Func, args []value) {
 	for i, arg := range args {
 		for _, t := range arg.types {
-			calls := source.Implied(fn, i, t)
+			calls := slices.DeleteFunc(source.Implied(fn, i, t), func(d source.Dispatch) bool {
+				return source.Needless(fn, d.Name) && !u.code.p.IsFrozen()
+			})
 			if source.FullName(fn) == "container/heap.Push" && len(arg.types) == 1 {
 				// It pushes once and never pops, so the item is known to stay in the heap.
 				if at := slices.IndexFunc(calls, func(d source.Dispatch) bool { return d.Name == "Push" }); at >= 0 {

@@ -42,6 +42,7 @@ type frame struct {
 	unwinding *env // where a panic can have left things since the first defer
 
 	recursion *recursion
+	cyclic    bool // it stands for a recursive function that was summarised
 }
 
 type frameKey struct {
@@ -73,7 +74,9 @@ func (f *frame) label(name string) *target {
 	return f.labels[name]
 }
 
-func (f *frame) recursive() bool { return f != nil && (f.recursion != nil || f.call.frame.recursive()) }
+func (f *frame) recursive() bool {
+	return f != nil && (f.recursion != nil || f.cyclic || f.call.frame.recursive())
+}
 
 func (cs *calls) frameFor(b body) *frame {
 	// A closure that calls the function that made it, as a recursive iterator
@@ -131,6 +134,9 @@ func (cs *calls) enter(b body, args []value) []value {
 // reenter runs a recursive call, with what is known of the function so far.
 func (cs *calls) reenter(f *frame, args []value) []value {
 	if f.recursion == nil {
+		if cs.mem.detail == inlined && cs.mem.budget == traceBudget && f.decl != nil && isHeavy(cs.code.p, f.decl) {
+			cs.mem.giveUp()
+		}
 		f.recursion = &recursion{entry: newEnv(true), exit: newEnv(true)}
 	}
 	r, caller, before := f.recursion, cs.code.frame, cs.mem.env.clone()

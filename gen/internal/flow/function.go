@@ -93,8 +93,10 @@ func (ex *expressions) function(e ast.Expr) *callable {
 			return ex.function(e.Sel)
 		case sel.Kind() == types.MethodVal:
 			recv, t := ex.receiver(ex.places(e.X), sel, ex.quiet[e.X])
+			method, typeArgs := sel.Obj().(*types.Func), ex.code.frame.info.Instances[e.Sel].TypeArgs
 			return &callable{bound: recv, run: func(recv value, args []value) []value {
-				return ex.calls.callMethod(sel.Obj().(*types.Func), t, recv, args)
+				defer ex.code.bindTypes(method.Origin().Signature().TypeParams(), typeArgs)()
+				return ex.calls.callMethod(method, t, recv, args)
 			}}
 		case sel.Kind() == types.MethodExpr:
 			return &callable{compares: ex.code.isCompare(sel.Obj()), run: func(_ value, args []value) []value {
@@ -167,7 +169,9 @@ func (ex *expressions) call(e *ast.CallExpr) []value {
 	f.reads = reads // the body of a range loop may have run in this frame
 	// In s.Jobs[s.Next] = s.newJob(), Go does not say whether s.Next is read first.
 	for _, p := range before {
-		ex.trace.Unreliable = ex.trace.Unreliable || slices.ContainsFunc(ex.writes.noticed[logged:], p.overlaps)
+		if slices.ContainsFunc(ex.writes.noticed[logged:], p.overlaps) {
+			ex.distrust()
+		}
 	}
 	return results
 }

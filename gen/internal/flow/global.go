@@ -9,10 +9,13 @@ import (
 // global returns the place of a package variable. If code can be run through
 // the variable, its initialiser is run here to find that code.
 func (ex *expressions) global(v *types.Var) *Place {
+	if d := ex.code.p.Source(v); d != nil {
+		v = d.Obj.(*types.Var) // a library's variable has two objects
+	}
 	p := ex.globals[v]
 	if p == nil {
 		p = ex.mem.newRoot(Global, v.Name())
-		p.Var = v
+		p.Var, p.Type = v, v.Type()
 		ex.globals[v] = p
 	}
 	d := ex.code.p.Decl(v)

@@ -18,6 +18,9 @@ func (lib *library) call(fn *types.Func, args []value) ([]value, bool) {
 	first, second := nth(args, 0), nth(args, 1)
 	elem := elemOf(typeOf(first))
 	result := unknown
+	if source.IsLocking(fn) && !lib.code.p.IsFrozen() {
+		return lib.unseen.results(fn.Signature(), nil), true
+	}
 	switch name := source.FullName(fn); strings.TrimPrefix(name, "golang.org/x/exp/") {
 	case "maps.Keys", "maps.Values", "maps.All", "slices.Values", "slices.All", "slices.Backward":
 		result = lib.iterator(fn, first)
@@ -64,6 +67,8 @@ func (lib *library) call(fn *types.Func, args []value) ([]value, bool) {
 	case "errors.As":
 		lib.order.useOrder(lib.mem.reach(first), "it takes the first match among errors that are not sorted")
 		lib.store(second.targets(), lib.mem.anything(first), nil, Set)
+	case source.RuntimePath + ".Clone":
+		result = lib.deepCopy(first)
 	case "sort.Reverse", "slices.Grow":
 		result = first
 	case "slices.Clip":
@@ -76,7 +81,13 @@ func (lib *library) call(fn *types.Func, args []value) ([]value, bool) {
 		}
 		result = lib.concat(elem, args...)
 
-	case "slices.Contains", "slices.Min", "slices.Max":
+	case "slices.Contains", "slices.Index":
+		if fn.Name() == "Index" {
+			lib.order.useOrder(first.targets(), "it searches a list that is not sorted")
+		}
+		elements := lib.code.typed(lib.elements(first), elem)
+		lib.tell(func(c client) { c.equated(elements, second) })
+	case "slices.Min", "slices.Max":
 		result = lib.elements(first).as(Unknown)
 	case "slices.ContainsFunc":
 		lib.eachElement(first.targets(), func(_, v value) { lib.calls.callValue(second, nil, v) })
@@ -93,10 +104,27 @@ func (lib *library) call(fn *types.Func, args []value) ([]value, bool) {
 		lib.order.useOrder(first.targets(), "it edits a list that is not sorted")
 		items := args[min(fn.Signature().Params().Len()-1, len(args)):]
 		result = lib.appendTo(lib.rearrange(first), items, elem)
+		lib.tell(func(c client) { c.grew(first.targets(), lib.mem.root(Made, "append")) })
 	default:
 		return nil, false
 	}
 	return []value{result}, true
+}
+
+// deepCopy returns a copy of v that shares nothing with it.
+func (lib *library) deepCopy(v value) value {
+	original := lib.mem.reach(v)
+	lib.unseen.readAll(original)
+	inner := lib.mem.allocate("parts", unknown)
+	parts := pointerTo(inner.child(step{kind: Beyond})).as(Unknown)
+	switch source.Core(typeOf(v)).(type) {
+	case *types.Pointer, *types.Slice, *types.Map:
+		top := lib.mem.allocate("copy", parts)
+		lib.order.inherit(original, top)
+		return pointerTo(top).as(Unknown)
+	}
+	lib.order.inherit(original, inner)
+	return parts
 }
 
 // derive returns the result of the current call, which gives each v a string of its own.

@@ -33,6 +33,9 @@ func (st *statements) rangeStmt(s *ast.RangeStmt, label string) {
 	case *types.Signature:
 		st.rangeFunc(st.exprs.eval(s.X), t, body)
 	default:
+		if _, isChan := t.(*types.Chan); !isChan && !source.Is(t, types.IsInteger|types.IsString) && t != types.Typ[types.Invalid] {
+			st.unknown(s)
+		}
 		v := st.mem.anything(st.exprs.eval(s.X))
 		st.mem.repeat(func() { body(v, v) })
 	}
@@ -93,6 +96,7 @@ func (lib *library) eachEntry(table value, body func(key, elem value)) {
 func (lib *library) eachElement(arrays []*Place, body func(index, elem value)) {
 	l, from := lib.order.loopHere(), lib.order.unsortedBy(arrays)
 	l.over, l.from = unknown.term, union(l.from, from)
+	l.rows = l.rows || len(from) > 0 && len(lib.mem.peekAll(children(arrays, anyElement)).parts) > 0
 	lib.order.iterate(l, len(from) > 0, func(index Term) (value, value) {
 		return value{term: index}, lib.load(children(arrays, elementStep(index)))
 	}, body)

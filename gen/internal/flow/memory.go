@@ -9,26 +9,27 @@ import (
 	"sync"
 )
 
-// budget bounds the work of one walk, in cells and references handled. It is
-// counted, not timed, so that the outcome is the same on every machine.
-const budget = 1_000_000
-
 // A memory is the places of one walk, and what they can hold on the current paths.
 type memory struct {
 	code  *cursor
 	env   *env
 	state *Place
 
-	clock, work int
-	newest      int // the birth of the youngest variable read; see measure
+	detail       detail
+	budget, work int // in cells and references handled
+	clock        int
+	newest       int // the birth of the youngest variable read; see measure
 
 	constants map[string]constant.Value
 	roots     map[rootKey]*Place
 	births    []*Place
 }
 
-func newMemory(code *cursor) *memory {
-	m := &memory{code: code, env: newEnv(false), constants: map[string]constant.Value{}, roots: map[rootKey]*Place{}}
+func newMemory(code *cursor, level detail, budget int) *memory {
+	m := &memory{
+		code: code, env: newEnv(false), detail: level, budget: budget,
+		constants: map[string]constant.Value{}, roots: map[rootKey]*Place{},
+	}
 	m.state = m.newRoot(Receiver, "")
 	return m
 }
@@ -42,7 +43,9 @@ func (m *memory) tick() int {
 // the traced function's own statements.
 func (m *memory) spend(work int) { m.work += work }
 
-func (m *memory) exhausted() bool { return m.work > budget }
+func (m *memory) giveUp() { m.spend(m.budget + 1) }
+
+func (m *memory) exhausted() bool { return m.work > m.budget }
 
 func (m *memory) constant(c constant.Value) value {
 	key := c.ExactString()
@@ -60,6 +63,7 @@ func (m *memory) root(kind Step, tag string) *Place {
 	key := rootKey{m.code.frame, m.code.at, tag}
 	if m.roots[key] == nil {
 		m.roots[key] = m.newRoot(kind, "")
+		m.roots[key].origin = origin{pos: m.code.site().Pos, tag: tag}
 	}
 	return m.roots[key]
 }
@@ -67,7 +71,7 @@ func (m *memory) root(kind Step, tag string) *Place {
 // instantiate makes a new instance of a local or made root, which holds v.
 func (m *memory) instantiate(p *Place, v value) *Place {
 	p.many = p.many || p.exposed && p.born > 0
-	p.born, p.owner = m.tick(), nil
+	p.born, p.owner, p.nested = m.tick(), nil, m.code.frame.recursive()
 	m.births = append(m.births, p)
 	m.poke(p, v, true)
 	return p
@@ -187,7 +191,13 @@ func (m *memory) reach(values ...value) []*Place {
 // anything returns a value that can refer to all that values can.
 func (m *memory) anything(values ...value) value {
 	v := unknown
-	for _, p := range m.reach(values...) {
+	all := m.reach(values...)
+	if m.detail > inlined { // where there are many, the outermost are enough
+		all = slices.DeleteFunc(slices.Clone(all), func(p *Place) bool {
+			return p.given() && slices.ContainsFunc(all, func(q *Place) bool { return q != p && p.Within(q) })
+		})
+	}
+	for _, p := range all {
 		if p.fn == nil {
 			p = p.child(step{kind: Beyond})
 		}

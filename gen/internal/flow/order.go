@@ -88,7 +88,7 @@ func (o *orderCheck) noteWrite(p *Place, how effect, v value) {
 		if p.Root.born > t.started || how.kind == spare {
 			continue
 		}
-		a := access{Site: o.code.site(), place: p, kind: how.kind}
+		a := access{Site: o.code.site(), place: p, kind: how.kind, vague: how.perhaps}
 		fixed := v.whole().fixed() && a.kind == overwrite
 		if a.steady = fixed || how.age > 0 && how.age < t.started; a.steady && a.kind == overwrite {
 			if a.kind = idempotent; fixed {
@@ -124,17 +124,28 @@ func (o *orderCheck) judgeAccesses(l *loop) {
 		for i, other := range slices.Insert(slices.Clone(l.accesses), 0, w) {
 			// Once a gap is filled, the place looks the same whichever turn filled it.
 			filled := w.kind == filling && other.kind == read && other.place == w.place && i > position
-			if filled || !w.place.overlaps(other.place) || l.apart(w, other) || w.commutes(other) {
+			if filled || !w.place.overlaps(other.place) || w.commutes(other) {
 				continue
 			}
-			name := w.place.String()
+			if l.apart(w, other) {
+				if l.collide(w, other) && other.kind != read {
+					o.doubt(l, w.Site, "the keys of "+w.place.String()+" can collide", sortKeys)
+				}
+				continue
+			}
+			name, report := w.place.String(), o.fault
+			// A library's author may know why a write that depends on a read commutes.
+			isRead := func(a access) bool { return a.kind == read && a.place.overlaps(w.place) }
+			if w.vague || !o.code.p.OwnsPos(w.Pos) && slices.ContainsFunc(l.accesses, isRead) {
+				report = o.doubt
+			}
 			switch {
 			case w.kind == floatSum:
-				o.fault(l, w.Site, "the rounding of "+name+" depends on the order of its terms", sortKeys)
+				report(l, w.Site, "the rounding of "+name+" depends on the order of its terms", sortKeys)
 			case other.kind == read:
-				o.fault(l, other.Site, "one turn writes "+name+" and another reads it", sortKeys)
+				report(l, other.Site, "one turn writes "+name+" and another reads it", sortKeys)
 			default:
-				o.fault(l, w.Site, "several turns write "+name, sortKeys)
+				report(l, w.Site, "several turns write "+name, sortKeys)
 			}
 		}
 	}

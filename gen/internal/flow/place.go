@@ -3,9 +3,8 @@ package flow
 import (
 	"cmp"
 	"go/ast"
-	"go/constant"
+	"go/token"
 	"go/types"
-	"strconv"
 )
 
 // A Place is a piece of memory: a root, or a step from another place. Places
@@ -19,6 +18,10 @@ type Place struct {
 	Key   Term       // for Element
 	Index int        // for Param
 	Var   *types.Var // for Global
+	// Type is nil if unknown. That of a slice's array or a map's table is the slice or map type.
+	Type types.Type
+
+	field *types.Var // for Field, if known
 
 	id, depth int
 	name      string
@@ -32,8 +35,10 @@ type Place struct {
 	born    int    // when the newest instance was made
 	exposed bool   // a pointer or closure refers to it
 	many    bool   // older instances may be alive, so no write replaces its value
+	nested  bool   // a recursive function makes it
 	owner   *Place // the package variable whose initialiser made it
 	fn      *callable
+	origin  origin
 
 	instances *instances
 }
@@ -101,6 +106,13 @@ func (m *memory) newRoot(kind Step, name string) *Place {
 	return p
 }
 
+// An origin names the code that makes a root, alike in every walk.
+type origin struct {
+	pos token.Pos
+	tag string
+	via token.Pos // the call whose summary first brought it along
+}
+
 // A rootKey names the local or made thing that one node has in one frame.
 type rootKey struct {
 	frame *frame
@@ -112,7 +124,7 @@ func (p *Place) child(s step) *Place {
 	switch {
 	case p.Step == Beyond:
 		return p
-	case p.depth >= maxDepth, s.kind == Pointee && p.recurs():
+	case p.depth >= maxDepth, s.kind == Pointee && (p.recurs() || p.mem.detail == collapsed && p.links()):
 		s = step{kind: Beyond}
 	}
 	if c := p.children[s]; c != nil {
@@ -124,6 +136,7 @@ func (p *Place) child(s step) *Place {
 		plural:  p.plural || s.kind == Element,
 		varying: p.varying || s.kind == Element && !s.key.fixed(),
 	}
+	c.inferType()
 	if p.children == nil {
 		p.children = map[step]*Place{}
 	}
@@ -224,93 +237,4 @@ func (p *Place) String() string {
 	default:
 		return cmp.Or(p.name, "(new value)")
 	}
-}
-
-// A Term is what a value is known to equal.
-type Term struct {
-	Kind Kind
-	// Const is set for Const. It is interned, so that == compares terms.
-	Const constant.Value
-	// Place is set for Entry, and Offset is added to the integer that it held.
-	Place  *Place
-	Offset int
-
-	loop    *loop
-	derived derivation // for a LoopKey
-	call    int        // for an outcome
-}
-
-// A derivation maps each key of a loop to another, by an expression or by putting
-// it in a struct's field. The zero value leaves the key as it is.
-type derivation struct {
-	expr  ast.Node
-	field string
-}
-
-// isPlainKey reports whether t is a loop's key as the loop gave it.
-func (t Term) isPlainKey() bool { return t.Kind == LoopKey && t.derived == derivation{} }
-
-// A Kind is a form of [Term].
-type Kind int
-
-const (
-	bottom Kind = iota // there is no such value
-	// Unknown is any value.
-	Unknown
-	// Const is a constant.
-	Const
-	// Entry is what a place held on entry.
-	Entry
-	// LoopKey is the key, or index, of the current turn of a loop.
-	LoopKey
-	keyPart  // a field of a loop's key
-	zero     // the zero value
-	nilError // an interface that is nil
-	nonNil   // anything but nil
-	outcome  // the error of one call
-	grown    // the slice that Place held on entry, with more appended
-	absent   // the map that Place held on entry, found to be nil
-	full     // a slice with no spare capacity
-)
-
-// KeysOf returns the place whose value on entry t is a key of, or nil.
-func (t Term) KeysOf() *Place {
-	if !t.isPlainKey() || t.loop.over.Kind != Entry {
-		return nil
-	}
-	return t.loop.over.Place
-}
-
-// fixed reports whether t means one value all through the run.
-func (t Term) fixed() bool {
-	return t.Kind == Const || t.Kind == zero || t.Kind == nilError || t.Kind == Entry && !t.Place.varying
-}
-
-func distinctConstants(a, b Term) bool { return a.Kind == Const && b.Kind == Const && a != b }
-
-func (t Term) join(u Term) Term {
-	if t.Kind > u.Kind {
-		t, u = u, t
-	}
-	switch {
-	case t == u, t.Kind == bottom:
-		return u
-	case t.Kind == Entry && u.Kind == grown && t.Place == u.Place:
-		return u
-	case t.Kind == Entry && u.Kind == absent && t.Place == u.Place:
-		return t
-	}
-	return unknown.term
-}
-
-func (t Term) String() string {
-	switch {
-	case t.Kind == Const:
-		return t.Const.String()
-	case t.Kind == Entry && t.Offset == 0:
-		return t.Place.String()
-	case t.Kind == Entry && t.Offset > 0:
-		return t.Place.String() + "+" + strconv.Itoa(t.Offset)
-	}
-	return "…"
 }

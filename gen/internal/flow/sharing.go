@@ -14,7 +14,8 @@ type Sharing struct {
 	Kind string
 	// First and Second are the places. First may be in a package variable.
 	First, Second *Place
-	// Incidental says that it is a slice inside a struct that was copied.
+	// Incidental says that it is a slice inside a struct that was copied, or what an
+	// interface may hold.
 	Incidental bool
 }
 
@@ -29,61 +30,9 @@ func (sc *sharingCheck) wrote(s *store) {
 	for _, w := range s.writes {
 		w.repeated, w.permutes = sc.code.straight, sc.code.sorts > 0 || sc.code.frame.isSwap()
 		if s.typ != nil {
-			w.holds = union(w.holds, sc.holdsOf(w.Place, s.value, s.typ, false))
+			w.holds = union(w.holds, sc.mem.holdsOf(w.Place, s.value, s.typ, false))
 		}
 	}
-}
-
-// A hold is a reference to object that a write leaves at place.
-type hold struct {
-	place, object *Place
-	kind          string
-	incidental    bool
-	full          bool // a slice that cannot grow into its neighbour
-	uncertain     bool // the value may be another object
-}
-
-// holdsOf returns the references in the value v of type t, stored at p.
-func (sc *sharingCheck) holdsOf(p *Place, v value, t types.Type, copied bool) []hold {
-	if !holdsRefs(sc.code.p, t) || p.Step == Beyond {
-		return nil
-	}
-	var holds []hold
-	var kind string
-	switch t := source.Core(t).(type) {
-	case *types.Struct:
-		for field := range t.Fields() {
-			if !field.Exported() && !sc.code.p.Owns(field) && source.Path(field) != "math/big" {
-				continue // a type that keeps its pointers private is meant to be copied
-			}
-			s := fieldStep(field.Name())
-			_, explicit := v.parts[s]
-			holds = append(holds, sc.holdsOf(p.child(s), v.part(s), field.Type(), copied || !explicit)...)
-		}
-		return holds
-	case *types.Array:
-		return sc.holdsOf(p.child(anyElement), v.part(anyElement), t.Elem(), true)
-	case *types.Pointer:
-		kind = "pointer"
-	case *types.Map:
-		kind = "map"
-	case *types.Slice:
-		kind = "slice"
-	default:
-		return nil
-	}
-	for _, object := range v.targets() {
-		if object.Step == Beyond {
-			continue
-		}
-		holds = append(holds, hold{p, object, kind, copied && kind == "slice", v.term.Kind == full, len(v.targets()) > 1})
-		if object.Step == Local && kind == "pointer" { // what was put in a variable has not been recorded
-			inner := sc.holdsOf(p.child(step{kind: Pointee}), sc.mem.peek(object), elemOf(t), copied)
-			// What foreign code has filled in, as in new(big.Int).Set(n), seems to refer to itself.
-			holds = append(holds, slices.DeleteFunc(inner, func(h hold) bool { return h.object == object && h.kind != kind })...)
-		}
-	}
-	return holds
 }
 
 // A holding is a hold, with the write that made it.
@@ -100,7 +49,7 @@ func (sc *sharingCheck) conclude(end *ending, trace *Trace) {
 	}
 	made := map[*Write]bool{}
 	for k := range sc.mem.env.marks {
-		made[k.write] = true
+		made[k.write] = made[k.write] || k.kind == wrote
 	}
 	writes := slices.DeleteFunc(slices.Clone(trace.Writes), func(w *Write) bool { return !made[w] })
 	var held []holding
@@ -109,11 +58,16 @@ func (sc *sharingCheck) conclude(end *ending, trace *Trace) {
 			continue
 		}
 		for _, h := range w.holds {
-			if h := (holding{h, w}); !h.undone(writes) {
+			if h := (holding{h, w}); !h.undone(writes) && !h.object.is(source.Derived) {
 				held = append(held, h)
 			}
 		}
 	}
+	// Not all that the state can reach is stored, if it has derived fields or private parts.
+	partly, stored := len(sc.code.p.Derived)+len(sc.code.p.Whole) > 0, sc.storedRoots(writes)
+	held = slices.DeleteFunc(held, func(h holding) bool {
+		return !stored[h.place.Root] && (partly || !sc.code.p.OwnsPos(h.by.Pos))
+	})
 	for _, h := range held {
 		if first, incidental := otherHolder(h, held, writes); first != nil {
 			trace.Shared = append(trace.Shared, Sharing{h.by.Site, h.kind, located(first, held), located(h.place, held), incidental})
@@ -121,12 +75,28 @@ func (sc *sharingCheck) conclude(end *ending, trace *Trace) {
 	}
 }
 
+// storedRoots returns the receiver, and the objects that writes leave in its stored fields.
+func (sc *sharingCheck) storedRoots(writes []*Write) map[*Place]bool {
+	stored := map[*Place]bool{sc.mem.state: true}
+	for size := 0; size < len(stored); {
+		size = len(stored)
+		for _, w := range writes {
+			for _, h := range w.holds {
+				if stored[h.place.Root] {
+					stored[h.object.Root] = true
+				}
+			}
+		}
+	}
+	return stored
+}
+
 // located returns p as a path from the state, if p is in something new that the
 // state holds, such as the result of an append.
 func located(p *Place, held []holding) *Place {
 	if p.Parent != nil {
 		if parent := located(p.Parent, held); parent != p.Parent {
-			return parent.child(p.last())
+			return parent.child(p.last()).describe(p.field)
 		}
 		return p
 	}
@@ -208,7 +178,7 @@ func identifiable(p *Place) bool {
 // if sameTurn is set.
 func (w *Write) follows(earlier *Write, sameTurn bool) bool {
 	for k := range w.after {
-		if k.write == earlier && (!sameTurn || !k.earlier) {
+		if k.kind == wrote && k.write == earlier && (!sameTurn || !k.earlier) {
 			return true
 		}
 	}

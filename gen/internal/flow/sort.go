@@ -12,29 +12,90 @@ import (
 // A sorting watches the comparisons of one sort. A sort removes the order of a
 // map only if it leaves no two different elements tied.
 type sorting struct {
-	elem   value
-	total  bool
+	code  *cursor
+	lists []*Place
+	elem  value
+
+	total  bool     // whole elements are compared, or something unique in them
+	keys   []*loop  // the loops whose keys are compared
 	fields []string // those that are compared
+	// blurred says that what would settle every tie is compared only through a
+	// computation, which can give two elements one result.
+	blurred bool
 }
 
 // identifying matches the names of fields that are trusted to be unique.
 var identifying = regexp.MustCompile(`^(?i:id|key|name|seq|uuid)$`)
+
+// faithful matches the calls that give different values different results.
+var faithful = regexp.MustCompile(`\.(String|Bytes|UnixNano|UTC|Itoa|FormatInt|FormatUint|Get[A-Z]\w*)$`)
+
+// tag marks v as an element of the sort, if it was read from one of places as such.
+func (s *sorting) tag(v value, places []*Place) value {
+	if s != nil && v.term.Kind != LoopKey && len(v.parts) == 0 &&
+		slices.ContainsFunc(places, func(p *Place) bool { return p.Step == Element && slices.Contains(s.lists, p.Parent) }) {
+		return v.as(sortee)
+	}
+	return v
+}
 
 // compared notes that the operand e, with value v, decides an order.
 func (s *sorting) compared(e ast.Expr, v value) {
 	if s == nil {
 		return
 	}
-	isElement := !s.elem.holdsKey() && len(v.refs) == 0 && types.Identical(typeOf(v), typeOf(s.elem))
-	s.total = s.total || v.holdsKey() || v.term.Kind == keyPart && s.elem.term.Kind != LoopKey || isElement
-	for n := range ast.Preorder(e) {
-		if sel, ok := n.(*ast.SelectorExpr); ok {
+	s.keys = union(s.keys, v.keyLoops())
+	s.total = s.total || v.term.Kind == LoopKey && s.elem.term.Kind == LoopKey || v.term.Kind == keyPart && s.elem.term.Kind != LoopKey
+	if len(s.elem.keyLoops()) == 0 && len(v.refs) == 0 && types.Identical(typeOf(v), typeOf(s.elem)) {
+		s.total = s.total || v.term.Kind == sortee || source.Struct(typeOf(v)) != nil
+	}
+	ast.PreorderStack(e, nil, func(n ast.Node, stack []ast.Node) bool {
+		if sel, ok := n.(*ast.SelectorExpr); ok && slices.ContainsFunc(stack, s.loses) {
+			s.blurred = s.blurred || identifying.MatchString(sel.Sel.Name)
+		} else if ok {
 			s.total = s.total || identifying.MatchString(sel.Sel.Name)
 			s.fields = append(s.fields, sel.Sel.Name)
 		}
-	}
+		return true
+	})
 	if st := source.Struct(typeOf(s.elem)); st != nil && !s.total {
 		s.total = !slices.ContainsFunc(slices.Collect(st.Fields()), func(f *types.Var) bool { return !slices.Contains(s.fields, f.Name()) })
+	}
+}
+
+// loses reports whether n can give one result for different operands.
+func (s *sorting) loses(n ast.Node) bool {
+	switch n := n.(type) {
+	case *ast.BinaryExpr:
+		return true
+	case *ast.SliceExpr:
+		return n.Low != nil || n.High != nil
+	case *ast.CallExpr:
+		sel, _ := n.Fun.(*ast.SelectorExpr)
+		isGetter := sel != nil && len(n.Args) == 0 && identifying.MatchString(sel.Sel.Name)
+		return !isGetter && !s.code.frame.info.Types[n.Fun].IsType() && !faithful.MatchString(s.code.calleeName(n))
+	}
+	return false
+}
+
+// keyLoops returns the loops whose key v is, or has as a field.
+func (v value) keyLoops() (loops []*loop) {
+	for _, s := range v.steps() {
+		if term := v.parts[s].term; term.Kind == LoopKey {
+			loops = append(loops, term.loop)
+		}
+	}
+	if v.term.Kind == LoopKey {
+		loops = append(loops, v.term.loop)
+	}
+	return loops
+}
+
+// signed is compared for e < 0 and its kin, which say something of two elements
+// only if e is a comparison of them.
+func (s *sorting) signed(e ast.Expr) {
+	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && len(call.Args) > 0 {
+		s.compared(call.Args[len(call.Args)-1], unknown)
 	}
 }
 
@@ -53,22 +114,12 @@ func (c *cursor) isCompare(fn types.Object) bool {
 	return !c.p.Owns(fn) && (fn.Name() == "Compare" || fn.Name() == "Cmp")
 }
 
-// holdsKey reports whether v is a loop's key, or has it as a field.
-func (v value) holdsKey() bool {
-	for _, part := range v.parts {
-		if part.term.Kind == LoopKey {
-			return true
-		}
-	}
-	return v.term.Kind == LoopKey
-}
-
 // sortBy sorts a slice, with the comparison in less if there is one. That takes
 // two elements or, if byIndex is set, their indices.
 func (lib *library) sortBy(slice value, less []value, byIndex bool) {
 	lib.order.sort(slice.targets(), elemOf(typeOf(slice)), func(s *sorting) {
 		s.total = len(less) == 0
-		operand := s.elem
+		operand := s.tag(s.elem, children(s.lists, anyElement))
 		if byIndex {
 			operand = unknown
 		}
@@ -100,7 +151,7 @@ func (lib *library) sortInterface(fn *types.Func, v value) {
 func (o *orderCheck) sort(lists []*Place, elem types.Type, run func(*sorting)) {
 	loops, marks := o.unsortedBy(lists), o.unsortedMarks(lists)
 	o.mem.env.unmark(func(k mark) bool { return slices.Contains(marks, k) && (!k.several || o.code.loops > 0) })
-	s := &sorting{elem: o.mem.peekAll(children(lists, anyElement))}
+	s := &sorting{code: o.code, lists: lists, elem: o.mem.peekAll(children(lists, anyElement))}
 	if elem != types.Typ[types.Invalid] {
 		s.elem = o.code.typed(s.elem, elem)
 	}
@@ -113,10 +164,14 @@ func (o *orderCheck) sort(lists []*Place, elem types.Type, run func(*sorting)) {
 	}
 	// Where the map's keys are at hand and left out, ties are a plain oversight.
 	report := o.doubt
-	if s.elem.holdsKey() && (source.Struct(typeOf(s.elem)) != nil || source.Is(typeOf(s.elem), types.IsOrdered)) {
+	if len(s.keys) == 0 && !s.blurred && len(s.elem.keyLoops()) > 0 && (source.Struct(typeOf(s.elem)) != nil || source.Is(typeOf(s.elem), types.IsOrdered)) {
 		report = o.fault
 	}
 	for _, l := range loops {
+		// The key of one loop tells apart only what that loop alone put in the list.
+		if len(s.keys) > 0 && (slices.Contains(s.keys, l) || !slices.ContainsFunc(s.keys, l.nestsWith)) {
+			continue
+		}
 		report(l, o.code.site(), "elements that tie stay in that order after the sort",
 			"break ties by the map's key, or mark the sort //syncgen:allow REASON if there can be none")
 	}

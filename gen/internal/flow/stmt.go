@@ -111,6 +111,9 @@ func (st *statements) exec(s ast.Stmt, label string) {
 		st.within(token.BREAK, label, func() { st.clauses(s.Body, false, st.exprs.eval(switchedOn(s))) })
 	case *ast.SelectStmt:
 		st.within(token.BREAK, label, func() { st.selectStmt(s) })
+	case *ast.EmptyStmt:
+	default:
+		st.unknown(s)
 	}
 }
 

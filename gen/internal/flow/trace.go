@@ -3,8 +3,9 @@
 //
 // It is an abstract interpreter. It runs the function once over all paths, with
 // the user's helpers and closures run in line, loops and recursion run until
-// nothing changes, and foreign code known by rules. It works on syntax, because
-// the code may have type errors and so has no SSA form.
+// nothing changes, and the standard library known by rules. If that takes too long,
+// it starts again with a summary of each function. It works on syntax, because the
+// code may have type errors and so has no SSA form.
 //
 // Memory is a forest of [Place] values. What the function is given is taken to
 // be a tree, as a state must be: no two paths into it lead to the same memory.
@@ -37,13 +38,25 @@ type Trace struct {
 	Shared []Sharing
 	// Lent holds the returns of an error that refers to the receiver's memory.
 	Lent []Site
-	// Entered holds the functions that were run in line.
+	// Unkept holds the ways in which the outcome depends on what a snapshot does not keep.
+	Unkept []Doubt
+	// Lost holds the writes to an argument's memory that nothing reads, keeps or returns.
+	Lost []*Write
+	// Suspects holds what standard code may write through a value built from the receiver.
+	Suspects []Suspect
+	// Unread holds the calls of library functions that could not be followed.
+	Unread []Call
+	// Unknown holds the code that the walk has no rule for.
+	Unknown []Site
+	// Entered holds the functions that were followed.
 	Entered map[*source.Decl]bool
 
+	// Summarised says that calls were not run in line, so that more seems possible than is.
+	Summarised bool
 	// Incomplete says that there was too much code to follow.
 	Incomplete bool
-	// Unreliable says that the places of the writes cannot be trusted, because
-	// the code uses unsafe or leans on an order of evaluation that Go leaves open.
+	// Unreliable says that the places of the writes cannot be trusted, because the
+	// code is unknown, uses unsafe, or leans on an order of evaluation that Go leaves open.
 	Unreliable bool
 
 	returned []*Place // what the results can refer to
@@ -58,11 +71,36 @@ type Write struct {
 	Certain bool
 	// Carries is what the written value can refer to.
 	Carries []*Place
+	// Drops is a local field that is lost when its whole struct is overwritten.
+	Drops *Place
+
+	value value      // for a summary
+	typ   types.Type // for a summary; may be nil
 
 	holds    []hold
 	after    map[mark]bool // the writes that can precede this one
 	repeated bool          // it is made on every turn of a loop
 	permutes bool          // it is a part of a sort or a swap, which keep every element
+}
+
+// A Doubt is code that is likely to be wrong.
+type Doubt struct {
+	Site
+	What, Mend string
+}
+
+// A Suspect is a place that a call may write.
+type Suspect struct {
+	Site
+	Place *Place
+}
+
+// A Call is a call of a library's function.
+type Call struct {
+	Site
+	Func *types.Func
+	// Exposes says that the function is handed a way to write to the receiver.
+	Exposes bool
 }
 
 // An Op is a kind of write.
@@ -102,6 +140,14 @@ func (s Site) Chain() []types.Object {
 	return slices.Compact(chain)
 }
 
+// Own returns where the user's code holds s, or makes the call that leads to it.
+func (s Site) Own(p *source.Program) token.Pos {
+	for !p.OwnsPos(s.Pos) && s.frame != nil {
+		s = s.frame.call
+	}
+	return s.Pos
+}
+
 // Waived reports whether s, or a call that led to it, is marked //syncgen:allow.
 func (s Site) Waived(p *source.Program) bool {
 	for ; s.frame != nil; s = s.frame.call {
@@ -115,12 +161,17 @@ func (s Site) Waived(p *source.Program) bool {
 // Of returns the trace of a function or package variable.
 func Of(p *source.Program, d *source.Decl) *Trace {
 	return source.Memo(p, d, func() *Trace {
-		w := newWalk(p)
-		if d.Func != nil {
-			w.runFunction(d)
-		} else if d.Value != nil {
-			w.finish([]value{w.exprs.initialiser(d)}, false)
+		for level := inlined; ; level++ {
+			w := newWalk(p, level, traceBudget)
+			w.askAll()
+			if d.Func != nil {
+				w.runFunction(d)
+			} else if d.Value != nil {
+				w.finish([]value{w.exprs.initialiser(d)}, false)
+			}
+			if w.trace.Summarised = level > inlined; !w.trace.Incomplete || level == collapsed || p.IsFrozen() {
+				return w.trace
+			}
 		}
-		return w.trace
 	})
 }

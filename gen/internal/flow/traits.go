@@ -94,3 +94,9 @@ func holdsCode(t types.Type, within []types.Type) bool {
 	}
 	return false
 }
+
+// isInterface reports whether t is an interface, and not a type parameter.
+func isInterface(t types.Type) bool {
+	_, generic := types.Unalias(t).(*types.TypeParam)
+	return types.IsInterface(t) && !generic
+}

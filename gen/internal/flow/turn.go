@@ -1,6 +1,9 @@
 package flow
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A loop is a range statement, or a library function that acts like one.
 type loop struct {
@@ -8,6 +11,9 @@ type loop struct {
 	over    Term    // what it ranges over
 	started int     // when it last began
 	from    []*loop // the loops whose keys are in the list that it ranges over
+	around  []*loop // the loops in map order that it has run within
+	// rows says that it ranges over structs, which can differ though their keys are equal.
+	rows bool
 
 	// These are kept only if the order is a map's.
 	accesses []access
@@ -42,6 +48,9 @@ func (o *orderCheck) iterate(l *loop, unordered bool, next func(key Term) (value
 		o.turns = append(slices.Clip(outer), t)
 	}
 	defer func() { o.turns = outer }()
+	for _, around := range outer {
+		l.around = union(l.around, []*loop{around.loop})
+	}
 	isTurnMark := func(k mark) bool { return k.kind == turnWrote && k.loop == l }
 
 	var sorted []mark // the lists that every turn sorts
@@ -70,6 +79,7 @@ type access struct {
 	kind   effectKind
 	value  Term // of an idempotent write
 	owned  bool // the place belongs to the turn's own element
+	vague  bool // it comes from a summary
 	steady bool // what is written, or added, is the same on every turn
 }
 
@@ -110,9 +120,38 @@ func (l *loop) keyOf(p *Place) *Place {
 func (l *loop) apart(a, b access) bool {
 	x, y := l.keyOf(a.place), l.keyOf(b.place)
 	if x != nil && y != nil {
-		return x.depth == y.depth && x.Key.derived == y.Key.derived
+		return x.depth == y.depth && x.Key.derived.expr == y.Key.derived.expr && x.Key.derived.field == y.Key.derived.field
 	}
 	return (x != nil || a.owned) && (y != nil || b.owned)
+}
+
+// nestsWith reports whether one of two different loops has run within the other.
+func (l *loop) nestsWith(other *loop) bool {
+	return l != other && (slices.Contains(l.around, other) || slices.Contains(other.around, l))
+}
+
+// collide reports whether two accesses that seem to be apart can have equal keys
+// on different turns.
+func (l *loop) collide(a, b access) bool {
+	x, y := l.keyOf(a.place), l.keyOf(b.place)
+	if x == nil || y == nil {
+		return false
+	}
+	p, q := x.Key.derived.affix, y.Key.derived.affix
+	if len(p) > len(q) {
+		p, q = q, p
+	}
+	if p != q && (strings.HasPrefix(q, p) || strings.HasSuffix(q, p)) {
+		return true
+	}
+	// A list that nested loops have filled repeats the keys of each.
+	return l.rows && slices.ContainsFunc(l.from, func(other *loop) bool {
+		return other.nestsWith(x.Key.loop) && !a.place.isKeyedBy(other)
+	})
+}
+
+func (p *Place) isKeyedBy(l *loop) bool {
+	return p != nil && (p.Key.loop == l || p.Parent.isKeyedBy(l))
 }
 
 func (a access) commutes(b access) bool {

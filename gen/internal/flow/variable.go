@@ -34,6 +34,7 @@ func (m *memory) declare(v *types.Var, initial value) *Place {
 	p := m.code.frame.vars[v]
 	if p == nil {
 		p = m.newRoot(Local, v.Name())
+		p.origin = origin{pos: v.Pos()}
 		m.code.frame.vars[v] = p
 		m.code.frame.own(p)
 	}
@@ -50,7 +51,7 @@ func (m *memory) declare(v *types.Var, initial value) *Place {
 	if p.instances == nil {
 		return m.instantiate(p, initial)
 	}
-	m.births, p.born, p.owner = append(m.births, p), m.tick(), nil
+	m.births, p.born, p.owner, p.nested = append(m.births, p), m.tick(), nil, m.code.frame.recursive()
 	return m.instantiate(p.instances.newest, initial)
 }
 

@@ -34,6 +34,10 @@ type client interface {
 	read(places []*Place)
 	// wrote says that a store is about to change the memory.
 	wrote(s *store)
+	// grew says that an append to one of old leaves its result there or in made.
+	grew(old []*Place, made *Place)
+	// equated says that two values are compared with ==.
+	equated(x, y value)
 	// raised says that a value of the user's own type is returned as an error.
 	raised(err value)
 	// conclude adds the client's answer to the trace.
@@ -43,9 +47,11 @@ type client interface {
 // deaf is embedded by a client, for the events that it has no use for.
 type deaf struct{}
 
-func (deaf) read([]*Place) {}
-func (deaf) wrote(*store)  {}
-func (deaf) raised(value)  {}
+func (deaf) read([]*Place)         {}
+func (deaf) wrote(*store)          {}
+func (deaf) grew([]*Place, *Place) {}
+func (deaf) equated(_, _ value)    {}
+func (deaf) raised(value)          {}
 
 // A store puts a value in one of some places.
 type store struct {
@@ -64,9 +70,9 @@ type ending struct {
 	globals []*Place // what the package variables can refer to
 }
 
-func newWalk(p *source.Program) *walk {
+func newWalk(p *source.Program, level detail, budget int) *walk {
 	code := &cursor{p: p}
-	mem := newMemory(code)
+	mem := newMemory(code, level, budget)
 	w := &walk{code: code, mem: mem, trace: &Trace{Entered: map[*source.Decl]bool{}}}
 	w.stmts = &statements{walk: w}
 	w.exprs = &expressions{walk: w, quiet: map[ast.Expr]bool{}, globals: map[*types.Var]*Place{}}
@@ -74,8 +80,34 @@ func newWalk(p *source.Program) *walk {
 	w.lib, w.unseen, w.idioms = &library{w}, &unseen{w}, &idioms{w}
 	w.writes = &writeLog{code: code, mem: mem, index: map[writeKey]*Write{}}
 	w.order = &orderCheck{code: code, mem: mem}
-	w.clients = []client{w.order, &sharingCheck{code: code, mem: mem}, &lendingCheck{code: code, mem: mem}}
+	w.clients = []client{w.order}
 	return w
+}
+
+// askAll adds the clients whose answers only a marked function needs.
+func (w *walk) askAll() {
+	code, mem := w.code, w.mem
+	w.clients = append(w.clients, &sharingCheck{code: code, mem: mem}, &lendingCheck{code: code, mem: mem})
+	if !code.p.IsFrozen() {
+		w.clients = append(w.clients, &capacityCheck{code: code, mem: mem}, &identityCheck{code: code, mem: mem},
+			&argumentCheck{code: code, mem: mem})
+	}
+}
+
+// unknown notes code that the walk has no rule for, such as a later Go's syntax.
+func (w *walk) unknown(n ast.Node) {
+	w.trace.Unknown = union(w.trace.Unknown, []Site{{n.Pos(), w.code.frame}})
+	w.trace.Unreliable = true
+}
+
+// distrust notes that the current code may write elsewhere than it seems to. In a
+// library that is still within what the library was given.
+func (w *walk) distrust() {
+	if w.code.inLibrary() {
+		w.calls.murky = true
+	} else {
+		w.trace.Unreliable = true
+	}
 }
 
 // tell passes an event to every client.
@@ -89,7 +121,7 @@ func (w *walk) tell(event func(client)) {
 func (w *walk) load(places []*Place) value {
 	w.tell(func(c client) { c.read(places) })
 	w.code.frame.reads = append(w.code.frame.reads, places...)
-	return w.mem.peekAll(places)
+	return w.order.sorting.tag(w.mem.peekAll(places), places)
 }
 
 // store writes v, of type t, to one of places.
@@ -104,7 +136,7 @@ func (w *walk) storeAs(how effect, places []*Place, v value, t types.Type, op Op
 	w.tell(func(c client) { c.wrote(s) })
 	for _, p := range places {
 		if op != Extend {
-			w.mem.poke(p, v, len(places) == 1 && op != Touch)
+			w.mem.poke(p, v, len(places) == 1 && op != Touch && !how.perhaps)
 		}
 	}
 }
@@ -120,7 +152,8 @@ func (w *walk) start(d *source.Decl) []value {
 	var args []value
 	if recv := sig.Recv(); recv != nil {
 		state.name = recv.Name()
-		if isPointer(recv.Type()) {
+		if state.Type = recv.Type(); isPointer(recv.Type()) {
+			state.Type = elemOf(recv.Type())
 			args = append(args, pointerTo(state))
 		} else {
 			args = append(args, state.initial())
@@ -128,7 +161,7 @@ func (w *walk) start(d *source.Decl) []value {
 	}
 	for i := range sig.Params().Len() {
 		param := w.mem.newRoot(Param, sig.Params().At(i).Name())
-		param.Index = i
+		param.Index, param.Type = i, sig.Params().At(i).Type()
 		arg := param.initial()
 		arg.spread = true
 		args = append(args, arg)
@@ -146,7 +179,7 @@ func (w *walk) runFunction(d *source.Decl) {
 		w.mem.env.given(err, false)
 	}
 	if sig.Recv() == nil && len(results) > 0 {
-		w.code.frame = &frame{body: body{decl: d}}
+		w.code.frame, w.mem.state.Type = &frame{body: body{decl: d}}, sig.Results().At(0).Type()
 		w.store([]*Place{w.mem.state}, results[0], sig.Results().At(0).Type(), Set)
 	}
 	w.finish(results, returnsError(sig))
@@ -166,7 +199,7 @@ func (w *walk) finish(results []value, endsInError bool) {
 	env := w.mem.env.clone()
 	w.calls.runUncalled()
 	w.mem.env = env
-	w.trace.Writes = w.writes.writes
+	w.trace.Writes, w.trace.Suspects = w.writes.writes, w.writes.suspects
 	w.tell(func(c client) { c.conclude(end, w.trace) })
 	w.trace.Incomplete = w.mem.exhausted()
 }

@@ -1,6 +1,12 @@
 package flow
 
-import "maps"
+import (
+	"cmp"
+	"go/types"
+	"maps"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
 
 // A writeLog answers what the code writes, and whether it can do so before it fails.
 type writeLog struct {
@@ -10,7 +16,11 @@ type writeLog struct {
 	writes []*Write
 	index  map[writeKey]*Write
 	// noticed holds the places of the writes that a caller could notice, in order.
-	noticed []*Place
+	noticed  []*Place
+	suspects []Suspect
+	latest   []*Write // see replay
+	// keepValues says that a summary will be made of the writes.
+	keepValues bool
 }
 
 // A writeKey identifies a Write.
@@ -24,17 +34,24 @@ type writeKey struct {
 func (wl *writeLog) add(s *store) []*Write {
 	var made []*Write
 	for _, p := range s.places {
-		if w := wl.record(p, s.value, s.op, len(s.places) == 1); w != nil {
+		if w := wl.record(p, s); w != nil {
 			made = append(made, w)
 		}
 	}
+	var carried []*Place
+	if len(made) > 0 {
+		carried = wl.mem.reach(s.value)
+	}
 	for _, w := range made {
+		w.Carries = union(w.Carries, carried)
 		wl.mem.env.marks[mark{kind: wrote, write: w}] = true
 	}
+	wl.latest = made
 	return made
 }
 
-func (wl *writeLog) record(p *Place, v value, op Op, only bool) *Write {
+func (wl *writeLog) record(p *Place, s *store) *Write {
+	v, op := s.value, s.op
 	if op != Extend && (p.given() || p.Root.exposed) {
 		wl.noticed = append(wl.noticed, p)
 	}
@@ -53,11 +70,40 @@ func (wl *writeLog) record(p *Place, v value, op Op, only bool) *Write {
 		wl.index[key] = w
 		wl.writes = append(wl.writes, w)
 	}
-	w.Certain = w.Certain && only && p.Step != Beyond
-	w.Carries = union(w.Carries, wl.mem.reach(v))
+	w.Certain = w.Certain && len(s.places) == 1 && p.Step != Beyond
+	if wl.keepValues {
+		w.value, w.typ = w.value.join(v), s.typ
+	}
+	if op == Set && s.typ != nil && p.Root == wl.mem.state && len(wl.code.p.Local) > 0 {
+		w.Drops = cmp.Or(w.Drops, droppedLocal(p, v))
+	}
 	maps.Copy(w.after, wl.mem.env.marks)
 	wl.mem.spend(len(wl.mem.env.marks))
 	return w
+}
+
+// droppedLocal returns a local field of the struct at p that v does not carry over.
+func droppedLocal(p *Place, v value) *Place {
+	if p.Type == nil || p.plural || !p.is(source.Stored) {
+		return nil
+	}
+	st, _ := p.Type.Underlying().(*types.Struct)
+	for i := 0; st != nil && i < st.NumFields(); i++ {
+		s := fieldStep(st.Field(i).Name())
+		if field := p.child(s); field.is(source.Local) && v.part(s).whole() != field.initial().term {
+			return field
+		} else if inner := droppedLocal(field, v.part(s)); inner != nil {
+			return inner
+		}
+	}
+	return nil
+}
+
+// suspect notes that unseen code may write to p, if that is in the receiver.
+func (wl *writeLog) suspect(p *Place) {
+	if p.Root == wl.mem.state {
+		wl.suspects = union(wl.suspects, []Suspect{{wl.code.site(), p}})
+	}
 }
 
 // failsClean reports whether no write to the receiver has been made on the paths

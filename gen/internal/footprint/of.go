@@ -17,7 +17,7 @@ func Of(p *source.Program, fn *types.Func) Footprint {
 		return Footprint{Everything: true}
 	}
 	trace := flow.Of(p, d)
-	b := &builder{fn: fn, trace: trace}
+	b := &builder{p: p, fn: fn, trace: trace}
 	places := b.places()
 	if trace.Incomplete || trace.Unreliable || slices.ContainsFunc(places, func(p Place) bool { return len(p.Path) == 0 }) {
 		return Footprint{Everything: true, FailsClean: trace.FailsClean}
@@ -26,15 +26,23 @@ func Of(p *source.Program, fn *types.Func) Footprint {
 }
 
 type builder struct {
+	p     *source.Program
 	fn    *types.Func
 	trace *flow.Trace
 }
 
 // places returns a place for each write. One with no path is the whole state.
 func (b *builder) places() []Place {
-	var places, created []Place
+	var places, created, aliased []Place
 	for _, w := range b.trace.Writes {
 		if w.Place.Root.Step != flow.Receiver || w.Op == flow.Extend {
+			continue
+		}
+		switch role, _ := w.Place.Role(); role {
+		case source.Local:
+			continue
+		case source.Derived: // It is rebuilt, but what it points to is not.
+			aliased = append(aliased, b.writtenBehind(w.Place)...)
 			continue
 		}
 		place, exact := b.place(w.Place)
@@ -48,7 +56,11 @@ func (b *builder) places() []Place {
 		places = append(places, place)
 		// What is moved can be written in its new place, under another name.
 		for _, moved := range w.Carries {
-			if moved.Root.Step == flow.Receiver && !moved.Within(w.Place) {
+			switch role, _ := moved.Role(); {
+			case moved.Root.Step != flow.Receiver, moved.Within(w.Place), role == source.Local:
+			case role == source.Derived:
+				aliased = append(aliased, b.movedBehind(moved)...)
+			default:
 				from, _ := b.place(moved)
 				places = append(places, from)
 			}
@@ -62,13 +74,21 @@ func (b *builder) places() []Place {
 			places = append(places, field)
 		}
 	}
-	return places
+	// A key that is read from the state may have been changed under another name.
+	for i, p := range places {
+		if p.Kind == Entry && p.Key.From == FromState && len(aliased) > 0 {
+			places[i] = Place{Path: p.Path}
+		}
+	}
+	return append(places, aliased...)
 }
 
 // place returns the smallest place that holds p, and whether it is p itself.
 func (b *builder) place(p *flow.Place) (place Place, exact bool) {
 	path, t, rest := b.fields(b.state(), p)
-	place = Place{Path: path}
+	if place = (Place{Path: path}); b.p.IsWhole(t) {
+		return place, false
+	}
 	if m, ok := t.Underlying().(*types.Map); ok && len(rest) >= 2 && rest[0].Step == flow.Pointee && rest[1].Step == flow.Element {
 		if key, ok := b.key(rest[1].Key, m.Key()); ok {
 			place.Kind, place.Key = Entry, key
@@ -106,7 +126,7 @@ func (b *builder) fields(t types.Type, p *flow.Place) (path []*types.Var, _ type
 // of reach, since such a struct is stored and copied as a whole.
 func (b *builder) field(t types.Type, name string) *types.Var {
 	st, _ := t.Underlying().(*types.Struct)
-	if st == nil {
+	if st == nil || b.p.IsWhole(t) {
 		return nil
 	}
 	var found *types.Var
@@ -149,6 +169,9 @@ func (b *builder) key(term flow.Term, want types.Type) (Key, bool) {
 	}
 	path, t, rest := b.fields(t, term.Place)
 	key.Path = path
+	if role, _ := term.Place.Role(); role != source.Stored {
+		return Key{}, false
+	}
 	return key, len(rest) == 0 && types.Identical(t, want)
 }
 

@@ -2,8 +2,9 @@
 // had never run, so that no output, however stale or damaged, affects the next.
 //
 // The user's modules are checked from source, for the analyses; all else comes
-// from the compiler's export data. go/packages cannot be asked for that mixture:
-// given an overlay, it checks even the standard library from source.
+// from the compiler's export data, until an analysis asks for a library's source.
+// go/packages cannot be asked for that mixture: given an overlay, it checks even
+// the standard library from source.
 package load
 
 import (
@@ -17,6 +18,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
 // A Package is a package that mentions syncgen's directives or holds its files.
@@ -25,6 +28,8 @@ type Package struct {
 	*packages.Package
 	// Local is the package itself, and those of the user's modules that it imports.
 	Local []*packages.Package
+	// Libraries reads the packages of other modules that Local imports, however indirectly.
+	Libraries source.Libraries
 	// Excluded are the package's other files: tests, and those that build
 	// constraints leave out. They are parsed as far as they can be.
 	Excluded []*ast.File
@@ -38,6 +43,9 @@ func Packages(ctx context.Context, dir, tags string, patterns []string) ([]*Pack
 	config := packages.Config{Context: ctx, Dir: dir}
 	if tags != "" {
 		config.BuildFlags = []string{"-tags=" + tags}
+	}
+	if err := checkToolchain(ctx, dir); err != nil {
+		return nil, err
 	}
 	folders, err := findFolders(config, patterns)
 	if err != nil || len(folders) == 0 {
@@ -61,12 +69,13 @@ func Packages(ctx context.Context, dir, tags string, patterns []string) ([]*Pack
 		return nil, err
 	}
 	var loaded []*Package
+	libraries := &libraries{checker: c, config: config, read: map[string]*packages.Package{}}
 	for _, root := range roots {
 		f := folders[root.Dir]
 		if f == nil {
 			return nil, fmt.Errorf("cannot load %s: %w", root.ID, listError(root))
 		}
-		p := &Package{Package: root, Outputs: f.outputs, Local: c.localTo(root)}
+		p := &Package{Package: root, Outputs: f.outputs, Local: c.localTo(root), Libraries: libraries.load}
 		for _, path := range f.sources {
 			if !slices.Contains(root.GoFiles, path) {
 				p.Excluded = append(p.Excluded, c.parseLeniently(path))

@@ -4,6 +4,10 @@
 // example.com/app, and those in a folder are its subpackages. A folder whose
 // name has a dot, like github.com/google/uuid, is another module's package.
 //
+// A field may be marked //syncgen:local or //syncgen:derived. A type is stored whole
+// if a function marked //syncgen:encode takes it. An interface that is marked
+// //syncgen:oneof is stored, and can hold the top package's types that implement it.
+//
 // A function or method is a probe if its doc comment has a line "// want: …".
 package probe
 
@@ -63,7 +67,7 @@ func Run(t *testing.T, dir string, check func(t *testing.T, p *source.Program, f
 // be undefined.
 func Load(tb testing.TB, archive string) Program {
 	tb.Helper()
-	l := &loader{tb: tb, fset: token.NewFileSet(), files: map[string][]*ast.File{}, done: map[string]*types.Package{}}
+	l := &loader{tb: tb, fset: token.NewFileSet(), files: map[string][]*ast.File{}, done: map[string]*packages.Package{}}
 	for _, f := range txtar.Parse([]byte(archive)).Files {
 		file, err := parser.ParseFile(l.fset, f.Name, f.Data, parser.ParseComments)
 		if err != nil {
@@ -78,8 +82,8 @@ func Load(tb testing.TB, archive string) Program {
 	if _, err := l.Import(module); err != nil {
 		tb.Fatal(err)
 	}
-	p := Program{Program: source.NewProgram(l.own)}
-	top := l.own[len(l.own)-1]
+	top := l.done[module]
+	p := Program{Program: source.NewProgram(l.own, func(path string) *packages.Package { return l.done[path] }, storage(top))}
 	for _, file := range top.Syntax {
 		for _, decl := range file.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Body != nil {
@@ -94,14 +98,14 @@ type loader struct {
 	tb    testing.TB
 	fset  *token.FileSet
 	files map[string][]*ast.File
-	done  map[string]*types.Package
+	done  map[string]*packages.Package
 	own   []*packages.Package
 }
 
 // Import implements [types.Importer].
 func (l *loader) Import(path string) (*types.Package, error) {
 	if pkg := l.done[path]; pkg != nil {
-		return pkg, nil
+		return pkg.Types, nil
 	}
 	if l.files[path] == nil {
 		libraries, err := loadLibraries()
@@ -111,22 +115,22 @@ func (l *loader) Import(path string) (*types.Package, error) {
 		return libraries[path], err
 	}
 	info := source.NewInfo()
-	config := types.Config{Importer: l, Error: func(err error) {
+	config := types.Config{Importer: l, FakeImportC: true, Error: func(err error) {
 		if text := err.Error(); !strings.Contains(text, "NotYetGenerated") && !strings.Contains(text, "and not used") {
 			l.tb.Error(err)
 		}
 	}}
 	pkg, _ := config.Check(path, l.fset, l.files[path], info) // config.Error has had the errors
-	l.done[path] = pkg
+	l.done[path] = &packages.Package{PkgPath: path, Fset: l.fset, Syntax: l.files[path], Types: pkg, TypesInfo: info}
 	if strings.HasPrefix(path, module) {
-		l.own = append(l.own, &packages.Package{PkgPath: path, Fset: l.fset, Syntax: l.files[path], Types: pkg, TypesInfo: info})
+		l.own = append(l.own, l.done[path])
 	}
 	return pkg, nil
 }
 
 var loadLibraries = sync.OnceValues(func() (map[string]*types.Package, error) {
 	pkgs, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, strings.Fields(`
-		bytes cmp container/heap container/list context crypto/rand crypto/sha256 encoding/binary encoding/hex
+		bytes cmp container/heap container/list context crypto/rand crypto/sha256 database/sql encoding/binary encoding/hex
 		encoding/json errors flag fmt hash/fnv hash/maphash io iter log log/slog maps math math/big math/rand
 		math/rand/v2 net net/netip net/url os path reflect regexp runtime slices sort strconv strings sync
 		sync/atomic time unicode unicode/utf8 unsafe github.com/syncgen/syncgen/runtime`)...)

@@ -14,7 +14,7 @@ import (
 // declaration, puts a type behind an interface, or makes a call by name.
 type edge struct {
 	pos   token.Pos
-	decl  *source.Decl
+	named types.Object
 	boxed types.Type
 	call  source.Dispatch
 }
@@ -76,9 +76,8 @@ func (s *scan) ident(id *ast.Ident) {
 	for arg := range s.info.Instances[id].TypeArgs.Types() {
 		s.box(arg)
 	}
-	obj := source.Used(s.info, id)
-	if d := s.p.Decl(obj); d != nil {
-		s.edges = append(s.edges, edge{pos: id.Pos(), decl: d})
+	if obj := source.Used(s.info, id); obj != nil {
+		s.edges = append(s.edges, edge{pos: id.Pos(), named: obj})
 	}
 	fn, ok := s.info.Uses[id].(*types.Func)
 	if !ok {
@@ -105,7 +104,9 @@ func (s *scan) call(call *ast.CallExpr) {
 	if fn != nil && !s.p.Owns(fn) {
 		for i, arg := range s.typesOf(call.Args) {
 			for _, implied := range source.Implied(fn, i, arg) {
-				s.edges = append(s.edges, edge{pos: call.Pos(), call: implied})
+				if s.p.IsFrozen() || !source.Needless(fn, implied.Name) {
+					s.edges = append(s.edges, edge{pos: call.Pos(), call: implied})
+				}
 			}
 		}
 		if source.Path(fn) == "fmt" && fn.Name() != "Errorf" {
@@ -170,7 +171,7 @@ func (s *scan) give(to types.Type, e ast.Expr) {
 // box notes that methods of t, or of the elements of t, can be called by name.
 func (s *scan) box(t types.Type) {
 	if named := source.Named(t); named != nil {
-		if !types.IsInterface(named) && s.p.Owns(named.Obj()) {
+		if !types.IsInterface(named) && (s.p.Owns(named.Obj()) || s.p.InLibrary(named.Obj())) {
 			s.edges = append(s.edges, edge{boxed: named})
 		}
 	} else if container, ok := types.Unalias(t).(interface{ Elem() types.Type }); ok {

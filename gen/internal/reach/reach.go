@@ -1,4 +1,4 @@
-// Package reach finds the user's code that a function can run.
+// Package reach finds the code that a function can run.
 //
 // To name a function counts as calling it, which covers function values, method
 // values and tables of functions without following them. A method of an
@@ -19,6 +19,8 @@ type Step struct {
 	Decl *source.Decl
 	// From is the step whose code leads here, or nil for the root.
 	From *Step
+	// Pos is where From's code does so.
+	Pos token.Pos
 }
 
 // Chain returns the declarations from the root to s.
@@ -39,6 +41,12 @@ type Options struct {
 	Also func(*source.Decl) []*source.Decl
 	// AnyTypeArgs lets a generic receiver be instantiated with any of the user's types.
 	AnyTypeArgs bool
+	// Enter, if set, says which members of libraries to go into.
+	Enter func(types.Object) bool
+	// Cases are the sets of types that an interface can hold from the start.
+	Cases []source.Cases
+	// Boxed are types that any interface can hold from the start.
+	Boxed []types.Type
 }
 
 // From returns root and the functions and package variables that it reaches,
@@ -54,7 +62,8 @@ func From(p *source.Program, root *source.Decl, opts Options) []*Step {
 			}
 		}
 	}
-	w.add(root, nil)
+	w.boxed = slices.Clone(opts.Boxed)
+	w.add(root, origin{})
 	for i := 0; i < len(w.steps); i++ { //nolint:intrange // the list grows
 		w.expand(w.steps[i])
 	}
@@ -74,13 +83,27 @@ type walk struct {
 // An openCall is a dynamic call, which types found later may still answer.
 type openCall struct {
 	source.Dispatch
-	from *Step
+	from origin
 }
 
-func (w *walk) add(d *source.Decl, from *Step) {
+// An origin is the place in a step's code that leads further.
+type origin struct {
+	step *Step
+	pos  token.Pos
+}
+
+// find returns the declaration of obj, if the walk is to go there.
+func (w *walk) find(obj types.Object) *source.Decl {
+	if w.p.InLibrary(obj) && w.opts.Enter != nil && w.opts.Enter(obj) {
+		return w.p.Source(obj)
+	}
+	return w.p.Decl(obj)
+}
+
+func (w *walk) add(d *source.Decl, from origin) {
 	if d != nil && !w.seen[d] {
 		w.seen[d] = true
-		w.steps = append(w.steps, &Step{d, from})
+		w.steps = append(w.steps, &Step{d, from.step, from.pos})
 	}
 }
 
@@ -90,15 +113,15 @@ func (w *walk) expand(step *Step) {
 		case e.boxed != nil: // even waived code can hand a value on
 			w.box(e.boxed)
 		case w.opts.Skip != nil && w.opts.Skip(e.pos):
-		case e.decl != nil:
-			w.add(e.decl, step)
+		case e.named != nil:
+			w.add(w.find(e.named), origin{step, e.pos})
 		default:
-			w.call(e.call, step)
+			w.call(e.call, origin{step, e.pos})
 		}
 	}
 	if w.opts.Also != nil {
 		for _, d := range w.opts.Also(step.Decl) {
-			w.add(d, step)
+			w.add(d, origin{step, step.Decl.Obj.Pos()})
 		}
 	}
 }
@@ -113,7 +136,7 @@ func (w *walk) box(t types.Type) {
 	}
 }
 
-func (w *walk) call(d source.Dispatch, from *Step) {
+func (w *walk) call(d source.Dispatch, from origin) {
 	if !d.Dynamic() {
 		w.run(d.Method(d.On), from)
 		return
@@ -125,6 +148,18 @@ func (w *walk) call(d source.Dispatch, from *Step) {
 	for _, t := range w.boxed {
 		w.run(d.Method(t), from)
 	}
+	if iface := source.Named(d.On); iface != nil && w.opts.Enter != nil {
+		for _, t := range w.p.TypesBeside(iface.Obj()) { // a library's value can hold its own types
+			w.run(d.Method(t), from)
+		}
+	}
+	for _, cases := range w.opts.Cases {
+		if types.Implements(cases.Interface, d.On.Underlying().(*types.Interface)) && d.Method(cases.Interface) != nil {
+			for _, t := range cases.Types {
+				w.run(d.Method(t), from)
+			}
+		}
+	}
 	if d.Method(d.On) != nil {
 		for _, t := range w.typeArgs {
 			w.run(d.Method(t), from)
@@ -132,7 +167,7 @@ func (w *walk) call(d source.Dispatch, from *Step) {
 	}
 }
 
-func (w *walk) run(method *types.Func, from *Step) {
+func (w *walk) run(method *types.Func, from origin) {
 	if method == nil {
 		return
 	}
@@ -140,5 +175,5 @@ func (w *walk) run(method *types.Func, from *Step) {
 		w.call(d, from)
 		return
 	}
-	w.add(w.p.Decl(method), from)
+	w.add(w.find(method), from)
 }

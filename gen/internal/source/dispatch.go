@@ -3,6 +3,7 @@ package source
 import (
 	"go/types"
 	"slices"
+	"strings"
 )
 
 // A Dispatch is a call of a method by name, on a value of static type On.
@@ -60,6 +61,19 @@ func hooks(pkg string) []string {
 	}
 	return append(printing, "MarshalJSON", "UnmarshalJSON", "MarshalText", "UnmarshalText",
 		"MarshalBinary", "UnmarshalBinary", "MarshalCBOR", "UnmarshalCBOR", "MarshalXML", "UnmarshalXML")
+}
+
+// Needless reports whether the foreign function fn never calls a method that
+// [Implied] lists: what marshals does not unmarshal, nor the other way round.
+func Needless(fn *types.Func, method string) bool {
+	name := fn.Name()
+	switch {
+	case strings.HasPrefix(name, "Marshal"), name == "Encode":
+		return strings.HasPrefix(method, "Unmarshal")
+	case strings.HasPrefix(name, "Unmarshal"), name == "Decode":
+		return strings.HasPrefix(method, "Marshal") || method == "IsZero"
+	}
+	return false
 }
 
 // Prints reports whether fmt leaves the printing of a t to one of its methods.

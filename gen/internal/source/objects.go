@@ -3,6 +3,7 @@ package source
 import (
 	"go/ast"
 	"go/types"
+	"slices"
 	"strings"
 )
 
@@ -118,4 +119,20 @@ func Is(t types.Type, kind types.BasicInfo) bool {
 		}
 	}
 	return false
+}
+
+// IsLocking reports whether obj is a method that takes or gives up a mutex.
+func IsLocking(obj types.Object) bool {
+	return Path(obj) == "sync" && slices.Contains([]string{"Lock", "Unlock", "RLock", "RUnlock", "RLocker"}, obj.Name())
+}
+
+// InC returns the name that e selects from cgo's package C, or "".
+func InC(info *types.Info, e ast.Expr) string {
+	if sel, ok := e.(*ast.SelectorExpr); ok {
+		id, _ := sel.X.(*ast.Ident)
+		if pkg, ok := info.Uses[id].(*types.PkgName); ok && pkg.Imported().Path() == "C" {
+			return sel.Sel.Name
+		}
+	}
+	return ""
 }

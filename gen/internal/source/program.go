@@ -1,4 +1,5 @@
-// Package source indexes the user's code for the generator's analyses.
+// Package source indexes the user's code for the generator's analyses, and reads
+// other modules' code when they ask for it.
 package source
 
 import (
@@ -34,18 +35,21 @@ func NewInfo() *types.Info {
 	}
 }
 
-// A Program is the code that the analyses can see. All other code is foreign,
-// and known by its types alone. A Program remembers what the analyses have
+// A Program is the code that the analyses can see: the user's own, and that of
+// the libraries which it reaches. A Program remembers what the analyses have
 // worked out, so make one for each run. It is not safe for concurrent use.
 type Program struct {
 	Fset *token.FileSet
+	Storage
 
 	own     map[*types.Package]*packages.Package
-	decls   map[types.Object]*Decl
-	users   map[types.Object][]*Decl
-	named   []*types.Named
-	waivers map[*token.File][]ast.Node
-	memos   map[any]any
+	code    *index
+	waivers map[*token.File][]ast.Node // has a key for each of the user's files
+
+	load      Libraries
+	libraries map[string]*library
+	frozen    *Program
+	memos     map[any]any
 }
 
 // A Decl is a function with a body, or a package-level variable or constant.
@@ -75,93 +79,67 @@ func (d *Decl) IsInit() bool {
 // modules that it imports. They need Fset, Syntax (with comments), Types and
 // TypesInfo, from one load, and should have Module. They may have type errors,
 // because the target can use names that are not generated yet.
-func NewProgram(pkgs []*packages.Package) *Program {
+func NewProgram(pkgs []*packages.Package, load Libraries, storage Storage) *Program {
 	p := &Program{
 		own:     map[*types.Package]*packages.Package{},
-		decls:   map[types.Object]*Decl{},
-		users:   map[types.Object][]*Decl{},
+		code:    newIndex(),
 		waivers: map[*token.File][]ast.Node{},
-		memos:   map[any]any{},
 	}
 	byPath := func(a, b *packages.Package) int { return strings.Compare(a.PkgPath, b.PkgPath) }
 	for _, pkg := range slices.SortedFunc(slices.Values(pkgs), byPath) {
 		p.Fset = pkg.Fset
 		p.own[pkg.Types] = pkg
+		p.code.addPackage(pkg)
 		for _, file := range pkg.Syntax {
 			p.waivers[p.Fset.File(file.FileStart)] = waivedNodes(p.Fset, file)
-			for _, decl := range file.Decls {
-				p.index(decl, pkg.TypesInfo)
-			}
 		}
 	}
+	frozen := *p
+	frozen.frozen, frozen.memos = &frozen, map[any]any{}
+	p.frozen, p.memos = &frozen, map[any]any{}
+	p.Storage, p.load, p.libraries = storage, load, map[string]*library{}
 	return p
 }
 
-func (p *Program) index(decl ast.Decl, info *types.Info) {
-	switch decl := decl.(type) {
-	case *ast.FuncDecl:
-		if decl.Body != nil {
-			p.add(&Decl{Obj: info.Defs[decl.Name], Info: info, Func: decl})
-		}
-	case *ast.GenDecl:
-		for _, spec := range decl.Specs {
-			p.indexSpec(spec, info)
-		}
-	}
-}
+// Frozen returns the program as syncgen's first release saw it, with no library
+// read and no later rule applied. Fingerprints are stored, so they rest on this view.
+func (p *Program) Frozen() *Program { return p.frozen }
 
-func (p *Program) indexSpec(spec ast.Spec, info *types.Info) {
-	switch spec := spec.(type) {
-	case *ast.TypeSpec:
-		if obj := info.Defs[spec.Name]; obj != nil {
-			if named, ok := obj.Type().(*types.Named); ok && !types.IsInterface(named) {
-				p.named = append(p.named, named)
-			}
-		}
-	case *ast.ValueSpec:
-		for i, name := range spec.Names {
-			d := &Decl{Obj: info.Defs[name], Info: info}
-			if n := len(spec.Values); n > 0 {
-				d.Value = spec.Values[min(i, n-1)]
-			}
-			p.add(d)
-		}
-	}
-}
-
-func (p *Program) add(d *Decl) {
-	if d.Obj == nil {
-		return // declared twice
-	}
-	p.decls[d.Obj] = d
-	if d.Code() == nil {
-		return
-	}
-	for n := range ast.Preorder(d.Code()) {
-		if obj := Used(d.Info, n); obj != nil {
-			if users := p.users[obj]; len(users) == 0 || users[len(users)-1] != d {
-				p.users[obj] = append(users, d)
-			}
-		}
-	}
-}
+// IsFrozen reports whether p came from [Program.Frozen].
+func (p *Program) IsFrozen() bool { return p == p.frozen }
 
 // Owns reports whether obj is declared in the user's code.
 func (p *Program) Owns(obj types.Object) bool { return p.own[obj.Pkg()] != nil }
 
-// Decl returns the declaration of obj, or nil if the program has none.
+// OwnsPos reports whether pos is in the user's code.
+func (p *Program) OwnsPos(pos token.Pos) bool {
+	_, ok := p.waivers[p.Fset.File(pos)]
+	return ok
+}
+
+// Decl returns the user's declaration of obj, or nil.
 func (p *Program) Decl(obj types.Object) *Decl {
 	if fn, ok := obj.(*types.Func); ok {
 		obj = fn.Origin()
 	}
-	return p.decls[obj]
+	return p.code.decls[obj]
 }
 
 // Users returns the declarations that name a function or package variable.
-func (p *Program) Users(obj types.Object) []*Decl { return p.users[obj] }
+// For one of a library, those are the user's and its own package's.
+func (p *Program) Users(obj types.Object) []*Decl {
+	users := p.code.users[keyOf(obj)]
+	if lib := p.libraries[Path(obj)]; lib != nil {
+		users = slices.Concat(users, lib.users[keyOf(obj)])
+	}
+	return users
+}
+
+// UsersOf returns the user's declarations that name a member of another package.
+func (p *Program) UsersOf(path, member string) []*Decl { return p.code.users[key{path, member}] }
 
 // Types returns the user's package-level types, other than interfaces.
-func (p *Program) Types() []*types.Named { return p.named }
+func (p *Program) Types() []*types.Named { return p.code.named }
 
 // Memo returns what compute returned the first time that it was given key.
 // Each pair of key and result types has a table of its own.

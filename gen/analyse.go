@@ -1,0 +1,71 @@
+package gen
+
+import (
+	"slices"
+
+	"github.com/syncgen/syncgen/gen/internal/check"
+	"github.com/syncgen/syncgen/gen/internal/fingerprint"
+	"github.com/syncgen/syncgen/gen/internal/footprint"
+	"github.com/syncgen/syncgen/gen/internal/load"
+	"github.com/syncgen/syncgen/gen/internal/model"
+	"github.com/syncgen/syncgen/gen/internal/settle"
+	"github.com/syncgen/syncgen/gen/internal/source"
+)
+
+// analyse judges the bodies of the marked functions, and notes in the model what
+// each mutator does.
+func analyse(pkg *load.Package, m *model.Package) []source.Diagnostic {
+	program := source.NewProgram(pkg.Local, pkg.Libraries, storageOf(m))
+	var diagnostics []source.Diagnostic
+	for _, s := range m.States {
+		for _, t := range s.Types {
+			if t.Rebuild != nil {
+				diagnostics = append(diagnostics, check.Rebuild(program, t.Rebuild.Origin())...)
+			}
+			if c := t.Conversion; c != nil {
+				diagnostics = slices.Concat(diagnostics, check.Conversion(program, c.Encode), check.Conversion(program, c.Decode))
+			}
+		}
+		for _, mutator := range s.Mutators {
+			diagnostics = append(diagnostics, check.Mutator(program, mutator.Func)...)
+			mutator.Fingerprint = fingerprint.Of(program, mutator.Func)
+			mutator.Footprint = footprint.Of(program, mutator.Func)
+			mutator.Settles = settle.Needed(program, s, mutator)
+		}
+		for _, read := range s.Reads {
+			diagnostics = append(diagnostics, check.Read(program, read.Func)...)
+		}
+		if s.Migration != nil {
+			diagnostics = append(diagnostics, check.Migration(program, s.Migration.Func)...)
+			s.Migration.Fingerprint = fingerprint.Of(program, s.Migration.Func)
+		}
+	}
+	return diagnostics
+}
+
+// storageOf gathers what the analyses need to know of how the states are stored.
+func storageOf(m *model.Package) (storage source.Storage) {
+	for _, s := range m.States {
+		for _, t := range slices.Concat(s.Types, s.CallCases) {
+			for _, field := range t.Omitted {
+				switch field.Role {
+				case model.Local:
+					storage.Local = append(storage.Local, field.Var)
+				case model.Derived:
+					storage.Derived = append(storage.Derived, field.Var)
+				}
+			}
+			if t.Stored != nil {
+				storage.Whole = append(storage.Whole, t.Go)
+			}
+			if len(t.Cases) > 0 {
+				cases := source.Cases{Interface: t.Go}
+				for _, c := range t.Cases {
+					cases.Types = append(cases.Types, c.Type.Go)
+				}
+				storage.Cases = append(storage.Cases, cases)
+			}
+		}
+	}
+	return storage
+}

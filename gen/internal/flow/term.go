@@ -1,0 +1,98 @@
+package flow
+
+import (
+	"go/ast"
+	"go/constant"
+	"strconv"
+)
+
+// A Term is what a value is known to equal.
+type Term struct {
+	Kind Kind
+	// Const is set for Const. It is interned, so that == compares terms.
+	Const constant.Value
+	// Place is set for Entry, and Offset is added to the integer that it held.
+	Place  *Place
+	Offset int
+
+	loop    *loop
+	derived derivation // for a LoopKey
+	call    int        // for an outcome
+}
+
+// A derivation maps each key of a loop to another, by an expression or by putting
+// it in a struct's field. The zero value leaves the key as it is.
+type derivation struct {
+	expr  ast.Node
+	field string
+	affix string // the constant that expr puts beside the key, if it is one
+}
+
+// isPlainKey reports whether t is a loop's key as the loop gave it.
+func (t Term) isPlainKey() bool { return t.Kind == LoopKey && t.derived == derivation{} }
+
+// A Kind is a form of [Term].
+type Kind int
+
+const (
+	bottom Kind = iota // there is no such value
+	// Unknown is any value.
+	Unknown
+	// Const is a constant.
+	Const
+	// Entry is what a place held on entry.
+	Entry
+	// LoopKey is the key, or index, of the current turn of a loop.
+	LoopKey
+	sortee   // an element of the list that is being sorted
+	keyPart  // a field of a loop's key
+	zero     // the zero value
+	nilError // an interface that is nil
+	nonNil   // anything but nil
+	outcome  // the error of one call
+	grown    // the slice that Place held on entry, with more appended
+	absent   // the map that Place held on entry, found to be nil
+	full     // a slice with no spare capacity
+)
+
+// KeysOf returns the place whose value on entry t is a key of, or nil.
+func (t Term) KeysOf() *Place {
+	if !t.isPlainKey() || t.loop.over.Kind != Entry {
+		return nil
+	}
+	return t.loop.over.Place
+}
+
+// fixed reports whether t means one value all through the run.
+func (t Term) fixed() bool {
+	return t.Kind == Const || t.Kind == zero || t.Kind == nilError || t.Kind == Entry && !t.Place.varying
+}
+
+func distinctConstants(a, b Term) bool { return a.Kind == Const && b.Kind == Const && a != b }
+
+func (t Term) join(u Term) Term {
+	if t.Kind > u.Kind {
+		t, u = u, t
+	}
+	switch {
+	case t == u, t.Kind == bottom:
+		return u
+	case t.Kind == Entry && u.Kind == grown && t.Place == u.Place:
+		return u
+	case t.Kind == Entry && u.Kind == absent && t.Place == u.Place:
+		return t
+	}
+	return unknown.term
+}
+
+func (t Term) String() string {
+	switch {
+	case t.Kind == Const:
+		return t.Const.String()
+	case t.Kind == Entry && t.Offset == 0:
+		return t.Place.String()
+	case t.Kind == Entry && t.Offset > 0:
+		return t.Place.String() + "+" + strconv.Itoa(t.Offset)
+	}
+	return "…"
+}
