@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	natsgo "github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -266,6 +267,26 @@ func TestNATS(t *testing.T) {
 		}
 	})
 
+	// A reply that is only far away is not asked for again.
+	t.Run("NoResendsOnALongLink", func(t *testing.T) {
+		writer, want := openLog(t, openStore(t, c.URL("distant"))), slices.Repeat([]string{strings.Repeat("x", 100_000)}, 5)
+		for _, data := range want {
+			put(t, writer, segment.Any, data)
+		}
+		proxy := servers.NewProxy(t, c.Addrs()[0])
+		conn := newNATSClientAt(t, proxy.Addr()).Conn()
+		store, err := nats.New(t.Context(), conn, nats.WithStream("distant"))
+		must(t, err)
+		defer store.Close()
+		seg := openLog(t, store)
+		proxy.Limit(10_000_000 / 8)
+		proxy.Delay(100 * time.Millisecond)
+		wantLog(t, seg, want...)
+		if n := conn.Stats().InBytes; n > 850_000 { // a busy machine may delay the server once
+			t.Errorf("reading 500,000 bytes took %d", n)
+		}
+	})
+
 	t.Run("Limits", func(t *testing.T) {
 		seg := openLog(t, openStore(t, c.URL("small")))
 		largest := strings.Repeat("x", seg.MaxRecordSize())
@@ -292,9 +313,7 @@ func TestNATSCredentials(t *testing.T) {
 	wantRefusal(t, as("p%2F"+password), "certificate")
 	wantRefusal(t, as(password)+certs.params(), "Authorization Violation")
 
-	store, err := nats.Open(t.Context(), strings.Replace(as("p%2F"+password), "nats://", "tls://", 1)+certs.params())
-	must(t, err)
-	defer store.Close()
+	store := openStore(t, strings.Replace(as("p%2F"+password), "nats://", "tls://", 1)+certs.params())
 	writeAndFollow(t, store)
 	must(t, store.Delete(t.Context(), "log"))
 }
@@ -305,4 +324,5 @@ func TestNATSCluster(t *testing.T) {
 	t.Parallel()
 	c := servers.NATS(t, servers.Config{Nodes: 3})
 	exchangeSuffices(t, c, 3)
+	writeAndFollow(t, openStore(t, "nats://"+strings.Join(c.Addrs(), ",nats://")))
 }

@@ -74,7 +74,7 @@ type session struct {
 }
 
 func newClient(conn *nats.Conn, stream string, ownsConn bool) (*client, error) {
-	js, err := jetstream.New(conn)
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(24*time.Hour)) // persist times each request
 	if err != nil {
 		return nil, err
 	}
