@@ -269,7 +269,7 @@ func TestNATS(t *testing.T) {
 
 	// A reply that is only far away is not asked for again.
 	t.Run("NoResendsOnALongLink", func(t *testing.T) {
-		writer, want := openLog(t, openStore(t, c.URL("distant"))), slices.Repeat([]string{strings.Repeat("x", 100_000)}, 5)
+		writer, want := openLog(t, openStore(t, c.URL("distant"))), slices.Repeat([]string{strings.Repeat("x", 250_000)}, 4)
 		for _, data := range want {
 			put(t, writer, segment.Any, data)
 		}
@@ -282,8 +282,8 @@ func TestNATS(t *testing.T) {
 		proxy.Limit(10_000_000 / 8)
 		proxy.Delay(100 * time.Millisecond)
 		wantLog(t, seg, want...)
-		if n := conn.Stats().InBytes; n > 850_000 { // a busy machine may delay the server once
-			t.Errorf("reading 500,000 bytes took %d", n)
+		if n := conn.Stats().InBytes; n > 1_600_000 { // a busy machine may delay the server once
+			t.Errorf("reading 1,000,000 bytes took %d", n)
 		}
 	})
 

@@ -116,7 +116,7 @@ func (g *getter) getOnce(ctx context.Context, q query) (batch, error) {
 	var inboxes []string
 	defer func() { g.forget(inboxes) }()
 	for wait := max(minResend, 4*time.Duration(g.latency.Load())); ; wait *= 2 {
-		if !g.answering(inboxes) && (inboxes == nil || g.ping(ctx) && !g.answering(inboxes)) {
+		if !g.answering(inboxes) && (inboxes == nil || g.caughtUp(ctx) && !g.answering(inboxes)) {
 			inboxes = append(inboxes, g.expectAnswer(done))
 			if err := g.conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+string(g.layout), inboxes[len(inboxes)-1], request); err != nil {
 				return batch{}, err
@@ -133,10 +133,16 @@ func (g *getter) getOnce(ctx context.Context, q query) (batch, error) {
 	}
 }
 
-func (g *getter) ping(ctx context.Context) bool {
+// caughtUp reports whether every reply that the server had for this connection at
+// the call has been received.
+func (g *getter) caughtUp(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, remote.Timeout) // the library demands a deadline
 	defer cancel()
-	return g.conn.FlushWithContext(ctx) == nil
+	if g.conn.FlushWithContext(ctx) != nil {
+		return false
+	}
+	queued, _, err := g.replies.Pending()
+	return queued == 0 || err != nil
 }
 
 // expectAnswer returns a new reply subject, whose answer goes to done.
