@@ -14,6 +14,7 @@ import (
 
 // A detour is one log, opened both directly and through a proxy.
 type detour struct {
+	space       string
 	proxy       *servers.Proxy
 	store       segment.Store
 	far, direct segment.Segment
@@ -23,7 +24,7 @@ func newDetour(t *testing.T, c *servers.Cluster) detour {
 	t.Helper()
 	space, proxy := namespace(), servers.NewProxy(t, c.Addrs()[0])
 	store := openStore(t, c.URLVia(space, proxy.Addr()))
-	return detour{proxy, store, openLog(t, store), openLog(t, openStore(t, c.URL(space)))}
+	return detour{space, proxy, store, openLog(t, store), openLog(t, openStore(t, c.URL(space)))}
 }
 
 // land makes an append through the proxy, whose reply stays in the proxy. It

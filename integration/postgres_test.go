@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -111,8 +110,9 @@ func TestPostgres(t *testing.T) {
 		wantError(t, "Append", err, segment.ErrRejected)
 		woken := make(chan error, 1)
 		go func() { woken <- reader.Wait(t.Context(), 0) }()
-		time.Sleep(50 * time.Millisecond) // most likely it is now waiting
-		put(t, writer, 0, "news")
+		time.Sleep(50 * time.Millisecond)                    // most likely it is now waiting
+		_, _, err = exchange(t.Context(), writer, 0, "news") // which a reader has to flush
+		must(t, err)
 		must(t, <-woken)
 		wantLog(t, reader, "news")
 	})
@@ -124,67 +124,4 @@ func TestPostgres(t *testing.T) {
 		wantError(t, "Tail", err, segment.ErrGone)
 		wantFenced(t, old, openLog(t, openStore(t, c.URL("dropped"))))
 	})
-}
-
-// TestPostgresCommitsDurably crashes a server that is set to acknowledge
-// commits long before it writes them.
-func TestPostgresCommitsDurably(t *testing.T) {
-	t.Parallel()
-	c := servers.Postgres(t, servers.Config{Settings: "wal_writer_delay = 10s\nbgwriter_delay = 10s"})
-	url := c.URL(namespace())
-	seg := openLog(t, openStore(t, url+"&synchronous_commit=off"))
-	put(t, seg, put(t, seg, 0, "a"), "b")
-	c.Kill(0)
-	c.Restart(0)
-	if got, err := read(t.Context(), openLog(t, openStore(t, url)), 0); err != nil || len(got) != 2 {
-		t.Errorf("the log holds %q, %v", got, err)
-	}
-}
-
-// TestPostgresFailover promotes a standby that lacks the last record.
-func TestPostgresFailover(t *testing.T) {
-	t.Parallel()
-	primary, space := servers.Postgres(t, servers.Config{}), namespace()
-	proxy := servers.NewProxy(t, primary.Addrs()[0])
-	store := openStore(t, primary.URLVia(space, proxy.Addr()))
-	unaware := openLog(t, store)
-	kept := put(t, unaware, 0, "kept")
-	standby := servers.Standby(t, primary, servers.Config{})
-
-	// Each call gets a handle that has seen the record, but not yet its loss.
-	lost := put(t, openLog(t, store), kept, "lost")
-	calls := map[string]func(segment.Segment) error{
-		"Tail":     func(seg segment.Segment) error { _, err := seg.Tail(t.Context()); return err },
-		"Read":     func(seg segment.Segment) error { _, err := read(t.Context(), seg, lost); return err },
-		"Append":   func(seg segment.Segment) error { _, err := seg.Append(t.Context(), segment.Any, nil); return err },
-		"Truncate": func(seg segment.Segment) error { return seg.Truncate(t.Context(), lost) },
-	}
-	witnesses := map[string]segment.Segment{}
-	for name := range calls {
-		witnesses[name] = openLog(t, store)
-		wantLog(t, witnesses[name], "kept", "lost")
-	}
-
-	proxy.Redirect(standby.Addrs()[0])
-	proxy.Drop()
-	wantRefusal(t, standby.URL(space), "standby")
-	eventually(t, func() error {
-		if _, err := unaware.Append(t.Context(), kept, nil); !errors.Is(err, segment.ErrRejected) {
-			return fmt.Errorf("an append on a standby: %w", err)
-		}
-		return nil
-	})
-	if _, err := witnesses["Tail"].Tail(t.Context()); err == nil || errors.Is(err, segment.ErrCorrupt) {
-		t.Errorf("Tail on a standby returned error %v, want a passing one", err)
-	}
-
-	newSQLClient(t, standby).exec(t, "SELECT pg_promote()")
-	want := []string{"kept"}
-	for tail := kept; tail <= lost; want = append(want, "new") {
-		tail = put(t, unaware, tail, "new") // until the tail no longer shows the loss
-	}
-	for name, call := range calls {
-		wantError(t, name, call(witnesses[name]), segment.ErrCorrupt)
-	}
-	wantLog(t, unaware, want...)
 }

@@ -108,7 +108,7 @@ const procedure = `
 		START TRANSACTION;
 		UPDATE {logs} SET tail = LAST_INSERT_ID(tail + stride)
 		WHERE id = log_id AND digest IS NOT NULL AND NOT @@global.read_only AND IF(expected >= 0, tail = expected,
-			seen <= truncated OR EXISTS (SELECT 1 FROM {records} WHERE log = log_id AND position = seen));
+			seen <= truncated OR EXISTS (SELECT 1 FROM {records} WHERE log = id AND position = seen));
 		IF ROW_COUNT() = 1 THEN
 			SET landed = LAST_INSERT_ID();
 			INSERT INTO {records} (log, position, data) VALUES (log_id, landed, body);

@@ -110,7 +110,7 @@ func parseParams(query string) (url.Values, error) {
 			name = alias
 		}
 		switch value := values[len(values)-1]; {
-		case name == "":
+		case name == "" || name == "password" && value == "":
 		case !settingName.MatchString(name) || value == "":
 			// This could be the rest of a password with & in it.
 			return nil, errors.New("the URL has a parameter that is unknown or has no value")
