@@ -24,7 +24,7 @@ func TestSlowLink(t *testing.T) {
 	if os.Getenv("SYNCGEN_TORTURE") == "1" {
 		sizes = slices.Concat(sizes, slices.Repeat([]int{1_000_000, 50_000}, 10))
 	}
-	on(t, sqlEngines, volatile, func(t *testing.T, c *servers.Cluster) {
+	on(t, singles, volatile, func(t *testing.T, c *servers.Cluster) {
 		d := newDetour(t, c)
 		for _, size := range sizes[1:] {
 			put(t, d.direct, segment.Any, string(make([]byte, size)))
@@ -62,7 +62,7 @@ func TestSlowLink(t *testing.T) {
 // TestIdleFollowers follows a thousand logs on which nothing happens.
 func TestIdleFollowers(t *testing.T) {
 	t.Parallel()
-	on(t, sqlEngines, volatile, idleFollowers)
+	on(t, singles, volatile, idleFollowers)
 	t.Run("pgbouncer", func(t *testing.T) {
 		t.Parallel()
 		idleFollowers(t, servers.PgBouncer(t, servers.Postgres(t, servers.Config{})))

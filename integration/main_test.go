@@ -44,7 +44,6 @@ var (
 	etcd1     = engine{"etcd", servers.Etcd, 1}
 	etcd3     = engine{"etcd3", servers.Etcd, 3}
 
-	sqlEngines = []engine{postgres1, mysql1}
 	singles    = []engine{postgres1, mysql1, nats1, etcd1}
 	allEngines = []engine{postgres1, mysql1, nats1, nats3, etcd1, etcd3}
 )

@@ -46,6 +46,7 @@ func (db mysqlClient) want(t *testing.T, query, want string) {
 // nothing in it runs in parallel.
 func TestMySQL(t *testing.T) {
 	c := servers.MySQL(t, servers.Config{})
+	t.Run("ExchangeSuffices", func(t *testing.T) { exchangeSuffices(t, c, 4) })
 	for name, test := range map[string]func(*testing.T, *servers.Cluster, mysqlClient){
 		"Layout": mysqlLayout, "OwnPool": mysqlOwnPool, "Settings": mysqlSettings, "Privileges": mysqlPrivileges,
 		"PastedURLs": mysqlPastedURLs, "ReadOnly": mysqlReadOnly, "Restored": mysqlRestored, "Locks": mysqlLocks, "ReadCost": mysqlReadCost,
@@ -88,7 +89,7 @@ func mysqlOwnPool(t *testing.T, c *servers.Cluster, _ mysqlClient) {
 		seg := openLog(t, store)
 		tail, err := seg.Tail(t.Context())
 		must(t, err)
-		if _, records, err := exchange(t.Context(), seg, tail, awkward); err != nil || len(records) != 1 || string(records[0].Data) != awkward {
+		if _, records, err := tryExchange(t.Context(), seg, tail, awkward); err != nil || len(records) != 1 || string(records[0].Data) != awkward {
 			t.Errorf("with %q, Exchange gives %d records and error %v", params, len(records), err)
 		}
 		must(t, seg.Truncate(t.Context(), tail))
@@ -121,7 +122,7 @@ func mysqlSettings(t *testing.T, c *servers.Cluster, db mysqlClient) {
 	wantLog(t, seg, largest)
 
 	db.exec(t, "ALTER TABLE settings_logs ENGINE = MyISAM")
-	wantRefusal(t, c.URL("settings"), "InnoDB")
+	warnings(func() { wantRefusal(t, c.URL("settings"), "InnoDB") })
 }
 
 func mysqlPrivileges(t *testing.T, c *servers.Cluster, db mysqlClient) {
@@ -201,7 +202,7 @@ func mysqlRestored(t *testing.T, c *servers.Cluster, db mysqlClient) {
 	lost := put(t, witness, kept, "lost")
 	db.exec(t, fmt.Sprint("DELETE FROM restored_records WHERE position = ", lost), fmt.Sprint("UPDATE restored_logs SET tail = ", kept))
 	put(t, old, kept, string(make([]byte, 1000)))
-	_, _, err := exchange(t.Context(), witness, lost, "built on what was lost")
+	_, _, err := tryExchange(t.Context(), witness, lost, "built on what was lost")
 	wantError(t, "Exchange", err, segment.ErrCorrupt)
 
 	db.exec(t, "DROP TABLE restored_logs, restored_records, restored_format")
@@ -261,7 +262,7 @@ func mysqlReadCost(t *testing.T, _ *servers.Cluster, db mysqlClient) {
 	must(t, err)
 	got, err := read(t.Context(), seg, tail-1)
 	must(t, err)
-	_, records, err := exchange(t.Context(), seg, tail, "new")
+	_, records, err := tryExchange(t.Context(), seg, tail, "new")
 	if must(t, err); len(got) != 1 || len(records) != 1 {
 		t.Errorf("Read gives %d records and Exchange %d", len(got), len(records))
 	}

@@ -17,7 +17,7 @@ import (
 // lazyWAL makes a server keep in memory whatever no commit waits for.
 const lazyWAL = "wal_writer_delay = 10s\nbgwriter_delay = 10s\nautovacuum = off"
 
-func exchange(ctx context.Context, seg segment.Segment, after segment.Position, data string) (segment.Position, []segment.Record, error) {
+func tryExchange(ctx context.Context, seg segment.Segment, after segment.Position, data string) (segment.Position, []segment.Record, error) {
 	return seg.(segment.Exchanger).Exchange(ctx, after, []byte(data))
 }
 
@@ -39,7 +39,10 @@ func TestPostgresCommitsDurably(t *testing.T) {
 			_, err := seg.Append(t.Context(), 0, []byte("a"))
 			return err
 		},
-		"Exchange": func(seg segment.Segment, _ string) error { _, _, err := exchange(t.Context(), seg, 0, "a"); return err },
+		"Exchange": func(seg segment.Segment, _ string) error {
+			_, _, err := tryExchange(t.Context(), seg, 0, "a")
+			return err
+		},
 		"Read": func(seg segment.Segment, space string) error {
 			halfExchange(space)
 			_, err := read(t.Context(), seg, 0)
@@ -98,7 +101,7 @@ func TestPostgresWaitsForStandby(t *testing.T) {
 	const waiting = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
 	for name, call := range map[string]func() error{
 		"Append":   func() error { _, err := writer.Append(t.Context(), segment.Any, nil); return err },
-		"Exchange": func() error { _, _, err := exchange(t.Context(), writer, 0, ""); return err },
+		"Exchange": func() error { _, _, err := tryExchange(t.Context(), writer, 0, ""); return err },
 		"Tail":     func() error { _, err := reader.Tail(t.Context()); return err },
 		"Read":     func() error { _, err := read(t.Context(), reader, 0); return err },
 	} {
@@ -158,6 +161,8 @@ func TestPostgresFailover(t *testing.T) {
 		"Tail":     func(seg segment.Segment) error { _, err := seg.Tail(t.Context()); return err },
 		"Read":     func(seg segment.Segment) error { _, err := read(t.Context(), seg, lost); return err },
 		"Append":   func(seg segment.Segment) error { _, err := seg.Append(t.Context(), segment.Any, nil); return err },
+		"Exchange": func(seg segment.Segment) error { _, _, err := tryExchange(t.Context(), seg, lost, ""); return err },
+		"PollTail": func(seg segment.Segment) error { _, err := seg.(segment.Poller).PollTail(t.Context()); return err },
 		"Truncate": func(seg segment.Segment) error { return seg.Truncate(t.Context(), lost) },
 	}
 	witnesses := map[string]segment.Segment{}

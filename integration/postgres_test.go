@@ -47,6 +47,8 @@ func TestPostgres(t *testing.T) {
 	c := servers.Postgres(t, servers.Config{})
 	db := newSQLClient(t, c)
 
+	t.Run("ExchangeSuffices", func(t *testing.T) { exchangeSuffices(t, c, 4) })
+
 	t.Run("Layout", func(t *testing.T) {
 		store := openStore(t, c.URL("layout"))
 		seg := openLog(t, store)
@@ -110,8 +112,8 @@ func TestPostgres(t *testing.T) {
 		wantError(t, "Append", err, segment.ErrRejected)
 		woken := make(chan error, 1)
 		go func() { woken <- reader.Wait(t.Context(), 0) }()
-		time.Sleep(50 * time.Millisecond)                    // most likely it is now waiting
-		_, _, err = exchange(t.Context(), writer, 0, "news") // which a reader has to flush
+		time.Sleep(50 * time.Millisecond)                       // most likely it is now waiting
+		_, _, err = tryExchange(t.Context(), writer, 0, "news") // which a reader has to flush
 		must(t, err)
 		must(t, <-woken)
 		wantLog(t, reader, "news")

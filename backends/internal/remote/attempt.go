@@ -93,22 +93,6 @@ func (s scope) call(ctx context.Context, try func(context.Context) error) error 
 	return err
 }
 
-// A Backoff paces a loop. Each pause is twice the one before, up to Max.
-type Backoff struct{ Next, Max time.Duration }
-
-// Pause sleeps, unless ctx ends first.
-func (b *Backoff) Pause(ctx context.Context) error {
-	timer := time.NewTimer(b.Next)
-	defer timer.Stop()
-	b.Next = min(2*b.Next, b.Max)
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // Dial lets ctx end the wait for a client library that takes no context. A
 // connection that is made too late is discarded.
 func Dial[C any](ctx context.Context, dial func() (C, error), discard func(C)) (conn C, err error) {
