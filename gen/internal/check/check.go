@@ -67,7 +67,7 @@ func (r *report) limits() {
 		r.addAt(site, "uses Go that this syncgen does not know, so it is not checked in full, and a rollback copies the whole state",
 			"update syncgen, or write it another way", true)
 	}
-	if r.trace.Incomplete {
+	if r.trace.Incomplete || r.trace.Blurred && r.role != "read" {
 		r.add(nil, finding{r.root.Obj.Pos(), "runs too much code to be checked in full, so a shared pointer, a cycle or a map's order could pass unseen",
 			"split it up, or review it yourself", true})
 	}

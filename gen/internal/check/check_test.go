@@ -65,8 +65,8 @@ func TestMuchCode(t *testing.T) {
 		"sound":   {doubling("", "", "s.N++"), "ok"},
 		"order":   {doubling("", "", "for k := range s.M { s.N = k }"), "error ^\n.*order of a map.*$"},
 		"sharing": {doubling("", "", "s.A = s.B"), "warning ^\n.*two places.*$"},
-		// A helper that is given a function has to be run in line.
-		"too much": {doubling("f func()", "f", "f(); s.A = s.B"), "warning too much code.*shared pointer"},
+		// A helper that is given a function is run in line until the last resort.
+		"blurred": {doubling("f func()", "f", "f(); s.A = s.B"), "warning too much code.*shared pointer"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := probe.Load(t, c.src)

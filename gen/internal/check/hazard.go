@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"regexp"
+	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
 	"github.com/syncgen/syncgen/gen/internal/source"
@@ -150,13 +151,16 @@ func (s *scan) own(use ast.Expr, obj types.Object) {
 			s.flag(use, unchecked, qualified(obj)+", which has no Go body")
 		}
 	case *types.Var:
-		if by, pos := changer(s.p, obj); pos.IsValid() {
-			// What is seen only by reading libraries may be a cache of theirs.
-			_, plainly := changer(s.p.Frozen(), obj)
+		if by, pos := changer(s.p, obj); pos.IsValid() && !isMutex(obj.Type()) {
 			what := fmt.Sprintf("uses the package variable %s, which %s changes at %s", obj.Name(), by, place(s.p, pos))
-			s.flag(use, hazard{what, "keep it in the state, pass it as a parameter, or make it a constant", !plainly.IsValid()}, "")
+			s.flag(use, hazard{what, "keep it in the state, pass it as a parameter, or make it a constant", !s.p.Owns(obj)}, "")
 		}
 	}
+}
+
+func isMutex(t types.Type) bool {
+	named := source.Named(t)
+	return named != nil && slices.Contains([]string{"sync.Mutex", "sync.RWMutex"}, source.FullName(named.Obj()))
 }
 
 // changer returns who changes v once its package is initialised, and where.

@@ -104,8 +104,13 @@ func alwaysRuns(d *source.Decl, pos token.Pos, callee types.Object) bool {
 // unreadCalls warns, once for each call, of library code that cannot be decided.
 func (r *report) unreadCalls() {
 	r.libraryHazards(false)
+	for _, w := range r.trace.Writes {
+		if v := w.Place.Root.Var; v != nil && r.p.Owns(v) && !r.p.OwnsPos(w.Pos) && w.Op != flow.Touch && !w.Waived(r.p) {
+			r.addAt(w.Site, "changes the package variable "+v.Name(), "keep it in the state, or pass it as a parameter", true)
+		}
+	}
 	for _, call := range r.trace.Unread {
-		if isRead(r.p, call.Func) && !call.Waived(r.p) { // the scan for hazards has had the rest
+		if isRead(r.p, call.Func) && !call.Waived(r.p) && !r.remarked(call.Pos) { // the scan for hazards has had the rest
 			r.addAt(call.Site, unseen.what+" with "+qualified(call.Func), unseen.mend, true)
 		}
 	}

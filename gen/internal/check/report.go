@@ -79,12 +79,17 @@ func (r *report) addAt(site flow.Site, what, mend string, warning bool) {
 // calls at own. One line of that code gets one warning at most.
 func (r *report) addFrom(own token.Pos, chain []types.Object, f finding) {
 	if own != f.pos {
-		if f.warning && slices.ContainsFunc(r.diagnostics, func(d source.Diagnostic) bool { return r.sameLine(d.Pos, own) }) {
+		if f.warning && r.remarked(own) {
 			return
 		}
 		f.pos, f.what = own, f.what+" in "+place(r.p, f.pos)
 	}
 	r.add(chain, f)
+}
+
+// remarked reports whether the line of pos has a diagnostic.
+func (r *report) remarked(pos token.Pos) bool {
+	return slices.ContainsFunc(r.diagnostics, func(d source.Diagnostic) bool { return r.sameLine(d.Pos, pos) })
 }
 
 func (r *report) sameLine(a, b token.Pos) bool {

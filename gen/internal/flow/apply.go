@@ -43,10 +43,14 @@ func (s *summary) apply(w *walk, args []value) []value {
 	for i := range results {
 		results[i] = results[i].join(value{refs: fed.refs})
 	}
-	if n := len(results); s.failsClean && results[n-1].term.Kind == Unknown && len(fed.refs) == 0 {
-		results[n-1].term = Term{Kind: outcome, call: w.mem.tick()}
-		w.mem.env.tie(before, results[n-1].term.call, false)
+	var theirs, ours Term // the outcome of the call
+	if n := len(results); n > 0 && s.results[n-1].term.Kind == outcome && len(fed.refs) == 0 {
+		theirs, ours = s.results[n-1].term, Term{Kind: outcome, call: w.mem.tick()}
+		if results[n-1].term = ours; s.failsClean {
+			w.mem.env.tie(before, ours.call, false)
+		}
 	}
+	a.passOnOrder(theirs, ours, slices.ContainsFunc(given, func(p *Place) bool { return p.fn != nil }))
 	if w.mem.mayPanic(); !s.returns {
 		w.mem.env = newEnv(true)
 	}
@@ -58,6 +62,7 @@ func (a *application) passOnFindings() {
 	found, trace := a.of.found, a.trace
 	maps.Copy(trace.Entered, found.Entered)
 	trace.Unreliable, a.calls.murky = trace.Unreliable || found.Unreliable, a.calls.murky || a.of.murky
+	trace.Blurred = trace.Blurred || found.Blurred || a.of.hidesSharing
 	for _, site := range found.Unknown {
 		trace.Unknown = addOnce(trace.Unknown, a.site(site), func(s Site) Site { return Site{Pos: s.Pos} })
 	}
@@ -77,12 +82,27 @@ func (a *application) passOnFindings() {
 	}
 }
 
-// addOnce appends x unless list has something with the same key.
-func addOnce[T any, K comparable](list []T, x T, key func(T) K) []T {
-	if slices.ContainsFunc(list, func(y T) bool { return key(y) == key(x) }) {
-		return list
+// passOnOrder gives the caller the summary's marks of map order. Those that depend
+// on the summary's outcome come to depend on the call's.
+func (a *application) passOnOrder(theirs, ours Term, givenFuncs bool) {
+	for _, k := range a.of.marks {
+		copied := mark{kind: k.kind, list: a.twins[k.list]}
+		if k.call != 0 && k.call == theirs.call {
+			copied.call, copied.failed = ours.call, k.failed
+		}
+		if k.kind == abandoned || copied.list != nil {
+			a.at(k.loop.Site, func() { copied.loop = a.order.loopHere() })
+			a.mem.env.marks[copied] = true
+		}
 	}
-	return append(list, x)
+	for _, site := range a.of.callsOut {
+		a.at(site, func() {
+			l := a.order.loopHere()
+			if l.callsOut = true; givenFuncs {
+				a.order.doubt(l, l.Site, "it calls a function that it is given on each turn", sortKeys)
+			}
+		})
+	}
 }
 
 // replay makes the summary's writes. Their places and values are worked out first,
@@ -97,11 +117,6 @@ func (a *application) replay() []value {
 	stores := make([]func(), len(a.of.writes))
 	for i, w := range a.of.writes {
 		stores[i] = a.prepare(w)
-	}
-	for _, k := range a.of.lists {
-		if twin := a.twins[k.list]; twin != nil {
-			a.at(k.loop.Site, func() { a.mem.env.marks[mark{kind: unsorted, loop: a.order.loopHere(), list: twin}] = true })
-		}
 	}
 
 	// A write follows only those that it followed in the summary.

@@ -10,6 +10,7 @@ const (
 	inlined    detail = iota // every call is run in line
 	summarised               // a call is replaced by its function's summary
 	collapsed                // and all that lies behind a link of a list or tree is one place
+	blurred                  // and a summary says only which fields are written, and from which
 )
 
 // The budgets are counted, not timed, so that the outcome is the same on every machine.

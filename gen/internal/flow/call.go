@@ -146,8 +146,11 @@ func (cs *calls) follow(d *source.Decl, args []value) []value {
 	delicate := len(cs.order.turns) > 0 || cs.code.sorts > 0 || len(cs.order.unsortedBy(given)) > 0 ||
 		slices.ContainsFunc(given, func(p *Place) bool { return p.fn != nil })
 	s := summaryOf(cs.code.p, d)
-	if s.leaksCode || delicate && !s.recursive {
+	if s.leaksCode || delicate && !s.recursive && cs.mem.detail < blurred {
 		return cs.enter(declared(d), args)
+	}
+	if cs.mem.detail == blurred {
+		s = s.blurred()
 	}
 	return s.apply(cs.walk, cs.pack(declared(d).sig, args))
 }

@@ -6,7 +6,6 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/syncgen/syncgen/gen/internal/reach"
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
@@ -16,8 +15,22 @@ type Change struct {
 	Pos token.Pos
 }
 
-// Changes returns a change for each declaration that makes one to v.
+// Changes returns a change for each declaration that makes one to v. Any code can
+// use a variable, so this reads no library but the one that declares it.
 func Changes(p *source.Program, v *types.Var) []Change {
+	if p.Owns(v) {
+		return tracedChanges(p.Frozen(), v)
+	}
+	var changes []Change
+	for _, user := range p.Users(v) {
+		if pos := user.Assignment(v); pos.IsValid() {
+			changes = append(changes, Change{user, pos})
+		}
+	}
+	return changes
+}
+
+func tracedChanges(p *source.Program, v *types.Var) []Change {
 	return source.Memo(p, v, func() []Change {
 		var changes []Change
 		// A variable or function that hands out a reference to v is another name for it.
@@ -27,7 +40,7 @@ func Changes(p *source.Program, v *types.Var) []Change {
 		}
 		for i := 0; i < len(names); i++ {
 			for _, user := range p.Users(names[i]) {
-				if onlyReads(p, user, names[i]) || !p.Owns(user.Obj) && !user.IsInit() && !reach.Readable(p, user.Obj) {
+				if onlyReads(p, user, names[i]) {
 					continue
 				}
 				trace := Of(p, user)
@@ -66,7 +79,7 @@ func Initialisers(p *source.Program, d *source.Decl) []*source.Decl {
 func onlyReads(p *source.Program, user *source.Decl, obj types.Object) bool {
 	plain := true
 	ast.PreorderStack(user.Code(), nil, func(n ast.Node, stack []ast.Node) bool {
-		if used := source.Used(user.Info, n); used != nil && source.FullName(used) == source.FullName(obj) {
+		if source.Used(user.Info, n) == obj {
 			plain = plain && isPlainRead(p, user.Info, n.(*ast.Ident), stack)
 		}
 		return plain

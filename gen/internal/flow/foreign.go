@@ -149,6 +149,9 @@ func pointsToGlobal(v value) bool {
 
 // opaque runs a call of which nothing is known. The signature may be nil.
 func (u *unseen) opaque(sig *types.Signature, args []value) []value {
+	for _, t := range u.order.turns {
+		t.loop.callsOut = true
+	}
 	u.inspect(args)
 	args = append(slices.Clip(args), u.callBack(args))
 	u.touch(args...)

@@ -38,13 +38,16 @@ func (m *memory) holdsOf(p *Place, v value, t types.Type, copied bool) []hold {
 	default:
 		return nil
 	}
+	// A recursive copy of an any returns the cases that it does not know as they are.
+	// Such a case is not the map or slice that the copy is asserted to be.
+	copiedAny := slices.ContainsFunc(v.targets(), func(p *Place) bool { return p.Root.nested }) && isAny(elemOf(t))
 	var holds []hold
 	for _, object := range v.targets() {
-		if object.Step == Beyond {
+		if object.Step == Beyond || copiedAny && object.given() {
 			continue
 		}
 		holds = append(holds, hold{p, object, kind, copied && kind == "slice", v.term.Kind == full, len(v.targets()) > 1})
-		if object.Step == Local && kind == "pointer" { // what was put in a variable has not been recorded
+		if object.Step == Local && kind == "pointer" && !object.relinked { // what was put in a variable has not been recorded
 			holds = append(holds, m.holdsWithin(p, object, elemOf(t), copied)...)
 		}
 	}
@@ -94,6 +97,11 @@ func (m *memory) holdsOfFields(p *Place, v value, t types.Type, copied bool) []h
 		}
 	}
 	return holds
+}
+
+func isAny(t types.Type) bool {
+	iface, ok := t.Underlying().(*types.Interface)
+	return ok && iface.Empty()
 }
 
 func growable(field *types.Var) bool {

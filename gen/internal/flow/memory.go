@@ -1,10 +1,8 @@
 package flow
 
 import (
-	"cmp"
 	"go/ast"
 	"go/constant"
-	"maps"
 	"slices"
 	"sync"
 )
@@ -123,21 +121,31 @@ func (m *memory) poke(p *Place, v value, replace bool) {
 }
 
 func (m *memory) peekAll(places []*Place) value {
-	var v value
+	var v, beyond value
 	for _, p := range places {
+		if p.Step == Beyond { // one search serves them all
+			beyond.refs = append(beyond.refs, ref{place: p})
+			continue
+		}
 		v = v.join(m.peek(p))
 		m.spend(len(v.refs))
+	}
+	if len(beyond.refs) > 0 {
+		v = v.join(m.anything(beyond))
 	}
 	return v
 }
 
-func union[T comparable](set, more []T) []T {
-	for _, x := range more {
-		if !slices.Contains(set, x) {
-			set = append(set, x)
+// pokeAll is poke for one of several places.
+func (m *memory) pokeAll(places []*Place, v value, replace bool) {
+	widened := sync.OnceValue(func() value { return m.anything(v) })
+	for _, p := range places {
+		if p.Step == Beyond {
+			m.poke(p.Parent, widened(), false)
+		} else {
+			m.poke(p, v, replace && len(places) == 1)
 		}
 	}
-	return set
 }
 
 // reach returns places that between them hold all that values can refer to.
@@ -205,12 +213,6 @@ func (m *memory) anything(values ...value) value {
 	}
 	v.refs = sortRefs(v.refs)
 	return v
-}
-
-// sortedPlaces returns the keys of set, oldest first, so that a trace is the same
-// on every run.
-func sortedPlaces[V any](set map[*Place]V) []*Place {
-	return slices.SortedFunc(maps.Keys(set), func(a, b *Place) int { return cmp.Compare(a.id, b.id) })
 }
 
 // measure runs code, and returns the birth of the youngest variable that it

@@ -32,13 +32,14 @@ type Place struct {
 	varying   bool   // the path has a key that is not the same all through the run
 
 	// These are set for roots only.
-	born    int    // when the newest instance was made
-	exposed bool   // a pointer or closure refers to it
-	many    bool   // older instances may be alive, so no write replaces its value
-	nested  bool   // a recursive function makes it
-	owner   *Place // the package variable whose initialiser made it
-	fn      *callable
-	origin  origin
+	born     int    // when the newest instance was made
+	exposed  bool   // a pointer or closure refers to it
+	many     bool   // older instances may be alive, so no write replaces its value
+	nested   bool   // a recursive function makes it
+	relinked bool   // a recursive function has written to it
+	owner    *Place // the package variable whose initialiser made it
+	fn       *callable
+	origin   origin
 
 	instances *instances
 }
@@ -124,7 +125,7 @@ func (p *Place) child(s step) *Place {
 	switch {
 	case p.Step == Beyond:
 		return p
-	case p.depth >= maxDepth, s.kind == Pointee && (p.recurs() || p.mem.detail == collapsed && p.links()):
+	case p.depth >= maxDepth, s.kind == Pointee && (p.recurs() || p.mem.detail >= collapsed && p.links()):
 		s = step{kind: Beyond}
 	}
 	if c := p.children[s]; c != nil {

@@ -29,6 +29,9 @@ type sharingCheck struct {
 func (sc *sharingCheck) wrote(s *store) {
 	for _, w := range s.writes {
 		w.repeated, w.permutes = sc.code.straight, sc.code.sorts > 0 || sc.code.frame.isSwap()
+		if root := w.Place.Root; sc.code.frame.recursive() && !root.nested {
+			root.relinked = true
+		}
 		if s.typ != nil {
 			w.holds = union(w.holds, sc.mem.holdsOf(w.Place, s.value, s.typ, false))
 		}

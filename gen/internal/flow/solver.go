@@ -41,7 +41,7 @@ func (s *solver) of(d *source.Decl) *summary {
 		return s.solve(d)
 	case a != nil && a.round == s.round:
 		if s.tentative = true; a.running {
-			a.recursive, a.summary.recursive, a.level = true, true, collapsed
+			a.recursive, a.summary.recursive, a.level = true, true, max(a.level, collapsed)
 		}
 		return a.summary
 	}
@@ -74,8 +74,9 @@ func (s *solver) improve(d *source.Decl) *summary {
 	a.round, a.running, s.tentative = s.round, true, false
 	if level := a.level; !a.summary.incomplete {
 		next := summarise(s.p, d, level)
-		if next.incomplete && level < collapsed {
-			a.level, next = collapsed, summarise(s.p, d, collapsed)
+		for next.incomplete && level < blurred {
+			level++
+			a.level, next = max(a.level, level), summarise(s.p, d, level)
 		}
 		a.summary, next.recursive = next, a.recursive
 	}

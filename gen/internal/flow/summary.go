@@ -16,18 +16,22 @@ type summary struct {
 	pointerReceiver bool
 	firstParam      int // among the arguments
 
-	writes  []*Write
-	objects map[*Place]value // what it makes and lets out, with their contents
-	results []value
-	lists   []mark // the objects that are in a map's order
-	found   *Trace
+	mem      *memory
+	writes   []*Write
+	objects  map[*Place]value // what it makes and lets out, with their contents
+	results  []value
+	marks    []mark // the objects that are in a map's order, and the loops that an error ends
+	callsOut []Site // the loops in map order that call a function value which they are given
+	found    *Trace
+	blur     *summary // see blurred
 
-	returns    bool // on some path
-	failsClean bool // it writes nothing before it returns an error
-	recursive  bool
-	murky      bool // see calls
-	leaksCode  bool // it lets out a function value, which only its own walk can run
-	incomplete bool
+	returns      bool // on some path
+	failsClean   bool // it writes nothing before it returns an error
+	recursive    bool
+	murky        bool // see calls
+	hidesSharing bool // see Trace.Blurred
+	leaksCode    bool // it lets out a function value, which only its own walk can run
+	incomplete   bool
 }
 
 // summarise walks d. The summaries of the functions that it calls may be tentative.
@@ -36,7 +40,7 @@ func summarise(p *source.Program, d *source.Decl, level detail) *summary {
 	w.writes.keepValues = true
 	w.clients = append(w.clients, &lendingCheck{code: w.code, mem: w.mem})
 	sig := declared(d).sig
-	s := &summary{results: w.start(d), objects: map[*Place]value{}, found: w.trace}
+	s := &summary{results: w.start(d), objects: map[*Place]value{}, found: w.trace, mem: w.mem}
 	if sig.Recv() != nil {
 		s.pointerReceiver, s.firstParam = isPointer(sig.Recv().Type()), 1
 	}
@@ -53,6 +57,9 @@ func summarise(p *source.Program, d *source.Decl, level detail) *summary {
 	}
 	w.tell(func(c client) { c.conclude(&ending{}, w.trace) })
 	s.incomplete = w.mem.exhausted()
+	if level == blurred {
+		return s.blurred()
+	}
 	return s
 }
 
@@ -79,7 +86,7 @@ func (s *summary) gather(w *walk) {
 		}
 		s.letOut(w.mem, write.value)
 		k := key{write.Pos, write.Place, write.Op}
-		if write.Place.Step == Beyond {
+		if write.Place.Step == Beyond || w.mem.detail >= collapsed {
 			k.pos = token.NoPos
 		}
 		if first := merged[k]; first != nil {
@@ -88,16 +95,22 @@ func (s *summary) gather(w *walk) {
 			merged[k], s.writes = write, append(s.writes, write)
 		}
 	}
-	s.lists = w.order.unsortedMarks(sortedPlaces(s.objects))
-	slices.SortFunc(s.lists, func(a, b mark) int { return cmp.Or(a.list.id-b.list.id, int(a.loop.Pos-b.loop.Pos)) })
+	for _, l := range w.order.loops {
+		for k := range w.mem.env.marks {
+			if _, out := s.objects[k.list]; k.loop == l && (k.kind == abandoned || k.kind == unsorted && out) {
+				s.marks = addOnce(s.marks, k, func(k mark) string { return fmt.Sprint(k.kind, k.loop.Pos, k.list.path(), k.call, k.failed) })
+			}
+		}
+		if l.callsOut {
+			s.callsOut = addOnce(s.callsOut, l.Site, func(s Site) token.Pos { return s.Pos })
+		}
+	}
+	slices.SortFunc(s.marks, func(a, b mark) int { return cmp.Compare(a.loop.Pos, b.loop.Pos) })
 }
 
 // letOut adds the objects that v refers to.
 func (s *summary) letOut(mem *memory, v value) {
-	for _, step := range v.steps() {
-		s.letOut(mem, v.parts[step])
-	}
-	for _, r := range v.refs {
+	for r := range v.allRefs() {
 		root := r.place.Root
 		s.leaksCode = s.leaksCode || root.fn != nil
 		if _, done := s.objects[root]; !done && !root.given() && root.owner == nil {
@@ -129,14 +142,17 @@ func (s *summary) facts() []string {
 	for object, v := range s.objects {
 		spell(object.path(), v)
 	}
-	for _, k := range s.lists {
-		facts = append(facts, fmt.Sprint("unsorted ", k.list.path(), k.loop.Pos))
+	for _, k := range s.marks {
+		facts = append(facts, fmt.Sprint(k.kind, k.list.path(), k.loop.Pos))
 	}
 	return facts
 }
 
 // path names p in the same way in every walk of one function.
 func (p *Place) path() string {
+	if p == nil {
+		return ""
+	}
 	if p.Parent == nil {
 		return fmt.Sprint(p.Step, p.Index, p.origin, p.Var)
 	}

@@ -53,6 +53,8 @@ type Trace struct {
 
 	// Summarised says that calls were not run in line, so that more seems possible than is.
 	Summarised bool
+	// Blurred says that references are stored by code too large to check for sharing.
+	Blurred bool
 	// Incomplete says that there was too much code to follow.
 	Incomplete bool
 	// Unreliable says that the places of the writes cannot be trusted, because the
@@ -162,16 +164,21 @@ func (s Site) Waived(p *source.Program) bool {
 func Of(p *source.Program, d *source.Decl) *Trace {
 	return source.Memo(p, d, func() *Trace {
 		for level := inlined; ; level++ {
-			w := newWalk(p, level, traceBudget)
-			w.askAll()
-			if d.Func != nil {
-				w.runFunction(d)
-			} else if d.Value != nil {
-				w.finish([]value{w.exprs.initialiser(d)}, false)
-			}
-			if w.trace.Summarised = level > inlined; !w.trace.Incomplete || level == collapsed || p.IsFrozen() {
-				return w.trace
+			if trace := traceAt(p, d, level); !trace.Incomplete || level == blurred || p.IsFrozen() {
+				return trace
 			}
 		}
 	})
+}
+
+func traceAt(p *source.Program, d *source.Decl, level detail) *Trace {
+	w := newWalk(p, level, traceBudget)
+	w.askAll()
+	if d.Func != nil {
+		w.runFunction(d)
+	} else if d.Value != nil {
+		w.finish([]value{w.exprs.initialiser(d)}, false)
+	}
+	w.trace.Summarised = level > inlined
+	return w.trace
 }

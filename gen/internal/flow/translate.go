@@ -35,6 +35,9 @@ func (a *application) resolve(p *Place) []*Place {
 	case Pointee:
 		return a.mem.peekAll(a.places(p.Parent)).targets()
 	case Beyond:
+		if p.Parent.cell().Step == Param { // the variable that stands for it is of no interest
+			return a.mem.anything(a.mem.peekAll(a.places(p.Parent))).targets()
+		}
 		return a.mem.anything(pointerTo(a.places(p.Parent)...)).targets()
 	}
 	s := p.last()

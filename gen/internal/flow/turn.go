@@ -19,6 +19,7 @@ type loop struct {
 	accesses []access
 	seen     map[access]bool
 	exits    []exit
+	callsOut bool // a turn calls a function value that is not known
 	carries  bool // a turn can write outside itself and go on to the next
 }
 

@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"go/types"
+	"iter"
 	"maps"
 	"slices"
 )
@@ -194,6 +195,15 @@ func (v value) steps() []step {
 		return nil
 	}
 	return slices.SortedFunc(maps.Keys(v.parts), func(a, b step) int { return cmp.Compare(a.field, b.field) })
+}
+
+// allRefs yields the references of v and of its parts.
+func (v value) allRefs() iter.Seq[ref] {
+	refs := v.refs
+	for _, s := range v.steps() {
+		refs = slices.AppendSeq(slices.Clip(refs), v.parts[s].allRefs())
+	}
+	return slices.Values(refs)
 }
 
 func (v value) equal(w value) bool {

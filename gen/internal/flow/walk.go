@@ -134,10 +134,8 @@ func (w *walk) storeAs(how effect, places []*Place, v value, t types.Type, op Op
 	s := &store{places: places, value: v, typ: t, op: op, how: how}
 	s.writes = w.writes.add(s)
 	w.tell(func(c client) { c.wrote(s) })
-	for _, p := range places {
-		if op != Extend {
-			w.mem.poke(p, v, len(places) == 1 && op != Touch && !how.perhaps)
-		}
+	if op != Extend {
+		w.mem.pokeAll(places, v, op != Touch && !how.perhaps)
 	}
 }
 

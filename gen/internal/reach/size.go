@@ -8,7 +8,7 @@ import (
 
 // maxLibraryCode is how many declarations one member of a library may reach and
 // still be read. It keeps a large library from making every run slow.
-const maxLibraryCode = 400
+const maxLibraryCode = 200
 
 // Readable reports whether obj is a member of a library that has source, and
 // reaches little enough code for the analyses to follow.

@@ -56,6 +56,35 @@ func (p *Program) filesImporting(dir, path string) []*ast.File {
 	return files
 }
 
+// Assignment returns where d plainly changes the package variable v, or takes its
+// address. It goes by syntax alone, which is cheap enough for a whole library.
+func (d *Decl) Assignment(v *types.Var) token.Pos {
+	for n := range ast.Preorder(d.Code()) {
+		for _, e := range written(n) {
+			if used := Used(d.Info, rootOf(d.Info, e)); used != nil && keyOf(used) == keyOf(v) {
+				return e.Pos()
+			}
+		}
+	}
+	return token.NoPos
+}
+
+// rootOf returns the name of the variable that e is a part of.
+func rootOf(info *types.Info, e ast.Expr) ast.Node {
+	switch e := ast.Unparen(e).(type) {
+	case *ast.SelectorExpr:
+		if info.Selections[e] == nil {
+			return e.Sel
+		}
+		return rootOf(info, e.X)
+	case *ast.IndexExpr:
+		return rootOf(info, e.X)
+	case *ast.StarExpr:
+		return rootOf(info, e.X)
+	}
+	return e
+}
+
 func importName(file *ast.File, pkg *types.Package) string {
 	for _, spec := range file.Imports {
 		if spec.Path.Value != strconv.Quote(pkg.Path()) {
