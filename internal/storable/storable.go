@@ -44,7 +44,7 @@ func Repeated(name string) string {
 }
 
 // Key says why t cannot be a map's key, or returns "". The shapes in converted stand
-// for other types, whose values are checked as they are stored.
+// for other types. Their values, and those of interfaces, are checked as they are stored.
 func Key(t *schema.Type, converted map[*schema.Type]bool) string {
 	if converted[t] {
 		return ""
@@ -54,8 +54,6 @@ func Key(t *schema.Type, converted map[*schema.Type]bool) string {
 		return "a float in a map key cannot always be found again (NaN, -0); use an integer or a string" + WayOut
 	case schema.Pointer:
 		return "a pointer in a map key is an address in one process; use an id" + WayOut
-	case schema.OneOf, schema.Any:
-		return "an interface in a map key can hold a float or a pointer; use a concrete type" + WayOut
 	case schema.Array:
 		return Key(t.Elem, converted)
 	case schema.Struct:

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -142,6 +143,11 @@ func (p *plan) encodeCase(e *Encoder, v reflect.Value) {
 		e.fail(strangerError{v.Elem().Type(), p.typ})
 		return
 	}
+	if e.inKey {
+		if reason := storable.Key(c.shape, nil); reason != "" {
+			e.fail(errors.New(strings.TrimSuffix(reason, storable.WayOut)))
+		}
+	}
 	e.buf = cbor.AppendString(cbor.AppendArray(e.buf, 2), c.name)
 	e.used++
 	c.encode(e, unbox(v))
@@ -185,5 +191,18 @@ func (p *plan) cloneCase(c *Cloner, v reflect.Value) {
 		inner.cloneChecked(c, held)
 		c.used--
 		v.Set(held)
+	}
+}
+
+// RestoreBoxedKey is [RestoreKey] for a key with an interface in it, which a failed
+// call may have given any value at all.
+func RestoreBoxedKey[M ~map[K]V, K comparable, V any](c *Cloner, dst *M, src M, key K, elem func(*Cloner, *V)) {
+	switch v := reflect.ValueOf(&key).Elem(); {
+	case !v.Comparable():
+	case v.Equal(v):
+		RestoreKey(c, dst, src, key, elem)
+	case c.excerpt == nil: // No lookup finds a NaN.
+		*dst = src
+		CloneMap(c, dst, elem)
 	}
 }

@@ -34,6 +34,9 @@ func KeyArgOf[Home any, T comparable]() TypeArg {
 	if p.err != nil {
 		return TypeArg{p}
 	}
+	if p.key.boxed {
+		return TypeArg{&plan{err: refusal(p.key.typ.String(), "a type argument for a map's key cannot hold an interface; use a concrete type")}}
+	}
 	return TypeArg{p.key}
 }
 

@@ -26,6 +26,7 @@ type plan struct {
 	flat      bool         // assignment copies all that is mutable
 	plain     bool         // flat, and decodes to exactly what was encoded
 	guarded   bool         // a mutex lies in the value's own memory
+	boxed     bool         // so does an interface
 	holds     trait        // of the value and of all that it refers to
 	err       error        // why the type cannot be stored; if set, nothing else is
 }
@@ -138,7 +139,7 @@ func (b *planner) plan(t reflect.Type, path string, in *context) *plan {
 	if p := made[t]; p != nil {
 		return p
 	}
-	p := &plan{typ: t, shape: new(schema.Type), flat: b.isFlat(t), plain: b.isPlain(t), guarded: guarded(t)}
+	p := &plan{typ: t, shape: new(schema.Type), flat: b.isFlat(t), plain: b.isPlain(t), guarded: guarded(t), boxed: boxed(t)}
 	made[t], b.all = p, append(b.all, p)
 	if via := b.conversion(t, path); via != nil {
 		b.planConversion(p, via, path)

@@ -216,6 +216,10 @@ func (p *plan) decodeMap(d *Decoder, v reflect.Value) {
 		value.SetZero()
 		p.key.decode(d, key)
 		p.elem.decode(d, value)
+		if p.key.boxed && !key.Comparable() {
+			d.r.Fail(errKey)
+			break
+		}
 		v.SetMapIndex(key, value)
 	}
 	d.endMap(n, v.Len())

@@ -88,7 +88,12 @@ func (t *tour) settlePlace(p *plan, v reflect.Value, place Place) {
 func (t *tour) settleEntry(p *plan, m, at reflect.Value) {
 	key, value := reflect.New(p.key.typ).Elem(), reflect.New(p.elem.typ).Elem()
 	key.Set(at.Convert(p.key.typ))
-	if found := m.MapIndex(key); found.IsValid() {
+	if !key.Comparable() {
+		return // It is in no map, since using it panics.
+	}
+	if !key.Equal(key) { // No lookup finds a NaN, so only the whole map can tell.
+		t.visit(p, m)
+	} else if found := m.MapIndex(key); found.IsValid() {
 		value.Set(found)
 		t.visitEntry(p, m, key, value)
 	}

@@ -33,6 +33,13 @@ func guarded(t reflect.Type) bool {
 	return known(t) == storable.Mutex
 }
 
+// boxed reports whether an interface lies in the memory of a t.
+func boxed(t reflect.Type) bool {
+	return !everyPart(t, func(t reflect.Type) (ok, settled bool) {
+		return t.Kind() != reflect.Interface, t.Kind() != reflect.Struct && t.Kind() != reflect.Array
+	})
+}
+
 func isMessage(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct && t.NumField() > 0 && known(t.Field(0).Type) == storable.MessageState
 }

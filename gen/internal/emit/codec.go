@@ -64,9 +64,11 @@ func (c coder) reflective(t *model.Type) bool {
 		return !c.canSpell(t.Go) && !isTime(t.Go)
 	case schema.Struct:
 		return !c.spelledOut(t) || t.ListsCases()
-	case schema.Array, schema.Slice, schema.Map, schema.Pointer:
+	case schema.Map:
+		return !c.spelledOut(t) || c.pass == decode && t.Key.Boxed() // Reflection checks that such a key can be hashed.
+	case schema.Array, schema.Slice, schema.Pointer:
 		// Wire's own functions would take converted bytes for plain ones, and copy mutexes.
-		return !c.spelledOut(t) || kind != schema.Map && (t.Elem.Stored != nil || c.pass == clone && model.Guarded(t.Elem.Go))
+		return !c.spelledOut(t) || t.Elem.Stored != nil || c.pass == clone && model.Guarded(t.Elem.Go)
 	}
 	return false
 }

@@ -69,8 +69,12 @@ func (r *rollback) restore(p model.Place) jen.Code {
 	case p.Kind == footprint.Tail && !model.Guarded(t.Elem.Go):
 		return r.wire("RestoreLength").Call(c, dst.addr, src.operand, r.element(t.Elem))
 	case p.Kind == footprint.Entry:
+		restore := "RestoreKey"
+		if t.Key.Boxed() {
+			restore = "RestoreBoxedKey"
+		}
 		entry := func(key jen.Code) jen.Code {
-			return r.wire("RestoreKey").Call(c, dst.addr, src.operand, key, r.element(t.Elem))
+			return r.wire(restore).Call(c, dst.addr, src.operand, key, r.element(t.Elem))
 		}
 		if p.Key.From != footprint.FromParamKeys {
 			return entry(r.key(p.Key))

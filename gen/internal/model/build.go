@@ -139,8 +139,9 @@ func (b *builder) addState(use directive.Use) {
 	}
 	b.constrain(s, use.File)
 	b.shapers[s] = newShaper(b, s)
+	faults := len(b.faults)
 	s.Type = b.shapers[s].shape(s.Named, site{pos: obj.Pos(), path: s.Name()})
-	b.shapers[s].widenForCalls()
+	b.shapers[s].widenForCalls(faults)
 	if kind := s.Type.Shape.Kind; kind != schema.Struct && kind != 0 || s.Type.Stored != nil {
 		b.errorf(obj.Pos(), "state %s has no fields of its own; make its value a field of a struct", s.Name())
 	}

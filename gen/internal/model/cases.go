@@ -262,8 +262,9 @@ func (s *shaper) fieldScope(field *types.Var) *scope {
 }
 
 // widenForCalls lets arguments and results hold whatever the state's fields list,
-// so that a mutator can be given what it is to store.
-func (s *shaper) widenForCalls() {
+// so that a mutator can be given what it is to store. The faults from index first
+// on are the state's own.
+func (s *shaper) widenForCalls(first int) {
 	s.calls = new(scope)
 	for _, set := range s.fieldSets {
 		if s.calls.set(set.iface) == nil {
@@ -284,6 +285,9 @@ func (s *shaper) widenForCalls() {
 		})
 	}
 	for _, set := range s.calls.sets {
+		if len(s.faults) > first { // The fields have been refused, and this would repeat why.
+			return
+		}
 		s.state.CallCases = append(s.state.CallCases, s.shape(set.iface, site{s.state.Pos(), "an argument of " + s.state.Name(), s.calls}))
 	}
 }

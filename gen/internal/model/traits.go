@@ -74,6 +74,16 @@ func (t *Type) Omits(role Role) bool {
 	})
 }
 
+// Boxed reports whether an interface lies in the memory of a t.
+func (t *Type) Boxed() bool {
+	for part := range t.Parts() {
+		if part.Kind().HasCases() || part.Stored != nil && types.IsInterface(part.Go) {
+			return true
+		}
+	}
+	return false
+}
+
 // ListsCases reports whether t is a struct with a //syncgen:oneof on a field.
 func (t *Type) ListsCases() bool {
 	return slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.Scoped })

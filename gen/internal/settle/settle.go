@@ -26,6 +26,10 @@ func Needed(p *source.Program, s *model.State, m *model.Method) bool {
 	f := finder{program: p, local: map[*types.Var]bool{}}
 	for _, place := range s.Written(m) {
 		f.unsettled = append(f.unsettled, s.Unsettled(place.Type)...)
+		// Not every value of an interface is fit to be a key.
+		if slices.ContainsFunc(model.Reach(place.Type), func(t *model.Type) bool { return t.Key != nil && t.Key.Boxed() }) {
+			return true
+		}
 	}
 	if len(f.unsettled) == 0 {
 		return false

@@ -96,6 +96,7 @@ type directed struct {
 	Rules map[string]rule
 	Any   any
 	Extra extra
+	ByAny map[[1]any]bool
 
 	Colours []colour
 	ByShade map[shade]colour

@@ -386,6 +386,8 @@ func (codec crateCodec[T]) schema() *runtime.Schema[crate[T]] {
 			codec.cloneCrate(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[crate[T]],
+		SetLocal: wire.LocalSetter[crateCodec[T], crate[T]](),
+		Rebuild:  wire.Rebuilder[crateCodec[T], crate[T]](),
 		Unlock:   wire.Unlocker[crateCodec[T], crate[T]](),
 	}
 }
@@ -398,9 +400,22 @@ func (crateCodec[T]) StorageRules() []wire.Rule {
 			wire.Case[point]("Spot"),
 			wire.Case[time.Time]("Time"),
 		),
+		wire.Derived[recent]("at"),
+		wire.RebuildWith((*recent).index),
+		wire.Convert[*list.List, []string](listItems, newList),
+		wire.Local[service]("limit"),
+		wire.Derived[service]("richest"),
+		wire.RebuildWith((*service).rank),
+		wire.OneOf[rule](
+			wire.Case[is]("is"),
+			wire.Case[*is]("*is"),
+			wire.Case[*not]("*not"),
+			wire.Case[some]("some"),
+			wire.Case[*some]("*some"),
+			wire.Dropped("never"),
+		),
 		wire.Convert[colour, string](colourName, parseColour),
 		wire.Convert[shade, [1]colour](shadeColours, newShade),
-		wire.Convert[*list.List, []string](listItems, newList),
 		wire.ExactURLs(),
 	}
 }

@@ -144,6 +144,8 @@ func fillDirected(r *rand.Rand, p any, depth int) bool {
 		pick(is(""), new(is), &not{}, some{}, &some{})
 	case *any:
 		pick(0, int8(0), uint64(0), float32(0), 0i, "", true, []any{}, []byte{}, map[string]any{}, map[string][]int{}, [][]any{})
+	case *[1]any:
+		p[0] = []any{nil, r.Int(), text(r)}[r.IntN(3)]
 	case *extra:
 		*p = extra{[]any{point{r.Int32(), 1}, []any{time.Unix(r.Int64N(1e9), 0).UTC()}}}
 	case **list.List:

@@ -941,6 +941,8 @@ func (codec boxCodec[T]) schema() *runtime.Schema[box[T]] {
 			codec.cloneBox(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[box[T]],
+		SetLocal: wire.LocalSetter[boxCodec[T], box[T]](),
+		Rebuild:  wire.Rebuilder[boxCodec[T], box[T]](),
 		Unlock:   wire.Unlocker[boxCodec[T], box[T]](),
 	}
 }
@@ -953,9 +955,22 @@ func (boxCodec[T]) StorageRules() []wire.Rule {
 			wire.Case[point]("Spot"),
 			wire.Case[time.Time]("Time"),
 		),
+		wire.Derived[recent]("at"),
+		wire.RebuildWith((*recent).index),
+		wire.Convert[*list.List, []string](listItems, newList),
+		wire.Local[service]("limit"),
+		wire.Derived[service]("richest"),
+		wire.RebuildWith((*service).rank),
+		wire.OneOf[rule](
+			wire.Case[is]("is"),
+			wire.Case[*is]("*is"),
+			wire.Case[*not]("*not"),
+			wire.Case[some]("some"),
+			wire.Case[*some]("*some"),
+			wire.Dropped("never"),
+		),
 		wire.Convert[colour, string](colourName, parseColour),
 		wire.Convert[shade, [1]colour](shadeColours, newShade),
-		wire.Convert[*list.List, []string](listItems, newList),
 	}
 }
 

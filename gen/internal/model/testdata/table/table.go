@@ -36,7 +36,7 @@ type Table struct {
 	Own      own
 	Guarded  guarded
 	Any      map[string]any
-	Empty    empty
+	Empty    map[empty]int
 	Zone     *time.Location
 	Buffer   *bytes.Buffer
 	Builder  strings.Builder
@@ -54,7 +54,6 @@ type Table struct {
 	NoMessage    timestamppb.Timestamp
 	NoFloatKey   map[[1]float32]int
 	NoPointerKey map[*time.Location]int
-	NoAnyKey     map[any]int
 	NoSkipped    skipped
 	NoRepeated   repeated
 }
