@@ -199,10 +199,13 @@ func (p *plan) cloneCase(c *Cloner, v reflect.Value) {
 func RestoreBoxedKey[M ~map[K]V, K comparable, V any](c *Cloner, dst *M, src M, key K, elem func(*Cloner, *V)) {
 	switch v := reflect.ValueOf(&key).Elem(); {
 	case !v.Comparable():
-	case v.Equal(v):
+	case findable(v):
 		RestoreKey(c, dst, src, key, elem)
-	case c.excerpt == nil: // No lookup finds a NaN.
+	case c.excerpt == nil:
 		*dst = src
 		CloneMap(c, dst, elem)
 	}
 }
+
+// findable reports whether a lookup can find a key. None finds one that holds a NaN.
+func findable(key reflect.Value) bool { return key.Equal(key) } //nolint:gocritic // That is the test.

@@ -91,7 +91,7 @@ func (t *tour) settleEntry(p *plan, m, at reflect.Value) {
 	if !key.Comparable() {
 		return // It is in no map, since using it panics.
 	}
-	if !key.Equal(key) { // No lookup finds a NaN, so only the whole map can tell.
+	if !findable(key) {
 		t.visit(p, m)
 	} else if found := m.MapIndex(key); found.IsValid() {
 		value.Set(found)

@@ -101,13 +101,19 @@ func (c coder) whole(t *model.Type) *jen.Statement {
 
 func isTime(t types.Type) bool { return types.TypeString(types.Unalias(t), nil) == "time.Time" }
 
+// reflection returns wire's function that does the pass to a t by reflection.
+func (c coder) reflection(t *model.Type) *jen.Statement {
+	if c.pass == encode && t.Kind() != schema.Param {
+		return c.wireFunc("Value")
+	}
+	return c.wireFunc("Any")
+}
+
 // function returns the function that does the pass to a t.
 func (c coder) function(t *model.Type) *jen.Statement {
 	switch kind := t.Kind(); {
-	case c.reflective(t) && c.pass == encode && kind != schema.Param:
-		return c.wireFunc("Value").Types(c.home(t))
 	case c.reflective(t):
-		return c.wireFunc("Any").Types(c.home(t))
+		return c.reflection(t).Types(c.home(t))
 	case kind == schema.Struct, t.Elem != nil, kind == schema.Time && !isTime(t.Go):
 		return jen.Add(c.codec).Dot(c.useHelper(t, c.pass))
 	default:

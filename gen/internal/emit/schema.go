@@ -31,8 +31,8 @@ func (w *writer) schema() []jen.Code {
 	}
 	c, dst, src := locals.name("c"), locals.name("dst"), locals.name("src")
 	fields = append(fields,
-		keyed("Encode", coder{w, encode, codec}.function(w.Type)),
-		keyed("Decode", coder{w, decode, codec}.function(w.Type)),
+		keyed("Encode", coder{w, encode, codec}.stateFunc()),
+		keyed("Decode", coder{w, decode, codec}.stateFunc()),
 		keyed("Clone", jen.Func().Params(w.copyParams(c, dst, src)...).Block(
 			w.assignment(w.Type, place{pointer(jen.Id(dst)), jen.Id(dst)}, place{pointer(jen.Id(src)), jen.Id(src)}),
 			coder{w, clone, codec}.call(jen.Id(c), w.Type, place{jen.Id(dst), jen.Id(dst)}),
@@ -68,6 +68,15 @@ func (w *writer) schema() []jen.Code {
 	}, rules, funcs)
 }
 
+// stateFunc returns the function that does the pass to the state, for a field of a
+// literal, where Go infers no type arguments.
+func (c coder) stateFunc() jen.Code {
+	if c.reflective(c.Type) {
+		return c.reflection(c.Type).Types(c.home(c.Type), c.state())
+	}
+	return c.function(c.Type)
+}
+
 func mayBeMap(f model.Field) bool {
 	_, isMap := f.Type.Go.Underlying().(*types.Map)
 	return isMap || f.Type.Kind() == schema.Param
@@ -94,7 +103,7 @@ func (w *writer) hooks() []jen.Code {
 
 // omits reports whether any type that the state can meet has a field in that role.
 func (w *writer) omits(role model.Role) bool {
-	return slices.ContainsFunc(w.Types, func(t *model.Type) bool { return t.Omits(role) })
+	return slices.ContainsFunc(w.Types, func(t *model.Type) bool { return t.OmitsItself(role) })
 }
 
 // copyParams declares the parameters of a function that copies between states.

@@ -122,7 +122,7 @@ func (s *shaper) setOf(iface types.Type, obj types.Object) caseSet {
 }
 
 // implementers returns the types of the interface's package and the state's that
-// implement it. Functions and channels, which are never data, are left out.
+// implement it. The state itself is left out, and so are functions and channels.
 func (s *shaper) implementers(iface types.Type) []listedCase {
 	pkgs, args := []*types.Package{s.pkg.Types}, []types.Type(nil)
 	if named := source.Named(iface); named != nil && named.Obj().Pkg() != nil {
@@ -132,7 +132,7 @@ func (s *shaper) implementers(iface types.Type) []listedCase {
 	for _, pkg := range pkgs {
 		for _, name := range pkg.Scope().Names() {
 			obj, _ := pkg.Scope().Lookup(name).(*types.TypeName)
-			if obj == nil || obj.IsAlias() || !s.visible(obj) {
+			if obj == nil || obj.IsAlias() || !s.visible(obj) || obj == s.state.Named.Obj() {
 				continue
 			}
 			t := instantiate(obj.Type(), args)
@@ -186,6 +186,9 @@ func (s *shaper) fillInterface(out *Type, t *types.Interface, at site) {
 		out.Shape.Kind = schema.Any
 	case len(set.cases) == 0:
 		s.refuse(at, storable.Interface)
+	}
+	if named := source.Named(out.Go); named != nil && len(set.cases) > 0 && !s.visible(named.Obj()) {
+		s.refuse(at, "the interface "+s.show(named)+" is private to its package; export it"+storable.WayOut)
 	}
 	for _, c := range set.cases {
 		if reason := s.checkCase(out, c); reason != "" {

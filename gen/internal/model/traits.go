@@ -69,9 +69,12 @@ func Reach(from ...*Type) []*Type {
 
 // Omits reports whether t, or a type that it leads to, has a field in that role.
 func (t *Type) Omits(role Role) bool {
-	return slices.ContainsFunc(Reach(t), func(t *Type) bool {
-		return role == Derived && t.Rebuild != nil || slices.ContainsFunc(t.Omitted, func(f Omitted) bool { return f.Role == role })
-	})
+	return slices.ContainsFunc(Reach(t), func(t *Type) bool { return t.OmitsItself(role) })
+}
+
+// OmitsItself is like Omits for t alone. A rebuild method counts as a derived field.
+func (t *Type) OmitsItself(role Role) bool {
+	return role == Derived && t.Rebuild != nil || slices.ContainsFunc(t.Omitted, func(f Omitted) bool { return f.Role == role })
 }
 
 // Boxed reports whether an interface lies in the memory of a t.

@@ -37,6 +37,7 @@ func (directedCodec) _() {
 		Rules    map[string]rule
 		Any      any
 		Extra    extra
+		ByAny    map[[1]any]bool
 		Colours  []colour
 		ByShade  map[shade]colour
 		Queue    *list.List
@@ -139,6 +140,7 @@ func (codec directedCodec) schema() *runtime.Schema[directed] {
 	field Any any
 	field Buffer []uint8
 	field Builder *string
+	field ByAny map[[1]any]bool
 	field ByShade map[[1]string]string
 	field Colours []string
 	field Extra extra
@@ -219,11 +221,12 @@ func (directedCodec) StorageRules() []wire.Rule {
 func init() { wire.Register[directedCodec, directed]() }
 
 func (codec directedCodec) encodeDirected(e *wire.Encoder, v *directed) {
-	e.Struct(17)
+	e.Struct(18)
 	wire.EncodeValue[directedCodec](e.Field("Any"), &v.Any)
 	wire.EncodeValue[directedCodec](e.Field("Link"), &v.Link)
 	wire.EncodeValue[directedCodec](e.Field("Rule"), &v.Rule)
 	wire.EncodeValue[directedCodec](e.Field("Zone"), &v.Zone)
+	wire.EncodeMap(e.Field("ByAny"), &v.ByAny, codec.encodeAnyArray, wire.EncodeBool)
 	wire.EncodeValue[directedCodec](e.Field("Extra"), &v.Extra)
 	wire.EncodeValue[directedCodec](e.Field("Gauge"), &v.Gauge)
 	wire.EncodeValue[directedCodec](e.Field("Queue"), &v.Queue)
@@ -245,6 +248,7 @@ func (codec directedCodec) decodeDirected(d *wire.Decoder, v *directed) {
 	wire.DecodeAny[directedCodec](fields.Field("Link"), &v.Link)
 	wire.DecodeAny[directedCodec](fields.Field("Rule"), &v.Rule)
 	wire.DecodeAny[directedCodec](fields.Field("Zone"), &v.Zone)
+	wire.DecodeAny[directedCodec](fields.Field("ByAny"), &v.ByAny)
 	wire.DecodeAny[directedCodec](fields.Field("Extra"), &v.Extra)
 	wire.DecodeAny[directedCodec](fields.Field("Gauge"), &v.Gauge)
 	wire.DecodeAny[directedCodec](fields.Field("Queue"), &v.Queue)
@@ -266,6 +270,7 @@ func (codec directedCodec) cloneDirected(c *wire.Cloner, v *directed) {
 	wire.CloneAny[directedCodec](c, &v.Any)
 	wire.CloneAny[directedCodec](c, &v.Link)
 	wire.CloneAny[directedCodec](c, &v.Rule)
+	wire.CloneMap(c, &v.ByAny, nil)
 	wire.CloneAny[directedCodec](c, &v.Extra)
 	wire.CloneAny[directedCodec](c, &v.Gauge)
 	wire.CloneAny[directedCodec](c, &v.Queue)
@@ -281,6 +286,10 @@ func (codec directedCodec) cloneDirected(c *wire.Cloner, v *directed) {
 	wire.CloneMap(c, &v.Accounts, wire.CloneAny[directedCodec])
 	wire.NewMutex(&v.mu)
 	wire.NewMutex(&v.shards)
+}
+
+func (codec directedCodec) encodeAnyArray(e *wire.Encoder, v *[1]any) {
+	wire.EncodeArray(e, v[:], wire.EncodeValue[directedCodec])
 }
 
 func (codec directedCodec) encodeAccount(e *wire.Encoder, v *account) {

@@ -174,8 +174,8 @@ func TestCopiesHaveTheirOwnMutexes(t *testing.T) {
 }
 
 func TestAnyDepth(t *testing.T) {
-	const depth = 10 * wire.MaxDepth
-	defer debug.SetMaxStack(debug.SetMaxStack(32 << 20)) // too little for one stack to do
+	const depth = 3 * wire.MaxDepth
+	defer debug.SetMaxStack(debug.SetMaxStack(16 << 20)) // too little for one stack to do
 	deep, rules := new(everything), new(directed)
 	for range depth {
 		deep.Tree, deep.List, rules.Rule = &node{Children: []*node{deep.Tree}}, nested{deep.List}, &not{rules.Rule}

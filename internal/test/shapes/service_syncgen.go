@@ -28,6 +28,7 @@ func (serviceCodec) _() {
 		Log      []any
 		Times    map[string]time.Time
 		ByTime   map[time.Time]bool
+		ByAny    map[any]int
 		Pattern  *regexp.Regexp
 		Extra    extra
 		Recent   recent
@@ -74,6 +75,7 @@ func (serviceCodec) _() {
 	_ = func(rerunSyncgen *service) func(runtime.Stamp, string) { return rerunSyncgen.extend }
 	_ = func(rerunSyncgen *service) func(string) { return rerunSyncgen.localize }
 	_ = func(rerunSyncgen *service) func(string) { return rerunSyncgen.mark }
+	_ = func(rerunSyncgen *service) func(any) { return rerunSyncgen.count }
 	_ = func(rerunSyncgen *service) func(string) { return rerunSyncgen.match }
 	_ = func(rerunSyncgen *service) func(string) { return rerunSyncgen.touch }
 	_ = func(rerunSyncgen *service) func(int) int { return rerunSyncgen.share }
@@ -154,6 +156,12 @@ func (s *sharedService) mark(ctx context.Context, name string) error {
 	return err
 }
 
+// count calls [service.count].
+func (s *sharedService) count(ctx context.Context, key any) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, serviceCountUpdate{Key: key}, serviceCountUpdate.run)
+	return err
+}
+
 // match calls [service.match].
 func (s *sharedService) match(ctx context.Context, pattern string) error {
 	_, err := runtime.Call(ctx, s.Synchronizer, serviceMatchUpdate{Pattern: pattern}, serviceMatchUpdate.run)
@@ -221,6 +229,11 @@ func (tx *serviceTx) localize(name string) {
 // mark calls [service.mark].
 func (tx *serviceTx) mark(name string) {
 	_, _ = runtime.CallIn(tx.Tx, serviceMarkUpdate{Name: name}, serviceMarkUpdate.run)
+}
+
+// count calls [service.count].
+func (tx *serviceTx) count(key any) {
+	_, _ = runtime.CallIn(tx.Tx, serviceCountUpdate{Key: key}, serviceCountUpdate.run)
 }
 
 // match calls [service.match].
@@ -448,6 +461,32 @@ func (u serviceMarkUpdate) run(state *service, _ runtime.Stamp) (struct{}, error
 	return struct{}{}, nil
 }
 
+// serviceCountUpdate is a call of [service.count], as a value.
+type serviceCountUpdate struct {
+	Key any
+}
+
+// UpdateID returns the id under which the call is logged.
+func (serviceCountUpdate) UpdateID() string { return "count" }
+
+// ApplyTo makes the call on a plain state.
+func (u serviceCountUpdate) ApplyTo(state *service, _ runtime.Stamp) error {
+	state.count(u.Key)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u serviceCountUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(1)
+	wire.EncodeValue[wire.InCalls[serviceCodec]](e, &u.Key)
+	wire.Locate(e, u)
+}
+
+func (u serviceCountUpdate) run(state *service, _ runtime.Stamp) (struct{}, error) {
+	state.count(u.Key)
+	return struct{}{}, nil
+}
+
 // serviceMatchUpdate is a call of [service.match], as a value.
 type serviceMatchUpdate struct {
 	Pattern string
@@ -521,6 +560,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 	return &runtime.Schema[service]{
 		Description: `state service version=1
 	field Accounts map[string]*account
+	field ByAny map[any]int64
 	field ByTime map[time.Time]bool
 	field Extra extra
 	field Log []any
@@ -529,6 +569,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 	field Rules map[string]rule
 	field Times map[string]time.Time
 	update addExtra(any#2) body=c2e62d49e5a1395d
+	update count(any#2) body=c538cc8f33584a5b
 	update extend(string) body=ec82f64d085a986d
 	update localize(string) body=0d2b0d4a57df2439
 	update mark(string) body=8c855e87db91ee90
@@ -632,6 +673,13 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Settle:     codec.settleMarkUpdate,
 			},
 			{
+				ID:         "count",
+				Decode:     codec.decodeCountUpdate,
+				FailsClean: true,
+				Restore:    codec.restoreCountUpdate,
+				Settle:     codec.settleCountUpdate,
+			},
+			{
 				ID:         "match",
 				Decode:     codec.decodeMatchUpdate,
 				Plain:      true,
@@ -656,6 +704,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 			{Name: "extend", Update: "extend", Params: []string{"name"}},
 			{Name: "localize", Update: "localize", Params: []string{"name"}},
 			{Name: "mark", Update: "mark", Params: []string{"name"}},
+			{Name: "count", Update: "count", Params: []string{"key"}},
 			{Name: "match", Update: "match", Params: []string{"pattern"}},
 			{Name: "touch", Update: "touch", Params: []string{"key"}},
 			{Name: "share", Params: []string{"n"}},
@@ -828,6 +877,26 @@ func (codec serviceCodec) settleMarkUpdate(_ serviceUpdate, state *service) func
 	}
 }
 
+func (codec serviceCodec) decodeCountUpdate(d *wire.Decoder) serviceUpdate {
+	var u serviceCountUpdate
+	args := d.Args()
+	wire.DecodeAny[wire.InCalls[serviceCodec]](args.Next(), &u.Key)
+	args.End()
+	return u
+}
+
+func (codec serviceCodec) restoreCountUpdate(c *wire.Cloner, update serviceUpdate, dst, src *service) {
+	u := update.(serviceCountUpdate)
+	wire.RestoreBoxedKey(c, &dst.ByAny, src.ByAny, u.Key, nil)
+}
+
+func (codec serviceCodec) settleCountUpdate(update serviceUpdate, state *service) func() error {
+	u := update.(serviceCountUpdate)
+	return func() error {
+		return wire.Settle[serviceCodec](state, wire.At("ByAny").Key(u.Key))
+	}
+}
+
 func (codec serviceCodec) decodeMatchUpdate(d *wire.Decoder) serviceUpdate {
 	var u serviceMatchUpdate
 	args := d.Args()
@@ -862,8 +931,9 @@ func (codec serviceCodec) settleTouchUpdate(_ serviceUpdate, state *service) fun
 }
 
 func (codec serviceCodec) encodeService(e *wire.Encoder, v *service) {
-	e.Struct(8)
+	e.Struct(9)
 	wire.EncodeSlice(e.Field("Log"), &v.Log, wire.EncodeValue[serviceCodec])
+	wire.EncodeMap(e.Field("ByAny"), &v.ByAny, wire.EncodeValue[serviceCodec], wire.EncodeInt)
 	wire.EncodeValue[serviceCodec](e.Field("Extra"), &v.Extra)
 	wire.EncodeMap(e.Field("Rules"), &v.Rules, wire.EncodeString, wire.EncodeValue[serviceCodec])
 	wire.EncodeMap(e.Field("Times"), &v.Times, wire.EncodeString, wire.EncodeTime)
@@ -876,6 +946,7 @@ func (codec serviceCodec) encodeService(e *wire.Encoder, v *service) {
 func (codec serviceCodec) decodeService(d *wire.Decoder, v *service) {
 	fields := d.Struct()
 	wire.DecodeSlice(fields.Field("Log"), &v.Log, wire.DecodeAny[serviceCodec])
+	wire.DecodeAny[serviceCodec](fields.Field("ByAny"), &v.ByAny)
 	wire.DecodeAny[serviceCodec](fields.Field("Extra"), &v.Extra)
 	wire.DecodeMap(fields.Field("Rules"), &v.Rules, wire.DecodeString, wire.DecodeAny[serviceCodec])
 	wire.DecodeMap(fields.Field("Times"), &v.Times, wire.DecodeString, wire.DecodeTime)
@@ -888,6 +959,7 @@ func (codec serviceCodec) decodeService(d *wire.Decoder, v *service) {
 
 func (codec serviceCodec) cloneService(c *wire.Cloner, v *service) {
 	wire.CloneSlice(c, &v.Log, wire.CloneAny[serviceCodec])
+	wire.CloneMap(c, &v.ByAny, nil)
 	wire.CloneAny[serviceCodec](c, &v.Extra)
 	wire.CloneMap(c, &v.Rules, wire.CloneAny[serviceCodec])
 	wire.CloneMap(c, &v.Times, nil)
