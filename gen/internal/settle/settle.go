@@ -88,16 +88,21 @@ func (f *finder) fromOutside(e ast.Expr) bool {
 		if fun := f.info.Types[e.Fun]; fun.IsType() || fun.IsBuiltin() || f.trusted(e) {
 			return false
 		}
-		given := slices.Clone(e.Args)
-		if method, ok := ast.Unparen(e.Fun).(*ast.SelectorExpr); ok && f.info.Selections[method] != nil {
-			given = append(given, method.X)
-		}
-		return f.holds(source.TypeOf(f.info, e)) || slices.ContainsFunc(given, func(arg ast.Expr) bool {
-			t := source.TypeOf(f.info, arg)
-			return !model.Flat(t) && f.holds(t)
-		})
+		return f.holds(source.TypeOf(f.info, e)) || slices.ContainsFunc(f.given(e), func(t types.Type) bool { return !model.Flat(t) && f.holds(t) })
 	}
 	return false
+}
+
+// given returns the types of a call's arguments and receiver.
+func (f *finder) given(call *ast.CallExpr) []types.Type {
+	var given []types.Type
+	for _, arg := range call.Args {
+		given = append(given, source.TypeOf(f.info, arg))
+	}
+	if fn, ok := typeutil.Callee(f.info, call).(*types.Func); ok && fn.Signature().Recv() != nil {
+		given = append(given, fn.Signature().Recv().Type())
+	}
+	return given
 }
 
 // keepers only move values about or look at them, or keep a time's stored form.
@@ -183,6 +188,8 @@ func (f *finder) search(t types.Type) bool {
 			for v := range t.Fields() {
 				queue = append(queue, v.Type())
 			}
+		case *types.Signature:
+			queue = append(queue, t.Params(), t.Results())
 		case *types.Map:
 			queue = append(queue, t.Key(), t.Elem())
 		case interface{ Elem() types.Type }:
