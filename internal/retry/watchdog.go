@@ -42,8 +42,8 @@ type Watchdog struct {
 	awaited func() bool
 
 	mu      sync.Mutex
-	learned time.Duration // twice the longest silence that was cut off lately
-	needed  time.Time     // when a call was last silent beyond its usual limit
+	learned atomic.Int64 // twice the longest silence that was cut off lately; set under mu
+	needed  time.Time    // when a call was last silent beyond its usual limit
 }
 
 // Do runs call under a context that ends if the call falls silent. If another
@@ -73,10 +73,9 @@ func Allow(ctx context.Context, d time.Duration) {
 	}
 }
 
-// tolerates reports whether a call that has asked for extra time may go on after
-// the given silence.
-func (w *Watchdog) tolerates(silence, extra time.Duration) bool {
-	usual := tick
+// tolerates reports whether a call may go on after the given silence.
+func (w *Watchdog) tolerates(g *guard, silence time.Duration) bool {
+	usual, extra := tick, time.Duration(g.extra.Load())
 	if w.awaited == nil || w.awaited() {
 		usual = Patience
 	}
@@ -86,16 +85,16 @@ func (w *Watchdog) tolerates(silence, extra time.Duration) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if time.Since(w.needed) > forgetAfter+extra {
-		w.learned = 0
+		w.learned.Store(0)
 	}
 	w.needed = time.Now()
-	return silence < min(w.learned, maxSilence+maxStretch*extra)
+	return silence < min(g.learned, time.Duration(w.learned.Load()), maxSilence+maxStretch*extra)
 }
 
 func (w *Watchdog) noteCut(silence time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.learned = max(w.learned, 2*silence)
+	w.learned.Store(max(w.learned.Load(), int64(2*silence)))
 }
 
 // A guard is the context of one call, with the call's only timer.
@@ -103,6 +102,10 @@ type guard struct {
 	context.Context
 	cancel   context.CancelFunc
 	watchdog *Watchdog
+
+	// learned is the watchdog's as the call began. Calls that hang together thus
+	// fail together, and do not double the limit for each other.
+	learned time.Duration
 
 	heard  atomic.Bool  // whether there has been progress since the last check
 	paused atomic.Bool  // whether the time is the caller's own, as in a loop over Read
@@ -129,7 +132,7 @@ func (g *guard) Value(key any) any {
 }
 
 func (w *Watchdog) guard(ctx context.Context) *guard {
-	g := &guard{watchdog: w}
+	g := &guard{watchdog: w, learned: time.Duration(w.learned.Load())}
 	g.Context, g.cancel = context.WithCancel(ctx)
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -153,7 +156,7 @@ func (g *guard) check() {
 	silence := g.silence
 	g.mu.Unlock()
 
-	alive = alive || g.watchdog.tolerates(silence, time.Duration(g.extra.Load()))
+	alive = alive || g.watchdog.tolerates(g, silence)
 
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -100,6 +101,20 @@ func TestSilenceIsCutOff(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCallsThatHangTogetherFailTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seg, start := watch(t, true, taking(time.Hour)), time.Now()
+		var calls sync.WaitGroup
+		for range 5 {
+			calls.Go(func() { _, _ = seg.Append(t.Context(), 0, nil) })
+			time.Sleep(100 * time.Millisecond)
+		}
+		if calls.Wait(); time.Since(start) > retry.Patience+time.Second {
+			t.Errorf("the last call was cut off after %v", time.Since(start))
+		}
+	})
 }
 
 func TestLongerLimitLastsWhileNeeded(t *testing.T) {
