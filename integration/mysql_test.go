@@ -237,7 +237,7 @@ func mysqlLocks(t *testing.T, c *servers.Cluster, db mysqlClient) {
 	go func() { _, err := d.direct.Append(t.Context(), tail, []byte("killed")); killed <- err }()
 	var session int
 	eventually(t, func() error {
-		return db.QueryRowContext(t.Context(), "SELECT id FROM information_schema.processlist WHERE info LIKE '%INSERT INTO%' AND id <> CONNECTION_ID()").Scan(&session)
+		return db.QueryRowContext(t.Context(), "SELECT id FROM information_schema.processlist WHERE LOWER(state) = 'update'").Scan(&session)
 	})
 	db.exec(t, fmt.Sprint("KILL QUERY ", session))
 	wantDoubt(t, <-killed)

@@ -92,8 +92,9 @@ func newStatements(prefix string) *statements {
 
 // procedure is a whole append, so the server never waits for the client while it
 // holds the log's row. It appends if the tail is expected or, if that is negative,
-// if the record at seen has not been lost. It answers with the new position. If
-// read_after is not negative, a second result has the records from there on.
+// if the record at seen has not been lost, which it checks before the transaction
+// so as to lock no record. It answers with the new position. If read_after is not
+// negative, a second result has the records from there on.
 //
 // Without a binary log, InnoDB shows a commit to other sessions before it has
 // flushed it. So the writer holds a lock that is named after the record until
@@ -103,12 +104,15 @@ const procedure = `
 		log_id BIGINT, expected BIGINT, seen BIGINT, stride BIGINT, read_after BIGINT, read_through BIGINT, body LONGBLOB)
 	MODIFIES SQL DATA SQL SECURITY INVOKER
 	BEGIN
-		DECLARE landed BIGINT;
+		DECLARE intact, landed BIGINT DEFAULT 0;
 		DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN ROLLBACK; RESIGNAL; END;
+		IF expected < 0 THEN
+			SELECT COUNT(*) INTO intact FROM {logs} WHERE id = log_id
+				AND (seen <= truncated OR EXISTS (SELECT 1 FROM {records} WHERE log = log_id AND position = seen));
+		END IF;
 		START TRANSACTION;
 		UPDATE {logs} SET tail = LAST_INSERT_ID(tail + stride)
-		WHERE id = log_id AND digest IS NOT NULL AND NOT @@global.read_only AND IF(expected >= 0, tail = expected,
-			seen <= truncated OR EXISTS (SELECT 1 FROM {records} WHERE log = id AND position = seen));
+		WHERE id = log_id AND digest IS NOT NULL AND NOT @@global.read_only AND (tail = expected OR intact = 1);
 		IF ROW_COUNT() = 1 THEN
 			SET landed = LAST_INSERT_ID();
 			INSERT INTO {records} (log, position, data) VALUES (log_id, landed, body);
