@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -108,10 +109,14 @@ func idleFollowers(t *testing.T, c *servers.Cluster) {
 
 	// Each follower starts by looking for itself a few times, which dies down.
 	time.Sleep(2 * time.Second)
+	sendsPerRequest := 1.0
+	if strings.HasPrefix(c.URL(""), "etcd") {
+		sendsPerRequest = 2 // gRPC follows each reply with a ping
+	}
 	eventually(t, func() error {
 		start, before := time.Now(), proxy.Requests()
 		time.Sleep(heartbeat)
-		if rate := float64(proxy.Requests()-before) / time.Since(start).Seconds(); rate > 5 {
+		if rate := float64(proxy.Requests()-before) / sendsPerRequest / time.Since(start).Seconds(); rate > 5 {
 			return fmt.Errorf("the store makes %.1f requests a second", rate)
 		}
 		return nil
