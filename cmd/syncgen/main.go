@@ -43,11 +43,13 @@
 //
 // Syncgen reports every fault that it finds, as file:line:column: message, and
 // then writes nothing. It exits with 1 after a fault and with 2 after bad usage.
+// It must be built with a Go release no older than the go command that it finds.
 //
 // # Directives
 //
-//	//syncgen:state [id=X] [version=N]
-//		On a struct. The id defaults to its name, and the version to 1.
+//	//syncgen:state [id=X] [version=N] [format=1|2]
+//		On a struct. The id defaults to its name, the version to 1, and the
+//		log's format to the one in the lock, or for a new state to 2.
 //	//syncgen:update [id=X] [retired]
 //		On a method with a pointer receiver: a mutator. The id defaults to its
 //		name. A retired mutator is still replayed, but no longer offered.
@@ -57,6 +59,17 @@
 //		On a func(Old) (New, error) that leads from one version to a later one.
 //	//syncgen:dropped NAME...
 //		On a struct: these stored fields or update ids are given up on purpose.
+//	//syncgen:local
+//		On a field that is not stored, but taken from each opener's initial state.
+//	//syncgen:derived
+//		On a field that is not stored, but rebuilt: an index or a cache.
+//	//syncgen:rebuild
+//		On the method that fills in its struct's derived fields.
+//	//syncgen:oneof [[NAME=]TYPE...]
+//		On an interface or a field: the types that it can hold, and their stored names.
+//	//syncgen:encode
+//	//syncgen:decode
+//		On a func(T) (Stored, error) and its inverse, to store a T as a Stored.
 //	//syncgen:allow REASON
 //		On a statement or function: waives the determinism check there.
 //

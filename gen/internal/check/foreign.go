@@ -43,7 +43,9 @@ var (
 		mend: "use plain Go, or mark the statement //syncgen:allow REASON"}
 	unseen = hazard{what: "runs another module's code, which the determinism check cannot follow,", warning: true,
 		mend: "if it gives the same result in every process, mark the statement //syncgen:allow REASON"}
-	inC      = hazard{what: "calls into C, which the determinism check cannot see,", warning: true, mend: unseen.mend}
+	inC        = hazard{what: "calls into C, which the determinism check cannot see,", warning: true, mend: unseen.mend}
+	pastLength = hazard{what: "reslices past a slice's length, into spare capacity that a snapshot does not keep", warning: true,
+		mend: "append to it instead"}
 	sameTime = hazard{what: "compares the address of a time zone, which a snapshot does not keep", warning: true,
 		mend: "use Time.Equal, or compare the offsets"}
 	zoneName = hazard{what: "uses the name of a time's zone, though only the offset is stored,", warning: true,

@@ -65,6 +65,10 @@ func (s *scan) visit(n ast.Node, stack []ast.Node) bool {
 	case *ast.BinaryExpr:
 		s.fusedFloats(n.Op, n.X, n.Y)
 		s.comparedZones(n)
+	case *ast.SliceExpr:
+		if high, ok := n.High.(*ast.BinaryExpr); ok && high.Op == token.ADD && types.ExprString(high.X) == "len("+types.ExprString(n.X)+")" {
+			s.flag(n, pastLength, "")
+		}
 	case *ast.SelectorExpr:
 		if name := source.InC(s.info, n); name != "" && !plainC.MatchString(name) {
 			s.flag(n, inC, "C."+name)
@@ -73,7 +77,7 @@ func (s *scan) visit(n ast.Node, stack []ast.Node) bool {
 		s.fusedFloats(n.Tok, n.Lhs[0], n.Rhs[0])
 	case *ast.CallExpr:
 		s.printed(n)
-		s.zoneNames(n, stack)
+		s.zoneCalls(n, stack)
 	case *ast.Ident:
 		s.ident(n, stack)
 	}

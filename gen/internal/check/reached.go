@@ -65,7 +65,7 @@ func (r *report) libraryHazards(sure bool) {
 		}
 		for _, f := range hazardsOf(r.p, step.Decl) {
 			decisive := f.kind == clock || f.kind == random || f.kind == environment
-			if f.kind == capacity || sure != (always && decisive && alwaysRuns(step.Decl, f.pos, nil)) {
+			if f.kind == capacity || f.kind == pastLength || sure != (always && decisive && alwaysRuns(step.Decl, f.pos, nil)) {
 				continue // Containers look at capacity only to know when to grow.
 			}
 			if !sure {

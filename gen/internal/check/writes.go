@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/types"
 	"iter"
+	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
 	"github.com/syncgen/syncgen/gen/internal/source"
@@ -113,6 +114,13 @@ func (r *report) unkept() {
 	for _, d := range r.trace.Unkept {
 		if !d.Waived(r.p) && r.p.OwnsPos(d.Pos) {
 			r.addAt(d.Site, d.What, d.Mend, true)
+		}
+	}
+	for _, s := range r.trace.Suspects {
+		storedBack := func(w *flow.Write) bool { return w.Op == flow.Set && s.Place.Within(w.Place) }
+		if s.Copied && !s.Waived(r.p) && !slices.ContainsFunc(r.trace.Writes, storedBack) {
+			r.addAt(s.Site, fmt.Sprintf("changes a shallow copy of %s, and so the state too if it has spare capacity, which a snapshot does not keep", s.Place),
+				"make a deep copy with runtime.Clone", true)
 		}
 	}
 }

@@ -39,14 +39,19 @@ func (s *scan) comparedZones(e *ast.BinaryExpr) {
 	}
 }
 
-// zoneNames flags the methods of a time that show the name of its zone.
-func (s *scan) zoneNames(call *ast.CallExpr, stack []ast.Node) {
+// zoneCalls flags the calls that show the name or the address of a time's zone.
+func (s *scan) zoneCalls(call *ast.CallExpr, stack []ast.Node) {
 	sel, ok := call.Fun.(*ast.SelectorExpr)
 	method := typeutil.Callee(s.info, call)
 	if !ok || method == nil {
 		return
 	}
 	switch source.FullName(method) {
+	case "slices.Contains", "slices.Index":
+		if len(call.Args) == 2 && holdsZone(s.typeOf(call.Args[1])) {
+			s.flag(call, sameTime, qualified(method))
+		}
+		return
 	case "time.Time.String", "time.Time.GoString":
 	case "time.Time.Location":
 		if parent, ok := stack[len(stack)-1].(*ast.SelectorExpr); !ok || parent.Sel.Name != "String" {

@@ -3,6 +3,7 @@ package flow
 import (
 	"go/ast"
 	"slices"
+	"strings"
 )
 
 // An argumentCheck answers which writes to an argument's memory can be meant only
@@ -22,6 +23,10 @@ type argumentWrite struct {
 }
 
 func (ac *argumentCheck) wrote(s *store) {
+	if call, ok := ac.code.at.(*ast.CallExpr); ok && slices.Contains([]string{"Delete", "DeleteFunc", "Compact", "CompactFunc", "Insert", "Replace"},
+		strings.TrimPrefix(ac.code.calleeName(call), "slices.")) {
+		return // these edit in place only to make their result
+	}
 	for _, w := range s.writes {
 		if w.Place.Root.Step == Param && w.Op != Touch && w.Op != Extend && s.how.kind != spare {
 			ac.writes = addOnce(ac.writes, argumentWrite{Write: w, statement: ac.code.at}, func(w argumentWrite) *Write { return w.Write })

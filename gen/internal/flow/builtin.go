@@ -76,6 +76,8 @@ func (lib *library) appendTo(slice value, items []value, elem types.Type) value 
 		return result.join(slice)
 	case Entry, grown:
 		result.term = Term{Kind: grown, Place: slice.term.Place}
+		fallthrough
+	case headless:
 		lib.tell(func(c client) { c.grew(old, made) })
 	}
 	lib.extend(slice, added)

@@ -5,6 +5,7 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
@@ -195,6 +196,9 @@ func (ex *expressions) slice(e *ast.SliceExpr) value {
 	}
 	if e.Slice3 && types.ExprString(e.High) == types.ExprString(e.Max) {
 		return pointerTo(arrays...).as(full)
+	}
+	if e.High == nil && !slices.ContainsFunc(arrays, func(p *Place) bool { return p.Step != Pointee || ex.mem.peek(p.Parent).term.Kind != Entry }) {
+		return pointerTo(arrays...).as(headless)
 	}
 	return pointerTo(arrays...).as(Unknown)
 }

@@ -49,6 +49,11 @@ func (ic *identityCheck) pointees(v value) []*Place {
 		return v.targets()
 	}
 	var places []*Place
+	for _, r := range v.refs { // an interface that can hold a pointer
+		if r.copied && r.place.Type != nil && slices.ContainsFunc(ic.code.p.CasesOf(r.place.Type), isPointer) {
+			places = append(places, r.place.child(step{kind: Pointee}))
+		}
+	}
 	if source.Struct(typeOf(v)) != nil {
 		for _, h := range ic.mem.holdsOf(ic.mem.root(Local, "operand"), v, typeOf(v), false) {
 			places = append(places, h.object)

@@ -86,7 +86,7 @@ func (lib *library) eachEntry(table value, body func(key, elem value)) {
 		k := lib.mem.peekAll(children(tables, keysStep))
 		k.term, k.parts = key, nil
 		if t, ok := source.Core(typeOf(table)).(*types.Map); ok {
-			k = lib.code.typed(k, t.Key())
+			k, l.key = lib.code.typed(k, t.Key()), source.Struct(t.Key())
 		}
 		return k, lib.load(children(tables, elementStep(key)))
 	}, body)

@@ -69,6 +69,13 @@ func (sc *sharingCheck) conclude(end *ending, trace *Trace) {
 	// Not all that the state can reach is stored, if it has derived fields or private parts.
 	partly, stored := len(sc.code.p.Derived)+len(sc.code.p.Whole) > 0, sc.storedRoots(writes)
 	held = slices.DeleteFunc(held, func(h holding) bool {
+		// An argument that is copied, as in s.Job = *job, is not kept itself.
+		isKept := func(w *Write) bool {
+			return slices.ContainsFunc(w.holds, func(g hold) bool { return h.place.erased.Within(g.object.erased) })
+		}
+		if h.place.Root.Step == Param && !slices.ContainsFunc(writes, isKept) {
+			return true
+		}
 		return !stored[h.place.Root] && (partly || !sc.code.p.OwnsPos(h.by.Pos))
 	})
 	for _, h := range held {

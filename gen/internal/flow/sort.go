@@ -16,12 +16,13 @@ type sorting struct {
 	lists []*Place
 	elem  value
 
-	total  bool     // whole elements are compared, or something unique in them
-	keys   []*loop  // the loops whose keys are compared
-	fields []string // those that are compared
-	// blurred says that what would settle every tie is compared only through a
-	// computation, which can give two elements one result.
-	blurred bool
+	total    bool     // whole elements are compared, or something unique in them
+	keys     []*loop  // the loops whose keys are compared
+	fields   []string // those that are compared
+	keyParts []string // the fields of a key that are compared
+	// partly says that what would settle every tie is compared in part, or through a
+	// computation that can give two elements one result.
+	partly bool
 }
 
 // identifying matches the names of fields that are trusted to be unique.
@@ -45,13 +46,17 @@ func (s *sorting) compared(e ast.Expr, v value) {
 		return
 	}
 	s.keys = union(s.keys, v.keyLoops())
-	s.total = s.total || v.term.Kind == LoopKey && s.elem.term.Kind == LoopKey || v.term.Kind == keyPart && s.elem.term.Kind != LoopKey
+	s.total = s.total || v.term.Kind == LoopKey && s.elem.term.Kind == LoopKey
+	if v.term.Kind == keyPart && s.elem.term.Kind != LoopKey {
+		s.keyParts, s.partly = append(s.keyParts, v.term.derived.field), true
+		s.total = s.total || identifying.MatchString(v.term.derived.field) || hasAll(s.keyParts, v.term.loop.key)
+	}
 	if len(s.elem.keyLoops()) == 0 && len(v.refs) == 0 && types.Identical(typeOf(v), typeOf(s.elem)) {
-		s.total = s.total || v.term.Kind == sortee || source.Struct(typeOf(v)) != nil
+		s.total = s.total || v.term.Kind == sortee || source.Struct(typeOf(v)) != nil && !s.loses(ast.Unparen(e))
 	}
 	ast.PreorderStack(e, nil, func(n ast.Node, stack []ast.Node) bool {
 		if sel, ok := n.(*ast.SelectorExpr); ok && slices.ContainsFunc(stack, s.loses) {
-			s.blurred = s.blurred || identifying.MatchString(sel.Sel.Name)
+			s.partly = s.partly || identifying.MatchString(sel.Sel.Name)
 		} else if ok {
 			s.total = s.total || identifying.MatchString(sel.Sel.Name)
 			s.fields = append(s.fields, sel.Sel.Name)
@@ -59,8 +64,13 @@ func (s *sorting) compared(e ast.Expr, v value) {
 		return true
 	})
 	if st := source.Struct(typeOf(s.elem)); st != nil && !s.total {
-		s.total = !slices.ContainsFunc(slices.Collect(st.Fields()), func(f *types.Var) bool { return !slices.Contains(s.fields, f.Name()) })
+		s.total = hasAll(s.fields, st)
 	}
+}
+
+// hasAll reports whether names has every field of st, which may be nil.
+func hasAll(names []string, st *types.Struct) bool {
+	return st == nil || !slices.ContainsFunc(slices.Collect(st.Fields()), func(f *types.Var) bool { return !slices.Contains(names, f.Name()) })
 }
 
 // loses reports whether n can give one result for different operands.
@@ -164,7 +174,7 @@ func (o *orderCheck) sort(lists []*Place, elem types.Type, run func(*sorting)) {
 	}
 	// Where the map's keys are at hand and left out, ties are a plain oversight.
 	report := o.doubt
-	if len(s.keys) == 0 && !s.blurred && len(s.elem.keyLoops()) > 0 && (source.Struct(typeOf(s.elem)) != nil || source.Is(typeOf(s.elem), types.IsOrdered)) {
+	if len(s.keys) == 0 && !s.partly && len(s.elem.keyLoops()) > 0 && (source.Struct(typeOf(s.elem)) != nil || source.Is(typeOf(s.elem), types.IsOrdered)) {
 		report = o.fault
 	}
 	for _, l := range loops {

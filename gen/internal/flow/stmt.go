@@ -104,8 +104,8 @@ func (st *statements) exec(s ast.Stmt, label string) {
 		st.within(token.BREAK, label, func() { st.rangeStmt(s, label) })
 	case *ast.SwitchStmt:
 		st.exec(s.Init, "")
-		st.exprs.eval(s.Tag)
-		st.within(token.BREAK, label, func() { st.clauses(s.Body, s.Tag == nil, value{}) })
+		tag := st.exprs.eval(s.Tag)
+		st.within(token.BREAK, label, func() { st.clauses(s.Body, s.Tag == nil, tag) })
 	case *ast.TypeSwitchStmt:
 		st.exec(s.Init, "")
 		st.within(token.BREAK, label, func() { st.clauses(s.Body, false, st.exprs.eval(switchedOn(s))) })
@@ -170,7 +170,7 @@ func (st *statements) renew(init ast.Stmt) {
 	}
 }
 
-// clauses runs the body of a switch. A type switch gives subject to each clause.
+// clauses runs the body of a switch on subject. A type switch gives that to each clause.
 func (st *statements) clauses(body *ast.BlockStmt, conditions bool, subject value) {
 	entries := make([]*env, len(body.List))
 	fallback := -1
@@ -183,7 +183,8 @@ func (st *statements) clauses(body *ast.BlockStmt, conditions bool, subject valu
 			if st.code.frame.reads = nil; conditions {
 				entries[i].join(st.mem.swap(st.branch(e)))
 			} else {
-				st.exprs.eval(e)
+				v := st.exprs.eval(e)
+				st.tell(func(c client) { c.equated(subject, v) })
 				entries[i].join(st.mem.env)
 			}
 		}

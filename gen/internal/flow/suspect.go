@@ -45,11 +45,11 @@ func (u *unseen) suspectCopy(pointer value, t types.Type) {
 	}
 	for _, p := range pointer.targets() {
 		if p.Step == Beyond && source.FullName(named.Obj()) == "bytes.Buffer" {
-			u.writes.suspect(p)
+			u.writes.suspect(p, false)
 		}
 		for _, r := range u.mem.peek(p).refs {
 			if r.copied && !p.given() {
-				u.writes.suspect(r.place)
+				u.writes.suspect(r.place, true)
 			}
 		}
 	}
@@ -60,7 +60,7 @@ func (u *unseen) suspectFilled(pointer value) {
 	for _, p := range pointer.targets() {
 		if !p.given() && isPointer(typeOf(pointer)) {
 			for _, h := range u.mem.holdsOf(p, u.mem.peek(p), elemOf(typeOf(pointer)), false) {
-				u.writes.suspect(h.object)
+				u.writes.suspect(h.object, false)
 			}
 		}
 	}
@@ -70,7 +70,7 @@ func (u *unseen) suspectFilled(pointer value) {
 func (u *unseen) suspectStream(pointer value) {
 	for _, p := range pointer.targets() {
 		if p.Step != Beyond && isPointer(typeOf(pointer)) {
-			u.writes.suspect(p)
+			u.writes.suspect(p, false)
 		}
 	}
 }

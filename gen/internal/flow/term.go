@@ -45,13 +45,14 @@ const (
 	// LoopKey is the key, or index, of the current turn of a loop.
 	LoopKey
 	sortee   // an element of the list that is being sorted
-	keyPart  // a field of a loop's key
+	keyPart  // the field of a loop's key that derived names
 	zero     // the zero value
 	nilError // an interface that is nil
 	nonNil   // anything but nil
 	outcome  // the error of one call
 	grown    // the slice that Place held on entry, with more appended
 	absent   // the map that Place held on entry, found to be nil
+	headless // a slice that still ends where it did on entry
 	full     // a slice with no spare capacity
 )
 

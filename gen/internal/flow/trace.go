@@ -95,6 +95,8 @@ type Doubt struct {
 type Suspect struct {
 	Site
 	Place *Place
+	// Copied says that the call writes a shallow copy of the place.
+	Copied bool
 }
 
 // A Call is a call of a library's function.

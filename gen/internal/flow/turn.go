@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"go/types"
 	"slices"
 	"strings"
 )
@@ -8,10 +9,11 @@ import (
 // A loop is a range statement, or a library function that acts like one.
 type loop struct {
 	Site
-	over    Term    // what it ranges over
-	started int     // when it last began
-	from    []*loop // the loops whose keys are in the list that it ranges over
-	around  []*loop // the loops in map order that it has run within
+	over    Term          // what it ranges over
+	key     *types.Struct // the type of the map's keys, if they are structs
+	started int           // when it last began
+	from    []*loop       // the loops whose keys are in the list that it ranges over
+	around  []*loop       // the loops in map order that it has run within
 	// rows says that it ranges over structs, which can differ though their keys are equal.
 	rows bool
 

@@ -101,8 +101,10 @@ func (v value) part(s step) value {
 		out.term = v.term
 	case Entry:
 		out.term = v.term.Place.child(s).initial().term
-	case LoopKey, keyPart:
-		out.term = Term{Kind: keyPart}
+	case LoopKey:
+		out.term = Term{Kind: keyPart, loop: v.term.loop, derived: derivation{field: s.field}}
+	case keyPart:
+		out.term = v.term
 	default:
 		out.term = unknown.term
 	}

@@ -100,9 +100,9 @@ func droppedLocal(p *Place, v value) *Place {
 }
 
 // suspect notes that unseen code may write to p, if that is in the receiver.
-func (wl *writeLog) suspect(p *Place) {
+func (wl *writeLog) suspect(p *Place, copied bool) {
 	if p.Root == wl.mem.state {
-		wl.suspects = union(wl.suspects, []Suspect{{wl.code.site(), p}})
+		wl.suspects = union(wl.suspects, []Suspect{{wl.code.site(), p, copied}})
 	}
 }
 
