@@ -33,7 +33,7 @@ func Rebuild(p *source.Program, fn *types.Func) []source.Diagnostic {
 // Conversion checks a function that is marked //syncgen:encode or //syncgen:decode.
 // Every process runs it, and their results are compared.
 func Conversion(p *source.Program, fn *types.Func) []source.Diagnostic {
-	return run(p, "function", fn, (*report).hazards, (*report).mapOrder, (*report).unreadCalls)
+	return run(p, "function", fn, (*report).hazards, (*report).mapOrder, (*report).encoderWrites, (*report).unreadCalls)
 }
 
 // Migration checks a function that is marked //syncgen:migrate. Its result is

@@ -16,10 +16,11 @@ import (
 	"github.com/syncgen/syncgen/internal/test/scripttest"
 )
 
-func TestMutator(t *testing.T)   { probe.Run(t, "mutator", verdict(check.Mutator)) }
-func TestRead(t *testing.T)      { probe.Run(t, "read", verdict(check.Read)) }
-func TestRebuild(t *testing.T)   { probe.Run(t, "rebuild", verdict(check.Rebuild)) }
-func TestMigration(t *testing.T) { probe.Run(t, "migration", verdict(check.Migration)) }
+func TestMutator(t *testing.T)    { probe.Run(t, "mutator", verdict(check.Mutator)) }
+func TestRead(t *testing.T)       { probe.Run(t, "read", verdict(check.Read)) }
+func TestRebuild(t *testing.T)    { probe.Run(t, "rebuild", verdict(check.Rebuild)) }
+func TestConversion(t *testing.T) { probe.Run(t, "conversion", verdict(check.Conversion)) }
+func TestMigration(t *testing.T)  { probe.Run(t, "migration", verdict(check.Migration)) }
 
 func TestScripts(t *testing.T) { scripttest.Run(t, "../../../testdata/analysis/scripts") }
 

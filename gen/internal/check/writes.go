@@ -2,9 +2,11 @@ package check
 
 import (
 	"fmt"
+	"go/ast"
 	"go/types"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
 	"github.com/syncgen/syncgen/gen/internal/source"
@@ -84,6 +86,20 @@ func (r *report) storedWrites() {
 		if role, _ := w.Place.Role(); role != source.Derived {
 			r.addAt(w.Site, fmt.Sprintf("writes to %s, which is not marked //syncgen:derived", w.Place),
 				"each process rebuilds at moments of its own, so change stored fields only in a mutator", r.vague(w))
+		}
+	}
+}
+
+// encoderWrites warns of an encode function that changes the value which it is
+// given, as one that drains a queue does. That value is a part of the state.
+func (r *report) encoderWrites() {
+	doc := r.root.Func.Doc
+	if doc == nil || !slices.ContainsFunc(doc.List, func(c *ast.Comment) bool { return strings.HasPrefix(c.Text, "//syncgen:encode") }) {
+		return
+	}
+	for _, w := range r.trace.Writes {
+		if w.Place.Root.Step == flow.Param && w.Op != flow.Touch && w.Op != flow.Extend && !w.Waived(r.p) {
+			r.addAt(w.Site, fmt.Sprintf("writes to %s, so storing the state would change it", w.Place), "work on a copy", true)
 		}
 	}
 }
