@@ -36,7 +36,8 @@ func TestDivergedCopyIsReportedAndReplaced(t *testing.T) {
 				ok(t, a.Drift(t.Context()))
 				bank.Skew = 5
 				ok(t, b.Refresh(t.Context()))
-				equal(t, b.State().N, 5)
+				equal(t, b.State().N, 5) // Format 1 tolerates it, as the first release did.
+				equal(t, log.count("diverged from what a writer saw"), 1)
 
 				done := start(func() (int, error) { return 0, a.Compact(t.Context()) })
 				for range stepsSince {
@@ -47,14 +48,14 @@ func TestDivergedCopyIsReportedAndReplaced(t *testing.T) {
 				ok(t, b.Refresh(t.Context()))
 				synctest.Wait()
 				equal(t, [2]int{b.State().N, b.State().M}, [2]int{1, stepsSince})
-				equal(t, log.count("diverged"), 1)
+				equal(t, log.count("diverged from a snapshot"), 1)
 
 				ok(t, a.Step(t.Context()))
 				ok(t, b.Refresh(t.Context()))
 				ok(t, a.Compact(t.Context()))
 				ok(t, b.Refresh(t.Context()))
 				synctest.Wait()
-				equal(t, log.count("diverged"), 1)
+				equal(t, log.count("diverged from a snapshot"), 1)
 			})
 		}
 	}

@@ -1,29 +1,77 @@
 package runtime
 
-import "context"
+import (
+	"context"
+	"errors"
+	"unsafe"
+
+	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/wire"
+)
 
 // Call is for generated code. It commits one call of a mutator. run applies u to
 // a state, and returns results that share nothing with that state; R is struct{}
 // if there are none. With an error the results are zero.
 func Call[S any, U Update[S], R any](ctx context.Context, s *Synchronizer[S], u U, run func(u U, state *S, at Stamp) (R, error)) (R, error) {
-	var out R
-	err := UpdateState(ctx, s, func(tx *Tx[S]) (err error) {
-		out, err = CallIn(tx, u, run)
-		return err
-	})
-	if err != nil {
-		var zero R
-		return zero, err
+	c := &typedCall[S, U, R]{u: u, body: run, schema: s.schema}
+	if err := s.write(ctx, u.UpdateID(), work[S]{call: c}); err != nil {
+		return *new(R), err
 	}
-	return out, nil
+	return c.results, nil
 }
 
-// CallIn is for generated code. It is [Call] as one step of a transaction. If run
-// returns an error the step leaves no trace. Any other failure ends the transaction.
-func CallIn[S any, U Update[S], R any](tx *Tx[S], u U, run func(u U, state *S, at Stamp) (R, error)) (out R, err error) {
-	err = Step(tx, u, func(u U, state *S, at Stamp) (err error) {
-		out, err = run(u, state, at)
+// A mutatorCall is a [Call] without the types of its update and results.
+type mutatorCall[S any] interface {
+	update() Update[S]
+	// run is a [replica.Body] that keeps the results.
+	run(u replica.Update, state *S, at replica.Stamp) error
+	encodeResults() ([]byte, error)
+	decodeResults(data []byte) error
+}
+
+type typedCall[S any, U Update[S], R any] struct {
+	u       Update[S]
+	body    func(U, *S, Stamp) (R, error)
+	schema  *Schema[S]
+	results R
+}
+
+func (c *typedCall[S, U, R]) update() Update[S] { return c.u }
+
+func (c *typedCall[S, U, R]) run(u replica.Update, state *S, at replica.Stamp) (err error) {
+	c.results, err = c.body(u.(U), state, Stamp(at))
+	return err
+}
+
+func (c *typedCall[S, U, R]) codec() (results[R], error) {
+	for i := range c.schema.Mutators {
+		if codec, ok := c.schema.Mutators[i].Results.(results[R]); ok && c.schema.Mutators[i].ID == c.u.UpdateID() {
+			return codec, nil
+		}
+	}
+	return results[R]{}, errors.New("they are of a type that cannot be stored")
+}
+
+func (c *typedCall[S, U, R]) encodeResults() ([]byte, error) {
+	if unsafe.Sizeof(c.results) == 0 {
+		return nil, nil
+	}
+	codec, err := c.codec()
+	if err != nil {
+		return nil, err
+	}
+	var e wire.Encoder
+	codec.encode(&e, &c.results)
+	return e.Result()
+}
+
+func (c *typedCall[S, U, R]) decodeResults(data []byte) error {
+	if unsafe.Sizeof(c.results) == 0 {
+		return nil
+	}
+	codec, err := c.codec()
+	if err != nil {
 		return err
-	})
-	return out, err
+	}
+	return wire.DecodeState(data, &c.results, codec.decode)
 }

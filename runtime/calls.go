@@ -2,164 +2,274 @@ package runtime
 
 import (
 	"errors"
+	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/internal/commit"
+	"github.com/syncgen/syncgen/runtime/internal/queue"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/session"
 )
 
-// serveCalls runs the batch's transactions one after another on the working copy
-// and commits their updates as one record. Each saw the writes of those before
-// it, so no result leaves until that record has committed.
-func (s *Synchronizer[S]) serveCalls() error {
-	start := time.Now()
-	s.begin(start)
-	defer s.endCalls()
-	s.runCalls()
-	switch {
-	case s.spoiled != nil:
-		return s.spoiled
-	case len(s.calls) == 0:
-		return s.serveReads()
-	case s.verdict.mustRecord:
-		s.discard()
-		return s.recordSchema()
-	case s.compactor.wanted && s.compaction.Load() == nil && s.compactionDue():
-		// The snapshot fixes this binary's reading of the calls that others have
-		// logged, before it answers anyone on the strength of it.
-		s.discard()
-		<-s.beginCompaction().written
-		return errLost
-	}
+// again asks for another round.
+var again = session.Result{Again: true}
 
-	record := journal.Record{Kind: journal.KindUpdates, Batch: journal.Batch{
-		Revision: s.cursor.Revision, Schema: s.codec.stored.ID, Time: start.UnixNano(),
-		Count: len(s.calls), Encoded: s.encoded,
-	}}
-	switch err := s.commit(&record, start); {
-	case err == nil:
-		for _, r := range s.batch {
-			r.finished = r.finished || r.ran
-		}
-		s.compactIfDue()
-	case s.retry(err):
-		return err
-	default:
-		// The others' results rest on writes that did not happen, or may not have.
-		s.finishCalls(func(r *request[S]) bool { return r.wrote }, named(s.name, err))
+// serveCalls makes one attempt at the requests that are no tasks. A writer in company
+// sends its mutator calls as an ordered record, and serves the rest in every other round.
+func (d *driver[S]) serveCalls() session.Result {
+	inCompany := d.Writer.Ordered() && d.Replica.Level() && d.Replica.Divergences() == 0 &&
+		!d.Replica.Verdict().MustRecord && !d.compactor.OwesBeforeWriting() && d.refusesWrites(nil) == nil
+	if !d.Writer.InCompany() {
+		d.Replica.Draft.EndRehearsal()
 	}
-	return nil
+	var some, others bool
+	for _, r := range d.callers.batch {
+		if r.Work.task == nil && r.Open() {
+			some, others = some || inCompany && orderable(r), others || mayWrite(r) && !orderable(r)
+		}
+	}
+	if d.orderedLast = some && (!others || !d.orderedLast); d.orderedLast {
+		return d.serveOrdered()
+	}
+	return d.serveConditional(inCompany)
 }
 
-// endCalls cleans up after a round, however it ended.
-func (s *Synchronizer[S]) endCalls() {
-	s.discard()
-	if s.exited {
-		s.exited = false
-		go s.drive()
+// beginDraft starts a record.
+func (d *driver[S]) beginDraft(ordered bool) (start time.Time) {
+	const reportBytes = 64 // is plenty for the outcome of most records
+	start = time.Now()
+	d.window.Begin(start)
+	d.Replica.Draft.Begin(start, replica.Room{
+		Limit: d.Log.MaxRecordSize(), Overhead: journal.Overhead(d.Cursor.Format), Reserved: reportBytes * (len(d.Cursor.Pending) + d.Cursor.Format - 1),
+	}, ordered)
+	for _, r := range d.callers.batch {
+		r.Work.ran, r.Work.wrote = false, false
 	}
+	return start
+}
+
+// serveConditional runs transactions one after another on the working copy, and commits
+// their updates as one record. Each saw the writes of those before it, so no result
+// leaves until that record has committed. With inCompany it leaves out what can be ordered.
+func (d *driver[S]) serveConditional(inCompany bool) session.Result {
+	draft, start := &d.Replica.Draft, d.beginDraft(false)
+	full, drifted, allOrderable := false, false, true
+	for _, r := range d.callers.batch {
+		w := &r.Work
+		switch {
+		case w.task != nil || !r.Open():
+		case d.Replica.Stall() != nil || !mayWrite(r):
+			w.ran, w.err = true, named(d.name, d.Replica.Stall())
+		case full || inCompany && orderable(r):
+		case !queue.Admit(&d.window, r):
+			full = true
+		default:
+			if full = d.run(r); w.wrote {
+				drifted, w.exact = drifted || w.exact, false
+				allOrderable = allOrderable && orderable(r)
+			}
+		}
+	}
+	switch {
+	case draft.Spoiled() != nil:
+		return session.Result{Err: draft.Spoiled()}
+	case draft.Len() == 0:
+		return d.serveReads()
+	case drifted:
+		draft.Drifted()
+	}
+	if ready, result := d.prepareToWrite(); !ready {
+		return result
+	}
+	record := d.DraftRecord(false)
+	if record == nil { // The report does not fit beside the calls.
+		draft.Discard()
+		_, result := d.Settle()
+		return result
+	}
+
+	done := d.send(commit.Proposal{Record: record, Start: start, Orderable: allOrderable}, nil)
+	if done.Outcome != commit.Appended && done.Outcome != commit.Counted {
+		return d.fail(done)
+	}
+	for _, r := range d.callers.batch {
+		if r.Work.ran {
+			r.Finish(r.Work.err)
+		}
+	}
+	return session.Result{}
+}
+
+// prepareToWrite does what has to come before a draft is sent. If there is anything,
+// it discards the draft, whose calls then run again.
+func (d *driver[S]) prepareToWrite() (ready bool, _ session.Result) {
+	switch {
+	case d.Replica.Verdict().MustRecord:
+		d.Replica.Draft.Discard()
+		return false, d.recordSchema()
+	case d.Replica.Level() && !d.compactor.OwesBeforeWriting():
+		return true, session.Result{}
+	}
+	d.Replica.Draft.Discard()
+	if settled, result := d.Settle(); !settled {
+		return false, result
+	}
+	d.compactor.PayBeforeWriting()
+	return false, again
+}
+
+// recordSchema tells the log about this binary, so that older ones stop compacting.
+// It then owes the log a snapshot.
+func (d *driver[S]) recordSchema() session.Result {
+	if err := checkFormat(d.Program, d.Cursor.Format); err != nil {
+		return session.Result{Err: err}
+	}
+	record := journal.Record{Kind: journal.KindSchema, Schema: d.Program.Schema, Supersedes: d.Replica.Verdict().Supersedes}
+	d.compactor.SchemaRecorded() // now, since the record may land without an answer that says so
+	result := d.Announce(&record)
+	if errors.Is(result.Err, ErrTooLarge) {
+		result.Err = fmt.Errorf("this binary's schema takes %d bytes and must fit in one record: %w", record.Size, result.Err)
+	}
+	return result
+}
+
+// send commits the draft's record.
+func (d *driver[S]) send(p commit.Proposal, bodies []replica.Body[S]) commit.Step {
+	calls, sent := p.Record.Batch.Count, p.Start
+	if len(d.callers.batch) > 1 {
+		sent = time.Now()
+	}
+	done := d.Commit(p, bodies, &d.callers)
+	switch done.Outcome {
+	case commit.Appended, commit.Counted:
+		d.window.Committed(d.Now().Sub(sent))
+		d.compactor.Committed(d.Now())
+		if m := d.monitor.Load(); m != nil && m.Commit != nil {
+			m.Commit(calls)
+		}
+	case commit.Abandoned:
+		d.window.Voided(sent)
+	default:
+	}
+	return done
+}
+
+// fail acts on a record that is not known to have counted. Only its writers can fail.
+// The other results rest on writes that did not happen, or may not have.
+func (d *driver[S]) fail(done commit.Step) session.Result {
+	result := session.Retry(done)
+	if result.Again {
+		return result
+	}
+	if done.Outcome == commit.Unknown {
+		result.Err = outcomeUnknown(result.Err)
+	}
+	d.finishCalls(d.callers.writers, named(d.name, result.Err))
+	return session.Result{}
 }
 
 // serveReads answers a batch that wrote nothing. An answer stands if it comes
 // from a state at least as new as the tail was after the request arrived.
-func (s *Synchronizer[S]) serveReads() error {
-	stale := false
-	for _, r := range s.batch {
-		r.finished = r.finished || r.ran && r.confirmed
-		stale = stale || r.ran && !r.finished
+func (d *driver[S]) serveReads() session.Result {
+	batch := d.callers.batch
+	for _, r := range batch {
+		if r.Work.ran && r.Work.confirmed {
+			r.Finish(r.Work.err)
+		}
 	}
-	s.withdrawTurn()
-	if !stale {
-		return nil
+	// A task may be losing, and so may a call that was left for the next record.
+	if !slices.ContainsFunc(batch, func(r *request[S]) bool { return r.Open() && !r.Work.ran }) {
+		d.Withdraw()
 	}
-	epoch := s.epoch
-	if err := s.confirm(); err != nil {
-		return again(err)
+	if !slices.ContainsFunc(batch, func(r *request[S]) bool { return r.Work.ran && !r.Finished() }) {
+		return session.Result{}
 	}
-	for _, r := range s.batch {
-		r.confirmed = true
-		r.finished = r.finished || r.ran && s.epoch == epoch
+	changes := d.Replica.Changes()
+	if err := d.Confirm(); err != nil {
+		return session.FromStore(err)
+	}
+	for _, r := range batch {
+		if r.Work.confirmed = true; r.Work.ran && d.Replica.Changes() == changes {
+			r.Finish(r.Work.err)
+		}
+	}
+	return session.Result{}
+}
+
+// run runs one request on the draft, and undoes it if it fails. It reports whether the
+// request has to wait for the next record.
+func (d *driver[S]) run(r *request[S]) (full bool) {
+	if !r.Enter() {
+		return false
+	}
+	defer r.Exit()
+	w, draft := &r.Work, &d.Replica.Draft
+	draft.Start()
+	w.err = d.once(w, func() error {
+		if w.call != nil {
+			return d.runCall(w)
+		}
+		return d.runTx(r)
+	})
+	full = w.err != nil && errors.Is(w.err, replica.ErrFull)
+	if w.ran = !full && r.Open(); w.err != nil || !w.ran {
+		draft.Undo()
+	}
+	if w.wrote = draft.Wrote(); w.wrote {
+		d.callers.writers = append(d.callers.writers, r)
+	}
+	return full
+}
+
+func (d *driver[S]) runCall(w *work[S]) error {
+	u := w.call.update()
+	if err := d.refusesWrites(w.origin); err != nil {
+		return named(d.name, fmt.Errorf("%s: %w", u.UpdateID(), err))
+	}
+	return d.explain(d.Replica.Draft.Add(u, true, w.origin.who(), w.call.run))
+}
+
+// explain returns the error for a call's caller.
+func (d *driver[S]) explain(r replica.Result) error {
+	if r.Refused {
+		return r.Err
+	}
+	return named(d.name, r.Err)
+}
+
+// refusesWrites says why nothing can be logged with that origin, or is nil.
+func (d *driver[S]) refusesWrites(o *origin) error {
+	switch {
+	case d.opts.readOnly:
+		return ErrReadOnly
+	case d.Cursor.Sealed != 0:
+		return replica.Sealed(d.Cursor.Sealed)
+	case o.who() != "" && d.Cursor.Format < 2:
+		return needsFormat2("runtime.WithActor")
 	}
 	return nil
 }
 
-// finishCalls fails the unfinished calls that match.
-func (s *Synchronizer[S]) finishCalls(match func(*request[S]) bool, err error) {
-	for _, r := range s.batch {
-		if r.task == nil && !r.finished && match(r) {
-			r.finish(err)
-		}
-	}
-}
-
-// runCalls runs as many of the batch's transactions as fit in one record.
-func (s *Synchronizer[S]) runCalls() {
-	full := false
-	for _, r := range s.batch {
-		r.ran, r.wrote = false, false
-		switch {
-		case r.task != nil || r.finished || full:
-		case s.stall != nil || r.tx == nil:
-			r.ran, r.err = true, named(s.name, s.stall)
-		default:
-			full = s.runCall(r)
-		}
-	}
-}
-
-// runCall runs one transaction, and undoes it if it fails. It reports whether
-// the transaction has to wait for the next record.
-func (s *Synchronizer[S]) runCall(r *request[S]) (full bool) {
-	if !r.enter() {
-		return false
-	}
-	defer r.exit()
-	before := len(s.calls)
-	r.err = s.runTx(r)
-	full = s.tx.aborted != nil && errors.Is(s.tx.aborted, errRecordFull)
-	r.ran = !full && r.ctx.Err() == nil
-	if r.err != nil || !r.ran {
-		s.undo(before)
-	}
-	r.wrote = len(s.calls) > before
-	return full
-}
-
-func (s *Synchronizer[S]) runTx(r *request[S]) (err error) {
-	s.tx = Tx[S]{s: s, start: len(s.encoded)}
+func (d *driver[S]) runTx(r *request[S]) (err error) {
+	// Each attempt has its own, so that one that is kept is of no use in a later attempt.
+	tx := &Tx[S]{driver: d, origin: r.Work.origin}
 	returned := false
 	defer func() {
-		s.tx.s = nil
+		tx.driver = nil
 		switch v := recover(); {
 		case v == nil && !returned:
 			// The function is ending the driver's goroutine, as t.Fatal does.
-			r.finish(named(s.name, &PanicError{Value: "runtime.Goexit in a transaction", Stack: debug.Stack()}))
-			s.exited = true
-		case s.tx.aborted != nil:
-			err = s.tx.aborted
+			r.Finish(named(d.name, &PanicError{Value: "runtime.Goexit in a transaction", Stack: debug.Stack()}))
+		case tx.aborted != nil:
+			err = tx.aborted
 		case v != nil:
-			err = named(s.name, &PanicError{Value: v, Stack: debug.Stack()})
+			err = named(d.name, &PanicError{Value: v, Stack: debug.Stack()})
 		}
 	}()
-	err = r.tx(&s.tx)
+	err = r.Work.tx(tx)
 	returned = true
 	return err
-}
-
-// setSent tells the callers whose updates are in the draft whether those may be
-// in the log. It reports false, and marks nobody, if one of them has left: a call
-// that has failed for certain must never be sent.
-func (s *Synchronizer[S]) setSent(sent bool) bool {
-	left := false
-	for _, r := range s.batch {
-		if r.wrote && !r.finished {
-			r.mu.Lock()
-			r.sent, left = sent, left || r.abandoned
-			r.mu.Unlock()
-		}
-	}
-	if sent && left {
-		s.setSent(false)
-	}
-	return !left
 }

@@ -2,205 +2,173 @@ package runtime
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/internal/compact"
+	"github.com/syncgen/syncgen/runtime/internal/feed"
+	"github.com/syncgen/syncgen/runtime/internal/queue"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/session"
+	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// driver holds all that belongs to the one goroutine that, at any moment, reads
-// and extends the log for a handle. The role passes under mu, by way of driving.
-// Nobody has it while there are no requests.
+// work is what a request asks of the driver. With none of call, tx and task set, it
+// asks only that the tail be confirmed.
+type work[S any] struct {
+	// call is one call of a mutator, and tx a transaction. They share a record with
+	// their neighbours.
+	call mutatorCall[S]
+	tx   func(*Tx[S]) error
+	// task is run alone. (The alias request would deadlock Go 1.26's compiler here.)
+	task func(*queue.Request[work[S]]) session.Result
+
+	origin *origin
+	// updates are what tx will apply, if that is known.
+	updates []Update[S]
+
+	// The rest belongs to the driver.
+	err        error
+	ran, wrote bool // in the current round
+	confirmed  bool // the tail has been read since the request arrived
+	// rehearsals counts the times that the call has failed in a rehearsal, and exact
+	// says that it has not run on the working copy since.
+	rehearsals int
+	exact      bool
+}
+
+type request[S any] = queue.Request[work[S]]
+
+// A driver serves a handle's queue. It belongs to whoever has the driver's role.
 type driver[S any] struct {
-	batch []*request[S] // changed only under mu
+	*session.Session[S]
 
-	cursor   journal.Cursor
-	verdict  verdict
-	replayer replayer[S]
-	draft[S]
+	// Any goroutine may use these.
+	name      string
+	opts      options
+	compactor *compact.Compactor[S]
+	monitor   atomic.Pointer[Monitor]
+	opened    atomic.Bool
+	status    *status
+	hub       *feed.Hub
+	housekeep func(task func() error) error
 
-	// stall says why the committed copy has stopped at revision stalledAt. The
-	// cursor goes on, in search of a snapshot beyond it.
-	stall     error
-	stalledAt uint64
-	// mustReload says that the next read starts over from the newest snapshot.
-	mustReload bool
-	// epoch rises whenever a transaction might come out differently.
-	epoch uint64
+	callers callers[S]
+	window  queue.Window
+	bodies  []replica.Body[S]
+	// orderedLast says that the last round of calls was an ordered one.
+	orderedLast bool
+	receipt     *time.Timer
 
-	writer, seq uint64
-	seenSeq     uint64 // of the last of its own batches that it has met in the log
-	outgoing    []byte // room for the next record
-	turn        turnState
-	compactor   compactorState
-	auditing    bool
-
-	// failing says that the last round met an error from the store.
-	failing bool
-	pace    journal.Backoff
-
-	// exited says that a transaction has called runtime.Goexit, and the role
-	// must pass to a new goroutine.
-	exited bool
-
-	stats Stats
+	stalled    bool
+	stalls     uint64
+	quietAt    segment.Position // the tail, since quietSince
+	quietSince time.Time
 }
 
-// A retryable error asks for another round.
-type retryable struct{ error }
-
-func (r retryable) Unwrap() error { return r.error }
-
-// errLost means that a record was not appended because another writer came first.
-var errLost error = retryable{errors.New("lost to another writer")}
-
-// again marks an error from the store as worth another round, if it is.
-func again(err error) error {
-	if err == nil || journal.Permanent(err) {
-		return err
-	}
-	return retryable{err}
+// callers implements [session.Callers].
+type callers[S any] struct {
+	batch []*request[S]
+	// writers are the requests whose updates are in the record.
+	writers []*request[S]
 }
 
-// drive runs rounds until no request is left.
-func (s *Synchronizer[S]) drive() {
-	for s.exchange() {
-		switch {
-		case len(s.batch) == 0:
-			s.withdrawTurn()
-		case s.unhindered() || s.pause():
-			s.round()
-		}
-	}
-}
+func (c *callers[S]) SetSent(sent bool) bool { return queue.SetSent(c.writers, sent) }
+func (c *callers[S]) Waiting() bool          { return slices.ContainsFunc(c.batch, (*request[S]).Open) }
 
-// exchange hands out the results of the last round and gathers the requests for
-// the next. If there are none, nor a request for a turn to withdraw, it gives up
-// the driver's role and reports false.
-func (s *Synchronizer[S]) exchange() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.report()
-	// A lone caller that can drive for itself is faster if the role is free.
-	lone := len(s.batch) == 1 && len(s.queue) == 0 && s.mayDrive(s.batch[0].ctx)
-	s.batch = slices.DeleteFunc(s.batch, func(r *request[S]) bool {
-		if r.finished && !r.left {
-			s.uncollected++
-			r.done <- struct{}{}
-		}
-		return r.finished || r.ctx.Err() != nil // its caller is leaving
-	})
-	// Busy callers call again at once, and would otherwise just miss the next
-	// record, which halves every batch.
-	for s.uncollected > 0 && !lone {
-		s.collected.Wait()
-	}
-	s.takeQueue()
-	if len(s.batch) == 0 && s.turn.askedAt == 0 {
-		s.retire()
+// Rest implements [queue.Driver].
+func (d *driver[S]) Rest() bool {
+	if d.Writer.HasAsked() {
 		return false
 	}
+	d.Writer.Rest()
 	return true
 }
 
-// takeQueue moves the queue to the end of the batch. The caller holds mu.
-func (s *Synchronizer[S]) takeQueue() {
-	s.batch = append(s.batch, s.queue...)
-	clear(s.queue)
-	s.queue = s.queue[:0]
-}
-
-// retire gives up the driver's role. The caller holds mu.
-func (s *Synchronizer[S]) retire() {
-	s.turn.stopLosing()
-	s.driving = false
-	s.idle.Broadcast()
-}
-
-// report publishes the driver's figures. The caller holds mu.
-func (s *Synchronizer[S]) report() {
-	log := s.logSize()
-	s.stats.Revision = s.revision
-	s.stats.LogUpdates, s.stats.LogBytes, s.stats.SnapshotBytes = log.Updates, log.Bytes, log.SnapshotBytes
-	s.stats.CompactionBlocked = s.verdict.lossy
-	s.status.stats, s.status.stall = s.stats, s.stall
-	if s.stall != nil {
-		s.wakeWatchers()
+// Round implements [queue.Driver].
+func (d *driver[S]) Round(batch []*request[S]) {
+	d.callers.batch = batch
+	defer d.endRound()
+	if len(batch) == 0 {
+		d.Withdraw()
+		return
 	}
-}
-
-// unhindered reports whether a round can start at once.
-func (s *Synchronizer[S]) unhindered() bool {
-	return !s.failing && s.turn.losses == 0 && len(s.cursor.Turns) == 0
-}
-
-// pause does one of the waits that stand between the driver and its next round,
-// and reports whether none was left. Requests may come and go during a wait.
-func (s *Synchronizer[S]) pause() (ready bool) {
-	switch {
-	case s.ctx.Err() != nil:
-		return true
-	case s.failing:
-		s.failing = false
-		return s.pace.Sleep(s.ctx) != nil
-	case s.opts.readOnly:
-		return true
-	case s.turn.losses == 0 && !slices.ContainsFunc(s.batch, func(r *request[S]) bool { return r.tx != nil }):
-		return true
+	if !d.Prompt() && !d.Pause(slices.ContainsFunc(batch, mayWrite), &d.callers) {
+		return
 	}
-	ready, err := s.awaitTurn()
-	s.failing = err != nil && !journal.Permanent(err)
-	return ready || journal.Permanent(err)
-}
 
-// round makes one attempt at every request in the batch.
-func (s *Synchronizer[S]) round() {
-	var unsound error // nothing may rest on a copy that is known to be wrong
-	if s.mustReload {
-		if unsound = again(s.catchUp()); s.retry(unsound) && s.ctx.Err() == nil {
+	var unsound error // Nothing may rest on a copy that is known to be wrong.
+	if d.Replica.Outdated() {
+		r := d.Conclude(session.FromStore(d.CatchUp()))
+		if unsound = r.Err; r.Again && d.Ctx.Err() == nil {
 			return
 		}
 	}
 	calls := false
-	for _, r := range s.batch {
+	for _, r := range batch {
 		switch {
-		case r.finished:
-		case s.ctx.Err() != nil:
-			r.finish(named(s.name, context.Cause(s.ctx)))
+		case r.Finished():
+		case d.Ctx.Err() != nil:
+			r.Finish(named(d.name, context.Cause(d.Ctx)))
 		case unsound != nil:
-			r.finish(named(s.name, unsound))
-		case s.mustReload: // a task before this one has found out
+			r.Finish(named(d.name, unsound))
+		case d.Replica.Outdated(): // A task before this one has found out.
 			return
-		case r.task == nil:
+		case r.Work.task == nil:
 			calls = true
-		default:
-			if err := r.task(); !s.retry(err) {
-				r.finish(named(s.name, err))
+		case r.Open():
+			if result := d.Conclude(r.Work.task(r)); !result.Again {
+				r.Finish(named(d.name, unnamed(result.Err)))
 			}
 		}
 	}
-	if calls && !s.mustReload {
-		if err := s.serveCalls(); err != nil && !s.retry(err) {
-			s.finishCalls(func(*request[S]) bool { return true }, named(s.name, err))
+	if calls && !d.Replica.Outdated() {
+		if result := d.Conclude(d.serveCalls()); result.Err != nil && !result.Again {
+			d.finishCalls(d.callers.batch, named(d.name, result.Err))
 		}
 	}
 }
 
-// retry reports whether err calls for another round, and arranges its pacing.
-func (s *Synchronizer[S]) retry(err error) bool {
-	if err == nil {
-		return false
+func mayWrite[S any](r *request[S]) bool { return r.Work.call != nil || r.Work.tx != nil }
+
+// endRound cleans up after a round, however it ended.
+func (d *driver[S]) endRound() {
+	d.Replica.Draft.Discard()
+	clear(d.callers.writers)
+	clear(d.bodies)
+	d.callers, d.bodies = callers[S]{writers: d.callers.writers[:0]}, d.bodies[:0]
+	if d.Ctx.Err() == nil {
+		d.compactor.Tend(d.Now())
 	}
-	if _, ok := errors.AsType[retryable](err); !ok {
-		return false
-	}
-	s.failing = s.failing || !errors.Is(err, errLost)
-	return true
+	d.report()
 }
 
-// confirmedAt notes that the cursor had reached the tail at some time after t.
-func (s *Synchronizer[S]) confirmedAt(t time.Time) {
-	s.stats.Confirmed = t
-	s.pace = journal.Backoff{}
+// finishCalls fails those of some requests that are unfinished and no tasks.
+func (d *driver[S]) finishCalls(requests []*request[S], err error) {
+	for _, r := range requests {
+		if r.Work.task == nil && !r.Finished() {
+			r.Finish(err)
+		}
+	}
+}
+
+// receiptDelay is how long a writer is quiet before it sends a receipt. Until then,
+// tools and binaries of other schemas do not know how its last calls ended.
+const receiptDelay = 200 * time.Millisecond
+
+// scheduleReceipt follows each ordered record.
+func (d *driver[S]) scheduleReceipt() {
+	if d.receipt != nil {
+		d.receipt.Reset(receiptDelay)
+		return
+	}
+	d.receipt = time.AfterFunc(receiptDelay, func() {
+		_ = d.housekeep(func() error { // It fails only if the handle has stopped.
+			if d.Writer.OwesReceipt() {
+				_ = d.SendReceipts() // If this fails, the next writer reports.
+			}
+			return nil
+		})
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -21,8 +22,8 @@ var (
 	// ErrClosed means that the handle, or its store, has been closed.
 	ErrClosed = segment.ErrClosed
 
-	// ErrNotFound means that a read-only opener found no state, or that the
-	// state was deleted while the handle was open.
+	// ErrNotFound means that an opener with [ReadOnly] or [MustExist] found no state,
+	// or that the state was deleted while the handle was open.
 	ErrNotFound = segment.ErrNotFound
 
 	// ErrReadOnly means that a handle opened with [ReadOnly] was asked to write.
@@ -37,16 +38,33 @@ var (
 
 	// ErrIncompatible means that the stored state is not of this type, or is of
 	// an earlier version that was not migrated.
-	ErrIncompatible = errors.New("incompatible state")
+	ErrIncompatible = replica.ErrIncompatible
 
 	// ErrNewerSchema means that the log holds something that only newer code
 	// understands. The handle keeps serving its last reads and, unless the state
 	// was migrated, recovers at the next snapshot.
 	ErrNewerSchema = journal.ErrNewer
 
-	// ErrDiverged means that a logged call fails when this code replays it. The
-	// handle keeps serving its last reads, and recovers at the next snapshot.
-	ErrDiverged = errors.New("replay diverged")
+	// ErrDiverged means that a logged call does not do for this code what it did for
+	// its writer. The handle keeps serving its reads from before that call, asks the
+	// other processes for a snapshot, and recovers when one comes.
+	ErrDiverged = replica.ErrDiverged
+
+	// ErrCompacted means that the log no longer holds the history asked for. The
+	// error names the oldest revision kept. See [Retain].
+	ErrCompacted = journal.ErrCompacted
+
+	// ErrKeyReused means that an idempotency key was first used with another method
+	// or other arguments.
+	ErrKeyReused = errors.New("the idempotency key was used for another call")
+
+	// ErrRepeated means that a transaction or rewrite did not run, because one has
+	// already committed under its idempotency key.
+	ErrRepeated = errors.New("already done under this idempotency key")
+
+	// ErrTooManyKeys means that a call did not run, because the log remembers as many
+	// idempotency keys as [WithKeyLimits] allows.
+	ErrTooManyKeys = errors.New("too many idempotency keys")
 )
 
 // A PanicError reports that a mutator, transaction or migration panicked.
@@ -78,7 +96,9 @@ func named(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if errors.Is(err, segment.ErrGone) && !errors.Is(err, ErrNotFound) {
+	if p, ok := err.(*replica.Panic); ok { //nolint:errorlint // one that is wrapped says more
+		err = &PanicError{Value: p.Value, Stack: p.Stack}
+	} else if errors.Is(err, segment.ErrGone) && !errors.Is(err, ErrNotFound) {
 		err = fmt.Errorf("%w: %w; open it again", ErrNotFound, err)
 	}
 	return &stateError{name, err}
@@ -102,4 +122,12 @@ func (e *stateError) Unwrap() error { return e.err }
 
 func outcomeUnknown(cause error) error {
 	return fmt.Errorf("%w, so read the state before repeating the call: %w", ErrOutcomeUnknown, cause)
+}
+
+var errHandleClosed = fmt.Errorf("the handle is %w", ErrClosed)
+
+// needsFormat2 returns the error for a feature that a log of format 1 cannot hold.
+func needsFormat2(feature string) error {
+	return fmt.Errorf("%s needs a log of format 2, and this one has format 1; once no binary built with the first release "+
+		"shares the state, declare //syncgen:state format=2", feature)
 }

@@ -4,87 +4,64 @@ import (
 	"context"
 	"time"
 
-	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/internal/session"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-const (
-	// heartbeat is how often a follower confirms the tail. That also bounds the
-	// harm of a wake-up that the store failed to send.
-	heartbeat = 5 * time.Second
+// source lets the hub keep a handle fresh.
+type source[S any] struct{ s *Synchronizer[S] }
 
-	// maxIdlePause bounds the pause after a wake-up that brought nothing.
-	maxIdlePause = 50 * time.Millisecond
-)
-
-// addFollower counts one more reason to follow the log. The caller holds mu.
-func (s *Synchronizer[S]) addFollower() {
-	if s.followers++; s.followers == 1 && !s.closing {
-		ctx, cancel := context.WithCancel(s.ctx)
-		s.unfollow = cancel
-		s.background.Go(func() { s.follow(ctx) })
-	}
-}
-
-// removeFollower undoes addFollower. The caller holds mu.
-func (s *Synchronizer[S]) removeFollower() {
-	if s.followers--; s.followers == 0 && s.unfollow != nil {
-		s.unfollow()
-	}
-}
-
-// follow has the driver read whenever the log moves, until ctx ends.
-func (s *Synchronizer[S]) follow(ctx context.Context) {
-	var (
-		read      segment.Position
-		confirmed time.Time
-		failure   error
-		pace      journal.Backoff
-		idle      time.Duration
-	)
-	poll := func() error {
+func (f source[S]) CatchUp(ctx context.Context, known segment.Position, confirm bool) (segment.Position, error) {
+	d := &f.s.driver
+	// The task's results may be written after its caller has left, so they go by channel.
+	read := make(chan segment.Position, 1)
+	err := f.s.submit(ctx, work[S]{task: func(*request[S]) (r session.Result) {
 		switch {
-		case failure != nil || time.Since(s.stats.Confirmed) >= heartbeat:
-			failure = s.confirm()
-		case s.cursor.Read == read: // else the handle's own call has been reading
-			failure = s.catchUp()
+		case confirm:
+			r.Err = d.Confirm()
+		case d.Cursor.Read == known: // Otherwise the handle's own call has been reading.
+			r.Err = d.CatchUp()
 		}
-		read, confirmed = s.cursor.Read, s.stats.Confirmed
-		return nil
+		read <- d.Cursor.Read
+		return r
+	}}, true)
+	if err != nil {
+		return 0, err
 	}
-	for ctx.Err() == nil {
-		before := read
-		if s.submit(ctx, work[S]{task: poll}) != nil {
-			return
-		}
-		if failure != nil {
-			_ = pace.Sleep(ctx)
-			continue
-		}
-		if read > before {
-			idle = 0
-		} else if idle = min(2*idle+time.Millisecond/8, maxIdlePause); idle > time.Millisecond {
-			_ = journal.Sleep(ctx, idle)
-		}
-		wait := heartbeat - time.Since(confirmed)
-		start := time.Now()
-		if failure = s.waitForRecord(ctx, read, wait); failure != nil {
-			_ = pace.Sleep(ctx)
-			continue
-		}
-		pace = journal.Backoff{}
-		if time.Since(start) >= maxIdlePause {
-			idle = 0 // a wait that lasts is no spin
-		}
-	}
+	return <-read, nil
 }
 
-// waitForRecord waits until a record may follow after, but no longer than limit.
-func (s *Synchronizer[S]) waitForRecord(ctx context.Context, after segment.Position, limit time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	if err := s.seg.Wait(ctx, after); err != nil && ctx.Err() == nil {
-		return s.noteStore(err)
+func (f source[S]) Wait(ctx context.Context, after segment.Position) error {
+	if err := f.s.log.Wait(ctx, after); err != nil && ctx.Err() == nil {
+		return f.s.health.Note(err)
 	}
 	return nil
+}
+
+// restAfter is how long a follower keeps its second copy after the last record.
+const restAfter = time.Minute
+
+func (f source[S]) Poll(ctx context.Context) bool {
+	d, start := &f.s.driver, time.Now()
+	if time.Since(f.s.status.get().stats.Confirmed) < time.Second {
+		return true
+	}
+	tail, err := f.s.log.PollTail(ctx)
+	if err != nil {
+		return false
+	}
+	level := make(chan struct{}, 1)
+	_ = f.s.submit(ctx, work[S]{task: func(*request[S]) session.Result {
+		if tail != d.Cursor.Read || d.Replica.Awaits(d.Cursor.Count) || d.Replica.Outdated() || d.Health.Trouble() != nil {
+			return session.Result{}
+		}
+		level <- struct{}{}
+		if d.Confirmed = start; tail != d.quietAt {
+			d.quietAt, d.quietSince = tail, start
+		} else if d.Writer.Commits == 0 && start.Sub(d.quietSince) >= restAfter {
+			d.Replica.Rest()
+		}
+		return session.Result{}
+	}}, true)
+	return len(level) > 0
 }

@@ -20,7 +20,7 @@ func init() {
 	inspect.Of = func(h any) inspect.Handle { return h.(Handle).untyped() }
 }
 
-func (s *Synchronizer[S]) untyped() inspect.Handle { return untyped[S]{s, s.codec.Schema} }
+func (s *Synchronizer[S]) untyped() inspect.Handle { return untyped[S]{s, s.schema} }
 
 // untyped implements [inspect.Handle]. Its methods are the runtime's own, even
 // where a wrapper has a mutator of the same name.

@@ -4,17 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"reflect"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/internal/commit"
+	"github.com/syncgen/syncgen/runtime/internal/compact"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/session"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
 // A Migration is for generated code. It leads to S from earlier versions.
 type Migration[S any] interface {
-	// attach opens the log at the version it is stored in.
-	attach(p place, img *journal.Image) (oldLog, func(context.Context) (S, point, error), error)
+	attach(m *migrator, img *journal.Image) (read func() (S, error), err error)
 }
 
 // MigrateFrom is for generated code. It makes a [Migration] of a function.
@@ -27,121 +30,218 @@ type migration[Old, New any] struct {
 	fn  func(Old) (New, error)
 }
 
-func (m migration[Old, New]) attach(p place, img *journal.Image) (oldLog, func(context.Context) (New, point, error), error) {
-	c, err := newCodec(m.old)
+// attach gives m a session at the version that the log is stored in. It returns a
+// function that converts that session's state.
+func (step migration[Old, New]) attach(m *migrator, img *journal.Image) (func() (New, error), error) {
+	p, err := newProgram(step.old, sameFields[Old](m.initial))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	log, read, err := attachAtOrBefore(p, c, img)
-	return log, func(ctx context.Context) (next New, at point, err error) {
-		old, at, err := read(ctx)
-		if err != nil {
-			return next, at, err
-		}
-		if next, err = m.run(old); err != nil {
-			err = fmt.Errorf("the migration from version %d failed, and nothing was changed: %w", c.desc.Version, err)
-		}
-		return next, at, err
-	}, err
-}
-
-func (m migration[Old, New]) run(old Old) (_ New, err error) {
-	defer catch(&err)
-	return m.fn(old)
-}
-
-// attachAtOrBefore opens a log that is at c's version or an earlier one. It
-// returns the handle, and a function that gives the latest value in c's version.
-func attachAtOrBefore[S any](p place, c *codec[S], img *journal.Image) (oldLog, func(context.Context) (S, point, error), error) {
+	version := p.Schema.State.Version
+	var read func() (Old, error)
 	switch stored := img.Cursor.Catalog.Latest().Version; {
-	case stored == c.desc.Version:
-		s, err := attach(p, c, img, time.Time{})
-		if err != nil {
-			return nil, nil, err
-		}
-		return s, s.readForMigration, nil
-	case stored > c.desc.Version || c.Previous == nil:
-		return nil, nil, fmt.Errorf("%w: it is at version %d, and this binary has no //syncgen:migrate function from there",
-			ErrIncompatible, stored)
+	case stored == version:
+		read, err = attachSession(m, p, img)
+	case stored > version || step.old.Previous == nil:
+		err = errNoMigration(stored)
+	default:
+		read, err = step.old.Previous.attach(m, img)
 	}
-	log, read, err := c.Previous.attach(p, img)
-	return log, func(ctx context.Context) (S, point, error) {
-		state, at, err := read(ctx)
-		if err == nil && c.MakeMaps != nil {
-			c.MakeMaps(&state)
+	return func() (next New, err error) {
+		old, err := read()
+		if err != nil {
+			return next, err
 		}
-		return state, at, err
+		if next, err = step.run(p, old); err != nil {
+			err = fmt.Errorf("the migration from version %d failed, and nothing was changed: %w", version, err)
+		}
+		return next, err
 	}, err
 }
 
-// A point is where in the log a value was read.
-type point struct {
-	header   journal.Header
-	position segment.Position
+func (step migration[Old, New]) run(p *replica.Program[Old], old Old) (_ New, err error) {
+	defer catch(&err)
+	for _, prepare := range []func(*Old){step.old.MakeMaps, p.SetLocal, p.Rebuild} {
+		if prepare != nil {
+			prepare(&old)
+		}
+	}
+	return step.fn(old)
 }
 
-// An oldLog is a handle of the stored version, whatever its type.
-type oldLog interface {
-	setSeal(ctx context.Context, version int) error
-	commitOrigin(ctx context.Context, last *journal.Record, on journal.Link) error
-	halt()
+func errNoMigration(stored int) error {
+	return fmt.Errorf("%w: it is at version %d, and this binary has no //syncgen:migrate function from there", ErrIncompatible, stored)
 }
+
+// sameFields returns a T with those of another struct's fields that it has too, by name
+// and type. An earlier version gets its local fields so.
+func sameFields[T any](from reflect.Value) *T {
+	to := new(T)
+	for f, value := range reflect.ValueOf(to).Elem().Fields() {
+		if source, ok := from.Type().FieldByName(f.Name); ok && source.Type == f.Type && len(source.Index) == 1 {
+			reflect.NewAt(f.Type, value.Addr().UnsafePointer()).Elem().
+				Set(reflect.NewAt(f.Type, from.Field(source.Index[0]).Addr().UnsafePointer()).Elem())
+		}
+	}
+	return to
+}
+
+// oldSession is a session of the stored version, whatever its type.
+type oldSession interface {
+	Insist(attempt func() session.Result) error
+	Confirm() error
+	Announce(r *journal.Record) session.Result
+	CommitOrigin(encoded []byte, attempt uint64, p commit.Proposal, callers session.Callers) commit.Step
+}
+
+// A migrator makes one attempt to bring a log to a version.
+type migrator struct {
+	// ctx is the opener's. life outlasts it by graceTime, so that a seal is not left behind.
+	ctx, life context.Context
+	endLife   context.CancelFunc
+	seg       segment.Segment
+	opts      options
+	initial   reflect.Value
+
+	old    oldSession
+	cursor *journal.Cursor
+	from   int // the stored version
+}
+
+// graceTime bounds the attempt to unseal after a failure.
+const graceTime = 5 * time.Second
 
 // errOvertaken means that another migrator has changed the log meanwhile.
 var errOvertaken = errors.New("overtaken by another migrator")
 
-// unsealTime bounds the attempt to unseal after a failure.
-const unsealTime = 5 * time.Second
+func attachSession[S any](m *migrator, p *replica.Program[S], img *journal.Image) (read func() (S, error), err error) {
+	s := session.New(m.ctx, m.seg, p, session.Config{Reinterpret: m.opts.reinterpret, Logger: m.opts.logger})
+	m.old, m.cursor, m.from = s, &s.Cursor, p.Schema.State.Version
+	err = s.Adopt(img, time.Now())
+	s.Ctx = m.life
+	return func() (S, error) {
+		if err := errors.Join(s.Replica.Stall(), s.Replica.Verdict().Lossy); err != nil {
+			return *new(S), fmt.Errorf("cannot migrate from version %d: %w", m.from, err)
+		}
+		state, _, err := s.Replica.View.Copy()
+		return *state, err
+	}, err
+}
 
-// migrate makes one attempt to bring the log to c's version. It returns nil if
-// the log is worth another look, whoever has changed it.
-func migrate[S any](ctx context.Context, p place, c *codec[S], img *journal.Image) error {
-	p.opts.policy, p.opts.logger = Never(), slog.New(migratorLog{p.opts.logger.Handler()})
-	log, read, err := attachAtOrBefore(p, c, img)
+// insist repeats an attempt on the log as it is now, unless that has left the stored version.
+func (m *migrator) insist(ctx context.Context, attempt func() session.Result) error {
+	return m.old.Insist(func() session.Result {
+		if err := ctx.Err(); err != nil {
+			return session.Result{Err: err}
+		}
+		if err := m.old.Confirm(); err != nil {
+			return session.FromStore(err)
+		}
+		if m.cursor.Catalog.Latest().Version != m.from {
+			return session.Result{Err: errOvertaken}
+		}
+		return attempt()
+	})
+}
+
+// setSeal seals the log for a version, or unseals it if that is 0.
+func (m *migrator) setSeal(ctx context.Context, version int) error {
+	return m.insist(ctx, func() session.Result {
+		if (m.cursor.Sealed == 0) == (version == 0) {
+			return session.Result{}
+		}
+		return m.old.Announce(&journal.Record{Kind: journal.KindSeal, Seal: version})
+	})
+}
+
+// migrate makes one attempt to bring the log to this version. It returns nil if the
+// log is worth another look, whoever has changed it.
+func (o *opening[S]) migrate(ctx context.Context, img *journal.Image) error {
+	if o.schema.Previous == nil {
+		return errNoMigration(img.Cursor.Catalog.Latest().Version)
+	}
+	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(graceTime, cancel) })()
+	m := &migrator{ctx: ctx, life: life, endLife: cancel, seg: o.seg, opts: o.opts, initial: reflect.ValueOf(&o.initial).Elem()}
+	read, err := o.schema.Previous.attach(m, img)
 	if err != nil {
 		return err
 	}
-	defer log.halt()
-	convert := func() ([]byte, point, error) {
-		state, at, err := read(ctx)
+	convert := func(format int) (*journal.Snapshot, []byte, error) {
+		state, err := read()
 		if err != nil {
-			return nil, at, err
+			return nil, nil, err
 		}
-		encoded, err := c.origin(at.header, state)
-		return encoded, at, err
+		now := time.Now().UnixNano()
+		head := &journal.Snapshot{Header: m.cursor.AfterOrigin(0), Time: now, Landmarks: m.cursor.Keep(now, m.cursor.Writers.OldestHeld(0, 0))}
+		head.Format = format
+		encoded, err := encodeOrigin(o.schema, o.program, head, state)
+		return head, encoded, err
 	}
 
 	if img.Cursor.Sealed == 0 {
 		// The dry run spares the old writers a seal that would lead nowhere.
-		if _, _, err := convert(); err != nil {
+		err := m.insist(ctx, func() session.Result {
+			settings, err := o.settings(&m.cursor.Header, false)
+			if settings != nil {
+				_, _, err = convert(settings.Format)
+			} else if err == nil {
+				_, _, err = convert(m.cursor.Format)
+			}
+			return session.Result{Err: err}
+		})
+		if err != nil {
 			return ignoreOvertaken(err)
 		}
-		err = log.setSeal(ctx, c.desc.Version)
-	}
-	if err == nil {
-		err = writeOrigin(ctx, p.seg, log, convert)
-	}
-	if err = ignoreOvertaken(err); err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), unsealTime)
-		defer cancel()
-		if err := ignoreOvertaken(log.setSeal(ctx, 0)); err != nil {
-			p.opts.logger.Error("syncgen: a failed migration may have left the log sealed, until a process of the new version opens it", "error", err)
+		err = m.setSeal(ctx, o.program.Schema.State.Version)
+		if err != nil {
+			return m.giveUp(err)
 		}
 	}
-	return err
+	return m.giveUp(m.insist(ctx, func() session.Result {
+		if m.cursor.Sealed == 0 {
+			return session.Result{Err: errOvertaken}
+		}
+		if r := o.configure(&m.cursor.Header, m.old.Announce); r != (session.Result{}) {
+			return r
+		}
+		return m.writeOrigin(convert)
+	}))
 }
 
-// A migratorLog leaves out the warning that the old version's handle has met
-// newer code. Either the migration has landed, or it fails with that error.
-type migratorLog struct{ slog.Handler }
-
-func (h migratorLog) Handle(ctx context.Context, r slog.Record) error {
-	for attr := range r.Attrs {
-		if err, ok := attr.Value.Any().(error); ok && r.Level == slog.LevelWarn && errors.Is(err, ErrNewerSchema) {
-			return nil
-		}
+// writeOrigin makes one attempt to store the migrated state in a sealed log. It commits
+// only if no counted record has come since the state was read.
+func (m *migrator) writeOrigin(convert func(format int) (*journal.Snapshot, []byte, error)) session.Result {
+	start, position := time.Now(), m.cursor.Position
+	head, encoded, err := convert(m.cursor.Format)
+	if err != nil {
+		return session.Result{Err: err}
 	}
-	return h.Handler.Handle(ctx, r)
+	done := m.old.CommitOrigin(encoded, journal.NewID(), commit.Proposal{Start: start}, m)
+	if done.Outcome != commit.Appended && done.Outcome != commit.Counted {
+		return session.Retry(done)
+	}
+	// The origin ranks at its last part but needs them all, so truncation stops
+	// before the first. If it fails, the next compaction makes up for it.
+	_ = m.seg.Truncate(m.ctx, compact.Through(head.Landmarks, position))
+	return session.Result{}
+}
+
+// SetSent and Waiting implement [session.Callers].
+func (m *migrator) SetSent(bool) bool { return true }
+func (m *migrator) Waiting() bool     { return m.ctx.Err() == nil }
+
+// giveUp unseals the log after an error, if there is one, and returns what migrate is to.
+func (m *migrator) giveUp(err error) error {
+	if err = ignoreOvertaken(err); err == nil {
+		return nil
+	}
+	defer time.AfterFunc(graceTime, m.endLife).Stop()
+	if err := ignoreOvertaken(m.setSeal(m.life, 0)); err != nil {
+		m.opts.logger.Error("syncgen: a failed migration may have left the log sealed, until a process of the new version opens it", "error", err)
+	}
+	return err
 }
 
 func ignoreOvertaken(err error) error {
@@ -149,83 +249,4 @@ func ignoreOvertaken(err error) error {
 		return nil
 	}
 	return err
-}
-
-// writeOrigin stores the migrated state in a sealed log.
-func writeOrigin(ctx context.Context, seg segment.Segment, log oldLog, convert func() ([]byte, point, error)) error {
-	encoded, at, err := convert()
-	if err != nil {
-		return err
-	}
-	if at.header.Sealed == 0 {
-		return errOvertaken
-	}
-	parts, err := journal.Split(encoded, at.header.Identity, journal.NewID(), 0, seg.MaxRecordSize())
-	if err != nil {
-		return err
-	}
-	last := len(parts) - 1
-	for i := range last {
-		if err := journal.AppendAny(ctx, seg, &parts[i]); err != nil {
-			return err
-		}
-	}
-	if err := log.commitOrigin(ctx, &parts[last], at.header.Link); err != nil {
-		return err
-	}
-	// The origin ranks at its last part but needs them all, so truncation stops
-	// before the first. If it fails, the next compaction makes up for it.
-	_ = seg.Truncate(ctx, at.position)
-	return nil
-}
-
-// asOld runs a task unless the log has left this handle's version.
-func (s *Synchronizer[S]) asOld(ctx context.Context, task func() error) error {
-	return unnamed(s.submit(ctx, work[S]{task: func() error {
-		if err := s.confirm(); err != nil {
-			return again(err)
-		}
-		if s.cursor.Catalog.Latest().Version != s.codec.desc.Version {
-			return errOvertaken
-		}
-		return task()
-	}}))
-}
-
-func (s *Synchronizer[S]) readForMigration(ctx context.Context) (none S, _ point, _ error) {
-	var state *S
-	var at point
-	err := s.asOld(ctx, func() (err error) {
-		if err := errors.Join(s.stall, s.verdict.lossy); err != nil {
-			return fmt.Errorf("cannot migrate from version %d: %w", s.codec.desc.Version, err)
-		}
-		at = point{s.cursor.CloneHeader(), s.cursor.Position}
-		state, err = s.codec.clone(s.committed)
-		return err
-	})
-	if err != nil {
-		return none, point{}, err
-	}
-	return *state, at, nil
-}
-
-// setSeal seals the log for a version, or unseals it if that is 0.
-func (s *Synchronizer[S]) setSeal(ctx context.Context, version int) error {
-	return s.asOld(ctx, func() error {
-		if (s.cursor.Sealed == 0) == (version == 0) {
-			return nil
-		}
-		return s.commit(&journal.Record{Kind: journal.KindSeal, Seal: version}, time.Now())
-	})
-}
-
-// commitOrigin appends a migration's last part, if no conditional record has
-// come since the one that the migration read.
-func (s *Synchronizer[S]) commitOrigin(ctx context.Context, last *journal.Record, on journal.Link) error {
-	return s.asOld(ctx, func() error {
-		if s.cursor.Link != on {
-			return errOvertaken
-		}
-		return s.commit(last, time.Now())
-	})
 }

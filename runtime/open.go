@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/retry"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/session"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -14,119 +17,191 @@ import (
 // with the log. If there is no such state it stores initial, unless another
 // opener's comes first. ctx covers the opening only.
 func Open[S any](ctx context.Context, store segment.Store, name string, schema *Schema[S], initial S, opts ...Option) (*Synchronizer[S], error) {
-	s, err := open(ctx, store, name, schema, initial, newOptions(name, opts))
-	return s, named(name, err)
+	s, err := open(ctx, store, name, schema, initial, opts)
+	return s, named(name, unnamed(err))
 }
 
-func open[S any](ctx context.Context, store segment.Store, name string, schema *Schema[S], initial S, opts options) (*Synchronizer[S], error) {
+// An opening is one call of Open.
+type opening[S any] struct {
+	name    string
+	seg     segment.Segment
+	opts    options
+	schema  *Schema[S]
+	program *replica.Program[S]
+	initial S
+}
+
+func open[S any](ctx context.Context, store segment.Store, name string, schema *Schema[S], initial S, opts []Option) (_ *Synchronizer[S], err error) {
 	switch {
 	case store == nil:
 		return nil, errors.New("the store is nil")
 	case name == "":
 		return nil, errors.New("a state needs a name")
 	}
-	c, err := newCodec(schema)
-	if err != nil {
+	o := &opening[S]{name: name, schema: schema, initial: initial}
+	if o.opts, err = newOptions(name, opts); err != nil {
 		return nil, err
 	}
-	if err := checkPolicy(opts.policy, c.desc); err != nil {
+	if o.program, err = newProgram(schema, &o.initial); err != nil {
+		return nil, err
+	}
+	if err := checkPolicy(o.opts.policy, o.program.Schema.State); err != nil {
 		return nil, err
 	}
 
-	var seg segment.Segment
-	if opts.readOnly {
-		seg, err = segment.Find(ctx, store, name)
+	if o.opts.mustExist {
+		o.seg, err = segment.Find(ctx, store, name)
 	} else {
-		seg, err = store.Open(ctx, name)
+		o.seg, err = store.Open(ctx, name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s, err := openOn(ctx, place{name, seg, opts}, c, initial)
+	s, err := o.attach(ctx)
 	if err != nil {
-		_ = seg.Close() // err says more
+		_ = o.seg.Close() // err says more
 		return nil, err
-	}
-	if opts.follow {
-		s.mu.Lock()
-		s.addFollower()
-		s.mu.Unlock()
 	}
 	return s, nil
 }
 
-// A place is a log that has been opened, and how.
-type place struct {
-	name string
-	seg  segment.Segment
-	opts options
-}
-
-// openOn brings the log to this version of the state, and attaches a handle.
-func openOn[S any](ctx context.Context, p place, c *codec[S], initial S) (*Synchronizer[S], error) {
+// load returns the log, once that is at this version of the state or cannot be brought
+// to it, and a time before it was read.
+func (o *opening[S]) load(ctx context.Context) (*journal.Image, time.Time, error) {
+	own, log := o.program.Schema.State, retry.Watch(o.seg, nil)
 	for {
 		start := time.Now()
-		img, err := load(ctx, p.seg)
+		img, err := journal.LoadPatiently(ctx, log)
 		if err == nil && img.Snapshot == nil {
-			img, err = create(ctx, p, c, initial)
+			img, err = o.create(ctx, log)
 		}
 		if err != nil {
-			return nil, err
+			return nil, start, err
 		}
 
 		stored, sealed := img.Cursor.Catalog.Latest(), img.Cursor.Sealed
-		older := stored.ID == c.desc.ID && stored.Version < c.desc.Version
+		older := stored.ID == own.ID && stored.Version < own.Version
 		switch {
-		case stored.ID == c.desc.ID && sealed > c.desc.Version:
-			return nil, errSealed(sealed)
-		case older && !p.opts.readOnly && (p.opts.migrate || sealed == c.desc.Version):
-			if err := migrate(ctx, p, c, img); err != nil {
-				return nil, err
+		case stored.ID == own.ID && sealed > own.Version:
+			return nil, start, replica.Sealed(sealed)
+		case older && !o.opts.readOnly && (o.opts.migrate || sealed == own.Version):
+			if err := o.migrate(ctx, img); err != nil {
+				return nil, start, err
 			}
 		default:
-			return attach(p, c, img, start)
+			return img, start, nil
 		}
 	}
 }
 
-// load is [journal.Load], retried while the store fails.
-func load(ctx context.Context, seg segment.Segment) (img *journal.Image, err error) {
-	err = journal.Retry(ctx, func() error {
-		img, err = journal.Load(ctx, seg)
-		return err
-	})
-	return img, err
-}
-
-func create[S any](ctx context.Context, p place, c *codec[S], initial S) (*journal.Image, error) {
-	if p.opts.readOnly {
+func (o *opening[S]) create(ctx context.Context, log segment.Segment) (*journal.Image, error) {
+	if o.opts.mustExist {
 		return nil, fmt.Errorf("%w: no process has created it yet", ErrNotFound)
 	}
-	identity := journal.NewID()
-	encoded, err := c.origin(journal.Header{Identity: identity}, initial)
+	head := journal.Snapshot{Header: journal.Header{Format: 1, Identity: journal.NewID()}, Time: time.Now().UnixNano()}
+	settings, err := o.settings(&head.Header, true)
+	if err != nil {
+		return nil, err
+	} else if settings != nil {
+		head.Format, head.Retention = settings.Format, settings.Retention
+	}
+	encoded, err := encodeOrigin(o.schema, o.program, &head, o.initial)
 	if err != nil {
 		return nil, err
 	}
-	return journal.Create(ctx, p.seg, identity, encoded, nil)
+	return journal.Create(ctx, log, &head.Header, encoded, nil)
 }
 
-// attach makes a handle out of an image that was loaded after start.
-func attach[S any](p place, c *codec[S], img *journal.Image, start time.Time) (*Synchronizer[S], error) {
-	s := &Synchronizer[S]{place: p, codec: c}
-	if _, s.instant = p.seg.(segment.Instant); !s.instant {
-		s.seg = &watchdog{Segment: p.seg, awaited: s.awaited}
+// settings returns the record that gives a log this opener's format and retention, or
+// nil if it has them.
+func (o *opening[S]) settings(log *journal.Header, creating bool) (*journal.Record, error) {
+	r := &journal.Record{Kind: journal.KindSettings, Format: log.Format, Retention: log.Retention}
+	if creating || o.schema.Upgrade {
+		r.Format = max(r.Format, o.schema.Format)
 	}
-	s.idle.L, s.collected.L = &s.mu, &s.mu
-	s.writer = journal.NewID()
-	s.replayer = replayer[S]{codec: c, logger: p.opts.logger}
-	s.compactor.count = s.countCalls
-	if err := s.adopt(img); err != nil {
+	if o.opts.retention != nil {
+		r.Retention = *o.opts.retention
+	}
+	switch {
+	case o.opts.readOnly || r.Format == log.Format && r.Retention == log.Retention:
+		return nil, nil
+	case r.Format < 2:
+		return nil, needsFormat2("runtime.Retain")
+	}
+	return r, nil
+}
+
+// configure makes one attempt to give the log this opener's settings.
+func (o *opening[S]) configure(log *journal.Header, announce func(*journal.Record) session.Result) session.Result {
+	r, err := o.settings(log, false)
+	if r == nil {
+		return session.Result{Err: err}
+	}
+	return announce(r)
+}
+
+// attach makes the handle.
+func (o *opening[S]) attach(ctx context.Context) (*Synchronizer[S], error) {
+	img, start, err := o.load(ctx)
+	if err != nil {
 		return nil, err
 	}
-	// Whoever recorded this schema may have crashed before its snapshot.
-	s.compactor.wanted = s.cursor.Catalog.Find(c.stored.ID) != nil && s.cursor.Base.Catalog.Find(c.stored.ID) == nil
-	s.ctx, s.cancel = context.WithCancelCause(context.Background())
-	s.confirmedAt(start)
-	s.report()
+	s, err := newSynchronizer(ctx, o, img, start)
+	if err != nil {
+		return nil, err
+	}
+	if err := o.establish(ctx, s); err != nil {
+		if s.halt(); ctx.Err() != nil && errors.Is(s.status.get().stall, ErrDiverged) {
+			err = fmt.Errorf("%w, while waiting for a snapshot: %w", ctx.Err(), s.status.get().stall)
+		}
+		return nil, err
+	}
+	s.driver.opened.Store(true)
+	if o.opts.monitor != nil {
+		s.driver.monitor.Store(new(o.opts.monitor(o.name, s.Stats)))
+	}
+	if o.opts.follow {
+		s.hub.Watch(false)
+	}
 	return s, nil
+}
+
+// helpPatience is how long an opener that has diverged waits for a sign that another
+// process is writing a snapshot for it.
+const helpPatience = 2 * time.Second
+
+// establish does what stands between loading a log and using it. Most often that is nothing.
+func (o *opening[S]) establish(ctx context.Context, s *Synchronizer[S]) error {
+	d := &s.driver
+	var (
+		pace     retry.Backoff
+		deadline = time.Now().Add(helpPatience)
+		owes     bool
+	)
+	helpable := func(stall error) bool { return errors.Is(stall, ErrDiverged) && !o.opts.readOnly }
+	err := s.run(ctx, func() session.Result {
+		if !d.Replica.Level() && (d.Replica.Stall() == nil || helpable(d.Replica.Stall())) {
+			const maxPause = 50 * time.Millisecond
+			_ = retry.Sleep(d.Ctx, min(pace.Next(), maxPause)) // A handle that has stopped fails the read.
+			if err := d.CatchUp(); err != nil {
+				return session.FromStore(err)
+			}
+			if err := d.Confirm(); err != nil {
+				return session.FromStore(err)
+			}
+		}
+		now, stall := time.Now(), d.Replica.Stall()
+		if stall != nil {
+			if helpable(stall) && (now.Before(deadline) || d.compactor.RivalAtWork(now)) {
+				return session.Result{Again: true}
+			}
+			return session.Result{Err: stall}
+		}
+		owes = d.compactor.Owes() && !o.opts.readOnly
+		return o.configure(&d.Cursor.Header, d.Announce)
+	})
+	if err == nil && owes {
+		err = s.Compact(ctx)
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/schema"
 )
@@ -18,10 +19,13 @@ type Policy interface {
 // A Log describes what has been logged since the newest snapshot, by all
 // processes together.
 type Log struct {
-	// Updates counts the updates, and Bytes is the size of their records.
+	// Updates counts the updates, and Bytes is the size of their records and of any
+	// spare copies of the state that closing handles have left among them.
 	Updates, Bytes uint64
 	// SnapshotBytes is the size of that snapshot.
 	SnapshotBytes uint64
+	// ReplayTime is how long this handle took to run the updates.
+	ReplayTime time.Duration
 	// Count returns the number of updates with an id. It is valid only while
 	// [Policy.Due] runs.
 	Count func(updateID string) uint64
@@ -29,12 +33,17 @@ type Log struct {
 
 // Proportional returns the default policy. It compacts when the log has outgrown
 // both the snapshot and 64 KiB, so compaction costs each write a constant amount
-// whatever the size of the state.
+// whatever the size of the state. It also compacts when the updates take longer to
+// run than both 200 ms and the snapshot's own loading, which bounds the time of opening.
 func Proportional() Policy { return proportional{} }
 
 type proportional struct{}
 
-func (proportional) Due(log Log) bool { return log.Bytes >= max(log.SnapshotBytes, 64<<10) }
+func (proportional) Due(log Log) bool {
+	const byteTime = 100 * time.Nanosecond // generous for decoding a snapshot and copying it
+	return log.Bytes >= max(log.SnapshotBytes, 64<<10) ||
+		log.ReplayTime >= max(time.Duration(log.SnapshotBytes)*byteTime, 200*time.Millisecond)
+}
 
 // Every returns a policy that compacts after every n updates.
 func Every(n int) Policy { return every{n: n} }
@@ -58,7 +67,7 @@ func (p every) Due(log Log) bool {
 }
 
 // Never returns a policy that leaves compaction to [Synchronizer.Compact] and to
-// other processes.
+// other processes. The handle still writes a snapshot that another cannot do without.
 func Never() Policy { return anyOf(nil) }
 
 // AnyOf returns a policy that compacts when any of the given ones would.
@@ -68,6 +77,11 @@ type anyOf []Policy
 
 func (ps anyOf) Due(log Log) bool {
 	return slices.ContainsFunc(ps, func(p Policy) bool { return p.Due(log) })
+}
+
+func isNever(policy Policy) bool {
+	policies, ok := policy.(anyOf)
+	return ok && len(policies) == 0
 }
 
 // checkPolicy finds built-in policies that could not do what was meant.

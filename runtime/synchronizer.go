@@ -3,12 +3,16 @@ package runtime
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/retry"
+	"github.com/syncgen/syncgen/runtime/internal/compact"
+	"github.com/syncgen/syncgen/runtime/internal/feed"
+	"github.com/syncgen/syncgen/runtime/internal/queue"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/session"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -16,165 +20,162 @@ import (
 // for concurrent use, and calls made at the same time share a record, so use one
 // handle for each state.
 type Synchronizer[S any] struct {
-	place
-	codec   *codec[S]
-	instant bool // seg is a segment.Instant
+	name    string
+	schema  *Schema[S]
+	program *replica.Program[S]
+	// log is for I/O under a caller's own context, beside the driver's.
+	log *retry.Watched
 
-	// ctx ends when the handle stops, with the reason as its cause. All I/O
-	// runs under it, so that no caller's cancellation touches another's call.
-	ctx        context.Context
-	cancel     context.CancelCauseFunc
+	view   *replica.View[S]
+	health *session.Health
+	status status
+	hub    feed.Hub
+
+	queue *queue.Queue[work[S]]
+	// driver is for tasks in the queue. Others use only its fields that are marked so.
+	driver driver[S]
+
 	background sync.WaitGroup
 	closeOnce  sync.Once
-
-	// view guards the committed copy. Only the driver writes it, so the driver
-	// reads it without the lock.
-	view      sync.RWMutex
-	committed *S
-	revision  uint64
-
-	mu        sync.Mutex
-	queue     []*request[S] // not yet seen by the driver
-	spare     []*request[S]
-	driving   bool
-	idle      sync.Cond // signals that driving has become false
-	closing   bool
-	status    status
-	watchers  []*watcher
-	followers int
-	unfollow  context.CancelFunc
-
-	uncollected int       // results that their callers have yet to take
-	collected   sync.Cond // signals that there are none
-
-	compaction atomic.Pointer[compaction] // the one under way
-	troubled   atomic.Bool                // status.trouble is set
-	watched    atomic.Bool                // there are watchers
-
-	driver[S]
 }
 
-// status is what the driver has last reported.
-type status struct {
-	stats   Stats
-	stall   error
-	trouble error // the store's last error, until it answers again
-	// compactionErr is why the last compaction failed.
-	compactionErr error
+// newSynchronizer replays an image, which was loaded after start, under ctx.
+func newSynchronizer[S any](ctx context.Context, o *opening[S], img *journal.Image, start time.Time) (*Synchronizer[S], error) {
+	s := &Synchronizer[S]{name: o.name, schema: o.schema, program: o.program, log: retry.Watch(o.seg, nil)}
+	d := &s.driver
+	d.name, d.opts, d.status, d.hub = o.name, o.opts, &s.status, &s.hub
+	d.Session = session.New(ctx, o.seg, o.program, session.Config{
+		ReadOnly: o.opts.readOnly, Reinterpret: o.opts.reinterpret, Logger: o.opts.logger,
+		Awaited: func() bool { return s.queue.Awaited() }, Publish: s.hub.Publish,
+	})
+	s.view, s.health, s.queue = d.Replica.View, d.Health, queue.New[work[S]](d, d.Instant)
+	s.hub.Init(s.health.Life, source[S]{s}, s.background.Go)
+	if err := d.Adopt(img, start); err != nil {
+		return nil, err
+	}
+
+	d.Ctx, d.housekeep = s.health.Life, s.housekeep
+	policy := o.opts.policy
+	d.compactor = compact.New(d.Session, compact.Config{
+		Due: func(l compact.Log) bool { return policy.Due(Log(l)) }, Never: isNever(policy),
+		Do: s.housekeep, Go: s.background.Go,
+	})
+	d.report()
+	return s, nil
 }
 
-// Stats describes a handle and its log.
-type Stats struct {
-	// Revision is that of the local copy.
-	Revision uint64
-	// Confirmed is when the handle last knew that it had read the whole log. A
-	// handle that follows confirms it every few seconds, which suits a
-	// readiness probe.
-	Confirmed time.Time
-	// Commits counts the records that the handle has committed, each with one
-	// or more calls, and Conflicts its appends that found the log had moved.
-	Commits, Conflicts uint64
-	// LogUpdates and LogBytes measure the log since the newest snapshot, and
-	// SnapshotBytes that snapshot.
-	LogUpdates, LogBytes, SnapshotBytes uint64
-	// Compactions counts those that the handle has finished.
-	Compactions uint64
-	// CompactionBlocked says why the handle cannot compact, or is nil.
-	CompactionBlocked error
+// submit has the driver do some work, and waits for the result or for ctx.
+func (s *Synchronizer[S]) submit(ctx context.Context, w work[S], housekeeping bool) error {
+	reply := s.queue.Submit(ctx, w, housekeeping)
+	switch {
+	case reply.Err == nil:
+		return nil
+	case reply.Err == queue.ErrClosed && s.health.Life.Err() != nil: //nolint:errorlint // a mutator's own error may wrap anything
+		return s.failure()
+	case reply.Err == queue.ErrClosed: //nolint:errorlint // likewise
+		return named(s.name, errHandleClosed)
+	case !reply.Left:
+		return reply.Err
+	}
+	trouble := s.health.Trouble()
+	switch err := retry.Explain(reply.Err, trouble); {
+	case reply.Sent:
+		return named(s.name, outcomeUnknown(err))
+	case trouble != nil:
+		return named(s.name, err)
+	default:
+		return err
+	}
 }
 
-// State returns a deep copy of the local state.
+// write is submit for a caller's work that may write.
+func (s *Synchronizer[S]) write(ctx context.Context, method string, w work[S]) (err error) {
+	if m := s.driver.monitor.Load(); m != nil && m.Call != nil {
+		defer func(start time.Time) { m.Call(ctx, method, time.Since(start), err) }(time.Now())
+	}
+	w.origin = originOf(ctx)
+	if err = s.submit(ctx, w, false); err == nil {
+		s.driver.compactor.AwaitOverdue(ctx)
+	}
+	return err
+}
+
+// run has the driver run a task for a caller, again and again until its result is final.
+func (s *Synchronizer[S]) run(ctx context.Context, task func() session.Result) error {
+	return s.submit(ctx, work[S]{task: func(*request[S]) session.Result { return task() }}, false)
+}
+
+// housekeep has the driver run a task for one of the handle's own goroutines, which
+// stop with it. The task is run again while it fails as a store can.
+func (s *Synchronizer[S]) housekeep(task func() error) error {
+	w := work[S]{task: func(*request[S]) session.Result { return session.FromStore(task()) }}
+	return unnamed(s.submit(context.Background(), w, true))
+}
+
+// State returns a deep copy of the local state. Commits wait for it, and reads do not.
 //
 // A state must be a tree. If a mutator has tied it into a cycle, State panics
 // with an error that names the path.
 func (s *Synchronizer[S]) State() S {
-	state, _, err := s.copyCommitted()
-	if err != nil {
+	state, _, err := s.view.Copy()
+	if err = s.driver.excuse(err); err != nil {
 		panic(err)
 	}
 	return *state
 }
 
-func (s *Synchronizer[S]) copyCommitted() (*S, uint64, error) {
-	s.view.RLock()
-	defer s.view.RUnlock()
-	state, err := s.copyOut(s.committed)
-	return state, s.revision, err
-}
-
-// copyOut copies a state for the caller. A pointer held in two places spoils
-// snapshots but not such a copy, so it is reported where compaction is.
-func (s *Synchronizer[S]) copyOut(state *S) (*S, error) {
-	dst, err := s.codec.clone(state)
+// excuse returns the error of a copy that was made for the caller. A pointer held in two
+// places spoils snapshots but not such a copy, so it is reported where compaction is.
+// Any goroutine may call it.
+func (d *driver[S]) excuse(err error) error {
 	if errors.Is(err, wire.ErrShared) {
-		s.noteCompaction(err)
-		return dst, nil
+		d.compactor.NoteFailure(err)
+		return nil
 	}
-	return dst, named(s.name, err)
+	return named(d.name, err)
 }
 
 // View calls fn on the local state without copying it. fn must not change the
 // state or keep any of it, and should be quick: commits wait for it.
-func (s *Synchronizer[S]) View(fn func(state *S)) {
-	s.view.RLock()
-	defer s.view.RUnlock()
-	fn(s.committed)
-}
+func (s *Synchronizer[S]) View(fn func(state *S)) { s.view.Read(fn) }
 
 // Revision returns the number of updates in the local state since the initial one.
-func (s *Synchronizer[S]) Revision() uint64 {
-	s.view.RLock()
-	defer s.view.RUnlock()
-	return s.revision
-}
+func (s *Synchronizer[S]) Revision() uint64 { return s.view.Revision() }
 
 // Refresh brings the local state up to the log's tail as of the call.
-func (s *Synchronizer[S]) Refresh(ctx context.Context) error {
-	return s.submit(ctx, work[S]{})
-}
+func (s *Synchronizer[S]) Refresh(ctx context.Context) error { return s.submit(ctx, work[S]{}, false) }
 
 // Apply commits ready-made updates as one: all of them or, if one fails, none.
 func (s *Synchronizer[S]) Apply(ctx context.Context, updates ...Update[S]) error {
-	return UpdateState(ctx, s, func(tx *Tx[S]) error {
-		for _, u := range updates {
-			if err := tx.apply(u); err != nil {
-				return err
+	return s.write(ctx, "Apply", work[S]{
+		updates: append([]Update[S]{}, updates...),
+		tx: func(tx *Tx[S]) error {
+			for _, u := range updates {
+				if err := tx.apply(u); err != nil {
+					return err
+				}
 			}
-		}
-		return nil
+			return nil
+		},
 	})
-}
-
-// Stats returns the handle's current figures.
-func (s *Synchronizer[S]) Stats() Stats {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	stats := s.status.stats
-	if stats.CompactionBlocked == nil {
-		stats.CompactionBlocked = s.status.compactionErr
-	}
-	stats.CompactionBlocked = named(s.name, stats.CompactionBlocked)
-	return stats
 }
 
 // Err says why the handle has stopped or is not keeping up, and is nil if all is
 // well. [ErrClosed], [ErrNotFound] and [ErrCorrupt] are final. An error from the
 // store lasts until the store answers again.
 func (s *Synchronizer[S]) Err() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if err := s.failure(); err != nil {
 		return err
 	}
-	return named(s.name, s.status.trouble)
+	return named(s.name, s.health.Trouble())
 }
 
-// failure returns the error that ends a watch. The caller holds mu.
+// failure returns the error that ends a watch.
 func (s *Synchronizer[S]) failure() error {
-	if s.ctx.Err() != nil {
-		return named(s.name, context.Cause(s.ctx))
+	if s.health.Life.Err() != nil {
+		return named(s.name, context.Cause(s.health.Life))
 	}
-	return named(s.name, s.status.stall)
+	return named(s.name, s.status.get().stall)
 }
 
 // Close stops the handle, once it has finished a compaction that it began. Calls
@@ -182,52 +183,37 @@ func (s *Synchronizer[S]) failure() error {
 func (s *Synchronizer[S]) Close() (err error) {
 	s.closeOnce.Do(func() {
 		s.halt()
-		err = named(s.name, s.seg.Close())
+		err = named(s.name, s.log.Close())
+		if m := s.driver.monitor.Load(); m != nil && m.Close != nil {
+			m.Close()
+		}
 	})
 	return err
 }
 
-var errHandleClosed = fmt.Errorf("the handle is %w", ErrClosed)
+// partingTime bounds what a closing handle writes for the sake of the others.
+const partingTime = 3 * time.Second
 
 // halt is Close, but leaves the segment open.
 func (s *Synchronizer[S]) halt() {
-	s.mu.Lock()
-	s.closing = true
-	s.mu.Unlock()
-
-	s.finishCompaction()
-	s.cancel(errHandleClosed)
-
-	s.mu.Lock()
-	for s.driving {
-		s.idle.Wait()
-	}
-	s.mu.Unlock()
+	d := &s.driver
+	s.queue.Close()
+	s.hub.Close()
+	answering := d.compactor.Finish()
+	s.health.Stop(errHandleClosed)
+	s.queue.Stop()
 	s.background.Wait()
-	s.working = nil
-}
 
-// noteStore takes in the result of an exchange with the store, and returns it.
-func (s *Synchronizer[S]) noteStore(err error) error {
-	if err == nil && !s.troubled.Load() || s.ctx.Err() != nil {
-		return err
+	if d.receipt != nil {
+		d.receipt.Stop()
 	}
-	if journal.Fatal(err) {
-		s.cancel(err)
-		if !errors.Is(err, ErrClosed) {
-			s.opts.logger.Error("syncgen: the handle has stopped", "error", err)
+	if answering {
+		ctx, cancel := context.WithTimeout(context.Background(), partingTime)
+		defer cancel()
+		d.Part(ctx)
+		if _, isDefault := d.opts.policy.(proportional); isDefault && s.health.Trouble() == nil {
+			d.compactor.LeaveSpare()
 		}
-		return err
 	}
-	if journal.Permanent(err) {
-		return err // the caller's business, not the handle's
-	}
-	s.mu.Lock()
-	s.status.trouble = err
-	was := s.troubled.Swap(err != nil)
-	s.mu.Unlock()
-	if err != nil && !was {
-		s.opts.logger.Warn("syncgen: the store is failing; retrying", "error", err)
-	}
-	return err
+	d.Replica.Rest()
 }

@@ -3,14 +3,16 @@ package runtime
 import (
 	"context"
 	"iter"
-	"slices"
+	"math"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/internal/feed"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
 )
 
 // A Change is one step in a state's history: either the whole State, or one
-// Update and its Time. Both belong to the receiver.
+// Update. Both belong to the receiver.
 type Change[S any] struct {
 	// Revision is the state's revision after the change.
 	Revision uint64
@@ -18,36 +20,27 @@ type Change[S any] struct {
 	State *S
 	// Update is a value of one of the generated update types.
 	Update Update[S]
-	// Time is the one in the update's [Stamp].
-	Time time.Time
+	// Time is the one in the update's [Stamp], and Actor the one given to [WithActor].
+	// With a State they are set only by [Synchronizer.Changes], to the rewrite's.
+	Time  time.Time
+	Actor string
 }
 
-// maxBacklog bounds the bytes of updates that wait for one slow consumer.
-const maxBacklog = 1 << 20
-
-// batchCost is what a waiting batch is taken to cost beyond its calls.
-const batchCost = 128
-
-// A watcher is one call of Watch or WaitUntil. The handle's mu guards it.
-type watcher struct {
-	wake chan struct{}
-	// behind says that it needs the whole state, and so no batches.
-	behind  bool
-	batches []journal.Batch
-	size    int
+func changeOf[S any](b *journal.Batch, call journal.Call, u replica.Update) Change[S] {
+	return Change[S]{Revision: call.Revision, Update: u.(Update[S]), Time: b.When(), Actor: string(call.Actor)}
 }
 
 // Watch yields the whole local state, then each update in order, and follows the
 // log meanwhile. It blocks no writer: a consumer that falls behind, or whose
 // updates were compacted away before the handle read them, gets the whole state
-// again.
+// again. For every update without a gap, use [Synchronizer.Changes].
 //
 // The sequence ends with an error: that of ctx, or the one that stops the handle
 // following. It rides out a store that is down.
 func (s *Synchronizer[S]) Watch(ctx context.Context) iter.Seq2[Change[S], error] {
 	return func(yield func(Change[S], error) bool) {
-		w := s.addWatcher(ctx)
-		defer s.removeWatcher(w)
+		w := s.watch(ctx, true)
+		defer w.Stop()
 		if err := s.feed(ctx, w, func(c Change[S]) bool { return yield(c, nil) }); err != nil {
 			yield(Change[S]{}, err)
 		}
@@ -55,31 +48,29 @@ func (s *Synchronizer[S]) Watch(ctx context.Context) iter.Seq2[Change[S], error]
 }
 
 // feed passes changes to yield until that declines one, or there is an error.
-func (s *Synchronizer[S]) feed(ctx context.Context, w *watcher, yield func(Change[S]) bool) error {
-	replayer := s.quietReplayer()
+func (s *Synchronizer[S]) feed(ctx context.Context, w *feed.Watcher, yield func(Change[S]) bool) error {
+	decoder := replica.NewDecoder(s.program, nil)
 	var revision uint64
-	for ctx.Err() == nil {
-		s.mu.Lock()
-		behind, batches, failure := w.behind, w.batches, s.failure()
-		w.behind, w.batches, w.size = false, nil, 0
-		s.mu.Unlock()
-
-		for i := 0; i < len(batches) && !behind; i++ {
-			if batches[i].Revision < revision {
-				continue // the whole state had it
-			}
-			calls, ok := replayer.decodeAccepted(&batches[i])
-			if behind = !ok; behind {
-				break
-			}
-			for _, c := range calls {
-				if revision = c.at.Revision; !yield(Change[S]{Revision: revision, Update: c.update, Time: c.at.Time}) {
+	for first := true; ctx.Err() == nil; first = false {
+		failure := s.failure()
+		batches, gap := w.Take()
+		gap = gap || first
+		for i := 0; i < len(batches) && !gap; i++ {
+			for call := range batches[i].Calls {
+				if call.Revision <= revision {
+					continue // The whole state had it.
+				}
+				u, err := decoder.Accepted(call)
+				if gap = u == nil || err != nil; gap {
+					break
+				}
+				if revision = call.Revision; !yield(changeOf[S](batches[i], call, u)) {
 					return nil
 				}
 			}
 		}
-		if behind {
-			state, at, err := s.copyCommitted()
+		if gap {
+			state, at, err := s.wholeState(ctx)
 			if err != nil {
 				return err
 			}
@@ -90,98 +81,72 @@ func (s *Synchronizer[S]) feed(ctx context.Context, w *watcher, yield func(Chang
 		if failure != nil {
 			return failure
 		}
-		s.sleep(ctx, w)
+		w.Sleep(ctx)
 	}
 	return ctx.Err()
+}
+
+// wholeState returns a copy of the state that is at least as new as the local one.
+// Commits would wait for a copy of that, so a large state is built from the log instead.
+func (s *Synchronizer[S]) wholeState(ctx context.Context) (*S, uint64, error) {
+	if s.Err() == nil && !s.view.Small() {
+		if img, err := journal.Load(ctx, s.log); err == nil && img.Snapshot != nil {
+			state, revision, err := replica.Replay(s.program, img, math.MaxUint64, s.replayConfig(ctx, false))
+			if err == nil && s.WaitRevision(ctx, revision) == nil {
+				return state, revision, nil
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, 0, err
+		}
+	}
+	state, revision, err := s.view.Copy()
+	return state, revision, s.driver.excuse(err)
+}
+
+func (s *Synchronizer[S]) replayConfig(ctx context.Context, strict bool) replica.Config {
+	return replica.Config{Strict: strict, MaxRecord: s.log.MaxRecordSize(), Interrupt: ctx.Err}
 }
 
 // WaitUntil blocks until the local state satisfies cond, and follows the log
 // meanwhile. It may miss a state that does not last. cond is called as by
 // [Synchronizer.View], and errors are as for [Synchronizer.Watch].
 func (s *Synchronizer[S]) WaitUntil(ctx context.Context, cond func(state *S) bool) error {
-	w := s.addWatcher(ctx)
-	defer s.removeWatcher(w)
-	for {
-		s.mu.Lock()
-		failure := s.failure()
-		s.mu.Unlock()
-
-		var holds bool
+	return s.wait(ctx, func() (holds bool) {
 		s.View(func(state *S) { holds = cond(state) })
-		switch {
-		case holds:
+		return holds
+	})
+}
+
+// WaitRevision blocks until the local state has reached a revision, such as one that
+// another process has written. If it is there already, that costs nothing. Errors are
+// as for [Synchronizer.Watch].
+func (s *Synchronizer[S]) WaitRevision(ctx context.Context, revision uint64) error {
+	if s.Revision() >= revision {
+		return nil
+	}
+	return s.wait(ctx, func() bool { return s.Revision() >= revision })
+}
+
+func (s *Synchronizer[S]) wait(ctx context.Context, holds func() bool) error {
+	w := s.watch(ctx, false)
+	defer w.Stop()
+	for {
+		switch failure := s.failure(); {
+		case holds():
 			return nil
 		case failure != nil:
 			return failure
 		case ctx.Err() != nil:
 			return ctx.Err()
 		}
-		s.sleep(ctx, w)
+		w.Sleep(ctx)
 	}
 }
 
-func (s *Synchronizer[S]) sleep(ctx context.Context, w *watcher) {
-	select {
-	case <-w.wake:
-	case <-ctx.Done():
-	case <-s.ctx.Done():
+func (s *Synchronizer[S]) watch(ctx context.Context, wantsBatches bool) *feed.Watcher {
+	if s.status.get().stall != nil {
+		_ = s.Refresh(ctx) // A snapshot may have come since. If not, the watch reports the stall.
 	}
-}
-
-func (s *Synchronizer[S]) addWatcher(ctx context.Context) *watcher {
-	s.mu.Lock()
-	stalled := s.status.stall != nil
-	s.mu.Unlock()
-	if stalled {
-		_ = s.Refresh(ctx) // a snapshot may have come since; if not, the watch reports the stall
-	}
-
-	w := &watcher{wake: make(chan struct{}, 1), behind: true}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.watchers = append(s.watchers, w)
-	s.watched.Store(true)
-	s.addFollower()
-	return w
-}
-
-func (s *Synchronizer[S]) removeWatcher(w *watcher) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.watchers = slices.DeleteFunc(s.watchers, func(other *watcher) bool { return other == w })
-	s.watched.Store(len(s.watchers) > 0)
-	s.removeFollower()
-}
-
-// publish tells the watchers that the committed copy has taken in a batch or, if
-// b is nil, has been replaced.
-func (s *Synchronizer[S]) publish(b *journal.Batch) {
-	if !s.watched.Load() {
-		return
-	}
-	var kept journal.Batch
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, w := range s.watchers {
-		if w.behind = w.behind || b == nil || w.size > maxBacklog; w.behind {
-			w.batches = nil
-			continue
-		}
-		if kept.Encoded == nil {
-			kept = *b
-			kept.Encoded = slices.Clone(b.Encoded)
-		}
-		w.batches, w.size = append(w.batches, kept), w.size+len(kept.Encoded)+batchCost
-	}
-	s.wakeWatchers()
-}
-
-// wakeWatchers has every watcher look again. The caller holds mu.
-func (s *Synchronizer[S]) wakeWatchers() {
-	for _, w := range s.watchers {
-		select {
-		case w.wake <- struct{}{}:
-		default:
-		}
-	}
+	return s.hub.Watch(wantsBatches)
 }

@@ -94,7 +94,7 @@ func (s *Store) suffer(l loss, record []byte) (due bool) {
 // isWrite tells a program's write from the records that a handle adds by itself.
 func isWrite(record []byte) bool {
 	r, err := journal.Parse(segment.Record{Data: record})
-	return err == nil && r.Kind == journal.KindUpdates
+	return err == nil && (r.Kind == journal.KindUpdates || r.Kind == journal.KindOrdered)
 }
 
 // Open implements [segment.Store].

@@ -3,26 +3,27 @@ package journal
 import (
 	"context"
 
+	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
 // AppendAny appends a record that does no harm if it lands twice. It retries
 // until the record is durable.
 func AppendAny(ctx context.Context, seg segment.Segment, r *Record) error {
-	data := r.Append(make([]byte, 0, len(r.Part.Data)+Overhead))
-	return Retry(ctx, func() error {
+	data := r.Encode()
+	return retry.Do(ctx, func() error {
 		_, err := seg.Append(ctx, segment.Any, data)
 		return err
 	})
 }
 
 // Create writes an encoded snapshot as the first state of a log in which [Load]
-// found none. It returns the log as it then is: with the given identity if this
+// found none. It returns the log as it then is: with the header's identity if this
 // call won, and otherwise with the winner's. A call that fails leaves either the
 // whole state or parts that count for nothing. Unless it is nil, progress is told
 // how many of the snapshot's bytes have been written.
-func Create(ctx context.Context, seg segment.Segment, identity uint64, encoded []byte, progress func(written int)) (*Image, error) {
-	records, err := Split(encoded, identity, NewID(), 0, seg.MaxRecordSize())
+func Create(ctx context.Context, seg segment.Segment, header *Header, encoded []byte, progress func(written int)) (*Image, error) {
+	records, err := Split(encoded, Record{Format: header.Format, Identity: header.Identity, Writer: NewID()}, 0, seg.MaxRecordSize())
 	if err != nil {
 		return nil, err
 	}
@@ -38,17 +39,18 @@ func Create(ctx context.Context, seg segment.Segment, identity uint64, encoded [
 
 	// Each send is conditional on a position before which there is no state, so
 	// at most one origin ever lands, however late.
-	last := records[len(records)-1].Append(nil)
-	var img *Image
-	err = Retry(ctx, func() (err error) {
-		for {
-			if img, err = Load(ctx, seg); err != nil || img.Snapshot != nil {
-				return err
-			}
-			if _, err := seg.Append(ctx, img.Cursor.Read, last); err != nil {
-				return err
-			}
+	last := records[len(records)-1].Encode()
+	var pace retry.Backoff
+	for failure := error(nil); ; {
+		img, err := LoadPatiently(ctx, seg)
+		if ctx.Err() != nil && err != nil {
+			return nil, retry.Explain(err, failure)
+		} else if err != nil || img.Snapshot != nil {
+			return img, err
 		}
-	})
-	return img, err
+		if _, failure = seg.Append(ctx, img.Cursor.Read, last); retry.Permanent(failure) {
+			return nil, failure
+		}
+		_ = pace.Sleep(ctx) // the next load fails if ctx has ended
+	}
 }

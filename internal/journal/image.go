@@ -1,20 +1,48 @@
 package journal
 
-import (
-	"fmt"
-
-	"github.com/syncgen/syncgen/runtime/segment"
-)
-
 // An Image is a log as of one moment.
 type Image struct {
 	// Snapshot is the newest one. It is nil if the log holds no state yet, and
 	// then only Cursor.Read is set.
 	Snapshot *Snapshot
 	// Batches lead from the snapshot's State to the cursor. They include the
-	// snapshot's backlog.
-	Batches []Batch
+	// snapshot's backlog, and the cursor's pending ones.
+	Batches []*Batch
 	Cursor  Cursor
+
+	spare      *Spare // the latest
+	afterSpare int    // the index of the first batch after it
+}
+
+// NewImage returns the image of a log that ends at a snapshot.
+func NewImage(s *Snapshot) *Image {
+	img := &Image{Snapshot: s}
+	img.Cursor, img.Batches = NewCursor(s)
+	return img
+}
+
+// add takes in what a record after the image has brought.
+func (img *Image) add(e Event) {
+	switch {
+	case e.Batch != nil:
+		img.Batches = append(img.Batches, e.Batch)
+	case e.Spare != nil:
+		img.spare, img.afterSpare = e.Spare, len(img.Batches)
+	}
+}
+
+// Spare returns the latest spare as a snapshot that has only a state, its schema and
+// its revision, and the batches after it. The snapshot is nil if there is none.
+func (img *Image) Spare() (*Snapshot, []*Batch) {
+	if img.spare == nil {
+		return nil, nil
+	}
+	s := &Snapshot{State: img.spare.State, Size: len(img.spare.State)}
+	s.Schema = Schema{ID: img.spare.Schema, State: img.Cursor.Catalog.Find(img.spare.Schema)}
+	if s.Revision = img.Snapshot.StateRevision(); img.afterSpare > 0 {
+		s.Revision = img.Batches[img.afterSpare-1].End()
+	}
+	return s, img.Batches[img.afterSpare:]
 }
 
 // A BreakError is a load that got as far as a record that does not fit the ones
@@ -30,60 +58,3 @@ func (e *BreakError) Error() string {
 }
 
 func (e *BreakError) Unwrap() error { return e.err }
-
-// newImage chooses the newest snapshot and follows the log from it.
-func newImage(entries []entry) (*Image, error) {
-	var (
-		parts  = assembler{}
-		newest *attempt
-		unborn = true // nothing but parts of unfinished origins
-		read   segment.Position
-	)
-	for i := range entries {
-		e := &entries[i]
-		read = e.at
-		unborn = unborn && e.Kind == KindPart && e.Part.Describes == 0
-		if e.Kind != KindPart && e.Kind != KindOrigin {
-			continue
-		}
-		if whole := parts.add(e.at, &e.Record); whole != nil && (newest == nil || whole.describes >= newest.describes) {
-			newest = whole
-		}
-	}
-	if unborn {
-		return &Image{Cursor: Cursor{Read: read}}, nil
-	}
-	if newest == nil {
-		return nil, corrupt(fmt.Errorf("the log's start is missing: there is no whole snapshot in positions %d to %d; "+
-			"restore a savepoint", entries[0].at, read))
-	}
-
-	s, err := newest.snapshot()
-	if err != nil {
-		return nil, err
-	}
-	img := &Image{Snapshot: s, Batches: s.Backlog[:len(s.Backlog):len(s.Backlog)]}
-	c := &img.Cursor
-	*c = Cursor{Header: s.CloneHeader(), Position: s.Position, Read: s.Position, parts: parts}
-	c.rebase(s)
-	for i := range entries {
-		e := &entries[i]
-		if e.at <= s.Position || e.Kind == KindPart {
-			continue
-		}
-		if _, err := c.Advance(e.at, &e.Record); err != nil {
-			return nil, &BreakError{Before: img, err: err}
-		}
-		if e.Kind == KindUpdates {
-			img.Batches = append(img.Batches, e.Batch)
-		}
-	}
-	c.Read = read
-	return img, nil
-}
-
-// gapless reports whether no conditional record can lie between the snapshot and
-// the first record that was read: the snapshot is no older, or the chain is whole.
-func (img *Image) gapless(first segment.Position) bool {
-	return img.Snapshot != nil && (img.Snapshot.Position >= first || img.Cursor.Position > img.Snapshot.Position)
-}

@@ -1,8 +1,11 @@
 package journal
 
 import (
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"math"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 )
@@ -14,6 +17,19 @@ func appendUints(b []byte, values ...uint64) []byte {
 	return b
 }
 
+func appendIndexes(b []byte, indexes []int) []byte {
+	b = cbor.AppendArray(b, len(indexes))
+	for _, i := range indexes {
+		b = cbor.AppendUint(b, uint64(i))
+	}
+	return b
+}
+
+func nextIs(in *cbor.Reader, want cbor.Major) bool {
+	major, _ := in.Peek()
+	return major == want
+}
+
 func readUpTo(in *cbor.Reader, limit uint64) uint64 {
 	n := in.Uint()
 	if n > limit {
@@ -23,8 +39,21 @@ func readUpTo(in *cbor.Reader, limit uint64) uint64 {
 	return n
 }
 
-func readLink(in *cbor.Reader) Link {
-	return Link{Revision: in.Uint(), Checksum: uint32(readUpTo(in, math.MaxUint32))}
+func readIndex(in *cbor.Reader) int       { return int(readUpTo(in, math.MaxInt32)) }
+func readChecksum(in *cbor.Reader) uint32 { return uint32(readUpTo(in, math.MaxUint32)) }
+
+func readDuration(in *cbor.Reader) time.Duration { return time.Duration(readUpTo(in, math.MaxInt64)) }
+
+func readLink(in *cbor.Reader) Link { return Link{Revision: in.Uint(), Checksum: readChecksum(in)} }
+
+func readIndexes(in *cbor.Reader) []int { return readList(in, func() int { return readIndex(in) }) }
+
+// readDigest reads a byte string, and gives nil for an empty one.
+func readDigest(in *cbor.Reader) []byte {
+	if digest := in.Bytes(); len(digest) > 0 {
+		return digest
+	}
+	return nil
 }
 
 // readList reads an array. It grows with the items that are really there, not
@@ -45,4 +74,28 @@ func skipExtensions(in *cbor.Reader, n int) {
 	for range n {
 		in.Raw()
 	}
+}
+
+const (
+	checksumHead = byte(cbor.Uint) | 26 // always four bytes wide
+	checksumSize = 5
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// appendChecksum appends the checksum of b[start:].
+func appendChecksum(b []byte, start int) ([]byte, uint32) {
+	sum := crc32.Checksum(b[start:], castagnoli)
+	return binary.BigEndian.AppendUint32(append(b, checksumHead), sum), sum
+}
+
+// cutChecksum verifies and removes the checksum that ends data.
+func cutChecksum(data []byte) (body []byte, sum uint32, err error) {
+	if end := len(data) - checksumSize; end >= 0 && data[end] == checksumHead {
+		body, sum = data[:end], binary.BigEndian.Uint32(data[end+1:])
+		if sum == crc32.Checksum(body, castagnoli) {
+			return body, sum, nil
+		}
+	}
+	return nil, 0, corrupt(errors.New("wrong checksum"))
 }

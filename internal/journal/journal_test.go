@@ -26,7 +26,7 @@ func testSchema(fingerprint string) Schema {
 }
 
 func testBatch(revision uint64) Batch {
-	call := cbor.AppendInt(cbor.AppendArray(AppendCall(nil, "Add"), 1), -5)
+	call := cbor.AppendInt(cbor.AppendArray(AppendCall(nil, "Add", ""), 1), -5)
 	return Batch{Revision: revision, Schema: math.MaxUint64, Time: math.MinInt64, Count: 2, Encoded: bytes.Repeat(call, 2)}
 }
 
@@ -50,11 +50,11 @@ func testRecords() []Record {
 
 func testSnapshot() *Snapshot {
 	s := &Snapshot{
-		Header: Header{Identity: 7, Link: Link{4, 9}, Catalog: Catalog{testSchema("aa")}},
+		Header: Header{Format: 1, Identity: 7, Link: Link{4, 9}, Catalog: Catalog{testSchema("aa")}},
 		State:  []byte("\xa1\x61N\x00"), Schema: testSchema("forgotten"), Time: 1,
-		Backlog: []Batch{testBatch(0), testBatch(2)},
+		Backlog: []*Batch{new(testBatch(0)), new(testBatch(2))},
 	}
-	s.Writers.note(3, lastBatch{1, 2})
+	s.Writers.note(3, lastBatch{seq: 1, mark: 2})
 	s.Totals.add(&Record{Batch: testBatch(0), Size: 50})
 	return s
 }
@@ -73,7 +73,7 @@ func TestRecordsReadBack(t *testing.T) {
 		if err := fxcbor.Wellformed(data); err != nil {
 			t.Errorf("%s is not CBOR: %v", want.Kind, err)
 		}
-		if extra := len(data) - len(want.Batch.Encoded) - len(want.Part.Data); want.Kind != KindSchema && extra > Overhead {
+		if extra := len(data) - len(want.Batch.Encoded) - len(want.Part.Data); want.Kind != KindSchema && extra > Overhead(want.Format) {
 			t.Errorf("%s has an overhead of %d bytes", want.Kind, extra)
 		}
 	}
@@ -108,10 +108,10 @@ func TestRecordsOfLaterReleases(t *testing.T) {
 		items []uint64
 		want  error
 	}{
-		"format":        {[]uint64{Format + 1, 99}, ErrNewer},
-		"kind":          {[]uint64{Format, uint64(KindNotice) + 1, 1, 2, 3}, ErrNewer},
-		"advisory kind": {[]uint64{Format, uint64(firstAdvisory), 1, 2, 3, 4}, nil},
-		"further item":  {[]uint64{Format, uint64(KindTurn), 1, 2, 3, 4, 5, 6}, nil},
+		"format":        {[]uint64{MaxFormat + 1, 99}, ErrNewer},
+		"kind":          {[]uint64{1, uint64(KindNotice) + 1, 1, 2, 3}, ErrNewer},
+		"advisory kind": {[]uint64{1, math.MaxUint8, 1, 2, 3, 4}, nil},
+		"further item":  {[]uint64{1, uint64(KindTurn), 1, 2, 3, 4, 5, 6}, nil},
 	} {
 		data, _ := appendChecksum(appendUints(cbor.AppendArray(nil, len(c.items)+1), c.items...), 0)
 		r, err := parse(data)
@@ -147,17 +147,17 @@ func TestWritersAreBoundedAndNeverWrong(t *testing.T) {
 	var w Writers
 	const n = 5 * keptWriters
 	for i := range uint64(n) {
-		w.note(i, lastBatch{seq: 1, revision: i + 1})
+		w.note(i, lastBatch{seq: 1, mark: i + 1})
 	}
 	if len(w.last) >= 2*keptWriters {
 		t.Errorf("%d writers are kept", len(w.last))
 	}
 	for i := range uint64(n) {
-		if got := w.Outcome(i, 1, i); got == Lost || got == Unknown && i >= n-keptWriters {
+		if got := w.Outcome(i, 1, i); got == Absent || got == Unknown && i >= n-keptWriters {
 			t.Errorf("writer %d landed, but its outcome is %d", i, got)
 		}
-		if w.Outcome(i, 2, n) != Lost {
-			t.Errorf("writer %d sent nothing since, but its outcome is not Lost", i)
+		if w.Outcome(i, 2, n) != Absent {
+			t.Errorf("writer %d sent nothing since, but its outcome is not Absent", i)
 		}
 	}
 }
@@ -202,9 +202,14 @@ func FuzzRecord(f *testing.F) {
 			if _, err := parse(r.Append(nil)); err != nil {
 				t.Errorf("a record that parses does not read back: %v", err)
 			}
-			c := Cursor{Header: Header{Identity: r.Identity, Link: r.Link}, parts: assembler{}}
+			var l loader
+			l.add(&entry{at: 1, Record: r})
+			_, _ = l.image()
+			c, _ := NewCursor(&Snapshot{Header: Header{Format: r.Format, Identity: r.Identity, Link: r.Link, Count: r.Basis.Count}})
+			if r.Kind == KindOrdered {
+				c.Checksum = r.Basis.Checksum
+			}
 			_, _ = c.Advance(1, &r)
-			_, _ = newImage([]entry{{1, r}})
 		})
 	})
 }

@@ -3,8 +3,11 @@ package journal
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -19,18 +22,44 @@ const (
 	patience  = 15 * time.Second
 )
 
-// Load reads a log through a tail that is no older than the call. It rides out
-// lag and truncation, but returns the store's other errors.
-func Load(ctx context.Context, seg segment.Segment) (*Image, error) {
+// Load reads a log from its newest snapshot through a tail that is no older than
+// the call. It rides out lag and truncation, but returns the store's other errors.
+func Load(ctx context.Context, seg segment.Segment) (*Image, error) { return load(ctx, seg, true) }
+
+// Reload is [Load] for a reader that has fallen behind the start of the log. It
+// saves a round trip if that reader knows of no retention.
+func Reload(ctx context.Context, seg segment.Segment, was *Cursor) (*Image, error) {
+	return load(ctx, seg, was.Retention > 0)
+}
+
+// LoadPatiently is [Load], retried while the store fails.
+func LoadPatiently(ctx context.Context, seg segment.Segment) (img *Image, err error) {
+	var newer error
+	err = retry.Do(ctx, func() (err error) {
+		if img, err = Load(ctx, seg); errors.Is(err, ErrNewer) {
+			newer, err = err, nil
+		}
+		return err
+	})
+	if newer != nil {
+		return nil, newer
+	}
+	return img, err
+}
+
+func load(ctx context.Context, seg segment.Segment, hinted bool) (*Image, error) {
 	tail, err := seg.Tail(ctx)
-	if err != nil {
-		return nil, err
+	if err != nil || tail == 0 {
+		return &Image{}, err
 	}
-	if tail == 0 {
-		return &Image{}, nil
+	var start segment.Position
+	if hinted && tail > 1 {
+		if start, err = hint(ctx, seg, tail); err != nil {
+			return nil, err
+		}
 	}
-	for {
-		img, err := (&loader{seg: seg}).load(ctx, tail)
+	for ; ; start = 0 {
+		img, err := (&loader{seg: seg, start: start, read: start}).load(ctx, tail)
 		if !errors.Is(err, segment.ErrTruncated) {
 			return img, err
 		}
@@ -40,18 +69,36 @@ func Load(ctx context.Context, seg segment.Segment) (*Image, error) {
 	}
 }
 
+// hint returns the hint of the record at the tail, or 0 if there is none.
+func hint(ctx context.Context, seg segment.Segment, tail segment.Position) (segment.Position, error) {
+	for stored, err := range seg.Read(ctx, tail-1) {
+		if err != nil && !errors.Is(err, segment.ErrTruncated) {
+			return 0, err
+		}
+		r, _ := Parse(stored) // the load meets a fault again, and reports it
+		return r.Hint, nil
+	}
+	return 0, nil
+}
+
 type entry struct {
 	at segment.Position
 	Record
+	newer error // why the record could not be parsed
 }
 
-// A loader is one attempt to read a log from its oldest record.
+// A loader is one attempt to read a log after start.
 type loader struct {
-	seg     segment.Segment
-	entries []entry
-	read    segment.Position
-	// These say that the entries may well prove themselves.
-	lastPart, conditional bool
+	seg          segment.Segment
+	start, first segment.Position // first is that of the first record read
+	read         segment.Position
+	readChecksum uint32
+
+	parts   assembler
+	newest  *attempt
+	whole   segment.Position // where newest became whole
+	entries []*entry         // all but parts, after newest
+	born    bool             // there is more than parts of unfinished origins
 }
 
 func (l *loader) load(ctx context.Context, tail segment.Position) (*Image, error) {
@@ -60,8 +107,8 @@ func (l *loader) load(ctx context.Context, tail segment.Position) (*Image, error
 	if err := l.readThrough(ctx, tail); err != nil {
 		return nil, err
 	}
-	img, imgErr := newImage(l.entries)
-	if imgErr == nil && img.gapless(l.entries[0].at) {
+	img, imgErr := l.image()
+	if imgErr == nil && l.gapless() {
 		return img, nil
 	}
 
@@ -77,25 +124,22 @@ func (l *loader) load(ctx context.Context, tail segment.Position) (*Image, error
 	if err := l.readThrough(ctx, tail); err != nil {
 		return nil, err
 	}
-	return newImage(l.entries)
+	return l.image()
 }
 
 // readThrough reads at least through tail.
 func (l *loader) readThrough(ctx context.Context, tail segment.Position) error {
-	var pace Backoff
+	var pace retry.Backoff
 	for start := time.Now(); ; {
 		for stored, err := range l.seg.Read(ctx, l.read) {
 			if err != nil {
 				return err
 			}
 			r, err := Parse(stored)
-			if err != nil {
+			if err != nil && !errors.Is(err, ErrNewer) {
 				return err
 			}
-			l.entries, l.read = append(l.entries, entry{stored.Position, r}), stored.Position
-			l.lastPart = l.lastPart || r.Seq+1 == r.Part.Count
-			l.conditional = l.conditional || r.Kind.Conditional()
-			if l.read >= tail && l.lastPart && l.conditional {
+			if l.add(&entry{stored.Position, r, err}); l.read >= tail && l.gapless() {
 				break
 			}
 		}
@@ -107,9 +151,72 @@ func (l *loader) readThrough(ctx context.Context, tail segment.Position) error {
 		case l.read == 0 && waited >= patience:
 			return corrupt(ErrNoRecords)
 		case l.read == 0 && waited >= suspicion && err != nil:
-			return Explain(err, corrupt(ErrNoRecords))
+			return retry.Explain(err, corrupt(ErrNoRecords))
 		case err != nil:
 			return err
 		}
 	}
+}
+
+// add takes in the next record, and forgets those that a newer snapshot covers.
+func (l *loader) add(e *entry) {
+	if l.read, l.readChecksum = e.at, e.Checksum; l.first == 0 {
+		l.first, l.parts = e.at, assembler{}
+	}
+	l.born = l.born || e.Kind != KindPart || e.Part.Describes != 0
+	if e.Kind != KindPart {
+		l.entries = append(l.entries, e)
+	}
+	if e.Kind != KindPart && e.Kind != KindOrigin {
+		return
+	}
+	if whole := l.parts.add(e.at, &e.Record); whole != nil && (l.newest == nil || whole.describes >= l.newest.describes) {
+		l.newest, l.whole = whole, e.at
+		l.entries = slices.DeleteFunc(l.entries, func(e *entry) bool { return e.at <= whole.describes })
+	}
+}
+
+// gapless reports whether no counted record can lie between the newest snapshot and
+// the first record that was read, provided that the chain is whole. Only a
+// conditional record can vouch for that: an ordered one does not name its predecessor.
+func (l *loader) gapless() bool {
+	if l.newest == nil {
+		return false
+	}
+	return l.newest.describes >= l.first || l.start != 0 && l.newest.describes >= l.start ||
+		slices.ContainsFunc(l.entries, func(e *entry) bool { return e.newer == nil && e.Kind.Conditional() })
+}
+
+// image follows the log from the newest snapshot.
+func (l *loader) image() (*Image, error) {
+	if !l.born {
+		return &Image{Cursor: Cursor{Read: l.read}}, nil
+	}
+	if i := slices.IndexFunc(l.entries, func(e *entry) bool { return e.newer != nil }); i >= 0 {
+		return nil, l.entries[i].newer
+	}
+	if l.newest == nil {
+		return nil, corrupt(fmt.Errorf("the log's start is missing: there is no whole snapshot in positions %d to %d; "+
+			"restore a savepoint", l.first, l.read))
+	}
+	s, err := l.newest.snapshot()
+	if err != nil {
+		return nil, err
+	}
+
+	img := NewImage(s)
+	c := &img.Cursor
+	for _, e := range l.entries {
+		if e.Kind == KindRequest && e.at < l.whole {
+			continue // the snapshot has answered it
+		}
+		event, err := c.Advance(e.at, new(e.Record)) // a copy, since the cursor completes it
+		if err != nil {
+			return nil, &BreakError{Before: img, err: err}
+		}
+		img.add(event)
+	}
+	c.Read, c.readChecksum, c.parts = l.read, l.readChecksum, l.parts
+	c.parts.prune(s.Position, c.Position)
+	return img, nil
 }

@@ -20,24 +20,25 @@ func NewID() uint64 {
 	return binary.BigEndian.Uint64(b[:])
 }
 
-// Split cuts an encoded snapshot into the records of one attempt. If describes
-// is 0 the snapshot is an origin: the caller sets the last record's Link, and
-// appends it conditionally.
-func Split(encoded []byte, identity, attempt uint64, describes segment.Position, maxRecordSize int) ([]Record, error) {
-	size := min(maxRecordSize-Overhead, maxPart)
+// Split cuts an encoded snapshot into the records of one attempt. They take their
+// format, identity and hint from like, and the attempt's id from its Writer. If
+// describes is 0 the snapshot is an origin: the caller sets the last record's Link,
+// and appends it conditionally.
+func Split(encoded []byte, like Record, describes segment.Position, maxRecordSize int) ([]Record, error) {
+	size := min(maxRecordSize-Overhead(like.Format), maxPart)
 	if size <= 0 {
 		return nil, fmt.Errorf("%w: the store's limit of %d bytes leaves no room for data", segment.ErrTooLarge, maxRecordSize)
 	}
 	records := make([]Record, (len(encoded)+size-1)/size)
 	for i := range records {
-		records[i] = Record{Kind: KindPart, Identity: identity, Writer: attempt, Seq: uint64(i), Part: Part{
-			Count:     uint64(len(records)),
-			Describes: describes,
-			Data:      encoded[i*size : min((i+1)*size, len(encoded))],
-		}}
+		records[i] = like
+		records[i].Kind, records[i].Seq = KindPart, uint64(i)
+		records[i].Part = Part{Count: uint64(len(records)), Describes: describes, Data: encoded[i*size : min((i+1)*size, len(encoded))]}
 	}
-	if describes == 0 {
-		records[len(records)-1].Kind = KindOrigin
+	if last := &records[len(records)-1]; describes == 0 {
+		last.Kind = KindOrigin
+	} else if last.Hint != 0 {
+		last.Hint = describes // Whoever finds it at the tail can start from this snapshot.
 	}
 	return records, nil
 }
@@ -78,11 +79,11 @@ func (as assembler) add(at segment.Position, r *Record) *attempt {
 }
 
 // prune forgets the attempts that can no longer matter: snapshots older than
-// the newest, and origins begun before the last conditional record.
-func (as assembler) prune(newest, conditional segment.Position) {
+// the newest, and origins begun before the last counted record.
+func (as assembler) prune(newest, counted segment.Position) {
 	maps.DeleteFunc(as, func(_ uint64, a *attempt) bool {
 		if a.describes == 0 {
-			return a.first < conditional
+			return a.first < counted
 		}
 		return a.describes < newest
 	})
@@ -103,7 +104,8 @@ func (a *attempt) snapshot() (*Snapshot, error) {
 		return nil, err
 	}
 	s.Position, s.Attempt, s.Origin = a.describes, a.last.Writer, a.last.Kind == KindOrigin
-	if s.Origin {
+	if s.Start = s.Position; s.Origin {
+		s.Start = a.first - 1
 		s.Checksum = a.last.Checksum // which the snapshot could not hold, being part of it
 	}
 	return s, nil

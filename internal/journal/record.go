@@ -1,10 +1,8 @@
 package journal
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"math"
 	"time"
 
@@ -12,47 +10,28 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// Format is the version of the records that this package writes.
-const Format = 1
+// MaxFormat is the newest format that this package reads and writes.
+const MaxFormat = 2
 
-// Overhead bounds what a record adds to its calls or to its part's data.
-const Overhead = 80
-
-// ErrNewer means that the log holds something only newer code understands.
-var ErrNewer = errors.New("written by newer code")
-
-// A Kind says what a record does.
-type Kind uint8
-
-// The kinds of record. The first four are conditional.
-const (
-	KindUpdates Kind = iota + 1 // a batch of calls
-	KindSchema                  // a binary that is new to the log describes itself
-	KindSeal                    // a migration closes the log to writes, or reopens it
-	KindOrigin                  // the last part of an origin
-	KindPart                    // any other part of a snapshot
-	KindTurn                    // a losing writer asks the others to hold back
-	KindNotice                  // a long compaction has begun; others need not start one
-)
-
-// firstAdvisory begins the kinds that later releases may add without stopping
-// this one: it skips them. They must be unconditional and change nothing.
-const firstAdvisory Kind = 64
-
-// Conditional reports whether records of this kind carry a [Link].
-func (k Kind) Conditional() bool { return k <= KindOrigin }
-
-func (k Kind) String() string {
-	if k > KindNotice {
-		return fmt.Sprint("kind ", uint8(k))
+// Overhead bounds what a record of a format adds to its part's data, or to its
+// calls, keys, digest and report.
+func Overhead(format int) int {
+	if format <= 1 {
+		return 80
 	}
-	return [...]string{"", "updates", "schema", "seal", "origin", "part", "turn", "notice"}[k]
+	return 104
 }
 
-// A Link ties a conditional record to the one before it.
+// A Link ties a conditional record to the chain before it.
 type Link struct {
 	Revision uint64 // updates so far
-	Checksum uint32 // of the last conditional record
+	Checksum uint32 // of the chain
+}
+
+// A Basis is how much of the chain a writer had read.
+type Basis struct {
+	Count    uint64 // of its records
+	Checksum uint32
 }
 
 // A Part is a piece of an encoded [Snapshot].
@@ -62,56 +41,83 @@ type Part struct {
 	Data      []byte
 }
 
+// A Veto names one call of an ordered record.
+type Veto struct {
+	Number uint64
+	Index  int
+}
+
+// A Spare is the encoded state as of a [Link]. Unlike a snapshot, it lets no record
+// be dropped, and only a reader whose own replay has diverged uses it.
+type Spare struct {
+	Schema SchemaID
+	State  []byte
+}
+
 // A Record is one entry of the log. Its Kind says which fields count.
 type Record struct {
-	Kind Kind
+	Format int // 0 is written as 1
+	Kind   Kind
 	// Identity is the state's random identity.
 	Identity uint64
 	// Writer and Seq never name two different records. Each attempt at a
 	// snapshot is a writer of its own, and numbers its parts from 0.
 	Writer, Seq uint64
-	Link        Link
+	// Hint, if not 0, is a position after which the log holds a whole snapshot and
+	// all that follows it.
+	Hint segment.Position
 
-	Batch      Batch         // KindUpdates
+	Link   Link   // conditional kinds, KindSpare
+	Basis  Basis  // KindOrdered, KindReceipt
+	Report Report // KindUpdates, KindOrdered, KindReceipt
+
+	Batch      Batch         // KindUpdates, KindOrdered
 	Schema     Schema        // KindSchema
 	Supersedes []SchemaID    // KindSchema
 	Seal       int           // KindSeal: the version to come, or 0 to reopen
 	Part       Part          // KindOrigin, KindPart
 	Turn       time.Duration // KindTurn: how long; 0 withdraws the request
 	AskedAt    int64         // KindTurn: the writer's clock, in nanoseconds since 1970
+	Retention  time.Duration // KindSettings
+	Veto       Veto          // KindVeto
+	Compact    bool          // KindRequest: also drop what the snapshot covers
+	Spare      Spare         // KindSpare
 
 	// Checksum and Size describe the encoding. Append and Parse set them.
 	Checksum uint32
 	Size     int
 }
 
-const (
-	checksumHead = byte(cbor.Uint) | 26 // always four bytes wide
-	checksumSize = 5
-)
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// items returns the length of the array that holds a record of this kind.
-func (k Kind) items() int {
-	const common = 6 // format, kind, identity, writer, seq and checksum
-	if k > KindNotice {
-		return common
-	}
-	return common + [...]int{0, 5, 4, 3, 5, 3, 2, 0}[k]
-}
-
 // Append appends the record's encoding to b.
 func (r *Record) Append(b []byte) []byte {
-	start := len(b)
-	b = cbor.AppendArray(b, r.Kind.items())
-	b = appendUints(b, Format, uint64(r.Kind), r.Identity, r.Writer, r.Seq)
-	if r.Kind.Conditional() {
+	r.Format = max(r.Format, 1)
+	start, items := len(b), r.Kind.items(r.Format)
+	// Format 1 has no item for a digest, but allows further ones.
+	digested := r.Kind == KindUpdates && (r.Format > 1 || len(r.Batch.Digest) > 0)
+	if digested && r.Format == 1 {
+		items++
+	}
+	b = cbor.AppendArray(b, items)
+	b = appendUints(b, uint64(r.Format), uint64(r.Kind), r.Identity, r.Writer, r.Seq)
+	if r.Format > 1 {
+		b = cbor.AppendUint(b, uint64(r.Hint))
+	}
+	if r.Kind.Conditional() || r.Kind == KindSpare {
 		b = appendUints(b, r.Link.Revision, uint64(r.Link.Checksum))
 	}
 	switch r.Kind {
 	case KindUpdates:
-		b = r.Batch.append(b)
+		if b = r.Batch.append(b); digested {
+			b = cbor.AppendBytes(b, r.Batch.Digest)
+		}
+		if r.Format > 1 {
+			b = r.Report.append(appendKeys(b, r.Batch.Keys))
+		}
+	case KindOrdered, KindReceipt:
+		b = r.Report.append(appendUints(b, r.Basis.Count, uint64(r.Basis.Checksum)))
+		if r.Kind == KindOrdered {
+			b = r.Batch.append(b)
+		}
 	case KindSchema:
 		b = cbor.AppendArray(append(b, r.Schema.encoded...), len(r.Supersedes))
 		for _, id := range r.Supersedes {
@@ -124,11 +130,34 @@ func (r *Record) Append(b []byte) []byte {
 		b = cbor.AppendBytes(b, r.Part.Data)
 	case KindTurn:
 		b = cbor.AppendInt(cbor.AppendUint(b, uint64(r.Turn)), r.AskedAt)
+	case KindSettings:
+		b = cbor.AppendUint(b, uint64(r.Retention))
+	case KindVeto:
+		b = appendUints(b, r.Veto.Number, uint64(r.Veto.Index))
+	case KindRequest:
+		b = cbor.AppendBool(b, r.Compact)
+	case KindSpare:
+		b = cbor.AppendBytes(cbor.AppendUint(b, uint64(r.Spare.Schema)), r.Spare.State)
 	case KindNotice:
 	}
 	b, r.Checksum = appendChecksum(b, start)
 	r.Size = len(b) - start
 	return b
+}
+
+// Encode returns the record's encoding.
+func (r *Record) Encode() []byte { return r.Append(make([]byte, 0, r.MaxSize())) }
+
+// MaxSize bounds the size of the record's encoding, unless it holds a schema.
+func (r *Record) MaxSize() int {
+	size := Overhead(r.Format) + len(r.Part.Data) + len(r.Spare.State) + len(r.Batch.Encoded) + len(r.Report.encoded)
+	if n := len(r.Batch.Digest); n > 0 {
+		size += n + 3
+	}
+	for i := range r.Batch.Keys {
+		size += r.Batch.Keys[i].Size()
+	}
+	return size
 }
 
 // Parse decodes a stored record. The result shares the record's data.
@@ -148,30 +177,50 @@ func parse(data []byte) (Record, error) {
 	in := cbor.NewReader(body)
 	// The array counts the checksum, which is not in body.
 	items, format := int(min(in.Head(cbor.Array), uint64(len(data)))), in.Uint()
-	if format > Format {
+	if format > MaxFormat {
 		return Record{}, errFormat(format)
 	}
-	kind := Kind(readUpTo(&in, math.MaxUint8))
-	if format != Format || kind == 0 || items < kind.items() {
+	r := Record{Format: int(format), Kind: Kind(readUpTo(&in, math.MaxUint8)), Checksum: sum, Size: len(data)}
+	switch {
+	case format > 0 && r.Kind > 0 && !r.Kind.readable(r.Format):
+		return Record{}, fmt.Errorf("%w: this syncgen does not know kind %d; upgrade it", ErrNewer, uint8(r.Kind))
+	case format == 0 || r.Kind == 0 || items < r.Kind.items(r.Format):
 		return Record{}, corrupt(errors.New("not a syncgen record"))
 	}
-	if kind > KindNotice && kind < firstAdvisory {
-		return Record{}, fmt.Errorf("%w: this syncgen does not know %s; upgrade it", ErrNewer, kind)
-	}
 
-	r := Record{Kind: kind, Checksum: sum, Size: len(data)}
 	r.Identity, r.Writer, r.Seq = in.Uint(), in.Uint(), in.Uint()
-	if r.Kind.Conditional() {
-		r.Link = readLink(&in)
+	if r.Format > 1 {
+		r.Hint = segment.Position(in.Uint())
+	}
+	r.readItems(&in)
+	further := items - r.Kind.items(r.Format)
+	if r.Kind == KindUpdates && r.Format == 1 && further > 0 && nextIs(&in, cbor.Bytes) {
+		r.Batch.Digest, further = readDigest(&in), further-1
+	}
+	skipExtensions(&in, further)
+	return r, damaged(in.End())
+}
+
+// readItems reads what is particular to the record's kind.
+func (r *Record) readItems(in *cbor.Reader) {
+	if r.Kind.Conditional() || r.Kind == KindSpare {
+		r.Link = readLink(in)
 	}
 	switch r.Kind {
 	case KindUpdates:
-		r.Batch = readBatch(&in, r.Link.Revision)
+		if r.Batch = readBatch(in, r.Link.Revision); r.Format > 1 {
+			r.Batch.Digest, r.Batch.Keys, r.Report = readDigest(in), readKeys(in), readReport(in)
+		}
+	case KindOrdered, KindReceipt:
+		r.Basis, r.Report = Basis{Count: in.Uint(), Checksum: readChecksum(in)}, readReport(in)
+		if r.Kind == KindOrdered {
+			r.Batch = readBatch(in, 0)
+		}
 	case KindSchema:
-		r.Schema = readSchema(&in)
-		r.Supersedes = readList(&in, func() SchemaID { return SchemaID(in.Uint()) })
+		r.Schema = readSchema(in)
+		r.Supersedes = readList(in, func() SchemaID { return SchemaID(in.Uint()) })
 	case KindSeal:
-		r.Seal = int(readUpTo(&in, math.MaxInt32))
+		r.Seal = readIndex(in)
 	case KindOrigin, KindPart:
 		r.Part = Part{Count: in.Uint(), Describes: segment.Position(in.Uint()), Data: in.Bytes()}
 		endsOrigin := r.Part.Describes == 0 && r.Seq+1 == r.Part.Count
@@ -179,38 +228,15 @@ func parse(data []byte) (Record, error) {
 			in.Fail(errors.New("misnumbered part"))
 		}
 	case KindTurn:
-		r.Turn, r.AskedAt = time.Duration(readUpTo(&in, math.MaxInt64)), in.Int()
+		r.Turn, r.AskedAt = readDuration(in), in.Int()
+	case KindSettings:
+		r.Retention = readDuration(in)
+	case KindVeto:
+		r.Veto = Veto{Number: in.Uint(), Index: readIndex(in)}
+	case KindRequest:
+		r.Compact = in.Bool()
+	case KindSpare:
+		r.Spare = Spare{Schema: SchemaID(in.Uint()), State: in.Bytes()}
 	case KindNotice:
 	}
-	skipExtensions(&in, items-kind.items())
-	return r, corrupt(in.End())
-}
-
-// appendChecksum appends the checksum of b[start:].
-func appendChecksum(b []byte, start int) ([]byte, uint32) {
-	sum := crc32.Checksum(b[start:], castagnoli)
-	return binary.BigEndian.AppendUint32(append(b, checksumHead), sum), sum
-}
-
-// cutChecksum verifies and removes the checksum that ends data.
-func cutChecksum(data []byte) (body []byte, sum uint32, err error) {
-	if end := len(data) - checksumSize; end >= 0 && data[end] == checksumHead {
-		body, sum = data[:end], binary.BigEndian.Uint32(data[end+1:])
-		if sum == crc32.Checksum(body, castagnoli) {
-			return body, sum, nil
-		}
-	}
-	return nil, 0, corrupt(errors.New("wrong checksum"))
-}
-
-func errFormat(format uint64) error {
-	return fmt.Errorf("%w: it has format %d and this syncgen reads up to %d; upgrade syncgen", ErrNewer, format, Format)
-}
-
-// corrupt marks err, if there is one, as damage to stored data.
-func corrupt(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %w", segment.ErrCorrupt, err)
 }

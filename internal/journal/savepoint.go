@@ -24,10 +24,28 @@ func (img *Image) Savepoint() *Snapshot {
 	}
 }
 
+// SavepointAt is like Savepoint, but leaves out the updates after a revision, which
+// must lie between the image's snapshot and its head.
+func (img *Image) SavepointAt(revision uint64) *Snapshot {
+	s := img.Savepoint()
+	s.Backlog, s.Revision, s.Keys = nil, min(s.Revision, revision), s.Keys.through(revision)
+	for _, b := range img.Batches {
+		if b.End() <= revision {
+			s.Backlog = append(s.Backlog, b)
+		} else if b.Revision < revision {
+			s.Backlog = append(s.Backlog, b.through(revision))
+		}
+	}
+	if n := len(s.Backlog); n > 0 && s.Backlog[n-1].Unreported {
+		s.Count = s.Backlog[n-1].Number // Unreported batches have consecutive numbers.
+	}
+	return s
+}
+
 // AppendSavepoint appends the contents of a savepoint file.
 func AppendSavepoint(b []byte, s *Snapshot) []byte {
 	start := len(b)
-	b = cbor.AppendUint(cbor.AppendString(cbor.AppendArray(b, 4), savepointMagic), Format)
+	b = cbor.AppendUint(cbor.AppendString(cbor.AppendArray(b, 4), savepointMagic), uint64(max(s.Format, 1)))
 	b, _ = appendChecksum(s.Append(b), start)
 	return b
 }
@@ -44,9 +62,9 @@ func ParseSavepoint(data []byte) (*Snapshot, error) {
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the savepoint is damaged or cut short: %w", err)
-	case format > Format:
+	case format > MaxFormat:
 		return nil, fmt.Errorf("the savepoint was %w", errFormat(format))
-	case format != Format || start > len(body):
+	case format == 0 || start > len(body):
 		return nil, corrupt(errors.New("the savepoint is malformed"))
 	}
 	return parseSnapshot(body[start:])
@@ -64,9 +82,9 @@ func Import(ctx context.Context, seg segment.Segment, savepoint *Snapshot, progr
 		return ErrExists
 	}
 	s := *savepoint
-	s.Identity, s.Sealed, s.Writers = NewID(), 0, Writers{}
+	s.Identity, s.Sealed, s.Writers, s.recent = NewID(), 0, Writers{}, nil
 	encoded := s.Append(nil)
-	img, err = Create(ctx, seg, s.Identity, encoded, func(written int) {
+	img, err = Create(ctx, seg, &s.Header, encoded, func(written int) {
 		if progress != nil {
 			progress(written, len(encoded))
 		}

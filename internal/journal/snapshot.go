@@ -3,33 +3,11 @@ package journal
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"math"
+	"slices"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
-
-// A Header is all that the conditional records so far add up to, but for the
-// state's value.
-type Header struct {
-	Identity uint64
-	// Link is what the next conditional record must carry.
-	Link
-	// Sealed, if not 0, is the version that a migration under way leads to.
-	Sealed  int
-	Catalog Catalog
-	Writers Writers
-	Totals  Totals
-}
-
-// CloneHeader returns a copy that later records do not affect.
-func (h *Header) CloneHeader() Header {
-	c := *h
-	c.Writers.last = maps.Clone(h.Writers.last)
-	c.Totals = h.Totals.clone()
-	return c
-}
 
 // A Snapshot stands for every record up to a position.
 type Snapshot struct {
@@ -37,14 +15,21 @@ type Snapshot struct {
 	// State is the encoded value, as written by the binary that Schema describes.
 	State  []byte
 	Schema Schema
-	// Time is when State was encoded, in nanoseconds since 1970.
+	// Time is when State was copied, in nanoseconds since 1970.
 	Time int64
-	// Backlog leads from State to the header's revision. Only savepoints and
-	// imports have one: folding it in would take the state's Go types.
-	Backlog []Batch
+	// Backlog leads from State to the header's revision, and on through any
+	// unreported batches. Only savepoints and imports have one: folding it in would
+	// take the state's Go types.
+	Backlog []*Batch
+
+	// These need format 2.
+	Landmarks []Landmark // earlier snapshots that the log keeps, oldest first
+	Rewrite   bool       // it is an origin that takes a revision
+	Actor     string     // who made a rewrite
 
 	// These are known once the snapshot has been read from a log.
 	Position segment.Position // the position it describes
+	Start    segment.Position // it needs the records after this position, and no others
 	Attempt  uint64
 	Origin   bool
 	Size     int
@@ -58,12 +43,29 @@ func (s *Snapshot) StateRevision() uint64 {
 	return s.Revision
 }
 
+// outline returns the snapshot without its bytes.
+func (s *Snapshot) outline() *Snapshot {
+	o := *s
+	o.State, o.Backlog = nil, nil
+	for _, b := range s.Backlog {
+		bare := *b
+		bare.Encoded, bare.Digest = nil, nil
+		o.Backlog = append(o.Backlog, &bare)
+	}
+	return &o
+}
+
 const snapshotItems = 13
 
 // Append appends the snapshot's encoding to b. State comes last, so a caller
 // may leave it empty and encode the value straight onto the result.
 func (s *Snapshot) Append(b []byte) []byte {
-	b = cbor.AppendArray(b, snapshotItems)
+	annexed := s.Format > 1 || slices.ContainsFunc(s.Backlog, func(b *Batch) bool { return b.Digest != nil })
+	if annexed {
+		b = cbor.AppendArray(b, snapshotItems+1)
+	} else {
+		b = cbor.AppendArray(b, snapshotItems)
+	}
 	b = appendUints(b, s.Identity, s.Revision, uint64(s.Checksum), uint64(s.Sealed))
 
 	// The state's schema is stored as its place in the catalog. One that the
@@ -77,10 +79,11 @@ func (s *Snapshot) Append(b []byte) []byte {
 		}
 	}
 
-	b = cbor.AppendArray(b, len(s.Writers.last))
-	for _, writer := range s.Writers.oldestFirst() {
+	writers := s.Writers.oldestFirst()
+	b = cbor.AppendArray(b, len(writers))
+	for _, writer := range writers {
 		last := s.Writers.last[writer]
-		b = appendUints(cbor.AppendArray(b, 3), writer, last.seq, last.revision)
+		b = appendUints(cbor.AppendArray(b, 3), writer, last.seq, last.mark)
 	}
 	b = appendUints(b, s.Writers.evicted, s.Totals.Bytes)
 	b = cbor.AppendArray(b, len(s.Totals.calls))
@@ -89,49 +92,62 @@ func (s *Snapshot) Append(b []byte) []byte {
 	}
 
 	b = cbor.AppendArray(b, len(s.Backlog))
-	for i := range s.Backlog {
-		b = s.Backlog[i].append(cbor.AppendUint(cbor.AppendArray(b, 4), s.Backlog[i].Revision))
+	for _, batch := range s.Backlog {
+		b = batch.append(cbor.AppendUint(cbor.AppendArray(b, 4), batch.Revision))
 	}
-	b = cbor.AppendInt(append(b, writtenBy...), s.Time)
+	if b = cbor.AppendInt(append(b, writtenBy...), s.Time); annexed {
+		b = s.appendAnnex(b, writers)
+	}
 	return append(b, s.State...)
 }
 
 // parseSnapshot decodes a snapshot. Its State and Backlog share data.
 func parseSnapshot(data []byte) (*Snapshot, error) {
 	in := cbor.NewReader(data)
-	items := in.Array()
+	further := in.Array() - snapshotItems
 	s := &Snapshot{Header: readHeader(&in), Size: len(data)}
-	s.Backlog = readList(&in, func() Batch {
+	s.Backlog = readList(&in, func() *Batch {
 		in.Tuple(4)
-		return readBatch(&in, in.Uint())
+		return new(readBatch(&in, in.Uint()))
 	})
-	if major, _ := in.Peek(); major != cbor.Uint {
+	if !nextIs(&in, cbor.Uint) {
 		s.Schema = readSchema(&in)
 	} else if i := in.Uint(); i < uint64(len(s.Catalog)) {
 		s.Schema = s.Catalog[i]
 	}
-	s.Time = in.Int()
-	skipExtensions(&in, items-snapshotItems)
+	if s.Time = in.Int(); further > 0 && nextIs(&in, cbor.Array) {
+		s.readAnnex(&in)
+		further--
+	}
+	skipExtensions(&in, further)
 	s.State = in.Rest()
 	if err := in.Err(); err != nil {
-		return nil, corrupt(fmt.Errorf("a snapshot: %w", err))
+		return nil, damaged(fmt.Errorf("a snapshot: %w", err))
 	}
-
-	revision := s.StateRevision()
-	for _, b := range s.Backlog {
-		if b.Revision != revision {
-			return nil, corrupt(errors.New("a snapshot's backlog has a gap"))
-		}
-		revision += uint64(b.Count)
-	}
-	if revision != s.Revision || len(s.Catalog) == 0 || s.Schema.State == nil {
-		return nil, corrupt(errors.New("a snapshot contradicts itself"))
+	if err := s.check(); err != nil {
+		return nil, corrupt(err)
 	}
 	return s, nil
 }
 
+func (s *Snapshot) check() error {
+	revision, reported := s.StateRevision(), s.StateRevision()
+	for i, b := range s.Backlog {
+		if b.Revision != revision || i > 0 && s.Backlog[i-1].Unreported && !b.Unreported {
+			return errors.New("a snapshot's backlog has a gap")
+		}
+		if revision = b.End(); !b.Unreported {
+			reported = revision
+		}
+	}
+	if reported != s.Revision || len(s.Catalog) == 0 || s.Schema.State == nil {
+		return errors.New("a snapshot contradicts itself")
+	}
+	return nil
+}
+
 func readHeader(in *cbor.Reader) Header {
-	h := Header{Identity: in.Uint(), Link: readLink(in), Sealed: int(readUpTo(in, math.MaxInt32))}
+	h := Header{Format: 1, Identity: in.Uint(), Link: readLink(in), Sealed: readIndex(in)}
 	h.Catalog = readList(in, func() Schema {
 		in.Tuple(2)
 		s := readSchema(in)
@@ -140,7 +156,7 @@ func readHeader(in *cbor.Reader) Header {
 	})
 	for n := in.Array(); n > 0 && in.Err() == nil; n-- {
 		in.Tuple(3)
-		h.Writers.note(in.Uint(), lastBatch{seq: in.Uint(), revision: in.Uint()})
+		h.Writers.note(in.Uint(), lastBatch{seq: in.Uint(), mark: in.Uint()})
 	}
 	h.Writers.evicted = max(h.Writers.evicted, in.Uint())
 	h.Totals.Bytes = in.Uint()

@@ -18,7 +18,7 @@ type callCount struct {
 	n  uint64
 }
 
-// Calls returns the number of updates with that id.
+// Calls returns the number of calls with that id, even those that failed at their place.
 func (t *Totals) Calls(id string) uint64 {
 	i := sort.Search(len(t.calls), func(i int) bool { return t.calls[i].id >= id })
 	if i == len(t.calls) || t.calls[i].id != id {
@@ -29,7 +29,7 @@ func (t *Totals) Calls(id string) uint64 {
 
 func (t *Totals) add(r *Record) {
 	t.Bytes += uint64(r.Size)
-	for call := range r.Batch.Calls {
+	for call := range r.Batch.AllCalls {
 		i := sort.Search(len(t.calls), func(i int) bool { return t.calls[i].id >= string(call.ID) })
 		if i == len(t.calls) || t.calls[i].id != string(call.ID) {
 			t.calls = slices.Insert(t.calls, i, callCount{id: string(call.ID)})

@@ -4,22 +4,27 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// keptWriters is how many of the latest writers a log always remembers.
-const keptWriters = 256
+// keptWriters is how many of the latest writers a log always remembers. It is no
+// less than [MaxAge], so a copy of a forgotten writer's record is void by its age.
+const keptWriters = MaxAge
 
 // Writers remembers the last batch of each recent writer, so that one who lost
 // a reply can learn the outcome even after its record was compacted away.
 type Writers struct {
 	last map[uint64]lastBatch
-	// evicted is the highest revision among the entries that were forgotten.
+	// evicted is the highest mark among the entries that were forgotten.
 	evicted uint64
 }
 
 type lastBatch struct {
-	seq      uint64
-	revision uint64 // after the batch
+	seq  uint64
+	mark uint64 // [Header.Mark] after the batch
+	// held is the position of an ordered batch that its writer may still have to read.
+	held segment.Position
 }
 
 // An Outcome is what a log says about a batch.
@@ -27,22 +32,55 @@ type Outcome uint8
 
 // The outcomes.
 const (
-	Lost Outcome = iota
+	Absent Outcome = iota
 	Landed
 	Unknown
 )
 
-// Outcome says what became of a writer's latest batch, which was to follow
-// revision. The log must have been read past the position it was sent for.
-func (w *Writers) Outcome(writer, seq, revision uint64) Outcome {
+// Outcome says whether a writer's latest batch, which was made at a mark, has counted.
+func (w *Writers) Outcome(writer, seq, mark uint64) Outcome {
 	last, known := w.last[writer]
 	switch {
 	case known && last.seq == seq:
 		return Landed
-	case !known && w.evicted > revision:
+	case !known && w.evicted > mark:
 		return Unknown
 	}
-	return Lost
+	return Absent
+}
+
+// Continues reports whether w can have come of earlier by further records. If not,
+// the two are of different histories.
+func (w *Writers) Continues(earlier *Writers) bool {
+	for writer, was := range earlier.last {
+		switch now, known := w.last[writer]; {
+		case !known && w.evicted >= was.mark:
+		case !known, now.seq < was.seq, now.seq == was.seq && now.mark != was.mark:
+			return false
+		}
+	}
+	return true
+}
+
+// OldestHeld returns the position of the first ordered record after a position that
+// a writer other than self may still have to read, or 0.
+func (w *Writers) OldestHeld(self uint64, after segment.Position) (oldest segment.Position) {
+	for writer, last := range w.last {
+		if writer != self && last.held > after && (oldest == 0 || last.held < oldest) {
+			oldest = last.held
+		}
+	}
+	return oldest
+}
+
+// Rank counts the writers since a mark whose ids are below self.
+func (w *Writers) Rank(self, mark uint64) (rank int) {
+	for writer, last := range w.last {
+		if writer < self && last.mark > mark {
+			rank++
+		}
+	}
+	return rank
 }
 
 func (w *Writers) note(writer uint64, last lastBatch) {
@@ -54,13 +92,21 @@ func (w *Writers) note(writer uint64, last lastBatch) {
 		return
 	}
 	for _, old := range w.oldestFirst()[:keptWriters] {
-		w.evicted = max(w.evicted, w.last[old].revision)
+		w.evicted = max(w.evicted, w.last[old].mark)
 		delete(w.last, old)
+	}
+}
+
+// release notes a record that shows its writer to have read its earlier ones.
+func (w *Writers) release(writer, seq uint64) {
+	if last := w.last[writer]; last.held != 0 && seq > last.seq {
+		last.held = 0
+		w.last[writer] = last
 	}
 }
 
 func (w *Writers) oldestFirst() []uint64 {
 	return slices.SortedFunc(maps.Keys(w.last), func(a, b uint64) int {
-		return cmp.Or(cmp.Compare(w.last[a].revision, w.last[b].revision), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(w.last[a].mark, w.last[b].mark), cmp.Compare(a, b))
 	})
 }

@@ -78,9 +78,6 @@ func (e *Encoder) BeginSketch(buf []byte, limit int, x *Excerpt) {
 	e.limit, e.excerpt = limit, x
 }
 
-// Written returns all that e has written, even after an error.
-func (e *Encoder) Written() []byte { return e.buf }
-
 // fits reports whether there may be room for n more items.
 func (e *Encoder) fits(n int) bool {
 	if e.limit > 0 && n > e.limit-len(e.buf) {

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/internal/test/faulty"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -70,7 +70,7 @@ func (l *link) travel(ctx context.Context) error {
 	if l.faulty() {
 		delay = l.dice.upTo(200 * time.Millisecond)
 	}
-	if err := journal.Sleep(ctx, delay); err != nil {
+	if err := retry.Sleep(ctx, delay); err != nil {
 		return err
 	}
 	if !l.healed.Load() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -49,7 +50,7 @@ func (t *tail) start(img *journal.Image) error {
 	}
 	t.noteVersion()
 	for i := range img.Batches {
-		if err := t.batch(&img.Batches[i]); err != nil {
+		if err := t.batch(img.Batches[i]); err != nil {
 			return err
 		}
 	}
@@ -58,7 +59,7 @@ func (t *tail) start(img *journal.Image) error {
 
 // keepFollowing rides out the store's failures until ctx ends, which is success.
 func (t *tail) keepFollowing(ctx context.Context) error {
-	var pace journal.Backoff
+	var pace retry.Backoff
 	failing := false
 	for ctx.Err() == nil {
 		if err := t.out.Flush(); err != nil {
@@ -66,10 +67,10 @@ func (t *tail) keepFollowing(ctx context.Context) error {
 		}
 		switch err := t.step(ctx); {
 		case err == nil || ctx.Err() != nil:
-			pace, failing = journal.Backoff{}, false
+			pace, failing = retry.Backoff{}, false
 		case errors.Is(err, segment.ErrTruncated):
 			t.cursor = nil
-		case journal.Fatal(err):
+		case retry.Fatal(err) || errors.Is(err, journal.ErrNewer):
 			return err
 		default:
 			if !failing {

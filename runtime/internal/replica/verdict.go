@@ -1,4 +1,4 @@
-package runtime
+package replica
 
 import (
 	"fmt"
@@ -9,26 +9,26 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// A verdict says what this binary may do with a log, given who else wrote to it.
-type verdict struct {
-	// unusable says why it cannot even read the state.
-	unusable error
-	// lossy says what a snapshot by this binary would lose.
-	lossy error
-	// mustRecord says that it has to add its schema to the log before it writes.
-	mustRecord bool
-	// supersedes are the schemas that it knows, or has dropped, in full.
-	supersedes []journal.SchemaID
+// A Verdict says what this binary may do with a log, given who else wrote to it.
+type Verdict struct {
+	// Unusable says why it cannot even read the state.
+	Unusable error
+	// Lossy says what a snapshot by this binary would lose.
+	Lossy error
+	// MustRecord says that it has to add its schema to the log before it writes.
+	MustRecord bool
+	// Supersedes are the schemas that it knows, or has dropped, in full.
+	Supersedes []journal.SchemaID
 }
 
 // judge compares a binary's schema with a log's.
-func judge(catalog journal.Catalog, own journal.Schema) verdict {
+func judge(catalog journal.Catalog, own journal.Schema) Verdict {
 	if err := judgeVersion(catalog.Latest(), own.State); err != nil {
-		return verdict{unusable: err}
+		return Verdict{Unusable: err}
 	}
 
 	var (
-		v                       verdict
+		v                       Verdict
 		retyped, narrowed, lost []string
 		added                   []string
 		familiar, protected     bool
@@ -48,24 +48,24 @@ func judge(catalog journal.Catalog, own journal.Schema) verdict {
 		lost = append(lost, d.inState(schema.Removed, schema.Narrowed)...)
 		added = append(added, grown...)
 		if len(d.all(schema.Removed, schema.Narrowed)) == 0 {
-			v.supersedes = append(v.supersedes, stored.ID)
+			v.Supersedes = append(v.Supersedes, stored.ID)
 		}
 	}
 	// Unless a current schema has all our fields, others would compact them away.
-	v.mustRecord = !protected || catalog.Find(own.ID) == nil
+	v.MustRecord = !protected || catalog.Find(own.ID) == nil
 
 	const migrate = "raise the state's version and add a //syncgen:migrate function"
 	switch {
 	case len(retyped) > 0:
-		v.unusable = fmt.Errorf("%w: %s; restore the type, or %s", ErrIncompatible, list(retyped), migrate)
+		v.Unusable = fmt.Errorf("%w: %s; restore the type, or %s", ErrIncompatible, list(retyped), migrate)
 	case len(narrowed) > 0 && !familiar:
-		v.unusable = fmt.Errorf("%w: %s; restore the type, or %s", ErrIncompatible, list(narrowed), migrate)
+		v.Unusable = fmt.Errorf("%w: %s; restore the type, or %s", ErrIncompatible, list(narrowed), migrate)
 	case len(lost) > 0 && !familiar:
-		v.unusable = fmt.Errorf("%w: %s, while %s; keep a renamed field's stored name in a cbor tag, "+
+		v.Unusable = fmt.Errorf("%w: %s, while %s; keep a renamed field's stored name in a cbor tag, "+
 			"or give a field up with //syncgen:dropped", ErrIncompatible, list(lost), list(added))
 	case len(lost) > 0:
-		v.lossy = fmt.Errorf("%w: a snapshot by this binary would lose data: %s; leave compaction to a newer binary, "+
-			"or give the fields up with //syncgen:dropped", ErrNewerSchema, list(lost))
+		v.Lossy = fmt.Errorf("%w: a snapshot by this binary would lose data: %s; leave compaction to a newer binary, "+
+			"or give the fields up with //syncgen:dropped", journal.ErrNewer, list(lost))
 	}
 	return v
 }
@@ -77,7 +77,7 @@ func judgeVersion(stored, own *schema.State) error {
 			"declare //syncgen:state id=%[2]s", ErrIncompatible, stored.ID, own.ID)
 	case stored.Version > own.Version:
 		return fmt.Errorf("%w: it is at version %d and this binary at %d; upgrade the binary",
-			ErrNewerSchema, stored.Version, own.Version)
+			journal.ErrNewer, stored.Version, own.Version)
 	case stored.Version < own.Version:
 		return fmt.Errorf("%w: it is at version %d and this binary at %d; open it once with runtime.Migrate()",
 			ErrIncompatible, stored.Version, own.Version)
@@ -85,9 +85,10 @@ func judgeVersion(stored, own *schema.State) error {
 	return nil
 }
 
-func errSealed(version int) error {
+// Sealed returns the error for a log that is sealed for a migration to a version.
+func Sealed(version int) error {
 	return fmt.Errorf("%w: it is sealed for a migration to version %d; a process of that version finishes the migration when it opens the state",
-		ErrNewerSchema, version)
+		journal.ErrNewer, version)
 }
 
 type diff []schema.Change
@@ -103,9 +104,9 @@ func (d diff) all(kinds ...schema.ChangeKind) []string {
 	return found
 }
 
-// inState is like all, but leaves out the changes to updates.
+// inState is like all, but leaves out the changes to updates and to interfaces' cases.
 func (d diff) inState(kinds ...schema.ChangeKind) []string {
-	return slices.DeleteFunc(slices.Clone(d), func(c schema.Change) bool { return c.Update != "" }).all(kinds...)
+	return slices.DeleteFunc(slices.Clone(d), func(c schema.Change) bool { return c.Update != "" || c.Case }).all(kinds...)
 }
 
 // within reports whether own has only what stored has, or once had and dropped.

@@ -1,0 +1,116 @@
+package journal
+
+import (
+	"crypto/sha256"
+	"errors"
+	"slices"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+)
+
+// A KeyID is a digest of an idempotency key.
+type KeyID [16]byte
+
+// NewKeyID returns the digest of a key.
+func NewKeyID(key string) KeyID {
+	sum := sha256.Sum256([]byte(key))
+	return KeyID(sum[:])
+}
+
+// A Key is what the log remembers of a call that had an idempotency key.
+type Key struct {
+	ID KeyID
+	// Call is a digest of the call's method and arguments, or 0 for a transaction.
+	Call uint64
+	// Revision is the one that the call led to.
+	Revision uint64
+	// Expires is when it may be forgotten, in nanoseconds since 1970.
+	Expires int64
+	// Results are the encoded results, if there are any.
+	Results []byte
+}
+
+// Size bounds the size of the key's encoding.
+func (k *Key) Size() int { return 50 + len(k.Results) }
+
+// Keys remembers the idempotency keys of a log. The zero value is empty.
+type Keys struct {
+	// list is in log order. Its entries never change, so copies can share them.
+	list    []Key
+	dropped int // how many have left the front of list
+	size    int
+	index   map[KeyID]int // counts from the first key ever; made by the first Find
+}
+
+// Find returns the key with an id, unless it has expired by now.
+func (ks *Keys) Find(id KeyID, now int64) *Key {
+	if ks.index == nil {
+		ks.index = make(map[KeyID]int, len(ks.list))
+		for i := range ks.list {
+			ks.index[ks.list[i].ID] = ks.dropped + i
+		}
+	}
+	if i, ok := ks.index[id]; ok && ks.list[i-ks.dropped].Expires >= now {
+		return &ks.list[i-ks.dropped]
+	}
+	return nil
+}
+
+// Size bounds the size of all the keys' encodings.
+func (ks *Keys) Size() int { return ks.size }
+
+// Add remembers a key.
+func (ks *Keys) Add(k Key) {
+	if ks.index != nil {
+		ks.index[k.ID] = ks.dropped + len(ks.list)
+	}
+	k.Results = slices.Clone(k.Results) // lets go of the record that it came in
+	ks.list, ks.size = append(ks.list, k), ks.size+k.Size()
+}
+
+// Expire forgets the oldest keys for as long as they have expired by now. Each
+// process does so by its own clock, so one that is far ahead misleads no other.
+func (ks *Keys) Expire(now int64) {
+	for len(ks.list) > 0 && ks.list[0].Expires < now {
+		if id := ks.list[0].ID; ks.index[id] == ks.dropped {
+			delete(ks.index, id)
+		}
+		ks.size -= ks.list[0].Size()
+		ks.list, ks.dropped = ks.list[1:], ks.dropped+1
+	}
+	if len(ks.list) == 0 {
+		*ks = Keys{}
+	}
+}
+
+func (ks *Keys) clone() Keys { return Keys{list: slices.Clip(ks.list), size: ks.size} }
+
+// through returns the keys of the calls up to a revision.
+func (ks *Keys) through(revision uint64) (kept Keys) {
+	for _, k := range ks.list {
+		if k.Revision <= revision {
+			kept.Add(k)
+		}
+	}
+	return kept
+}
+
+func appendKeys(b []byte, keys []Key) []byte {
+	b = cbor.AppendArray(b, len(keys))
+	for i := range keys {
+		k := &keys[i]
+		b = appendUints(cbor.AppendBytes(cbor.AppendArray(b, 5), k.ID[:]), k.Call, k.Revision)
+		b = cbor.AppendBytes(cbor.AppendInt(b, k.Expires), k.Results)
+	}
+	return b
+}
+
+func readKeys(in *cbor.Reader) []Key {
+	return readList(in, func() (k Key) {
+		if in.Tuple(5); copy(k.ID[:], in.Bytes()) != len(k.ID) {
+			in.Fail(errors.New("a short key"))
+		}
+		k.Call, k.Revision, k.Expires, k.Results = in.Uint(), in.Uint(), in.Int(), in.Bytes()
+		return k
+	})
+}

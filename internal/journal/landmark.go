@@ -1,0 +1,53 @@
+package journal
+
+import (
+	"slices"
+
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// maxLandmarks bounds the earlier snapshots that a snapshot lists. A reader of
+// history starts at one of them, and a log is truncated at one of them.
+const maxLandmarks = 64
+
+// A Landmark says where a snapshot is.
+type Landmark struct {
+	Start    segment.Position
+	Revision uint64 // of its state
+	Time     int64
+}
+
+// Landmark returns where s is.
+func (s *Snapshot) Landmark() Landmark { return Landmark{s.Start, s.StateRevision(), s.Time} }
+
+// Landmarks returns the snapshots that the log is known to keep, oldest first.
+func (c *Cursor) Landmarks() []Landmark {
+	return append(slices.Clip(c.Base.Landmarks), c.Base.Landmark())
+}
+
+// Keep returns the landmarks for a snapshot that is made now. The log must keep a
+// whole snapshot before the oldest record that is needed, and all that follows it.
+// A record is needed if it is within the retention, or at or after held.
+// If there are no landmarks, the new snapshot is all that the log has to keep.
+func (c *Cursor) Keep(now int64, held segment.Position) []Landmark {
+	if c.Retention == 0 && held == 0 {
+		return nil
+	}
+	kept := c.Landmarks()
+	for len(kept) > 1 && (held == 0 || kept[1].Start < held) && (c.Retention == 0 || kept[1].Time <= now-int64(c.Retention)) {
+		kept = kept[1:]
+	}
+	if len(kept) <= maxLandmarks {
+		return kept
+	}
+
+	// Dropping the one whose neighbours are closest keeps the rest evenly spread.
+	gap := func(i int) int64 { return kept[i+1].Time - kept[i-1].Time }
+	closest := 1
+	for i := 2; i < len(kept)-1; i++ {
+		if gap(i) < gap(closest) {
+			closest = i
+		}
+	}
+	return slices.Delete(kept, closest, closest+1)
+}

@@ -1,0 +1,122 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/retry"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/session"
+)
+
+// StateAt returns the state as it was at a revision, by replaying the log. If that is
+// too long ago, the error is [ErrCompacted]; see [Retain]. It is [ErrIncompatible]
+// before a migration, and [ErrDiverged] if this binary cannot be shown to replay the
+// calls as they ran.
+func (s *Synchronizer[S]) StateAt(ctx context.Context, revision uint64) (S, error) {
+	h := history[S]{s, ctx}
+	if err := h.reach(revision); err != nil {
+		return *new(S), err
+	}
+	var img *journal.Image
+	err := h.patiently(func() (err error) {
+		img, err = journal.LoadAt(ctx, s.log, h.landmarks(), revision)
+		return err
+	})
+	if err != nil {
+		return *new(S), err
+	}
+	state, reached, err := replica.Replay(s.program, img, revision, s.replayConfig(ctx, true))
+	if err == nil && reached != revision {
+		err = journal.WentBack("it ends at revision %d", reached)
+	}
+	if err != nil {
+		return *new(S), named(s.name, fmt.Errorf("the state at revision %d: %w", revision, err))
+	}
+	return *state, nil
+}
+
+// RevisionAt returns the revision that the state had at a time: the one before the first
+// update whose [Stamp] is later. It is 0 before the state was created. If the time is
+// too long ago, the error is [ErrCompacted]; see [Retain].
+func (s *Synchronizer[S]) RevisionAt(ctx context.Context, t time.Time) (uint64, error) {
+	h := history[S]{s, ctx}
+	for {
+		var revision uint64
+		var unreported *journal.Batch
+		err := h.patiently(func() (err error) {
+			revision, unreported, err = journal.RevisionAt(ctx, s.log, h.landmarks(), t)
+			return err
+		})
+		if err != nil || unreported == nil {
+			return revision, err
+		}
+		if err := s.Refresh(ctx); err != nil {
+			return 0, err
+		}
+		if b, err := h.outcome(unreported); err != nil {
+			return 0, err
+		} else if b != nil {
+			return b.End(), nil
+		}
+	}
+}
+
+// history is one caller's access to the past, beside the driver.
+type history[S any] struct {
+	*Synchronizer[S]
+	ctx context.Context
+}
+
+// reach brings the local copy to a revision, or says that the log has none such.
+func (h history[S]) reach(revision uint64) error {
+	if revision <= h.Revision() {
+		return nil
+	}
+	if err := h.Refresh(h.ctx); err != nil {
+		return err
+	}
+	if now := h.Revision(); revision > now {
+		return named(h.name, fmt.Errorf("there is no revision %d: the state is at %d", revision, now))
+	}
+	return nil
+}
+
+func (h history[S]) landmarks() []journal.Landmark {
+	base := h.status.get().base
+	return append(slices.Clip(base.Landmarks), base.Landmark())
+}
+
+// patiently retries a read while the store fails.
+func (h history[S]) patiently(read func() error) error {
+	var final error
+	err := retry.Do(h.ctx, func() error {
+		if final = read(); session.FromStore(final).Again && !errors.Is(final, ErrCompacted) {
+			return final
+		}
+		return nil
+	})
+	if err != nil {
+		return named(h.name, err)
+	}
+	return named(h.name, final)
+}
+
+// outcome returns an unreported batch as the handle has found it to end. That is nil if
+// the handle has yet to run it, or has since read its report.
+func (h history[S]) outcome(unreported *journal.Batch) (*journal.Batch, error) {
+	var b *journal.Batch
+	number := unreported.Number
+	err := h.run(h.ctx, func() session.Result {
+		b = h.driver.Replica.Outcome(number)
+		return session.Result{}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}

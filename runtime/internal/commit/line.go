@@ -1,0 +1,76 @@
+package commit
+
+import (
+	"time"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+const (
+	maxTurn = time.Minute
+	// A request is skipped if it ran out this long before it came first in line.
+	// Otherwise each new process would wait out a dead one's.
+	staleTurn = 10 * time.Second
+
+	minLook = 500 * time.Microsecond
+	maxLook = 50 * time.Millisecond
+)
+
+// A line times the requests for turns, on the observer's own clock.
+type line struct {
+	// The request at head has been first in line since headSince.
+	head      segment.Position
+	headSince time.Time
+
+	// When a turn runs out unused, its writer may have died, and others with it. So the
+	// requests that were then behind it, through crowd, all have their time at once.
+	crowd      segment.Position
+	crowdSince time.Time
+
+	// The cursor had nothing after read at readAt.
+	read   segment.Position
+	readAt time.Time
+}
+
+// caughtUp corrects the times of requests whose writers' clocks are behind: those
+// that have come since the last read are no older than that.
+func (l *line) caughtUp(c *journal.Cursor, now time.Time) {
+	for i := range c.Turns {
+		if t := &c.Turns[i]; t.Position > l.read && t.AskedAt.Before(l.readAt) {
+			t.AskedAt = l.readAt
+		}
+	}
+	l.read, l.readAt = c.Read, now
+}
+
+// renew starts the time of the request that is first in line again.
+func (l *line) renew(now time.Time) { l.headSince, l.crowdSince = now, now }
+
+// first returns the first request that has not expired, and its time left. It takes
+// those before it out of the cursor.
+func (l *line) first(c *journal.Cursor, now time.Time) (journal.Turn, time.Duration) {
+	for ; len(c.Turns) > 0; c.Turns = c.Turns[1:] {
+		t := c.Turns[0]
+		if l.head != t.Position {
+			if now.Sub(t.AskedAt)-staleTurn > t.Duration {
+				continue
+			}
+			l.head, l.headSince = t.Position, now
+		}
+		since := l.headSince
+		if t.Position <= l.crowd {
+			since = l.crowdSince
+		}
+		if left := min(t.Duration, maxTurn) - now.Sub(since); left > 0 {
+			return t, left
+		}
+		if t.Position > l.crowd {
+			l.crowd, l.crowdSince = c.Turns[len(c.Turns)-1].Position, now
+		}
+	}
+	return journal.Turn{}, 0
+}
+
+// nextLook returns how long to sleep between reads, after waiting so long.
+func nextLook(waited time.Duration) time.Duration { return min(max(waited/4, minLook), maxLook) }

@@ -1,0 +1,121 @@
+package digest
+
+import (
+	"fmt"
+	"iter"
+	"reflect"
+	"slices"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/internal/storable"
+	"github.com/syncgen/syncgen/runtime/wire"
+)
+
+// Footprints stands for some calls that have been run.
+type Footprints[S any] interface {
+	// Restore copies from src to dst every place that the calls can have written.
+	// It reports false if that is the whole state.
+	Restore(c *wire.Cloner, dst, src *S) bool
+}
+
+// maxKeptSketch bounds the buffer that one large sketch leaves behind.
+const maxKeptSketch = 128 << 10
+
+// A sketcher encodes the parts of a state that a digest covers.
+type sketcher[S any] struct {
+	encode  func(*wire.Encoder, *S)
+	indexes []int // of the stored fields among those of S, in the order of their encoding
+
+	encoder wire.Encoder
+	buf     []byte
+	excerpt wire.Excerpt
+	cloner  *wire.Cloner
+	view    *S
+}
+
+func newSketcher[S any](t *schema.Type, encode func(*wire.Encoder, *S)) sketcher[S] {
+	k := sketcher[S]{encode: encode}
+	indexes := map[string]int{}
+	for f := range reflect.TypeFor[S]().Fields() {
+		if name, err := storable.FieldName(f.Name, string(f.Tag)); err == nil {
+			if _, taken := indexes[name]; !taken || name != f.Name { // a field that is not stored may have the name too
+				indexes[name] = f.Index[0]
+			}
+		}
+	}
+	for _, f := range encodedOrder(t) {
+		k.indexes = append(k.indexes, indexes[f.Name])
+	}
+	return k
+}
+
+// begin starts on another set of calls. The first sketch must be of the state before them.
+func (k *sketcher[S]) begin() { k.cloner = k.excerpt.Begin() }
+
+// sketch encodes what the modes cover of state. The result is valid until the next call.
+func (k *sketcher[S]) sketch(state *S, modes []mode, calls Footprints[S], limit int) (encoded []byte, err error) {
+	defer func() {
+		if v := recover(); v != nil { // in a marshalling method, which the snapshot will report
+			encoded, err = nil, fmt.Errorf("panic: %v", v)
+		}
+	}()
+	var excerpt *wire.Excerpt
+	if !all(modes, whole) {
+		state, excerpt = k.assemble(state, modes, calls), &k.excerpt
+	}
+	k.encoder.BeginSketch(k.buf[:0], limit, excerpt)
+	k.encode(&k.encoder, state)
+	if encoded, err = k.encoder.Result(); len(encoded) > limit {
+		err = wire.ErrOverLimit
+	}
+	if limit > maxKeptSketch && (err != nil || cap(encoded) > maxKeptSketch) {
+		k.encoder = wire.Encoder{}
+	} else if encoded != nil {
+		k.buf = encoded
+	}
+	if excerpt != nil {
+		*k.view = *new(S)
+	}
+	return encoded, err
+}
+
+// assemble returns a state that shares with the given one what the modes cover,
+// and is zero elsewhere.
+func (k *sketcher[S]) assemble(state *S, modes []mode, calls Footprints[S]) *S {
+	if k.view == nil {
+		k.view = new(S)
+	}
+	narrow := slices.Contains(modes, written) && calls.Restore(k.cloner, k.view, state)
+	view, source := reflect.ValueOf(k.view).Elem(), reflect.ValueOf(state).Elem()
+	for i, m := range modes {
+		switch {
+		case m == skipped:
+			field(view, k.indexes[i]).SetZero()
+		case m == whole || !narrow:
+			field(view, k.indexes[i]).Set(field(source, k.indexes[i]))
+		}
+	}
+	return k.view
+}
+
+// field returns a field that can be read and set, exported or not.
+func field(v reflect.Value, i int) reflect.Value {
+	f := v.Field(i)
+	if f.CanSet() {
+		return f
+	}
+	return reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem()
+}
+
+// fieldSizes yields the size of each field in a sketch.
+func fieldSizes(encoded []byte) iter.Seq2[int, int] {
+	return func(yield func(field, size int) bool) {
+		in := cbor.NewReader(encoded)
+		for i := range in.Map() {
+			if in.Bytes(); !yield(i, len(in.Raw())) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package runtime
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/wire"
+)
+
+// An origin is what a context says about the calls that are made under it. It is nil
+// if that is nothing.
+type origin struct {
+	actor, key string
+	keyID      journal.KeyID
+}
+
+type originKey struct{}
+
+func originOf(ctx context.Context) *origin {
+	o, _ := ctx.Value(originKey{}).(*origin)
+	return o
+}
+
+func (o *origin) who() string {
+	if o == nil {
+		return ""
+	}
+	return o.actor
+}
+
+func withOrigin(ctx context.Context, change func(*origin)) context.Context {
+	o := new(origin)
+	if outer := originOf(ctx); outer != nil {
+		*o = *outer
+	}
+	change(o)
+	return context.WithValue(ctx, originKey{}, o)
+}
+
+// WithActor returns a context whose writes are logged as made by who, which
+// [Change.Actor] and the tools show. "" means nobody. It needs format 2.
+func WithActor(ctx context.Context, who string) context.Context {
+	return withOrigin(ctx, func(o *origin) { o.actor = who })
+}
+
+// WithIdempotencyKey returns a context under which a write happens once, across
+// processes, restarts and compactions. Use it for one write on each state. "" means no
+// key. It needs format 2.
+//
+// A repeat of a mutator's call, or of Apply, logs nothing and returns the first results.
+// With another method or other arguments it returns [ErrKeyReused]. A repeated
+// transaction or rewrite does not run, and returns [ErrRepeated]. A call that is refused,
+// or writes nothing, is not remembered. See [WithKeyLimits] for how long the others are.
+func WithIdempotencyKey(ctx context.Context, key string) context.Context {
+	return withOrigin(ctx, func(o *origin) { o.key, o.keyID = key, journal.NewKeyID(key) })
+}
+
+// fingerprint returns a digest of what some work will apply, or 0 if that is not known.
+func (w *work[S]) fingerprint() uint64 {
+	updates := w.updates
+	if w.call != nil {
+		updates = []Update[S]{w.call.update()}
+	} else if updates == nil {
+		return 0
+	}
+	var e wire.Encoder
+	for _, u := range updates {
+		if u != nil { // It fails the transaction, as does one that cannot be encoded.
+			u.EncodeArgs(e.Field(u.UpdateID()))
+		}
+	}
+	if w.call != nil {
+		e.Args(0) // Apply keeps no results, so it is another method.
+	}
+	encoded, _ := e.Result()
+	sum := sha256.Sum256(encoded)
+	return binary.BigEndian.Uint64(sum[:]) | 1
+}
+
+// once runs some work on the draft, unless it has been done under its idempotency key.
+func (d *driver[S]) once(w *work[S], run func() error) error {
+	if w.origin == nil || w.origin.key == "" {
+		return run()
+	}
+	key, fresh, err := d.checkKey(w)
+	if !fresh {
+		return named(d.name, err)
+	}
+	draft := &d.Replica.Draft
+	if err := run(); err != nil || !draft.Wrote() {
+		return err
+	}
+	if w.call != nil {
+		if key.Results, err = w.call.encodeResults(); err != nil {
+			return named(d.name, fmt.Errorf("cannot remember the results of %s: %w", w.call.update().UpdateID(), err))
+		}
+	}
+	return named(d.name, draft.AddKey(key))
+}
+
+// checkKey returns the entry for work with a new idempotency key. If the key is not
+// new, or cannot be remembered, it returns the work's result.
+func (d *driver[S]) checkKey(w *work[S]) (_ journal.Key, fresh bool, _ error) {
+	if d.Cursor.Format < 2 {
+		return journal.Key{}, false, needsFormat2("runtime.WithIdempotencyKey")
+	}
+	now := time.Now()
+	key := journal.Key{ID: w.origin.keyID, Call: w.fingerprint(), Expires: now.UnixNano() + min(int64(d.opts.keyLifetime), 1<<62)}
+	d.Cursor.Keys.Expire(now.UnixNano())
+	first, drafted := d.Replica.Draft.FindKey(key.ID)
+	if first == nil {
+		first = d.Cursor.Keys.Find(key.ID, now.UnixNano())
+	}
+
+	var err error
+	switch {
+	case first == nil && d.Cursor.Keys.Size()+drafted+key.Size() <= d.opts.keyBytes:
+		return key, true, nil
+	case first == nil:
+		err = fmt.Errorf("%w: those that have yet to expire take %d bytes, of %d; wait, or raise runtime.WithKeyLimits",
+			ErrTooManyKeys, d.Cursor.Keys.Size()+drafted, d.opts.keyBytes)
+	case first.Call != key.Call:
+		err = fmt.Errorf("%w: %q, at revision %d", ErrKeyReused, w.origin.key, first.Revision)
+	case key.Call == 0:
+		err = fmt.Errorf("%w: %q, at revision %d", ErrRepeated, w.origin.key, first.Revision)
+	case w.call != nil:
+		if err = w.call.decodeResults(first.Results); err != nil {
+			err = fmt.Errorf("%w: %q, at revision %d, with results that this binary cannot read: %w", ErrRepeated, w.origin.key, first.Revision, err)
+		}
+	}
+	return journal.Key{}, false, err
+}
