@@ -34,6 +34,7 @@ func BenchmarkEngine(b *testing.B) {
 			b.Run("crowd-put", r.crowdRow("put, 10,000 keys", put, 5))
 			b.Run("alone", r.alone)
 			b.Run("follower", r.follower)
+			b.Run("history", r.history)
 			if e.name == "file" || e.name == "PostgreSQL" {
 				b.Run("registry", r.registry)
 			}
