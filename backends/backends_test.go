@@ -55,7 +55,7 @@ func TestOddFolderThatHoldsAStore(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for location, dir := range map[string]string{
 		"127.0.0.1:2379": "127.0.0.1:2379", "$URL": "$URL", "~/data": "~/data", "a=b": "a=b", "data\n": "data\n",
-		"file://localhost/abs": "localhost/abs", "file://spaced ": "spaced ",
+		"file://localhost/abs": "localhost/abs", "file://line\n": "line\n",
 	} {
 		names(t, "file://./"+strings.ReplaceAll(url.PathEscape(dir), "$", "%24"), location)
 		if got := names(t, location); !slices.Equal(got, []string{location}) {

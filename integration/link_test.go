@@ -54,7 +54,7 @@ func TestSlowLink(t *testing.T) {
 			}
 			return nil
 		}))
-		if want := append(sizes[1:len(sizes):len(sizes)], sizes[0]); !slices.Equal(got, want) {
+		if want := slices.Concat(sizes[1:], sizes[:1]); !slices.Equal(got, want) {
 			t.Errorf("the records have the sizes %v, want %v", got, want)
 		}
 	})

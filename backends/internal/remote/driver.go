@@ -70,7 +70,7 @@ type Log interface {
 	// A driver gets these by embedding a [Mark].
 	Seen() segment.Position
 	See(segment.Position)
-	pace(took time.Duration, full bool)
+	Pace(took time.Duration, full bool)
 }
 
 // A Page is a run of consecutive records.

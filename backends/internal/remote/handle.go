@@ -131,7 +131,7 @@ func (h *handle) page(ctx context.Context, after segment.Position) (page Page, e
 		page, err = h.log.Page(ctx, min(after, MaxPosition))
 		return err
 	})
-	h.log.pace(time.Since(start), err == nil && page.More)
+	h.log.Pace(time.Since(start), err == nil && page.More)
 	if err != nil {
 		return Page{}, err
 	}

@@ -40,8 +40,9 @@ func (m *Mark) See(p segment.Position) {
 // PageLimit returns the number of bytes at which the next page is to stop.
 func (m *Mark) PageLimit() int { return int(cmp.Or(m.pageLimit.Load(), firstPageBytes)) }
 
-// pace adjusts the limit to the time that a page took, or took to fail.
-func (m *Mark) pace(took time.Duration, full bool) {
+// Pace adjusts the limit to the time that a page took, or took to fail. The
+// handle calls it, so a driver need not.
+func (m *Mark) Pace(took time.Duration, full bool) {
 	switch limit := int64(m.PageLimit()); {
 	case took >= slowPage:
 		m.pageLimit.Store(max(limit/4, minPageBytes))
