@@ -32,8 +32,7 @@ func newProgram[S any](s *Schema[S], initial *S) (*replica.Program[S], error) {
 		},
 	}
 	if s.SetLocal != nil {
-		locals := new(S) // Keeping initial would keep all that it holds.
-		s.SetLocal(locals, initial)
+		locals := wire.Locals(initial) // Keeping initial would keep all that it holds.
 		p.SetLocal = func(state *S) { s.SetLocal(state, locals) }
 	}
 	for i := range s.Mutators {

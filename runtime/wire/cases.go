@@ -143,7 +143,8 @@ func (p *plan) encodeCase(e *Encoder, v reflect.Value) {
 		e.fail(strangerError{v.Elem().Type(), p.typ})
 		return
 	}
-	if e.inKey {
+	// A float is fit for a key of an interface type, whose every value is checked.
+	if e.inKey && (c.shape.Kind != schema.Float || !findable(v)) {
 		if reason := storable.Key(c.shape, nil); reason != "" {
 			e.fail(errors.New(strings.TrimSuffix(reason, storable.WayOut)))
 		}

@@ -139,15 +139,38 @@ func LocalSetter[Home, S any]() func(state, initial *S) {
 	if p.holds&holdsLocal == 0 {
 		return nil
 	}
-	return func(state, initial *S) { p.setLocal(reflect.ValueOf(state).Elem(), reflect.ValueOf(initial).Elem()) }
+	return func(state, initial *S) {
+		p.setLocal(reflect.ValueOf(state).Elem(), reflect.ValueOf(initial).Elem(), nil)
+	}
 }
 
-func (p *plan) setLocal(v, initial reflect.Value) {
+// Locals is for the runtime. It returns a value that serves a [LocalSetter] as well
+// as initial does, but keeps none of its stored data alive.
+func Locals[S any](initial *S) *S {
+	t := reflect.TypeFor[S]()
+	p := registry.near(t).plan(t)
+	if p.holds&holdsLocal == 0 { // The state is opened before its package's init function has run.
+		return initial
+	}
+	locals := new(S)
+	p.setLocal(reflect.ValueOf(locals).Elem(), reflect.ValueOf(initial).Elem(), map[span]bool{})
+	return locals
+}
+
+// setLocal follows the pointers that both values have. Given a set in which to note
+// those it has passed, it also adds to v the ones that only initial has.
+func (p *plan) setLocal(v, initial reflect.Value, passed map[span]bool) {
 	if p.holds&holdsLocal == 0 {
 		return
 	}
-	if v.Kind() == reflect.Pointer && !v.IsNil() && !initial.IsNil() {
-		p.elem.setLocal(v.Elem(), initial.Elem())
+	if v.Kind() == reflect.Pointer && !initial.IsNil() {
+		if at := valueSpan(initial); passed != nil && !passed[at] {
+			passed[at] = true
+			v.Set(reflect.New(p.elem.typ))
+		}
+		if !v.IsNil() {
+			p.elem.setLocal(v.Elem(), initial.Elem(), passed)
+		}
 	}
 	for _, f := range p.omitted {
 		if f.role == holdsLocal {
@@ -155,6 +178,6 @@ func (p *plan) setLocal(v, initial reflect.Value) {
 		}
 	}
 	for _, f := range p.fields {
-		f.setLocal(fieldOf(v, f.index), fieldOf(initial, f.index))
+		f.setLocal(fieldOf(v, f.index), fieldOf(initial, f.index), passed)
 	}
 }

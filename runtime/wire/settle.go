@@ -55,7 +55,7 @@ func Settle[Home, S any](state *S, places ...Place) error {
 	case t.err != nil:
 		t.trail = append(t.trail, rootStep(v.Type()))
 		slices.Reverse(t.trail)
-		return fmt.Errorf("cannot store %s: %w", format(t.trail), t.err)
+		return fmt.Errorf("%s: %w", format(t.trail), t.err)
 	case t.changed: // Derived fields may refer to what has been replaced.
 		(&tour{want: holdsDerived, at: (*tour).rebuild}).visit(p, v)
 	}

@@ -70,7 +70,11 @@ func (r *report) likelyWrites() {
 // copies of the state share, and no rollback restores.
 func (r *report) localWrites() {
 	for w := range r.writes() {
-		if role, field := w.Place.Role(); role == source.Local {
+		role, field := w.Place.Role()
+		if role == source.Local && w.Place != field && isFunc(field.Type) {
+			continue // The flow only supposes that a function which was given the state left its own memory there.
+		}
+		if role == source.Local {
 			r.addAt(w.Site, fmt.Sprintf("writes to %s, which is marked //syncgen:local", field),
 				"store the field, or mark it //syncgen:derived if it can be rebuilt", r.vague(w))
 		} else if w.Drops != nil {
@@ -78,6 +82,14 @@ func (r *report) localWrites() {
 				"carry the field over, or assign the other fields one by one", false)
 		}
 	}
+}
+
+func isFunc(t types.Type) bool {
+	if t == nil {
+		return false
+	}
+	_, ok := t.Underlying().(*types.Signature)
+	return ok
 }
 
 // storedWrites reports a rebuild method's writes to all but derived fields.

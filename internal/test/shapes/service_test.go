@@ -143,7 +143,7 @@ func TestPanicLeavesNoMutexHeld(t *testing.T) {
 func TestInterfaceKeys(t *testing.T) {
 	ctx, open := t.Context(), services(t)
 	s := open(100)
-	for _, key := range []any{1, "1", int8(1), nil, 1} {
+	for _, key := range []any{1, "1", int8(1), 1.0, nil, 1} {
 		if err := s.count(ctx, key); err != nil {
 			t.Fatal(err)
 		}
@@ -151,7 +151,7 @@ func TestInterfaceKeys(t *testing.T) {
 	wantError(t, s.count(ctx, math.NaN()), "service.ByAny: a float in a map key")
 	wantError(t, s.count(ctx, []int{}), "unhashable")
 	everyCopy(t, s, open, func(s *service) {
-		if want := (map[any]int{1: 2, "1": 1, int8(1): 1, nil: 1}); !reflect.DeepEqual(s.ByAny, want) {
+		if want := (map[any]int{1: 2, "1": 1, int8(1): 1, 1.0: 1, nil: 1}); !reflect.DeepEqual(s.ByAny, want) {
 			t.Errorf("got %v", s.ByAny)
 		}
 	})
