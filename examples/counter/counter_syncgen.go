@@ -142,6 +142,7 @@ func (codec counterCodec) schema() *runtime.Schema[Counter] {
 	field N int64
 	update Add(int64) body=894c1b9a8ae08104
 `,
+		Format: 2,
 		Encode: codec.encodeCounter,
 		Decode: codec.decodeCounter,
 		Clone: func(c *wire.Cloner, dst, src *Counter) {

@@ -224,6 +224,7 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 		field Leader string
 		field Token uint64
 `,
+		Format: 2,
 		Encode: codec.encodeGroup,
 		Decode: codec.decodeGroup,
 		Clone: func(c *wire.Cloner, dst, src *Group) {
