@@ -28,7 +28,7 @@ func (m *Moment) Set(text string) (err error) {
 		m.Revision = revision
 		return nil
 	}
-	if ago, err := time.ParseDuration(strings.TrimPrefix(text, "-")); err == nil && ago >= 0 {
+	if ago, err := time.ParseDuration(strings.TrimPrefix(text, "-")); err == nil && ago > 0 && text[0] != '+' {
 		m.Time = time.Now().Add(-ago)
 		return nil
 	}

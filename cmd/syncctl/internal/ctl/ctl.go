@@ -1,7 +1,7 @@
 // Package ctl is the syncctl command, apart from its contact with the process.
 //
-// Only import and rm change a store. Everything else finds a log without
-// creating it and never appends, so it is safe beside running writers.
+// Only import, fail and rm change a state, and compact appends a request. Everything
+// else finds a log without creating it and never appends.
 package ctl
 
 import (

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -127,7 +128,8 @@ func TestLooking(t *testing.T) {
 		sh.prints("2  2000-01-01T00:00:00.000Z  Add(2)\n3  2000-01-01T00:00:00.000Z  Add(-7)\n", "log", "a/b")
 		sh.prints(`{"revision":2,"time":"2000-01-01T00:00:00Z","update":"Add","args":[2]}`+"\n"+
 			`{"revision":3,"time":"2000-01-01T00:00:00Z","update":"Add","args":[-7]}`+"\n", "log", "a/b", "-json")
-		sh.prints("# The snapshot at revision 1, taken 2000-01-01T00:00:00Z, and followed by 2 updates.\n{\n  N: 1\n}\n", "show", "a/b")
+		sh.prints("# The snapshot at revision 1, taken 2000-01-01T00:00:00Z, and followed by 2 updates.\n"+
+			fmt.Sprintf(behindNotice, "2 updates")+"{\n  N: 1\n}\n", "show", "a/b")
 		sh.prints(`{"revision":1,"time":"2000-01-01T00:00:00Z","updates":2,"state":{"N":1}}`+"\n", "show", "-json", "a/b")
 		sh.prints("ok    a/b: revision 3, a snapshot and 2 updates\n", "verify")
 		contains(t, sh.run(exitOK, "stat", "a/b"), "Counter, version 1\n", "revision  3\n", "since     2 updates", "  field N int64\n")

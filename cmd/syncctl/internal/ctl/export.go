@@ -11,6 +11,7 @@ import (
 	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/runtime/segment"
 )
 
 // standardStream is the file name that means standard input or output.
@@ -26,18 +27,16 @@ func (s *session) export(ctx context.Context, args []string) error {
 		return err
 	}
 
-	img, err := s.load(ctx, name)
-	if broken, ok := errors.AsType[*journal.BreakError](err); ok && s.salvage {
-		fmt.Fprintf(s.Stderr, "leaving out all after revision %d: %v\n", broken.Before.Cursor.Revision, broken.Unwrap())
-		img, err = broken.Before, nil
-	}
+	var savepoint *journal.Snapshot
+	err := s.withLog(ctx, name, func(seg segment.Segment) (err error) {
+		if savepoint, err = s.savepoint(ctx, seg); err != nil {
+			return err
+		}
+		// Better to learn now than on the day it is needed that it would not import.
+		return checkValues(savepoint)
+	})
 	if err != nil {
 		return err
-	}
-	// Better to learn now than on the day it is needed that it would not import.
-	savepoint := img.Savepoint()
-	if err := checkValues(savepoint); err != nil {
-		return about(name, err)
 	}
 	data := journal.AppendSavepoint(nil, savepoint)
 	if path == standardStream {
@@ -48,8 +47,36 @@ func (s *session) export(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(s.Stderr, "exported %s at revision %d (%s)\n", render.Name(name), savepoint.Revision, cli.Size(len(data)))
+	fmt.Fprintf(s.Stderr, "exported %s at revision %s (%s)\n", render.Name(name), savedRevision(savepoint), cli.Size(len(data)))
 	return nil
+}
+
+// savepoint returns the state as it is, or as it was at the moment that -at gives.
+func (s *session) savepoint(ctx context.Context, seg segment.Segment) (*journal.Snapshot, error) {
+	img, err := s.loadFrom(ctx, seg)
+	if broken, ok := errors.AsType[*journal.BreakError](err); ok && s.salvage {
+		fmt.Fprintf(s.Stderr, "leaving out all after revision %d: %v\n", broken.Before.Cursor.Head(), broken.Unwrap())
+		img, err = broken.Before, nil
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case !s.at.Given:
+		return img.Savepoint(), nil
+	}
+
+	revision, err := revisionAt(ctx, seg, img, s.at)
+	if err == nil && revision < img.Snapshot.StateRevision() {
+		img, err = journal.LoadAt(ctx, seg, img.Cursor.Landmarks(), revision)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return img.SavepointAt(revision), nil
+}
+
+func savedRevision(savepoint *journal.Snapshot) string {
+	return describeRevision(&journal.NewImage(savepoint).Cursor)
 }
 
 func checkUnused(path string) error {

@@ -41,7 +41,7 @@ func (s *session) restore(ctx context.Context, args []string) error {
 	case err != nil:
 		return about(name, fmt.Errorf("%w; the savepoint was imported whole or not at all, and it is safe to try again", err))
 	}
-	fmt.Fprintf(s.Stderr, "imported %s at revision %d\n", render.Name(name), savepoint.Revision)
+	fmt.Fprintf(s.Stderr, "imported %s at revision %s\n", render.Name(name), savedRevision(savepoint))
 	return nil
 }
 

@@ -4,54 +4,114 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
+// reportPatience is how long log -f holds a call back for its outcome.
+const reportPatience = 3 * time.Second
+
 func (s *session) log(ctx context.Context, args []string) error {
-	seg, err := segment.Find(ctx, s.store, args[0])
-	if err != nil {
-		return about(args[0], err)
-	}
-	defer seg.Close()
-	img, err := s.loadFrom(ctx, seg)
-	if err != nil {
-		return about(args[0], err)
-	}
-	t := tail{session: s, seg: seg, printed: img.Snapshot.StateRevision(), version: img.Cursor.Catalog.Latest().Version}
-	if err = t.start(img); err == nil && s.follow {
-		err = t.keepFollowing(ctx)
-	}
-	return about(args[0], err)
+	return s.with(ctx, args[0], func(seg segment.Segment, img *journal.Image) (err error) {
+		t := tail{session: s, seg: seg, style: render.Line}
+		if s.json {
+			t.style = render.JSON
+		}
+		if t.printed, err = s.logStart(ctx, seg, img); err != nil {
+			return err
+		}
+		err = t.start(ctx, img)
+		for errors.Is(err, segment.ErrTruncated) {
+			err = t.restart(ctx)
+		}
+		switch {
+		case err != nil:
+			return err
+		case s.follow:
+			return t.keepFollowing(ctx)
+		}
+		return t.printUnreported()
+	})
 }
 
-// A tail prints a log's updates in order, each once, and says where it could not.
+// logStart returns the revision after which the log command begins.
+func (s *session) logStart(ctx context.Context, seg segment.Segment, img *journal.Image) (uint64, error) {
+	switch {
+	case s.since.Given:
+		after, err := revisionAt(ctx, seg, img, s.since)
+		if errors.Is(err, journal.ErrCompacted) {
+			return 0, nil // it may be anywhere in the gap that will be shown
+		}
+		return after, err
+	case img.Cursor.Retention == 0 || len(img.Snapshot.Landmarks) == 0:
+		if img.Snapshot.Rewrite {
+			return img.Snapshot.Revision - 1, nil
+		}
+		return img.Snapshot.StateRevision(), nil
+	}
+	return oldestRevision(img), nil
+}
+
+// A tail prints a log's updates in order, and says where it could not.
 type tail struct {
 	*session
 	seg     segment.Segment
+	style   render.Style
 	cursor  *journal.Cursor // nil if the log must be loaded again
-	printed uint64          // the last revision accounted for
 	version int
+
+	// printed is the last revision accounted for. The batches that wait come after
+	// it, and the first of them is unreported.
+	printed uint64
+	waiting []*journal.Batch
+	// marked is the number of the last batch that was printed while unreported.
+	marked uint64
 }
 
-// start prints what is new in an image, and goes on from there.
-func (t *tail) start(img *journal.Image) error {
-	t.cursor = &img.Cursor
-	if first := img.Snapshot.StateRevision(); first > t.printed {
-		if t.json {
-			t.printf(`{"compacted":{"from":%d,"through":%d}}`+"\n", t.printed+1, first)
-		} else {
-			t.printf("# Revisions %d to %d were compacted before they could be read.\n", t.printed+1, first)
-		}
-		t.printed = first
+func (t *tail) restart(ctx context.Context) error {
+	img, err := t.loadFrom(ctx, t.seg)
+	if err != nil {
+		return err
 	}
-	t.noteVersion()
-	for i := range img.Batches {
-		if err := t.batch(img.Batches[i]); err != nil {
+	return t.start(ctx, img)
+}
+
+// start prints what is new in a log as of an image, and goes on from there.
+func (t *tail) start(ctx context.Context, img *journal.Image) error {
+	through := img.Cursor.Read
+	if img.Snapshot.StateRevision() > t.printed {
+		earlier, err := journal.Find(ctx, t.seg, img.Cursor.Landmarks(), func(l journal.Landmark) bool { return l.Revision <= t.printed })
+		if err != nil && !errors.Is(err, journal.ErrCompacted) {
 			return err
+		}
+		img = journal.NewImage(earlier)
+	}
+	t.cursor, t.waiting = &img.Cursor, img.Batches
+	t.snapshot(img.Snapshot)
+	if err := t.printReported(); err != nil {
+		return err
+	}
+	return t.readThrough(ctx, through)
+}
+
+func (t *tail) readThrough(ctx context.Context, through segment.Position) error {
+	for event, err := range t.cursor.Events(ctx, t.seg, through) {
+		if err != nil {
+			return err
+		}
+		if event.Batch != nil {
+			t.waiting = append(t.waiting, event.Batch)
+		}
+		if err := t.printReported(); err != nil {
+			return err
+		}
+		if event.Snapshot != nil {
+			t.snapshot(event.Snapshot)
 		}
 	}
 	return nil
@@ -86,69 +146,82 @@ func (t *tail) keepFollowing(ctx context.Context) error {
 // step waits for more of the log, and prints it.
 func (t *tail) step(ctx context.Context) error {
 	if t.cursor == nil {
-		img, err := t.loadFrom(ctx, t.seg)
-		if err != nil {
-			return err
-		}
-		return t.start(img)
+		return t.restart(ctx)
 	}
-	if err := t.seg.Wait(ctx, t.cursor.Read); err != nil {
+	patient := ctx
+	if n := len(t.waiting); n > 0 && t.waiting[n-1].Number > t.marked {
+		var cancel context.CancelFunc
+		patient, cancel = context.WithTimeout(ctx, reportPatience)
+		defer cancel()
+	}
+	if err := t.seg.Wait(patient, t.cursor.Read); patient.Err() != nil && ctx.Err() == nil {
+		return t.printUnreported()
+	} else if err != nil {
 		return err
 	}
-	for stored, err := range t.seg.Read(ctx, t.cursor.Read) {
-		if err == nil {
-			err = t.record(stored)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t *tail) record(stored segment.Record) error {
-	r, err := journal.Parse(stored)
+	through, err := t.seg.Tail(ctx)
 	if err != nil {
 		return err
 	}
-	if _, err := t.cursor.Advance(stored.Position, &r); err != nil {
-		return err
-	}
-	if t.noteVersion(); r.Kind != journal.KindUpdates {
-		return nil
-	}
-	return t.batch(&r.Batch)
+	return t.readThrough(ctx, through)
 }
 
-func (t *tail) noteVersion() {
-	switch version := t.cursor.Catalog.Latest().Version; {
-	case version == t.version:
+// snapshot prints what a snapshot shows to have happened: a gap, a rewrite or a migration.
+func (t *tail) snapshot(s *journal.Snapshot) {
+	reached := s.StateRevision()
+	if s.Rewrite {
+		reached--
+	}
+	if reached > t.printed {
+		cli.PrintGap(t.out, t.style, t.printed+1, reached)
+	}
+	if s.Rewrite && s.Revision > t.printed {
+		_ = cli.Entry{Revision: s.Revision, Time: time.Unix(0, s.Time).UTC(), Actor: s.Actor}.Print(t.out, t.style) // it has no arguments
+	}
+
+	switch version := s.Catalog.Latest().Version; {
+	case t.version == 0 || version == t.version || s.StateRevision() < t.printed:
 	case t.json:
 		t.printf(`{"migrated":{"from":%d,"to":%d}}`+"\n", t.version, version)
 	default:
 		t.printf("# Migrated from version %d to %d.\n", t.version, version)
 	}
-	t.version = t.cursor.Catalog.Latest().Version
+	t.printed, t.version = max(t.printed, s.StateRevision()), s.Catalog.Latest().Version
 }
 
-func (t *tail) batch(b *journal.Batch) error {
-	writer, when := t.cursor.Catalog.Find(b.Schema), b.When()
+func (t *tail) printReported() error {
+	for ; len(t.waiting) > 0 && !t.waiting[0].Unreported; t.waiting = t.waiting[1:] {
+		if err := t.print(t.waiting[0]); err != nil {
+			return err
+		}
+		t.printed = max(t.printed, t.waiting[0].End())
+	}
+	return nil
+}
+
+// printUnreported prints, with a mark, the calls that wait. Their revisions hold only
+// if all of them succeed.
+func (t *tail) printUnreported() error {
+	for _, b := range t.waiting {
+		if b.Number <= t.marked {
+			continue
+		}
+		if err := t.print(b); err != nil {
+			return err
+		}
+		t.marked = b.Number
+	}
+	return nil
+}
+
+func (t *tail) print(b *journal.Batch) error {
 	for call := range b.Calls {
 		if call.Revision <= t.printed {
 			continue
 		}
-		style, end := render.Line, "\n"
-		if t.json {
-			style, end = render.JSON, "}\n"
-			t.printf(`{"revision":%d,"time":%q,"update":%s,"args":`, call.Revision, render.Time(when), render.JSONString(string(call.ID)))
-		} else {
-			t.printf("%d  %s  %s", call.Revision, when.Format("2006-01-02T15:04:05.000Z"), render.Name(string(call.ID)))
-		}
-		err := printArgs(t.out, style, writer, call)
-		if t.printf("%s", end); err != nil {
+		if err := printCall(t.out, t.style, t.cursor.Catalog, b, call); err != nil {
 			return err
 		}
-		t.printed = call.Revision
 	}
 	return nil
 }

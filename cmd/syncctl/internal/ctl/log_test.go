@@ -91,7 +91,7 @@ func migrate(t *testing.T, seg segment.Segment) {
 	next.Version++
 	s.Schema = journal.NewSchema(&next)
 	s.Catalog = journal.Catalog{s.Schema}
-	records, err := journal.Split(s.Append(nil), s.Identity, journal.NewID(), 0, seg.MaxRecordSize())
+	records, err := journal.Split(s.Append(nil), journal.Record{Format: s.Format, Identity: s.Identity, Writer: journal.NewID()}, 0, seg.MaxRecordSize())
 	check(t, err)
 	records[0].Link = s.Link
 	_, err = seg.Append(t.Context(), img.Cursor.Read, records[0].Append(nil))

@@ -124,7 +124,7 @@ type slow struct {
 	appends *int
 }
 
-func (slow) MaxRecordSize() int { return journal.Overhead + 20 }
+func (slow) MaxRecordSize() int { return journal.Overhead(2) + 20 }
 
 func (s slow) Append(ctx context.Context, after segment.Position, data []byte) (segment.Position, error) {
 	time.Sleep(time.Second)

@@ -4,9 +4,9 @@ import (
 	"bufio"
 	"fmt"
 
+	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
-	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -18,30 +18,35 @@ func printState(w *bufio.Writer, style render.Style, s *journal.Snapshot) error 
 	return nil
 }
 
-// printArgs prints a call's arguments. Its writer's schema is nil if the log has
-// forgotten it.
-func printArgs(w *bufio.Writer, style render.Style, writer *schema.State, call journal.Call) error {
-	var u *schema.Update
-	if writer != nil {
-		if u = writer.Update(string(call.ID)); u == nil {
+// printCall prints a line of the log.
+func printCall(w *bufio.Writer, style render.Style, catalog journal.Catalog, b *journal.Batch, call journal.Call) error {
+	entry := cli.Entry{
+		Revision: call.Revision, Time: b.When(), Actor: string(call.Actor),
+		Update: string(call.ID), Args: call.Args, Unreported: b.Unreported,
+	}
+	if writer := catalog.Find(b.Schema); writer != nil { // or else the log has forgotten it
+		if entry.Params = render.Params(writer.Update(entry.Update)); entry.Params == nil {
 			return fmt.Errorf("%w: revision %d calls %q, which its writer's schema lacks", segment.ErrCorrupt, call.Revision, call.ID)
 		}
 	}
-	if err := render.Args(w, style, render.Params(u), call.Args); err != nil {
+	if err := entry.Print(w, style); err != nil {
 		return fmt.Errorf("%w: revision %d, a call of %q, does not match its schema: %w", segment.ErrCorrupt, call.Revision, call.ID, err)
 	}
 	return nil
 }
 
-// checkValues checks a savepoint's state and calls against their schemas.
+// checkValues checks a snapshot's state and backlog against their schemas.
 func checkValues(s *journal.Snapshot) error {
-	w := render.Discard()
-	if err := printState(w, render.Line, s); err != nil {
+	if err := printState(render.Discard(), render.Line, s); err != nil {
 		return err
 	}
-	for _, b := range s.Backlog {
+	return checkCalls(render.Discard(), s.Catalog, s.Backlog...)
+}
+
+func checkCalls(discard *bufio.Writer, catalog journal.Catalog, batches ...*journal.Batch) error {
+	for _, b := range batches {
 		for call := range b.Calls {
-			if err := printArgs(w, render.Line, s.Catalog.Find(b.Schema), call); err != nil {
+			if err := printCall(discard, render.Line, catalog, b, call); err != nil {
 				return err
 			}
 		}

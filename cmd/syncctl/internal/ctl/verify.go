@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/syncgen/syncgen/internal/cli"
+	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -50,10 +51,41 @@ func (s *session) verify(ctx context.Context, names []string) error {
 }
 
 func (s *session) verifyOne(ctx context.Context, name string) (summary string, err error) {
-	img, err := s.load(ctx, name)
-	if err != nil {
-		return "", err
+	err = s.with(ctx, name, func(seg segment.Segment, img *journal.Image) error {
+		summary = fmt.Sprintf("revision %s, a snapshot and %s", describeRevision(&img.Cursor), cli.Count(updatesSince(img), "update"))
+		if err := checkValues(img.Savepoint()); err != nil || len(img.Snapshot.Landmarks) == 0 {
+			return err
+		}
+		summary += fmt.Sprint(", with history from revision ", oldestRevision(img))
+		for {
+			if err := verifyHistory(ctx, seg, img.Cursor.Read); !errors.Is(err, segment.ErrTruncated) {
+				return err
+			}
+		}
+	})
+	return summary, err
+}
+
+// verifyHistory checks the log from its oldest snapshot, which a load passes over.
+func verifyHistory(ctx context.Context, seg segment.Segment, through segment.Position) error {
+	oldest, err := journal.Oldest(ctx, seg)
+	if err == nil {
+		err = checkValues(oldest)
 	}
-	summary = fmt.Sprintf("revision %d, a snapshot and %s", img.Cursor.Revision, cli.Count(updatesSince(img), "update"))
-	return summary, about(name, checkValues(img.Savepoint()))
+	if err != nil {
+		return err
+	}
+	c, _ := journal.NewCursor(oldest)
+	discard := render.Discard()
+	for event, err := range c.Events(ctx, seg, through) {
+		if event.Batch != nil {
+			err = checkCalls(discard, c.Catalog, event.Batch)
+		} else if event.Snapshot != nil {
+			err = checkValues(event.Snapshot)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,0 +1,69 @@
+package ctl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// compact asks for a snapshot, since making one takes the state's Go types.
+func (s *session) compact(ctx context.Context, args []string) error {
+	return s.with(ctx, args[0], func(seg segment.Segment, img *journal.Image) error {
+		if updatesSince(img) == 0 {
+			s.printf("the snapshot at revision %d is current\n", img.Cursor.Revision)
+			return nil
+		}
+		request := &journal.Record{Kind: journal.KindRequest, Writer: journal.NewID(), Compact: true}
+		img.Cursor.Address(request)
+		if err := journal.AppendAny(ctx, seg, request); err != nil {
+			return err
+		}
+
+		patient, cancel := context.WithTimeout(ctx, s.wait)
+		defer cancel()
+		snapshot, err := awaitSnapshot(patient, seg, &img.Cursor)
+		switch {
+		case err == nil:
+			s.printf("a writer has made a snapshot at revision %d\n", snapshot.Revision)
+		case patient.Err() != nil && ctx.Err() == nil:
+			return fmt.Errorf("no writer has made a snapshot in %v; the request stays in the log, for the next one that reads it", s.wait)
+		}
+		return err
+	})
+}
+
+// awaitSnapshot follows a log until it has a snapshot that covers all before the cursor.
+func awaitSnapshot(ctx context.Context, seg segment.Segment, c *journal.Cursor) (*journal.Snapshot, error) {
+	for asked := c.Position; c.Base.Position < asked || len(c.Base.Backlog) > 0; {
+		err := seg.Wait(ctx, c.Read)
+		if err == nil {
+			err = readToTail(ctx, seg, c)
+		}
+		if errors.Is(err, segment.ErrTruncated) {
+			var img *journal.Image
+			if img, err = journal.Load(ctx, seg); err == nil {
+				c = &img.Cursor
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return c.Base, nil
+}
+
+func readToTail(ctx context.Context, seg segment.Segment, c *journal.Cursor) error {
+	tail, err := seg.Tail(ctx)
+	if err != nil {
+		return err
+	}
+	for _, err := range c.Events(ctx, seg, tail) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestParse(t *testing.T) {
+	for line, want := range map[string]string{
+		"a -y b":        "[a b] true",
+		"-at -10m - -7": "[- -7] false",
+		"--at=3 a":      "[a] false",
+		"a -- -y --":    "[a -y --] false",
+		"a -x":          "[a -x] false",
+		"-x a":          "flag provided but not defined: -x",
+		"a -at":         "flag needs an argument: -at",
+		"-h":            flag.ErrHelp.Error(),
+	} {
+		set := flag.NewFlagSet("", flag.ContinueOnError)
+		yes := set.Bool("y", false, "")
+		set.Var(new(Moment), "at", "")
+		operands, err := Parse(set, strings.Fields(line), true)
+		got := fmt.Sprint(operands, *yes)
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%s: got %s, want %s", line, got, want)
+		}
+	}
+}
+
+func TestMoment(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		earlier := time.Now().Add(-90 * time.Minute)
+		for text, want := range map[string]Moment{
+			"0": {}, "41": {Revision: 41}, "now": {Now: true},
+			"-1h30m": {Time: earlier}, "90m": {Time: earlier},
+			"1999-12-31T23:30:00+01:00": {Time: earlier}, "1999-12-31 22:30:00": {Time: earlier},
+		} {
+			var got Moment
+			if err := got.Set(text); err != nil || !got.Given || got.Now != want.Now || got.Revision != want.Revision || !got.Time.Equal(want.Time) {
+				t.Errorf("%s: got %#v, %v", text, got, err)
+			}
+		}
+		for _, text := range []string{"", "-3", "noon", "--1m", "+1m", "-0"} {
+			if new(Moment).Set(text) == nil {
+				t.Errorf("%q was accepted", text)
+			}
+		}
+	})
+}
