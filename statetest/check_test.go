@@ -10,6 +10,7 @@ import (
 	"github.com/syncgen/syncgen/examples/sharedmap"
 	"github.com/syncgen/syncgen/internal/test/archive"
 	"github.com/syncgen/syncgen/internal/test/bank"
+	"github.com/syncgen/syncgen/internal/test/depot"
 	"github.com/syncgen/syncgen/internal/test/release/testdata/app/shop"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -22,6 +23,7 @@ func TestSoundStatesPass(t *testing.T) {
 	Check(t, archive.OpenArchive, archive.Archive{}, few)
 	Check(t, leases.OpenGroup, leases.Group{}, few)
 	Check(t, sharedmap.OpenMap[string, int8], sharedmap.Map[string, int8]{}, few)
+	Check(t, depot.OpenDepot, &depot.Depot{Limit: 5}, few)
 	Check(t, shop.OpenShop, shop.Shop{}, few)
 	Check(t, faults.OpenNames, faults.Names{}, few)
 }
@@ -41,11 +43,11 @@ func finds[S any, H runtime.Handle](t *testing.T, open func(context.Context, seg
 
 func TestFaultsAreFoundUnaided(t *testing.T) {
 	finds(t, faults.OpenBank, `Deposit\(`)
-	finds(t, faults.OpenQueue, `\.Add\(.*Retry\(`)
+	finds(t, faults.OpenQueue, `Jobs\[\d\]\.Done is .*Add\(.*Retry\(`)
 	finds(t, faults.OpenConf, `Set\(`)
 	finds(t, faults.OpenBook, `Load\(.*\*arg2 = `)
-	finds(t, faults.OpenBoard, `the initial state is .*Rank\(`)
-	finds(t, faults.OpenShift, `Start\(.*Describe\(`)
+	finds(t, faults.OpenBoard, `Ranked\[.*the initial state is .*Rank\(`)
+	finds(t, faults.OpenShift, `Notes\[\d\] is .*IST.*Start\(.*Describe\(`)
 }
 
 func TestUsersArgumentsAreTried(t *testing.T) {

@@ -3,6 +3,7 @@ package statetest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -266,6 +267,13 @@ func (c *checker) shrink(ctx context.Context, s script, fault error) (script, er
 				i += n
 			}
 		}
+	}
+	// A fault that comes by chance may show in several ways, of which a path says most.
+	for range 30 {
+		if _, ok := errors.AsType[differenceError](fault); ok {
+			break
+		}
+		adopt(s)
 	}
 	return s, fault
 }

@@ -231,12 +231,14 @@ func (s *source) unmarshalled(t render.Type) [][]byte {
 	if known || t.Go == nil {
 		return pool
 	}
+	picky := t.Converted()
 	switch reflect.New(t.Go).Interface().(type) {
 	case encoding.TextUnmarshaler, encoding.BinaryUnmarshaler, json.Unmarshaler, **time.Location:
-		for _, text := range texts {
-			if v, err := render.ParseWord(t, text); err == nil && t.Shape.Kind != schema.Time && s.decodes(v) {
-				pool = append(pool, v.Data)
-			}
+		picky = t.Shape.Kind != schema.Time
+	}
+	for i := 0; picky && i < len(texts); i++ {
+		if v, err := render.ParseWord(t, texts[i]); err == nil && s.decodes(v) {
+			pool = append(pool, v.Data)
 		}
 	}
 	s.parsed[t.Go] = pool

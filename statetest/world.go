@@ -101,13 +101,13 @@ func (w *world) take(ctx context.Context, s step) error {
 		err = w.transact(ctx, s)
 	}
 	synctest.Wait()
+	if err == nil {
+		err = w.compare(s.handle)
+	}
 	if complaint := w.log.first(); complaint != "" {
-		return fmt.Errorf("the runtime logged an error: %s", complaint)
+		err = errors.Join(err, fmt.Errorf("the runtime logged an error: %s", complaint))
 	}
-	if err != nil {
-		return err
-	}
-	return w.compare(s.handle)
+	return err
 }
 
 // finish checks what every handle has come to, and what a new one makes of the log.
@@ -126,6 +126,8 @@ func (w *world) compare(i int) error {
 	switch {
 	case h.Err() != nil:
 		return fmt.Errorf("%s has failed: %w", name, h.Err())
+	case h.Stats().Divergences > 0:
+		return fmt.Errorf("%s has found its copy to be wrong", name)
 	case h.Revision() < w.revision:
 		return nil
 	case h.Revision() > w.revision:
@@ -135,10 +137,7 @@ func (w *world) compare(i int) error {
 	if err != nil {
 		return fmt.Errorf("the copy of %s cannot be stored: %w", name, err)
 	}
-	for d := range render.Diff(w.expected, h.Value(data)) {
-		return fmt.Errorf("%s is %s in the copy of %s, but %s in the plain struct", d.Path, describeValue(d.New), name, describeValue(d.Old))
-	}
-	return nil
+	return w.difference(data, "the copy of "+name)
 }
 
 func describeValue(v *render.Value) string {
@@ -179,6 +178,7 @@ func (w *world) perform(state inspect.Plain, calls []invoke.Call) (out invoke.Ou
 // follow makes on the plain struct the calls that a handle has just made, and
 // returns the outcome there.
 func (w *world) follow(s step, got error) (want invoke.Outcome, err error) {
+	before := w.expected
 	if got != nil {
 		want = w.rehearse(w.plain, s.calls)
 	} else {
@@ -192,7 +192,40 @@ func (w *world) follow(s step, got error) (want invoke.Outcome, err error) {
 	case got != nil:
 		return want, nil
 	}
-	return want, w.encodePlain()
+	if err := w.encodePlain(); err != nil {
+		return want, err
+	}
+	return want, w.compareRestored(before, s)
+}
+
+// compareRestored makes the calls again on a state that is read back from its stored
+// form. A handle may never get to show what differs, since it stops at a divergence.
+func (w *world) compareRestored(before render.Value, s step) error {
+	restored, err := w.plain.Decode(before.Data)
+	if err != nil {
+		return fmt.Errorf("the plain struct does not read back: %w", err)
+	}
+	var data []byte
+	if err = w.perform(restored, s.calls).Err; err == nil {
+		data, err = restored.Encoded()
+	}
+	if err != nil {
+		return fmt.Errorf("%s succeeds on the plain struct, but fails on a copy from a snapshot: %w", s, err)
+	}
+	return w.difference(data, "a copy from a snapshot")
+}
+
+// A differenceError is a fault that names a path.
+type differenceError string
+
+func (e differenceError) Error() string { return string(e) }
+
+// difference describes the first place at which a copy differs from the plain struct.
+func (w *world) difference(state []byte, whose string) error {
+	for d := range render.Diff(w.expected, w.checker.subject.Value(state)) {
+		return differenceError(fmt.Sprintf("%s is %s in %s, but %s in the plain struct", d.Path, describeValue(d.New), whose, describeValue(d.Old)))
+	}
+	return nil
 }
 
 func (w *world) call(ctx context.Context, s step) error {
@@ -242,7 +275,10 @@ func (w *world) read(ctx context.Context, s step) error {
 	if err != nil {
 		return fmt.Errorf("the plain struct cannot be copied: %w", err)
 	}
-	stored, got, want := w.expected, h.Call(ctx, s.calls[0]), w.perform(w.plain, s.calls)
+	stored, got, want := w.expected, h.Call(ctx, s.calls[0]), w.rehearse(before, s.calls)
+	if want.Err == nil { // a panic could leave a mutex held
+		want = w.perform(w.plain, s.calls)
+	}
 	if err := w.encodePlain(); err != nil {
 		return err
 	}

@@ -47,9 +47,6 @@ func NewProgram(state reflect.Type) *Program {
 
 // Type pairs a shape with the Go type that is stored in it.
 func (p *Program) Type(shape *schema.Type, t reflect.Type) Type {
-	if t != nil && !fits(shape, t) {
-		t = nil // it is stored through another type
-	}
 	return Type{shape, t, p}
 }
 
@@ -98,10 +95,15 @@ func (p *Program) lookup(t reflect.Type) *goType {
 			}
 		}
 	}
+	if t.Kind() == reflect.Interface {
+		g.fields = wire.CasesOf(p.state, t)
+	}
 	return g
 }
 
-// fits reports whether the parts of t correspond to those of shape.
+// Converted reports whether the Go type is known, and is stored as another kind of type.
+func (t Type) Converted() bool { return t.Go != nil && !fits(t.Shape, t.Go) }
+
 func fits(shape *schema.Type, t reflect.Type) bool {
 	kind := t.Kind()
 	switch shape.Kind {
@@ -156,7 +158,7 @@ func (t Type) Case(name string) Type {
 }
 
 func (t Type) part(shape *schema.Type, of func(reflect.Type) reflect.Type) Type {
-	if t.Go == nil || shape == nil {
+	if t.Go == nil || shape == nil || t.Converted() {
 		return Type{Shape: shape, program: t.program}
 	}
 	return t.program.Type(shape, of(t.Go))
