@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"fmt"
+	"iter"
 	"reflect"
 	"time"
 
@@ -21,6 +22,9 @@ func init() {
 }
 
 func (s *Synchronizer[S]) untyped() inspect.Handle { return untyped[S]{s, s.schema} }
+
+// FromRuntime implements [inspect.RuntimeError].
+func (*stateError) FromRuntime() {}
 
 // untyped implements [inspect.Handle]. Its methods are the runtime's own, even
 // where a wrapper has a mutator of the same name.
@@ -50,6 +54,60 @@ func (h untyped[S]) Describe() inspect.Description {
 func (h untyped[S]) Encoded() (data []byte, err error) {
 	h.View(func(state *S) { data, err = plain[S]{state, h.generated}.Encoded() })
 	return data, err
+}
+
+func (h untyped[S]) Current(ctx context.Context) (state []byte, revision uint64, err error) {
+	next, stop := iter.Pull2(h.Watch(ctx)) // its first change is the whole state
+	defer stop()
+	first, err, _ := next()
+	if err == nil {
+		state, err = plain[S]{first.State, h.generated}.Encoded()
+	}
+	return state, first.Revision, err
+}
+
+func (h untyped[S]) EncodedAt(ctx context.Context, revision uint64) ([]byte, error) {
+	state, err := h.StateAt(ctx, revision)
+	if err != nil {
+		return nil, err
+	}
+	return plain[S]{&state, h.generated}.Encoded()
+}
+
+func (h untyped[S]) History(ctx context.Context, after uint64) iter.Seq2[inspect.Change, error] {
+	return func(yield func(inspect.Change, error) bool) {
+		for c, err := range h.Changes(ctx, after) {
+			change := inspect.Change{Revision: c.Revision, Time: c.Time, Actor: c.Actor}
+			if c.Update != nil {
+				change.Update = c.Update.UpdateID()
+				change.Args, err = h.Encode(c.Update)
+			}
+			if !yield(change, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (h untyped[S]) Replace(ctx context.Context, fn func(current []byte) ([]byte, error)) error {
+	return h.Rewrite(ctx, func(state *S) error {
+		data, err := plain[S]{state, h.generated}.Encoded()
+		if err == nil {
+			data, err = fn(data)
+		}
+		if err != nil {
+			return err
+		}
+		return wire.DecodeState(data, state, h.generated.Decode)
+	})
+}
+
+func (h untyped[S]) Normalize(data []byte) ([]byte, error) {
+	state := new(S)
+	if err := wire.DecodeState(data, state, h.generated.Decode); err != nil {
+		return nil, err
+	}
+	return plain[S]{state, h.generated}.Encoded()
 }
 
 func (h untyped[S]) Copy() (p inspect.Plain, err error) {

@@ -4,6 +4,7 @@ package inspect
 
 import (
 	"context"
+	"iter"
 	"reflect"
 	"time"
 
@@ -19,6 +20,7 @@ type Handle interface {
 	Refresh(ctx context.Context) error
 	Compact(ctx context.Context) error
 	Revision() uint64
+	RevisionAt(ctx context.Context, t time.Time) (uint64, error)
 	Err() error
 	Close() error
 	// Figures returns the runtime.Stats, a type that this package cannot import.
@@ -29,6 +31,16 @@ type Handle interface {
 
 	// Encoded returns the local state.
 	Encoded() ([]byte, error)
+	// Current returns the local state with its revision.
+	Current(ctx context.Context) (state []byte, revision uint64, err error)
+	// EncodedAt is StateAt.
+	EncodedAt(ctx context.Context, revision uint64) ([]byte, error)
+	// History is Changes.
+	History(ctx context.Context, after uint64) iter.Seq2[Change, error]
+	// Replace is Rewrite.
+	Replace(ctx context.Context, fn func(current []byte) ([]byte, error)) error
+	// Normalize decodes a state and encodes it again.
+	Normalize(state []byte) ([]byte, error)
 	// Copy returns a copy of the local state that belongs to no handle.
 	Copy() (Plain, error)
 	// Follow calls changed now and whenever the local state may have changed. It
@@ -44,8 +56,23 @@ type Handle interface {
 	Transact(ctx context.Context, updates []Update, result error) error
 }
 
+// A RuntimeError is an error of the runtime or the store, as opposed to a mutator's own.
+type RuntimeError interface {
+	error
+	FromRuntime()
+}
+
 // An Update is a runtime.Update. Its struct has a field for each argument.
 type Update interface{ UpdateID() string }
+
+// A Change is a runtime.Change. Its Update is an id, and is empty for a rewrite.
+type Change struct {
+	Revision uint64
+	Time     time.Time
+	Actor    string
+	Update   string
+	Args     []byte
+}
 
 // A Plain is a state on its own, as a program without syncgen would have it.
 type Plain interface {
