@@ -33,7 +33,7 @@ func (l *log) appendAny(ctx context.Context, data []byte) (segment.Position, err
 			return 0, remote.ErrLost
 		}
 		retry.Expect(ctx, len(data))
-		if resp, err = l.driver.commit(ctx, l.fill(claim{slot, key(resp, 1)}, data)); err != nil {
+		if resp, err = l.driver.commit(ctx, l.fill(claim{slot, key(resp, 1)}, data, 0)); err != nil {
 			return 0, err
 		}
 		if resp.Succeeded {
@@ -43,11 +43,12 @@ func (l *log) appendAny(ctx context.Context, data []byte) (segment.Position, err
 	}
 }
 
-// fill puts a record in a slot, and moves the slot's occupant to its place.
-func (l *log) fill(c claim, data []byte) txn {
+// fill puts a record in a slot, and moves the slot's occupant to its place. The
+// head must exist, and have changed no earlier than the revision seen.
+func (l *log) fill(c claim, data []byte, seen int64) txn {
 	head := l.layout.head()
 	t := txn{
-		when: []clientv3.Cmp{exists(head), unchanged(c.slot, c.occupant)},
+		when: []clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(head), ">", max(seen-1, 0)), unchanged(c.slot, c.occupant)},
 		then: append(l.put(c.slot, data), clientv3.OpPut(head, "")),
 	}
 	if c.occupant != nil {
@@ -67,9 +68,8 @@ func (l *log) Exchange(ctx context.Context, after segment.Position, data []byte)
 	}
 	for {
 		seen, next := l.revision.Load(), l.layout.slot(rand.IntN(exchangeSlots))
-		t := l.fill(*c, data)
+		t := l.fill(*c, data, seen)
 		writes := len(t.then)
-		t.when = append(t.when, clientv3.Compare(clientv3.ModRevision(head), ">", seen-1))
 		t.then = append(t.then, l.indexOps(after, through, exchangeRecords)...)
 		t.otherwise = []clientv3.Op{clientv3.OpGet(head), clientv3.OpGet(next)}
 		resp, err := l.driver.commit(ctx, t)
