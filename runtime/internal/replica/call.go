@@ -13,6 +13,9 @@ type call[S any] struct {
 	update  Update
 	args    []byte
 	at      Stamp
+	// decided says that the call is known to have succeeded. A value that it leaves
+	// unfit to be stored is then for a snapshot to report.
+	decided bool
 	// captured restores the call's footprint, if that depends on the state.
 	captured func(c *wire.Cloner, dst, src *S)
 }
@@ -41,7 +44,7 @@ func (c *call[S]) run(p *Program[S], u Update, state *S, body Body[S]) (r Result
 		return Result{Err: err, Refused: true}
 	}
 	if settle != nil {
-		if err := settle(); err != nil {
+		if err := settle(); err != nil && !c.decided {
 			return Result{Err: fmt.Errorf("cannot store what %s wrote: %w", c.mutator.ID, err)}
 		}
 	}

@@ -114,7 +114,7 @@ func (r *replayer[S]) run(b *journal.Batch, logged journal.Call, own, knownFaile
 		body = r.expected.bodies[logged.Index]
 	}
 	c.floor = len(c.ran)
-	result := c.run(call[S]{mutator: m, update: u, args: logged.Args, at: Stamp{b.When(), logged.Revision}}, body)
+	result := c.run(call[S]{mutator: m, update: u, args: logged.Args, at: Stamp{b.When(), logged.Revision}, decided: !b.Unreported && !knownFailed}, body)
 
 	why := result.cause()
 	switch {
