@@ -112,6 +112,9 @@ func (w *Writer) Saw(r *journal.Record, e journal.Event, now time.Time) {
 	}
 }
 
+// Skipped notes that the cursor has jumped over other writers' batches.
+func (w *Writer) Skipped() { w.rivalry.met = true }
+
 // CaughtUp notes that the cursor has read all that the store offered.
 func (w *Writer) CaughtUp(now time.Time) { w.line.caughtUp(w.cursor, now) }
 

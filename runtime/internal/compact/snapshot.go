@@ -143,7 +143,9 @@ func (w *snapshotWriter[S]) checkChain() error {
 	return w.persist(func(ctx context.Context) error {
 		for _, err := range cursor.Events(ctx, w.session.Log, w.job.Position) {
 			if errors.Is(err, segment.ErrTruncated) {
-				return nil // Whoever compacted has checked.
+				// Whoever compacted has checked up to its snapshot, and a load checks the rest.
+				_, err = journal.Load(ctx, w.session.Log)
+				return err
 			} else if err != nil {
 				return err
 			}

@@ -266,6 +266,9 @@ func (r *Reader[S]) reload() error {
 	if err := img.Cursor.Continues(&r.Cursor); err != nil {
 		return err
 	}
+	if img.Cursor.Mark() > r.Cursor.Mark() {
+		r.Writer.Skipped()
+	}
 	if _, done := r.Replica.Results(); !done && r.Writer.Covered(img.Snapshot) {
 		if img, err = r.reachBack(img); err != nil {
 			return err
