@@ -20,15 +20,14 @@ var again = session.Result{Again: true}
 // serveCalls makes one attempt at the requests that are no tasks. A writer in company
 // sends its mutator calls as an ordered record, and serves the rest in every other round.
 func (d *driver[S]) serveCalls() session.Result {
-	inCompany := d.Writer.Ordered() && d.Replica.Level() && d.Replica.Divergences() == 0 &&
-		!d.Replica.Verdict().MustRecord && !d.compactor.OwesBeforeWriting() && d.refusesWrites(nil) == nil
+	inCompany := d.Writer.Ordered() && d.mayOrder()
 	if !d.Writer.InCompany() {
 		d.Replica.Draft.EndRehearsal()
 	}
 	var some, others bool
 	for _, r := range d.callers.batch {
 		if r.Work.task == nil && r.Open() {
-			some, others = some || inCompany && orderable(r), others || mayWrite(r) && !orderable(r)
+			some, others = some || inCompany && orderable(r), others || needsCondition(r)
 		}
 	}
 	if d.orderedLast = some && (!others || !d.orderedLast); d.orderedLast {

@@ -94,7 +94,7 @@ func (d *driver[S]) Round(batch []*request[S]) {
 		d.Withdraw()
 		return
 	}
-	if !d.Prompt() && !d.Pause(slices.ContainsFunc(batch, mayWrite), &d.callers) {
+	if !d.Prompt() && !d.Pause(slices.ContainsFunc(batch, mayWrite), d.mayOrder() && !slices.ContainsFunc(batch, needsCondition), &d.callers) {
 		return
 	}
 
@@ -135,6 +135,7 @@ func mayWrite[S any](r *request[S]) bool { return r.Work.call != nil || r.Work.t
 // endRound cleans up after a round, however it ended.
 func (d *driver[S]) endRound() {
 	d.Replica.Draft.Discard()
+	d.Replica.Expect(0, 0, nil)
 	clear(d.callers.writers)
 	clear(d.bodies)
 	d.callers, d.bodies = callers[S]{writers: d.callers.writers[:0]}, d.bodies[:0]

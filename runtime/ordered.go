@@ -20,6 +20,15 @@ func orderable[S any](r *request[S]) bool {
 	return w.call != nil && !w.exact && w.rehearsals < maxRehearsals && (w.origin == nil || w.origin.key == "")
 }
 
+func needsCondition[S any](r *request[S]) bool { return mayWrite(r) && !orderable(r) }
+
+// mayOrder reports whether the handle is fit to send ordered records. One that has ever
+// diverged is not: another process may report its calls first, and its version must win.
+func (d *driver[S]) mayOrder() bool {
+	return d.Replica.Level() && d.Replica.Divergences() == 0 && !d.Replica.Verdict().MustRecord &&
+		!d.compactor.OwesBeforeWriting() && d.refusesWrites(nil) == nil
+}
+
 var errResultsGone = errors.New("the call is in the log, but its results were compacted away")
 
 // serveOrdered tries mutator calls on the rehearsal copy, appends those that succeed

@@ -50,13 +50,13 @@ func (c *Cursor) Events(ctx context.Context, seg segment.Segment, through segmen
 	}
 }
 
-// Extend moves the image through a position, and keeps its snapshot.
+// Extend moves the image through a position, and keeps its snapshot unless an origin comes.
 func (img *Image) Extend(ctx context.Context, seg segment.Segment, through segment.Position) error {
 	for e, err := range img.Cursor.Events(ctx, seg, through) {
 		if err != nil {
 			return err
 		}
-		img.add(e)
+		img.Add(e)
 	}
 	return nil
 }
@@ -163,7 +163,9 @@ func loadAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, revi
 		if err != nil {
 			return nil, err
 		}
-		if img.add(e); e.Snapshot != nil && e.Snapshot.Revision <= revision {
+		if e.Snapshot == nil {
+			img.Add(e)
+		} else if e.Snapshot.Revision <= revision {
 			img.Snapshot, img.spare = e.Snapshot, nil
 			img.Batches = slices.DeleteFunc(img.Batches, func(b *Batch) bool { return !b.Unreported && b.End() <= e.Snapshot.Revision })
 		}

@@ -21,9 +21,11 @@ func NewImage(s *Snapshot) *Image {
 	return img
 }
 
-// add takes in what a record after the image has brought.
-func (img *Image) add(e Event) {
+// Add takes in what the record that the cursor has just passed has brought.
+func (img *Image) Add(e Event) {
 	switch {
+	case e.Snapshot != nil && e.Snapshot.Origin:
+		img.Snapshot, img.Batches, img.spare = e.Snapshot, nil, nil
 	case e.Batch != nil:
 		img.Batches = append(img.Batches, e.Batch)
 	case e.Spare != nil:

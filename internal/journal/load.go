@@ -214,7 +214,7 @@ func (l *loader) image() (*Image, error) {
 		if err != nil {
 			return nil, &BreakError{Before: img, err: err}
 		}
-		img.add(event)
+		img.Add(event)
 	}
 	c.Read, c.readChecksum, c.parts = l.read, l.readChecksum, l.parts
 	c.parts.prune(s.Position, c.Position)

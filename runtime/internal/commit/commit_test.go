@@ -57,7 +57,7 @@ func (d *dialogue) interpret(words []string) []string {
 		d.sent = step.Data
 		return d.show(step)
 	case "await":
-		return d.show(d.writer.Await(d.now, false))
+		return d.show(d.writer.Await(d.now, !slices.Contains(words, "transaction"), false))
 	case "ok", "landed", "conflict", "rejected", "closed", "reset":
 		a := Answer{Err: answers[words[0]], Moved: d.moved}
 		if words[0] == "landed" {

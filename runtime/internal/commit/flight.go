@@ -46,8 +46,8 @@ func (w *Writer) Commit(now time.Time, p Proposal) Step {
 	if r.Kind != journal.KindOrigin {
 		w.Sign(r)
 	}
-	if w.orderedSeq = 0; r.Kind == journal.KindOrdered {
-		r.Basis, w.orderedSeq = w.cursor.Basis(), r.Seq
+	if r.Kind == journal.KindOrdered {
+		r.Basis = w.cursor.Basis()
 	} else {
 		r.Link.Checksum = w.cursor.Checksum
 	}
@@ -62,12 +62,6 @@ func (w *Writer) Commit(now time.Time, p Proposal) Step {
 // Abandon ends a commit in place of the step that would have raised a doubt.
 func (w *Writer) Abandon() Step { return w.done(Abandoned, nil) }
 
-// Covered reports whether a snapshot has swallowed the writer's latest ordered record,
-// so that its results can be had only from an earlier one.
-func (w *Writer) Covered(s *journal.Snapshot) bool {
-	return w.orderedSeq != 0 && s.Writers.Outcome(w.id, w.orderedSeq, 0) == journal.Landed
-}
-
 // send sends a record of which no copy is under way. Records that change no state
 // take a conditional record's position but leave it good, so it may be sent again.
 func (w *Writer) send(now time.Time, a Answer) Step {
@@ -75,7 +69,7 @@ func (w *Writer) send(now time.Time, a Answer) Step {
 	switch {
 	case a.Err != nil || a.Moved:
 		return w.done(Retry, a.Err)
-	case w.heldBack(now) > 0:
+	case w.heldBack(now, f.record.Kind == journal.KindOrdered) > 0:
 		w.rivalry.giveWay(now)
 		return w.done(Retry, nil)
 	}

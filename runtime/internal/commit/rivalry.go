@@ -50,6 +50,8 @@ type streak struct {
 	fastest       time.Duration // and the fastest
 	rested        bool          // it has backed off since the last loss
 	stubborn      bool          // what lost cannot be sent as an ordered record
+	// yieldsThrough is how far it had read when a turn first held it back.
+	yieldsThrough segment.Position
 
 	// asked is the duration of its last request for a turn, which was appended at
 	// askedAt, and asking that of the one being sent.

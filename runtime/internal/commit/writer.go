@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -28,9 +29,8 @@ type Writer struct {
 	rivalry rivalry
 	// owesReceipt says that the last record that it has sent is an ordered one.
 	owesReceipt bool
-	// orderedSeq is set if its last commit was of an ordered record, and lastOrdered
-	// is the number of the last such that has counted.
-	orderedSeq, lastOrdered uint64
+	// lastOrdered is the number of its last ordered record that has counted.
+	lastOrdered uint64
 
 	// then takes the answer to the step under way, and resume goes on after a
 	// request for a turn.
@@ -139,13 +139,17 @@ func (w *Writer) GiveWay(now time.Time) { w.rivalry.giveWay(now) }
 func (w *Writer) Outrun(now time.Time) { w.rivalry.lose(now, now, false) }
 
 // Await begins one of the waits on the way to the next attempt, or returns [Ready].
-// blocked says that another binary's calls are yet to be reported.
-func (w *Writer) Await(now time.Time, blocked bool) Step {
+// orderable says that its calls can be ordered, and blocked that another binary's are
+// yet to be reported.
+func (w *Writer) Await(now time.Time, orderable, blocked bool) Step {
 	r := &w.rivalry
-	if left := w.heldBack(now); left > 0 || blocked {
+	if left := w.heldBack(now, orderable); left > 0 || blocked {
 		r.giveWay(now)
 		if w.pause = nextLook(now.Sub(r.since)); left > 0 {
 			w.pause = min(left, nextLook(now.Sub(w.line.headSince)))
+		}
+		if orderable && w.Ordered() && !blocked {
+			return w.sleepAndLook(now, Answer{})
 		}
 		return w.askForTurn(now, Answer{}, (*Writer).sleepAndLook)
 	}
@@ -184,12 +188,20 @@ func (w *Writer) look(_ time.Time, a Answer) Step {
 	return w.step(Step{Op: Read}, func(w *Writer, _ time.Time, a Answer) Step { return w.done(Retry, a.Err) })
 }
 
-// heldBack returns how much longer the writer must wait for another's turn.
-func (w *Writer) heldBack(now time.Time) time.Duration {
-	if first, left := w.line.first(w.cursor, now); first.Writer != w.id {
-		return left
+// heldBack returns how much longer the writer must wait for another's turn. Ordered
+// calls wait only for the requests that were open when they began to, and so need no turn
+// of their own. If they asked for one, a line once formed would never end.
+func (w *Writer) heldBack(now time.Time, orderable bool) time.Duration {
+	first, left := w.line.first(w.cursor, now)
+	if left == 0 || first.Writer == w.id {
+		return 0
 	}
-	return 0
+	r := &w.rivalry
+	r.meetings, r.yieldsThrough = max(r.meetings, company), cmp.Or(r.yieldsThrough, w.cursor.Read)
+	if orderable && w.Ordered() && first.Position > r.yieldsThrough {
+		return 0
+	}
+	return left
 }
 
 // askForTurn appends a request if it is time to, reads the log through it, and resumes.

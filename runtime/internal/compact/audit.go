@@ -10,8 +10,12 @@ import (
 )
 
 // A snapshot up to this size is audited before the read that found it returns. A
-// larger one would hold up writes, so it is audited in the background.
-const maxInlineAudit = 1 << 20
+// larger one would hold up writes, so it is audited in the background. Among writers in
+// company, who would all be held up at once, that begins sooner.
+const (
+	maxInlineAudit     = 1 << 20
+	maxInlineInCompany = 64 << 10
+)
 
 // audit compares the committed copy with what another process's snapshot leads to.
 // This finds what digests are too cheap to. If they differ the snapshot wins: it is
@@ -31,7 +35,7 @@ func (c *Compactor[S]) audit(snapshot *journal.Snapshot) {
 		}
 		return c.compare(state, img)
 	}
-	if snapshot.Size <= maxInlineAudit {
+	if snapshot.Size <= maxInlineInCompany || snapshot.Size <= maxInlineAudit && !s.Writer.Ordered() {
 		c.conclude(snapshot, compare(s.Ctx, state))
 		return
 	}

@@ -113,7 +113,7 @@ func (c *Compactor[S]) Log() Log {
 	cursor := &c.session.Cursor
 	return Log{
 		Updates: cursor.Head() - cursor.Base.StateRevision(), Bytes: cursor.Totals.Bytes - cursor.Base.Totals.Bytes,
-		SnapshotBytes: uint64(cursor.Base.Size), ReplayTime: c.session.ReplayTime, Count: c.count,
+		SnapshotBytes: uint64(cursor.Base.Size), ReplayTime: c.session.Replay.Total, Count: c.count,
 	}
 }
 
@@ -284,7 +284,7 @@ func (c *Compactor[S]) begin(truncate, urgent bool) *Job {
 
 	// Another handle may have written this very snapshot, and not have truncated.
 	if base.Position != job.Position || base.Origin || base.Schema.ID != s.Program.Schema.ID ||
-		len(base.Landmarks) > len(w.head.Landmarks) || s.Cursor.Since.Requested || c.owed&atOnce != 0 {
+		base.Retention > 0 && len(base.Landmarks) > len(w.head.Landmarks) || s.Cursor.Since.Requested || c.owed&atOnce != 0 {
 		c.attempt = journal.NewID()
 		w.like = journal.Record{Writer: c.attempt}
 		s.Cursor.Address(&w.like)

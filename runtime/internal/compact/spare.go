@@ -18,9 +18,9 @@ func (c *Compactor[S]) LeaveSpare() {
 		return
 	}
 	// It is appended on a condition, so that it is the latest state or takes no room.
-	const tries = 3
+	const tries = 2
 	for range tries {
-		if len(s.Cursor.Pending) > 0 && s.CatchUp() != nil || !needed() {
+		if (len(s.Cursor.Pending) > 0 || s.Writer.InCompany()) && s.CatchUp() != nil || !needed() {
 			return
 		}
 		state, _ := s.Replica.Committed()

@@ -87,7 +87,7 @@ func take(d *Digester[state], before, after *state, footprint keys) []byte {
 // The bytes are part of the stored format.
 func TestDigestIsStable(t *testing.T) {
 	d, _ := newDigester(false)
-	const want = "WANT"
+	const want = "00b6e57d62377bc79ee737eccec5332844faad235c7ff0fa6dfed68b17a16a6b37"
 	if got := hex.EncodeToString(take(d, sized(3), changed(sized(3), func(*state) {}), nil)); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

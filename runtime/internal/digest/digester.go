@@ -37,6 +37,7 @@ type Digester[S any] struct {
 	// These describe the latest batch.
 	modes         []mode
 	before, after sum
+	afterSketch   []byte // or its beginning
 	// beforeIsWhole says that before is the sum of all of the committed copy.
 	beforeIsWhole bool
 
@@ -135,6 +136,7 @@ func (d *Digester[S]) measure(before, after *S, calls Footprints[S], limit int) 
 	if err != nil {
 		return -1
 	}
+	d.afterSketch = append(d.afterSketch[:0], encoded[:min(len(encoded), cheapWrite)]...)
 	if d.after = d.summer.sum(d.after[:0], encoded, false); len(encoded) > cheapField || !all(d.usual, whole) {
 		for i, size := range fieldSizes(encoded) {
 			if d.modes[i] == whole && size > cheapField {
@@ -186,7 +188,11 @@ func (d *Digester[S]) Repeats(committed *S, calls Footprints[S]) bool {
 	if err != nil {
 		return false
 	}
-	d.before = d.summer.sum(d.before[:0], encoded, false)
+	if len(encoded) < cheapWrite && slices.Equal(encoded, d.afterSketch) {
+		d.before = append(d.before[:0], d.after...)
+	} else {
+		d.before = d.summer.sum(d.before[:0], encoded, false)
+	}
 	same := slices.Equal(d.before, d.after)
 	d.beforeIsWhole = same && all(d.modes, whole)
 	return same

@@ -1,9 +1,7 @@
 package digest
 
 import (
-	"cmp"
 	"hash/crc32"
-	"slices"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/runtime/wire"
@@ -93,8 +91,17 @@ func (s *summer) sum(dst sum, encoded []byte, exact bool) sum {
 		s.item(&in, at, exact)
 	}
 	s.stack = s.stack[:0]
-	dst = slices.DeleteFunc(s.terms, func(t term) bool { return t.value == 0 })
-	slices.SortFunc(dst, func(a, b term) int { return cmp.Compare(a.id, b.id) })
+	dst = s.terms[:0]
+	for _, t := range s.terms { // an insertion sort, since there are few
+		if t.value == 0 {
+			continue
+		}
+		i := len(dst)
+		for dst = dst[:i+1]; i > 0 && dst[i-1].id > t.id; i-- {
+			dst[i] = dst[i-1]
+		}
+		dst[i] = t
+	}
 	return dst
 }
 
@@ -132,8 +139,16 @@ func (s *summer) item(in *cbor.Reader, at place, exact bool) {
 // hashItem reads an item and returns its bytes as a number, or their checksum if
 // there are more than eight.
 func hashItem(in *cbor.Reader) (n uint64) {
-	raw := in.Raw()
-	if len(raw) > 8 {
+	raw := in.Rest()
+	switch major, _ := in.Peek(); major {
+	case cbor.Uint, cbor.Negative:
+		in.Head(major)
+	case cbor.Text, cbor.Bytes:
+		in.Bytes()
+	default:
+		in.Raw()
+	}
+	if raw = raw[:len(raw)-len(in.Rest())]; len(raw) > 8 {
 		return uint64(crc32.Checksum(raw, castagnoli))
 	}
 	for _, b := range raw {

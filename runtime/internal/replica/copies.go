@@ -13,7 +13,8 @@ type copies[S any] struct {
 	// digests is nil for the rehearsal, which is never checked.
 	digests *digest.Digester[S]
 	// stale is told of mutators whose rollback has left a trace.
-	stale func(ids []string)
+	stale     func(ids []string)
+	stopwatch Stopwatch
 
 	working *S // made at the first call
 	tangled bool
@@ -215,7 +216,7 @@ func (c *copies[S]) measure(fn func(before, after *S)) {
 func (c *copies[S]) commit(revision uint64) (repeated bool) {
 	v := c.view
 	v.lock()
-	err := c.ran.rerun(c.program, &c.decoder, v.state)
+	err := c.timedRerun(v.state)
 	if repeated = err == nil && c.digests.Repeats(v.state, &c.ran); !repeated {
 		v.state, c.working = c.working, v.state
 	}
@@ -227,6 +228,14 @@ func (c *copies[S]) commit(revision uint64) (repeated bool) {
 		c.working = nil
 	}
 	return repeated
+}
+
+func (c *copies[S]) timedRerun(state *S) error {
+	if c.stopwatch != nil {
+		c.stopwatch.Start()
+		defer c.stopwatch.Stop()
+	}
+	return c.ran.rerun(c.program, &c.decoder, state)
 }
 
 // mend makes a large working copy agree with the committed one in the footprints of

@@ -46,7 +46,7 @@ type expected[S any] struct {
 }
 
 func (e *expected[S]) matches(b *journal.Batch) bool {
-	return b.Writer == e.writer && b.Seq == e.seq && b.Writer != 0
+	return b.Writer == e.writer && b.Seq == e.seq && b.Writer != 0 && !e.done
 }
 
 // replay runs a batch on the working copy and measures it. If b is unreported, it

@@ -26,6 +26,14 @@ type Config struct {
 	// Publish, if set, is told of each batch that the committed copy has taken in,
 	// with its outcome. A nil batch means that the copy has been replaced.
 	Publish func(b *journal.Batch)
+	// Stopwatch, if set, is running while calls run on the committed copy.
+	Stopwatch Stopwatch
+}
+
+// A Stopwatch lets the replica's owner time some of its work.
+type Stopwatch interface {
+	Start()
+	Stop()
 }
 
 // A Replica follows a cursor with typed copies. Apart from View, it belongs to one
@@ -60,7 +68,7 @@ type Replica[S any] struct {
 // and never moves it.
 func New[S any](p *Program[S], cursor *journal.Cursor, config Config) *Replica[S] {
 	r := &Replica[S]{View: &View[S]{program: p}, config: config, cursor: cursor}
-	r.copies = copies[S]{program: p, view: r.View, trust: newTrust(), stale: r.reportStale}
+	r.copies = copies[S]{program: p, view: r.View, trust: newTrust(), stale: r.reportStale, stopwatch: config.Stopwatch}
 	r.replayer = replayer[S]{
 		config: &r.config, cursor: cursor, copies: &r.copies,
 		decoder: NewDecoder(p, config.Logger), peers: map[journal.SchemaID]*digest.Peer{},
@@ -271,7 +279,7 @@ func (r *Replica[S]) run(b *journal.Batch, now time.Time) (ran bool, interrupt e
 		}
 	}
 
-	if !r.copies.commit(outcome.End()) {
+	if r.changes++; !r.copies.commit(outcome.End()) {
 		r.replayer.reportUnrepeated(&outcome, own)
 	}
 	switch {
@@ -305,7 +313,7 @@ func (r *Replica[S]) publish(b *journal.Batch) {
 }
 
 // Expect says that the draft is being sent as a writer's record. If it is ordered,
-// bodies has one for each call, to run it at its place.
+// bodies has one for each call, to run it at its place. Writer 0 ends the expectation.
 func (r *Replica[S]) Expect(writer, seq uint64, bodies []Body[S]) {
 	e := &r.replayer.expected
 	*e = expected[S]{writer: writer, seq: seq, bodies: bodies, results: slices.Grow(e.results[:0], len(bodies))[:len(bodies)]}

@@ -48,3 +48,25 @@ func Replay[S any](p *Program[S], img *journal.Image, revision uint64, config Co
 	}
 	return r.View.state, r.View.revision, nil
 }
+
+// Swallows reports whether a snapshot covers the ordered record that is expected, so
+// that its results can be had only from an earlier one.
+func (r *Replica[S]) Swallows(s *journal.Snapshot) bool {
+	e := &r.replayer.expected
+	return len(e.bodies) > 0 && !e.done && s.Writers.Outcome(e.writer, e.seq, 0) == journal.Landed
+}
+
+// Expects reports whether a batch is the one that is expected.
+func (r *Replica[S]) Expects(b *journal.Batch) bool { return r.replayer.expected.matches(b) }
+
+// Revisit gets the results of the expected record from an image of the past that holds
+// it. The replica's own copies stay as they are.
+func (r *Replica[S]) Revisit(img *journal.Image, now time.Time) error {
+	config := r.config
+	config.Logger, config.Publish, config.Stopwatch = slog.New(slog.DiscardHandler), nil, nil
+	past := New(r.copies.program, &img.Cursor, config)
+	past.replayer.expected = r.replayer.expected
+	err := past.restart(img.Snapshot, img.Batches, now)
+	r.replayer.expected = past.replayer.expected
+	return err
+}

@@ -34,8 +34,8 @@ type Reader[S any] struct {
 
 	// Confirmed is when the cursor was last known to be at the tail.
 	Confirmed time.Time
-	// ReplayTime is how long the calls since the newest snapshot took to run here.
-	ReplayTime time.Duration
+	// Replay times the calls since the newest snapshot.
+	Replay Stopwatch
 	// Unread is the position of the last record that it has appended and never read back.
 	Unread segment.Position
 
@@ -43,6 +43,20 @@ type Reader[S any] struct {
 	blockedAt segment.Position  // the tail when a reload last found only newer data
 	askedOn   *journal.Snapshot // the newest one when it last asked for another
 }
+
+// A Stopwatch implements [replica.Stopwatch].
+type Stopwatch struct {
+	Total time.Duration
+
+	epoch   time.Time // Measuring from it takes one reading of the clock, not two.
+	started time.Duration
+}
+
+// Start starts the watch.
+func (w *Stopwatch) Start() { w.started = time.Since(w.epoch) }
+
+// Stop adds the time since Start to the total.
+func (w *Stopwatch) Stop() { w.Total += time.Since(w.epoch) - w.started }
 
 // An Observer follows what the log says about compaction.
 type Observer interface {
@@ -54,11 +68,10 @@ type Observer interface {
 // Adopt makes an image, which was loaded after start, the reader's view of the log.
 func (r *Reader[S]) Adopt(img *journal.Image, start time.Time) error {
 	r.Cursor, r.Confirmed, r.blockedAt = img.Cursor, start, 0
-	began := time.Now()
-	if err := r.Replica.Adopt(img, began); err != nil {
+	r.Replay.Total = 0
+	if err := r.Replica.Adopt(img, time.Now()); err != nil {
 		return err
 	}
-	r.ReplayTime = time.Since(began)
 	r.Writer.CaughtUp(start)
 	return nil
 }
@@ -140,13 +153,13 @@ func (r *Reader[S]) accept(at segment.Position, record *journal.Record) error {
 		return err
 	}
 	r.Writer.CaughtUp(r.now)
-	return r.sync(r.now)
+	return r.Replica.Sync(r.now)
 }
 
 // finishRead runs what a read has brought, however that ended.
 func (r *Reader[S]) finishRead(err error) error {
 	now := time.Now()
-	if interrupt := r.sync(now); interrupt != nil {
+	if interrupt := r.Replica.Sync(now); interrupt != nil {
 		return interrupt
 	}
 	if errors.Is(err, journal.ErrNewer) {
@@ -159,17 +172,11 @@ func (r *Reader[S]) finishRead(err error) error {
 	return err
 }
 
-func (r *Reader[S]) sync(now time.Time) error {
-	err := r.Replica.Sync(now)
-	r.ReplayTime += time.Since(now)
-	return err
-}
-
 // consume moves the cursor past a record, and acts on it.
 func (r *Reader[S]) consume(at segment.Position, record *journal.Record) error {
 	// Batches are run by the catalog that they were logged under.
 	if record.Kind == journal.KindSchema || record.Kind == journal.KindOrigin {
-		if err := r.sync(time.Now()); err != nil {
+		if err := r.Replica.Sync(time.Now()); err != nil {
 			return err
 		}
 	}
@@ -190,10 +197,10 @@ func (r *Reader[S]) consume(at segment.Position, record *journal.Record) error {
 	audit := false
 	if e.Snapshot != nil {
 		now := time.Now()
-		if err := r.sync(now); err != nil {
+		if err := r.Replica.Sync(now); err != nil {
 			return err
 		}
-		audit, r.ReplayTime = r.Replica.Meet(e.Snapshot, now), 0
+		audit, r.Replay.Total = r.Replica.Meet(e.Snapshot, now), 0
 	}
 	if r.Observer != nil && (e.Snapshot != nil || record.Kind == journal.KindPart || record.Kind == journal.KindNotice) {
 		r.Observer.Saw(record, e.Snapshot, audit)
@@ -269,27 +276,39 @@ func (r *Reader[S]) reload() error {
 	if img.Cursor.Mark() > r.Cursor.Mark() {
 		r.Writer.Skipped()
 	}
-	if _, done := r.Replica.Results(); !done && r.Writer.Covered(img.Snapshot) {
-		if img, err = r.reachBack(img); err != nil {
+	for r.Replica.Swallows(img.Snapshot) {
+		if err := r.reachBack(img.Cursor.Read); err == nil {
+			break
+		} else if !errors.Is(err, segment.ErrTruncated) {
 			return err
 		}
 	}
 	return r.Adopt(img, start)
 }
 
-// reachBack returns the image from the oldest snapshot on, if that lies before the
-// ordered record in flight. Compactors keep one for ten seconds.
-func (r *Reader[S]) reachBack(newest *journal.Image) (*journal.Image, error) {
-	for {
-		oldest, err := journal.Oldest(r.Ctx, r.Log)
-		if err != nil || r.Writer.Covered(oldest) {
-			return newest, err
+// reachBack gets the results of the ordered record in flight, which lies before a
+// position, from an earlier snapshot if there is one. Compactors keep one for ten seconds.
+func (r *Reader[S]) reachBack(through segment.Position) error {
+	oldest, err := journal.Oldest(r.Ctx, r.Log)
+	if err != nil || r.Replica.Swallows(oldest) {
+		return err
+	}
+	img := journal.NewImage(oldest)
+	var own *journal.Batch
+	for e, err := range img.Cursor.Events(r.Ctx, r.Log, through) {
+		if err != nil {
+			return err
 		}
-		img := journal.NewImage(oldest)
-		if err := img.Extend(r.Ctx, r.Log, newest.Cursor.Read); !errors.Is(err, segment.ErrTruncated) {
-			return img, err
+		if own == nil {
+			if img.Add(e); e.Batch != nil && r.Replica.Expects(e.Batch) {
+				own = e.Batch
+			}
+		}
+		if own != nil && !own.Unreported {
+			break
 		}
 	}
+	return r.Replica.Revisit(img, time.Now())
 }
 
 // askForSnapshot asks the processes that agree with a writer, when this one does not.

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -43,12 +44,12 @@ func New[S any](ctx context.Context, seg segment.Segment, p *replica.Program[S],
 	_, instant := seg.(segment.Instant)
 	s := &Session[S]{Reader: Reader[S]{
 		Ctx: ctx, Log: retry.Watch(seg, config.Awaited), Instant: instant, Program: p,
-		Health: NewHealth(config.Logger), Config: config,
+		Health: NewHealth(config.Logger), Config: config, Replay: Stopwatch{epoch: time.Now()},
 	}}
 	s.Writer = commit.NewWriter(&s.Cursor, journal.NewID(), instant)
 	s.Replica = replica.New(p, &s.Cursor, replica.Config{
 		Reinterpret: config.Reinterpret, MaxRecord: seg.MaxRecordSize(), Logger: config.Logger,
-		Interrupt: func() error { return s.Ctx.Err() }, Publish: config.Publish,
+		Interrupt: func() error { return s.Ctx.Err() }, Publish: config.Publish, Stopwatch: &s.Replay,
 	})
 	return s
 }
@@ -80,8 +81,8 @@ func (s *Session[S]) Conclude(r Result) Result {
 func (s *Session[S]) Prompt() bool { return !s.failing && s.Writer.Unhindered() }
 
 // Pause does one of the waits that stand before the next attempt, and reports whether
-// none was left. writing says that the attempt may be a write.
-func (s *Session[S]) Pause(writing bool, callers Callers) (ready bool) {
+// none was left. writing says that the attempt may be a write, and orderable that it may be ordered.
+func (s *Session[S]) Pause(writing, orderable bool, callers Callers) (ready bool) {
 	switch {
 	case s.Ctx.Err() != nil:
 		return true
@@ -95,7 +96,7 @@ func (s *Session[S]) Pause(writing bool, callers Callers) (ready bool) {
 	if _, wait := s.Writer.FirstTurn(now); wait > 0 && s.Writer.OwesReceipt() && len(s.Cursor.Catalog) > 1 {
 		_ = s.SendReceipts() // Whoever has the turn may be unable to run this binary's calls without.
 	}
-	done := s.perform(s.Writer.Await(now, s.Replica.Awaits(s.Cursor.Count)), callers)
+	done := s.perform(s.Writer.Await(now, orderable, s.Replica.Awaits(s.Cursor.Count)), callers)
 	r := s.Conclude(FromStore(done.Err))
 	return done.Outcome == commit.Ready || r.Err != nil && !r.Again
 }
@@ -108,7 +109,7 @@ func (s *Session[S]) Insist(attempt func() Result) error {
 		if err := s.Ctx.Err(); err != nil {
 			return retry.Explain(err, s.Health.Trouble())
 		}
-		if !s.Prompt() && !s.Pause(true, nil) {
+		if !s.Prompt() && !s.Pause(true, false, nil) {
 			continue
 		}
 		if r := s.Conclude(attempt()); !r.Again {
@@ -168,7 +169,10 @@ func (s *Session[S]) perform(step commit.Step, callers Callers) commit.Step {
 func (s *Session[S]) Commit(p commit.Proposal, bodies []replica.Body[S], callers Callers) commit.Step {
 	r := p.Record
 	if r.Kind.Conditional() {
-		_, r.Link.Revision = s.Replica.Committed()
+		// Such a record would break the chain for everyone.
+		if _, r.Link.Revision = s.Replica.Committed(); len(s.Cursor.Pending) == 0 && r.Link.Revision != s.Cursor.Revision {
+			return commit.Step{Outcome: commit.Failed, Err: fmt.Errorf("internal error: the copy is at revision %d, and the log at %d", r.Link.Revision, s.Cursor.Revision)}
+		}
 	}
 	first := s.Writer.Commit(p.Start, p)
 	s.Replica.Expect(r.Writer, r.Seq, bodies)
