@@ -126,7 +126,7 @@ func (f *changeFeed[S]) readOn(through uint64) error {
 		if err != nil {
 			return err
 		}
-		if e.Batch != nil {
+		if f.cursor.Keys = (journal.Keys{}); e.Batch != nil { // They are of no use here, and would pile up.
 			f.held = append(f.held, e.Batch)
 		}
 		if f.yieldReported(); e.Snapshot != nil && e.Snapshot.Rewrite && e.Snapshot.Revision > f.after && !f.ended() {

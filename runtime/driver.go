@@ -156,7 +156,10 @@ func (d *driver[S]) finishCalls(requests []*request[S], err error) {
 
 // receiptDelay is how long a writer is quiet before it sends a receipt. Until then,
 // tools and binaries of other schemas do not know how its last calls ended.
-const receiptDelay = 200 * time.Millisecond
+const (
+	receiptDelay = 200 * time.Millisecond
+	receiptRetry = time.Second
+)
 
 // scheduleReceipt follows each ordered record.
 func (d *driver[S]) scheduleReceipt() {
@@ -166,8 +169,9 @@ func (d *driver[S]) scheduleReceipt() {
 	}
 	d.receipt = time.AfterFunc(receiptDelay, func() {
 		_ = d.housekeep(func() error { // It fails only if the handle has stopped.
-			if d.Writer.OwesReceipt() {
-				_ = d.SendReceipts() // If this fails, the next writer reports.
+			// It must hold up no caller, so it is not retried in this task.
+			if d.Writer.OwesReceipt() && session.FromStore(d.SendReceipts()).Again {
+				d.receipt.Reset(receiptRetry)
 			}
 			return nil
 		})

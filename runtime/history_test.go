@@ -332,3 +332,14 @@ func TestKeysAreRefusedRatherThanForgotten(t *testing.T) {
 		ok(t, push(10))
 	})
 }
+
+func TestExpiredKeysAreForgottenBehindALongerOne(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		ok(t, openShop(t, store).Push(runtime.WithIdempotencyKey(t.Context(), "for a day"), 1))
+		s := openShop(t, store, runtime.WithKeyLimits(time.Minute, 500))
+		for i := range 30 {
+			ok(t, s.Push(runtime.WithIdempotencyKey(t.Context(), fmt.Sprint(i)), 0))
+			time.Sleep(10 * time.Second)
+		}
+	})
+}

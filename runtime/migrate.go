@@ -9,7 +9,6 @@ import (
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/commit"
-	"github.com/syncgen/syncgen/runtime/internal/compact"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/internal/session"
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -224,7 +223,7 @@ func (m *migrator) writeOrigin(convert func(format int) (*journal.Snapshot, []by
 	}
 	// The origin ranks at its last part but needs them all, so truncation stops
 	// before the first. If it fails, the next compaction makes up for it.
-	_ = m.seg.Truncate(m.ctx, compact.Through(head.Landmarks, position))
+	_ = m.seg.Truncate(m.ctx, journal.Through(head.Landmarks, position))
 	return session.Result{}
 }
 

@@ -254,7 +254,7 @@ func TestCallOfADeadWriter(t *testing.T) {
 			})
 			equal(t, put(t, hangs.open(t, store), 1), 1)
 			equal(t, put(t, ran, 1), 2)
-			equal(t, ran.Stats().Divergences, 1)
+			equal(t, ran.Stats().Divergences, 0)
 		},
 		"keeps its mark in a savepoint": func(t *testing.T, store *memory.Store) {
 			savepoint, err := journal.ParseSavepoint(journal.AppendSavepoint(nil, load(t, store).Savepoint()))
@@ -314,5 +314,117 @@ func TestOnlyTheDirectiveUpgradesALog(t *testing.T) {
 		acquaint(t, old, current)
 		atMost(t, "at least", 1, count(t, store, journal.KindOrdered))
 		equal(t, openShop(t, store).InStock(-1), 12)
+	})
+}
+
+// interrupted returns a store that calls *after, if it is set, once an ordered record has landed.
+func interrupted(store segment.Store, after *func(context.Context) error) *faulty.Store {
+	return &faulty.Store{Store: store, OnAppend: func(ctx context.Context, seg segment.Segment, position segment.Position, data []byte) (segment.Position, error) {
+		at, err := seg.Append(ctx, position, data)
+		if hook := *after; err == nil && hook != nil && kindOf(data) == journal.KindOrdered {
+			*after = nil
+			if err := hook(ctx); err != nil {
+				return 0, err
+			}
+		}
+		return at, err
+	}}
+}
+
+func TestAnOrderedCallStaysAsOthersHaveSeenIt(t *testing.T) {
+	type setup struct {
+		store *memory.Store
+		a, b  *shop.SharedShop
+		hook  *func(context.Context) error
+	}
+	for name, test := range map[string]func(*testing.T, setup){
+		"when its handle closes before reading it": func(t *testing.T, s setup) {
+			*s.hook = func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
+			done := start(func() (int, error) { return s.a.Put(t.Context(), 0, 100) })
+			ok(t, s.b.Refresh(t.Context()))
+			equal(t, s.b.InStock(0), 100)
+			ok(t, s.a.Close())
+			is(t, (<-done).err, runtime.ErrOutcomeUnknown)
+			equal(t, len(load(t, s.store).Cursor.Pending), 0)
+		},
+		"when its handle replays it after a reload": func(t *testing.T, s setup) {
+			put(t, s.a, 100)
+			appendRecord(t, s.store, journal.Record{Kind: journal.KindVeto, Veto: journal.Veto{Number: load(t, s.store).Cursor.Count - 1}})
+			ok(t, s.a.Refresh(t.Context()))
+			ok(t, s.a.Close())
+		},
+		"when a rewrite follows before its handle has read it": func(t *testing.T, s setup) {
+			time.Sleep(time.Second)
+			put(t, s.b, 0)
+			put(t, s.b, 0)
+			ok(t, s.b.Compact(t.Context()))
+			*s.hook = func(context.Context) error {
+				return s.b.Rewrite(t.Context(), func(s *shop.Shop) error { s.Stock[0] *= 10; return nil })
+			}
+			equal(t, put(t, s.a, 9), 9)
+			equal(t, *s.hook == nil, true)
+			ok(t, s.a.Apply(t.Context(), shop.ShopPutUpdate{N: 10}))
+		},
+		"when another schema asks before its report": func(t *testing.T, s setup) {
+			other := build{}.rewritten("Push").open(t, s.store, runtime.Follow())
+			put(t, s.a, 150)
+			synctest.Wait()
+			ok(t, other.Take(t.Context(), 0, 50))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(t *testing.T, store *memory.Store) {
+				s := setup{store: store, hook: new(func(context.Context) error)}
+				s.a, s.b = openShop(t, interrupted(store, s.hook), never), openShop(t, store, never)
+				acquaint(t, s.a, s.b)
+				test(t, s)
+				equal(t, openShop(t, store).InStock(0), 100)
+			})
+		})
+	}
+}
+
+func TestWriterThatStallsBeforeItsOwnRecordRecovers(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		skewed := build{}.hooked(func(n int) int { return min(n, 5) })
+		a, b := skewed.open(t, store, runtime.Retain(time.Hour)), openShop(t, store)
+		acquaint(t, a, b)
+		ok(t, b.Apply(t.Context(), shop.ShopPutUpdate{N: 10}))
+		is(t, a.Push(t.Context(), 1), runtime.ErrOutcomeUnknown)
+		ok(t, b.Compact(t.Context()))
+		equal(t, put(t, a, 1), 11)
+	})
+}
+
+func TestLostReceiptIsSentAgain(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var sends []send
+		a, b := openShop(t, scripted(store, &sends)), openShop(t, store)
+		acquaint(t, a, b)
+		ok(t, b.Close())
+		put(t, a, 1)
+		sends = []send{fail(errNetwork, nothing)}
+		time.Sleep(2 * time.Second)
+		equal(t, len(load(t, store).Cursor.Pending), 0)
+		ok(t, a.Err())
+	})
+}
+
+// One request for a turn must not start a line that keeps itself going.
+func TestOrderedWritersGoOnAfterAStall(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		ctx := expiring(t, time.Second)
+		var wg sync.WaitGroup
+		for range 16 {
+			s := openShop(t, away(store, 4*time.Millisecond), never)
+			wg.Go(func() {
+				for s.Push(ctx, 0) == nil {
+				}
+			})
+		}
+		time.Sleep(200 * time.Millisecond)
+		appendRecord(t, store, journal.Record{Kind: journal.KindTurn, Writer: 1, Turn: 300 * time.Millisecond, AskedAt: time.Now().UnixNano()})
+		wg.Wait()
+		equal(t, count(t, store, journal.KindTurn), 1)
 	})
 }

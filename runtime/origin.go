@@ -110,15 +110,18 @@ func (d *driver[S]) checkKey(w *work[S]) (_ journal.Key, fresh bool, _ error) {
 	}
 	now := time.Now()
 	key := journal.Key{ID: w.origin.keyID, Call: w.fingerprint(), Expires: now.UnixNano() + min(int64(d.opts.keyLifetime), 1<<62)}
-	d.Cursor.Keys.Expire(now.UnixNano())
 	first, drafted := d.Replica.Draft.FindKey(key.ID)
+	fits := func() bool { return d.Cursor.Keys.Size()+drafted+key.Size() <= d.opts.keyBytes }
+	if !fits() {
+		d.Cursor.Keys.Sweep(now.UnixNano())
+	}
 	if first == nil {
 		first = d.Cursor.Keys.Find(key.ID, now.UnixNano())
 	}
 
 	var err error
 	switch {
-	case first == nil && d.Cursor.Keys.Size()+drafted+key.Size() <= d.opts.keyBytes:
+	case first == nil && fits():
 		return key, true, nil
 	case first == nil:
 		err = fmt.Errorf("%w: those that have yet to expire take %d bytes, of %d; wait, or raise runtime.WithKeyLimits",

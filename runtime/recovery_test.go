@@ -264,10 +264,14 @@ func TestWriterWhoseClockIsBehindGetsItsTurn(t *testing.T) {
 
 func TestWritersThatNeverCloseStillCompact(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
-		for range 30 {
+		for i := range 60 {
 			doomed, kill := mortal(distant(store, time.Millisecond))
 			put(t, openShop(t, doomed, often), 1)
+			if i >= 30 { // It dies between its snapshot and its truncation.
+				time.Sleep(time.Millisecond / 2)
+			}
 			kill()
+			time.Sleep(time.Second)
 			atMost(t, "records of updates", count(t, store, journal.KindUpdates), 6)
 		}
 	})

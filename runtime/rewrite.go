@@ -7,7 +7,6 @@ import (
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/commit"
-	"github.com/syncgen/syncgen/runtime/internal/compact"
 	"github.com/syncgen/syncgen/runtime/internal/session"
 )
 
@@ -74,7 +73,7 @@ func (d *driver[S]) rewrite(r *request[S], change func(*S) (keep bool)) session.
 	switch done.Outcome {
 	case commit.Appended, commit.Counted:
 		if base := d.Cursor.Base; base.Attempt == attempt && !isNever(d.opts.policy) {
-			_ = d.Log.Truncate(d.Ctx, compact.Through(base.Landmarks, base.Start)) // The next compaction makes up for a failure.
+			_ = d.Log.Truncate(d.Ctx, journal.Through(base.Landmarks, base.Start)) // The next compaction makes up for a failure.
 		}
 		return session.Result{}
 	case commit.Unknown:

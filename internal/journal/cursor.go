@@ -22,16 +22,17 @@ type Cursor struct {
 	Turns []Turn
 
 	// Base is the newest whole snapshot, without its bytes.
-	Base *Snapshot
-	// Since is what has come since Base, apart from counted records.
+	Base  *Snapshot
 	Since Since
 
 	readChecksum uint32 // of the record at Read, or 0 if that is not known
 	parts        assembler
 }
 
-// Since describes the requests and spares after a snapshot.
+// Since describes what has happened since a snapshot, but for counted records.
 type Since struct {
+	// Untruncated says that a load has met records that the snapshot lets go.
+	Untruncated bool
 	// Requested says that someone has asked for a snapshot, and Compact that they
 	// also want the log truncated.
 	Requested, Compact bool

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 )
@@ -40,6 +41,7 @@ type Keys struct {
 	dropped int // how many have left the front of list
 	size    int
 	index   map[KeyID]int // counts from the first key ever; made by the first Find
+	sweptAt int64
 }
 
 // Find returns the key with an id, unless it has expired by now.
@@ -83,12 +85,24 @@ func (ks *Keys) Expire(now int64) {
 	}
 }
 
+// Sweep is like Expire, but also forgets the keys that lie behind one with a longer
+// life. It looks at them all, and so does that at most once a second.
+func (ks *Keys) Sweep(now int64) {
+	if ks.Expire(now); now-ks.sweptAt < int64(time.Second) {
+		return
+	}
+	expired := func(k Key) bool { return k.Expires < now }
+	if slices.ContainsFunc(ks.list, expired) {
+		*ks = ks.without(expired)
+	}
+	ks.sweptAt = now
+}
+
 func (ks *Keys) clone() Keys { return Keys{list: slices.Clip(ks.list), size: ks.size} }
 
-// through returns the keys of the calls up to a revision.
-func (ks *Keys) through(revision uint64) (kept Keys) {
+func (ks *Keys) without(unwanted func(Key) bool) (kept Keys) {
 	for _, k := range ks.list {
-		if k.Revision <= revision {
+		if !unwanted(k) {
 			kept.Add(k)
 		}
 	}

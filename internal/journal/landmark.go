@@ -51,3 +51,11 @@ func (c *Cursor) Keep(now int64, held segment.Position) []Landmark {
 	}
 	return slices.Delete(kept, closest, closest+1)
 }
+
+// Through returns how far a log can be truncated, given a snapshot's landmarks and start.
+func Through(landmarks []Landmark, start segment.Position) segment.Position {
+	if len(landmarks) > 0 {
+		return landmarks[0].Start
+	}
+	return start
+}

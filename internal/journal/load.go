@@ -217,6 +217,7 @@ func (l *loader) image() (*Image, error) {
 		img.Add(event)
 	}
 	c.Read, c.readChecksum, c.parts = l.read, l.readChecksum, l.parts
+	c.Since.Untruncated = l.first <= Through(s.Landmarks, s.Start)
 	c.parts.prune(s.Position, c.Position)
 	return img, nil
 }

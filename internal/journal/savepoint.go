@@ -28,7 +28,8 @@ func (img *Image) Savepoint() *Snapshot {
 // must lie between the image's snapshot and its head.
 func (img *Image) SavepointAt(revision uint64) *Snapshot {
 	s := img.Savepoint()
-	s.Backlog, s.Revision, s.Keys = nil, min(s.Revision, revision), s.Keys.through(revision)
+	s.Backlog, s.Revision = nil, min(s.Revision, revision)
+	s.Keys = s.Keys.without(func(k Key) bool { return k.Revision > revision })
 	for _, b := range img.Batches {
 		if b.End() <= revision {
 			s.Backlog = append(s.Backlog, b)

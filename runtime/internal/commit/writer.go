@@ -73,9 +73,11 @@ func (w *Writer) Sign(r *journal.Record) {
 func (w *Writer) Receipt(report journal.Report) []byte {
 	r := journal.Record{Kind: journal.KindReceipt, Basis: w.cursor.Basis(), Report: report}
 	w.Sign(&r)
-	w.owesReceipt = false
 	return r.Encode()
 }
+
+// Receipted notes that the writer's receipts are in the log.
+func (w *Writer) Receipted() { w.owesReceipt = false }
 
 // OwesReceipt reports whether the log has yet to hear that the writer has read its
 // latest ordered record. Until it does, compactors keep that record.

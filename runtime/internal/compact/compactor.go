@@ -18,7 +18,6 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/internal/session"
-	"github.com/syncgen/syncgen/runtime/segment"
 )
 
 // A Log describes what has been logged since the newest snapshot.
@@ -95,6 +94,7 @@ func New[S any](s *session.Session[S], config Config) *Compactor[S] {
 func (c *Compactor[S]) Saw(r *journal.Record, s *journal.Snapshot, audit bool) {
 	switch {
 	case s != nil:
+		c.session.Cursor.Keys.Sweep(time.Now().UnixNano())
 		if c.schedule.completed(); audit && s.Attempt != c.attempt {
 			c.audit(s)
 		}
@@ -161,11 +161,14 @@ func (c *Compactor[S]) Committed(now time.Time) {
 		c.missed = true
 		return
 	}
+	// A program that exits without Close leaves its compaction unfinished. If the log
+	// shows that this has been happening, the first write waits for the rest.
+	if s := c.session; first && s.Cursor.Since.Untruncated && !c.config.Never {
+		_ = s.Log.Truncate(s.Ctx, journal.Through(s.Cursor.Base.Landmarks, s.Cursor.Base.Start)) // A compaction reports a failure.
+	}
 	if !c.due(now) {
 		return
 	}
-	// A program that exits without Close leaves its compaction unfinished. If the log
-	// shows that this has been happening, the first write waits for it.
 	job := c.begin(true, false)
 	if first && c.ask(2) {
 		c.overdue.Store(job)
@@ -177,6 +180,7 @@ func (c *Compactor[S]) Tend(now time.Time) {
 	s := c.session
 	if s.Cursor.Format > 1 {
 		c.sightings.note(s.Cursor.Read, now)
+		s.Cursor.Keys.Expire(now.UnixNano())
 	}
 	if s.Replica.TakeDebt() {
 		c.owed |= atOnce
@@ -272,14 +276,14 @@ func (c *Compactor[S]) begin(truncate, urgent bool) *Job {
 	job := &Job{Position: s.Cursor.Position, Truncates: truncate, written: make(chan struct{}), done: make(chan struct{})}
 	w := &snapshotWriter[S]{Compactor: c, job: job, base: base, urgent: urgent, unread: s.Unread > base.Position && !s.Instant}
 
-	s.Cursor.Keys.Expire(now.UnixNano())
+	s.Cursor.Keys.Sweep(now.UnixNano())
 	w.head = journal.Snapshot{Header: s.Cursor.CloneHeader(), Time: now.UnixNano(), Landmarks: c.Landmarks(now)}
 	if w.head.Revision = revision; !truncate {
 		w.head.Landmarks = s.Cursor.Keep(now.UnixNano(), 1)
 	}
 	w.head.Landmarks = slices.DeleteFunc(w.head.Landmarks, func(l journal.Landmark) bool { return l.Start == job.Position })
 	if truncate {
-		w.through = Through(w.head.Landmarks, job.Position)
+		w.through = journal.Through(w.head.Landmarks, job.Position)
 	}
 
 	// Another handle may have written this very snapshot, and not have truncated.
@@ -289,7 +293,7 @@ func (c *Compactor[S]) begin(truncate, urgent bool) *Job {
 		w.like = journal.Record{Writer: c.attempt}
 		s.Cursor.Address(&w.like)
 		w.state, w.copyErr = s.Program.Copy(state)
-		w.divergences = s.Replica.Divergences()
+		w.doubts = s.Replica.Doubts()
 		if len(s.Cursor.Pending) > 0 {
 			w.unreported = s.Cursor.Count
 		}
@@ -298,14 +302,6 @@ func (c *Compactor[S]) begin(truncate, urgent bool) *Job {
 	c.job.Store(job)
 	c.config.Go(func() { c.end(job, w.run()) })
 	return job
-}
-
-// Through returns how far a log can be truncated, given a snapshot's landmarks and start.
-func Through(landmarks []journal.Landmark, start segment.Position) segment.Position {
-	if len(landmarks) > 0 {
-		return landmarks[0].Start
-	}
-	return start
 }
 
 // end makes way for the next compaction, and begins it if that is due.

@@ -67,8 +67,8 @@ type snapshotWriter[S any] struct {
 	// unread says that the snapshot covers records that the handle has not read back.
 	unread bool
 	// unreported, if not 0, is the number of the last ordered record that it covers,
-	// whose outcome the log did not have. divergences is the replica's count then.
-	unreported, divergences uint64
+	// whose outcome the log did not have. doubts is the replica's count then.
+	unreported, doubts uint64
 }
 
 func (w *snapshotWriter[S]) run() error {
@@ -164,7 +164,7 @@ var errContradicted = errors.New("the log gives a call another outcome than the 
 // Otherwise a reader that starts from it could disagree with one that has read a report.
 func (w *snapshotWriter[S]) awaitReports() (failure, err error) {
 	s := w.session
-	for pace := (retry.Backoff{}); s.Replica.Divergences() == w.divergences && s.Replica.Stall() == nil; {
+	for pace := (retry.Backoff{}); s.Replica.Doubts() == w.doubts && s.Replica.Stall() == nil; {
 		if len(s.Cursor.Pending) == 0 || s.Cursor.Pending[0].Number > w.unreported {
 			return nil, nil
 		}

@@ -73,9 +73,7 @@ func (r *replayer[S]) replay(b *journal.Batch, now time.Time) error {
 			logged.Revision = b.Revision + uint64(logged.Index-len(failed)) + 1
 			rewritten = r.decoder.rewritten(b, logged, r.cursor.Catalog) || rewritten
 			if rewritten && b.Unreported && !r.config.Reinterpret {
-				return fmt.Errorf("%w: the call of %s at revision %d was made by another body of it, and its outcome is not recorded; "+
-					"have a binary with the old body write once, or mark the call as failed with syncctl, or open with runtime.Reinterpret()",
-					ErrDiverged, logged.ID, logged.Revision)
+				return errUnrecorded(logged, "whose body has changed")
 			}
 			var err error
 			if result, err = r.run(b, logged, own, knownFailed); err != nil {
@@ -93,6 +91,13 @@ func (r *replayer[S]) replay(b *journal.Batch, now time.Time) error {
 	return r.check(b, rewritten, now)
 }
 
+// errUnrecorded refuses to decide the outcome of a call that its writer may have acknowledged.
+func errUnrecorded(logged journal.Call, why string) error {
+	return fmt.Errorf("%w: revision %d calls %s, %s, and its outcome is not recorded; "+
+		"have a binary with the old code write once, or mark the call as failed with syncctl, or open with runtime.Reinterpret()",
+		ErrDiverged, logged.Revision, logged.ID, why)
+}
+
 // run runs one call, and undoes it unless it is to stay.
 func (r *replayer[S]) run(b *journal.Batch, logged journal.Call, own, knownFailed bool) (Result, error) {
 	c := r.copies
@@ -102,6 +107,8 @@ func (r *replayer[S]) run(b *journal.Batch, logged journal.Call, own, knownFaile
 		return Result{}, err
 	case m == nil && r.config.Strict:
 		return Result{}, fmt.Errorf("%w: revision %d calls %s, which this binary has dropped", ErrIncompatible, logged.Revision, logged.ID)
+	case m == nil && b.Unreported && !r.config.Reinterpret:
+		return Result{}, errUnrecorded(logged, "which this binary has dropped")
 	case m == nil:
 		r.skippedAt = r.cursor.Base
 		return Result{}, nil

@@ -61,7 +61,7 @@ type Replica[S any] struct {
 	// they may then go back.
 	outdated, wrong bool
 
-	changes uint64
+	changes, retractions uint64
 }
 
 // New returns a replica that has no state until Adopt is called. It reads the cursor,
@@ -107,6 +107,9 @@ func (r *Replica[S]) Changes() uint64 { return r.changes }
 
 // Divergences counts the times that a copy was found to differ from what it should be.
 func (r *Replica[S]) Divergences() uint64 { return r.replayer.divergences }
+
+// Doubts rises with each divergence, and each other time that the copies were found wrong.
+func (r *Replica[S]) Doubts() uint64 { return r.replayer.divergences + r.retractions }
 
 // TakeDebt reports whether, since the last call, the copy has come to hold what others
 // cannot replay. It then owes them a snapshot.
@@ -233,10 +236,7 @@ func (r *Replica[S]) Sync(now time.Time) (err error) {
 		r.outdated = true
 	}
 	if b, difference := r.ledger.check(r.replayer.compare); b != nil && !r.outdated {
-		r.replayer.divergences++
-		r.outdated, r.wrong = true, true
-		r.config.Logger.Error("syncgen: the local copy has diverged from a report and is made afresh from the log; a mutator is not deterministic",
-			"updates", updateIDs(b), "revision", b.Revision+1, "difference", difference)
+		r.retract(b, difference)
 	}
 
 	done := 0
@@ -257,6 +257,19 @@ func (r *Replica[S]) Sync(now time.Time) (err error) {
 		r.publish(nil)
 	}
 	return err
+}
+
+// retract gives up copies that have had a batch with another outcome than the log's.
+func (r *Replica[S]) retract(b *journal.Batch, difference string) {
+	r.outdated, r.wrong = true, true
+	if r.retractions++; len(b.Vetoed) > 0 {
+		r.config.Logger.Warn("syncgen: an operator has marked a call as failed that has run here, so the local copy is made afresh from the log",
+			"updates", updateIDs(b), "revision", b.Revision+1)
+		return
+	}
+	r.replayer.divergences++
+	r.config.Logger.Error("syncgen: the local copy has diverged from a report and is made afresh from the log; a mutator is not deterministic",
+		"updates", updateIDs(b), "revision", b.Revision+1, "difference", difference)
 }
 
 // run takes one batch to the committed copy, and reports whether it could.

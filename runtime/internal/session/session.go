@@ -320,6 +320,7 @@ func (s *Session[S]) SendReceipts() error {
 			return err
 		}
 	}
+	s.Writer.Receipted()
 	return nil
 }
 
