@@ -100,6 +100,12 @@ func (e *everything) transfer(from, to string, n int64) { e.S, e.private, e.I64 
 //syncgen:update
 func (e *everything) plant(tree *node) { e.Tree = tree }
 
+//syncgen:update
+func (e *everything) link(path string) { e.Link = url.URL{Scheme: "https", Host: "h", Path: path} }
+
+//syncgen:update
+func (e *everything) deepen() { e.Tree = &node{Children: []*node{e.Tree}} }
+
 // A box stores whatever it is given by reflection.
 //
 //syncgen:state

@@ -118,6 +118,8 @@ func (everythingCodec) _() {
 	}
 	_ = func(rerunSyncgen *everything) func(string, string, int64) { return rerunSyncgen.transfer }
 	_ = func(rerunSyncgen *everything) func(*node) { return rerunSyncgen.plant }
+	_ = func(rerunSyncgen *everything) func(string) { return rerunSyncgen.link }
+	_ = func(rerunSyncgen *everything) func() { return rerunSyncgen.deepen }
 }
 
 // sharedEverything is one process's handle on a shared [everything]. It is safe
@@ -159,6 +161,18 @@ func (s *sharedEverything) plant(ctx context.Context, tree *node) error {
 	return err
 }
 
+// link calls [everything.link].
+func (s *sharedEverything) link(ctx context.Context, path string) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, everythingLinkUpdate{Path: path}, everythingLinkUpdate.run)
+	return err
+}
+
+// deepen calls [everything.deepen].
+func (s *sharedEverything) deepen(ctx context.Context) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, everythingDeepenUpdate{}, everythingDeepenUpdate.run)
+	return err
+}
+
 // everythingTx is a transaction on a [everything], valid only inside the
 // function passed to [sharedEverything.UpdateState]. Its methods see the
 // transaction's own writes. A step that returns an error leaves no trace.
@@ -174,6 +188,16 @@ func (tx *everythingTx) transfer(from, to string, n int64) {
 // plant calls [everything.plant].
 func (tx *everythingTx) plant(tree *node) {
 	_, _ = runtime.CallIn(tx.Tx, everythingPlantUpdate{Tree: tree}, everythingPlantUpdate.run)
+}
+
+// link calls [everything.link].
+func (tx *everythingTx) link(path string) {
+	_, _ = runtime.CallIn(tx.Tx, everythingLinkUpdate{Path: path}, everythingLinkUpdate.run)
+}
+
+// deepen calls [everything.deepen].
+func (tx *everythingTx) deepen() {
+	_, _ = runtime.CallIn(tx.Tx, everythingDeepenUpdate{}, everythingDeepenUpdate.run)
 }
 
 // everythingUpdate is a call of any mutator of [everything], as a value.
@@ -234,6 +258,53 @@ func (u everythingPlantUpdate) run(state *everything, _ runtime.Stamp) (struct{}
 	return struct{}{}, nil
 }
 
+// everythingLinkUpdate is a call of [everything.link], as a value.
+type everythingLinkUpdate struct {
+	Path string
+}
+
+// UpdateID returns the id under which the call is logged.
+func (everythingLinkUpdate) UpdateID() string { return "link" }
+
+// ApplyTo makes the call on a plain state.
+func (u everythingLinkUpdate) ApplyTo(state *everything, _ runtime.Stamp) error {
+	state.link(u.Path)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u everythingLinkUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(1)
+	wire.EncodeString(e, &u.Path)
+}
+
+func (u everythingLinkUpdate) run(state *everything, _ runtime.Stamp) (struct{}, error) {
+	state.link(u.Path)
+	return struct{}{}, nil
+}
+
+// everythingDeepenUpdate is a call of [everything.deepen], as a value.
+type everythingDeepenUpdate struct{}
+
+// UpdateID returns the id under which the call is logged.
+func (everythingDeepenUpdate) UpdateID() string { return "deepen" }
+
+// ApplyTo makes the call on a plain state.
+func (u everythingDeepenUpdate) ApplyTo(state *everything, _ runtime.Stamp) error {
+	state.deepen()
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u everythingDeepenUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(0)
+}
+
+func (u everythingDeepenUpdate) run(state *everything, _ runtime.Stamp) (struct{}, error) {
+	state.deepen()
+	return struct{}{}, nil
+}
+
 // everythingInitialUpdate is a whole [everything], as an initial state or a
 // snapshot holds it.
 type everythingInitialUpdate struct {
@@ -287,6 +358,8 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 	field private string
 	field renamed int8
 	field scalars scalars
+	update deepen() body=e97357257caf94a3
+	update link(string) body=a206623db5f4c95d
 	update plant(*node) body=9e8ce53aad97aa8b
 	update transfer(string, string, int64) body=d0a16e25cbd8a923
 	type #1 = *#1
@@ -358,10 +431,27 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				FailsClean: true,
 				Restore:    codec.restorePlantUpdate,
 			},
+			{
+				ID:         "link",
+				Decode:     codec.decodeLinkUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreLinkUpdate,
+				Settle:     codec.settleLinkUpdate,
+			},
+			{
+				ID:         "deepen",
+				Decode:     codec.decodeDeepenUpdate,
+				Plain:      true,
+				FailsClean: true,
+				Restore:    codec.restoreDeepenUpdate,
+			},
 		},
 		Methods: []runtime.Method{
 			{Name: "transfer", Update: "transfer", Params: []string{"from", "to", "n"}},
 			{Name: "plant", Update: "plant", Params: []string{"tree"}},
+			{Name: "link", Update: "link", Params: []string{"path"}},
+			{Name: "deepen", Update: "deepen"},
 		},
 	}
 }
@@ -391,6 +481,37 @@ func (codec everythingCodec) decodePlantUpdate(d *wire.Decoder) everythingUpdate
 }
 
 func (codec everythingCodec) restorePlantUpdate(c *wire.Cloner, _ everythingUpdate, dst, src *everything) {
+	dst.Tree = src.Tree
+	wire.ClonePointer(c, &dst.Tree, codec.cloneNode)
+}
+
+func (codec everythingCodec) decodeLinkUpdate(d *wire.Decoder) everythingUpdate {
+	var u everythingLinkUpdate
+	args := d.Args()
+	wire.DecodeString(args.Next(), &u.Path)
+	args.End()
+	return u
+}
+
+func (codec everythingCodec) restoreLinkUpdate(c *wire.Cloner, _ everythingUpdate, dst, src *everything) {
+	dst.Link = src.Link
+	wire.CloneBinary(c, &dst.Link)
+}
+
+func (codec everythingCodec) settleLinkUpdate(_ everythingUpdate, state *everything) func() error {
+	return func() error {
+		return wire.Settle[everythingCodec](state, wire.At("Link"))
+	}
+}
+
+func (codec everythingCodec) decodeDeepenUpdate(d *wire.Decoder) everythingUpdate {
+	var u everythingDeepenUpdate
+	args := d.Args()
+	args.End()
+	return u
+}
+
+func (codec everythingCodec) restoreDeepenUpdate(c *wire.Cloner, _ everythingUpdate, dst, src *everything) {
 	dst.Tree = src.Tree
 	wire.ClonePointer(c, &dst.Tree, codec.cloneNode)
 }

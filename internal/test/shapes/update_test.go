@@ -1,12 +1,14 @@
 package shapes
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -47,6 +49,31 @@ func TestEncodingAnUpdateAllocatesNothing(t *testing.T) {
 	})
 	if allocs != 0 {
 		t.Errorf("%v allocations", allocs)
+	}
+}
+
+// In format 1 a URL is stored as its text, and the writer's copy follows that.
+func TestDeepListAndLossyURLThroughHandles(t *testing.T) {
+	ctx, store := t.Context(), memory.New()
+	deepen := func(tx *everythingTx) error {
+		for range wire.MaxDepth {
+			tx.deepen()
+		}
+		return nil
+	}
+	for _, step := range []func(*sharedEverything) error{
+		func(s *sharedEverything) error { return errors.Join(s.link(ctx, "v1"), s.UpdateState(ctx, deepen)) },
+		func(s *sharedEverything) error { return errors.Join(s.deepen(ctx), s.Compact(ctx)) },
+		func(s *sharedEverything) error { return s.plant(ctx, nil) },
+	} {
+		s, err := openEverything(ctx, store, "s", everything{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := step(s); err != nil || s.State().Link.Path != "/v1" {
+			t.Errorf("got %v, and the path %q", err, s.State().Link.Path)
+		}
+		s.Close()
 	}
 }
 
