@@ -1,179 +1,192 @@
 package simulation
 
 import (
-	"context"
 	"errors"
-	"log/slog"
-	"maps"
+	"fmt"
 	"math"
+	"slices"
+	"sync"
 	"testing"
-	"time"
 
 	"github.com/anishathalye/porcupine"
 
-	"github.com/syncgen/syncgen/internal/journal"
-	"github.com/syncgen/syncgen/internal/test/bank"
+	"github.com/syncgen/syncgen/internal/test/simulation/vault"
 	"github.com/syncgen/syncgen/runtime"
 )
 
-type kind int
+type kind string
 
 const (
-	deposit kind = iota
-	transfer
-	depositAndTransfer
-	readInTx
-	refreshAndRead
+	deposit            kind = "deposit"
+	gift               kind = "gift"
+	transfer           kind = "transfer"
+	depositAndTransfer kind = "deposit and transfer"
+	rewrite            kind = "rewrite"
+	gamble             kind = "gamble"
+	readInTx           kind = "read in a transaction"
+	refreshAndRead     kind = "refresh and read"
 )
 
-func (k kind) writes() bool { return k <= depositAndTransfer }
+func (k kind) writes() bool { return k != readInTx && k != refreshAndRead }
 
 type input struct {
+	id          int
 	kind        kind
 	from, to, n int
+	// keyed says that it has an idempotency key, and signed that it has an actor.
+	keyed, signed bool
 }
 
+func (in input) actor() string {
+	if in.signed {
+		return actorOf(in.id)
+	}
+	return ""
+}
+
+// An operation is one call.
 type operation struct {
-	id int
 	input
-	gift       bool
+	life       *life
 	start, end int64
-	value      int
+	receipt    vault.Receipt
 	err        error
-	landed     bool // by the final state
+
+	// A call that repeats another under its key has its input, and is among its repeats.
+	first   *operation
+	repeats []*operation
+	landed  bool // by the final state
 }
 
-func (op *operation) refused() bool { return errors.Is(op.err, bank.ErrFunds) }
+func (op *operation) String() string {
+	return fmt.Sprintf("%s's %+v from %d to %d gave %+v, %v", op.life.link.name, op.input, op.start, op.end, op.receipt, op.err)
+}
+
 func (op *operation) unknown() bool { return errors.Is(op.err, runtime.ErrOutcomeUnknown) }
 
-func (w *world) begin(in input) *operation {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.clock++
-	op := &operation{id: len(w.history), input: in, start: w.clock}
-	w.history = append(w.history, op)
+// happened reports whether the caller was told that its write is in the log.
+func (op *operation) happened() bool {
+	return op.kind.writes() && (op.err == nil || errors.Is(op.err, runtime.ErrRepeated))
+}
+
+func (op *operation) attempts() []*operation { return append([]*operation{op}, op.repeats...) }
+
+// bounds returns how often an operation and its repeats can have been applied.
+func (op *operation) bounds() (least, most int) {
+	switch attempts := op.attempts(); {
+	case slices.ContainsFunc(attempts, (*operation).happened):
+		return 1, 1
+	case slices.ContainsFunc(attempts, (*operation).unknown):
+		return 0, 1
+	}
+	return 0, 0
+}
+
+// A history is all the calls of a schedule, timed by a clock that ticks at each event.
+type history struct {
+	mu         sync.Mutex
+	clock      int64
+	operations []*operation
+	keyed      []*operation // to be repeated
+	// complete says that the final state has been seen, and has to hold all writes.
+	complete bool
+}
+
+func (h *history) byID(id int) *operation { return h.operations[id-1] }
+
+func (h *history) begin(op operation, l *life) *operation {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.clock++
+	op.life, op.start = l, h.clock
+	h.operations = append(h.operations, &op)
+	if op.first != nil {
+		op.first.repeats = append(op.first.repeats, &op)
+	} else if op.id = len(h.operations); op.keyed && op.id%2 == 0 {
+		h.keyed = append(h.keyed, &op) // Its repeat may race with it.
+	}
+	return &op
+}
+
+func (h *history) end(op *operation, receipt vault.Receipt, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.clock++
+	op.end, op.receipt, op.err = h.clock, receipt, err
+	if op.keyed && op.unknown() {
+		h.keyed = append(h.keyed, h.byID(op.id))
+	}
+}
+
+// takeKeyed returns an operation to repeat, or nil.
+func (h *history) takeKeyed(d *dice) (op *operation) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if d.chance(50) && len(h.keyed) > 0 {
+		op, h.keyed = h.keyed[0], h.keyed[1:]
+	}
 	return op
 }
 
-func (w *world) end(op *operation, value int, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.clock++
-	op.end, op.value, op.err = w.clock, value, err
+// An event is an operation as the model sees it.
+type event struct {
+	input
+	refused bool
+	// balances are what its callers were told.
+	balances []int
 }
 
-// checkEnd opens the state afresh, and compares it with what the callers were
-// told and with every copy that is still alive.
-func (w *world) checkEnd(survivors []client) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
-	defer cancel()
-	final, err := openClient(ctx, w.connect(newDice(w.seed, math.MaxUint64)).store(), w.upgrade, nil, runtime.Migrate(), runtime.WithLogger(slog.New(alarm{w: w})))
-	if err != nil {
-		w.t.Errorf("the last open: %v", err)
-		return
-	}
-	defer final.Close()
-	applied, gifts := final.counts()
-	for _, op := range w.history {
-		times := applied[op.id]
-		op.landed = times == 1
-		switch {
-		case op.unknown() && times <= 1:
-		case op.err == nil && op.kind.writes() && times == 1:
-		case (op.err != nil || !op.kind.writes()) && times == 0:
-		default:
-			w.t.Errorf("operation %d returned %v and was applied %d times", op.id, op.err, times)
-		}
-		if op.gift && gifts[op.id] != times {
-			w.t.Errorf("gift %d was applied %d times but counted %d", op.id, times, gifts[op.id])
-		}
-	}
-	for account := range accounts {
-		w.end(w.begin(input{kind: refreshAndRead, from: account}), final.Balance(account), nil)
-	}
-
-	// With a new snapshot, older binaries of the same version recover too.
-	if err := final.Compact(ctx); err != nil {
-		w.t.Errorf("the last compaction: %v", err)
-	}
-	w.observe(final)
-	for _, c := range survivors {
-		if c == nil {
-			continue
-		}
-		err := c.Refresh(ctx)
-		_, old := c.(originalClient)
-		if errors.Is(err, errCrashed) || old && w.upgrade == migrating && errors.Is(err, runtime.ErrNewerSchema) {
-			continue
-		}
-		w.observe(c)
-		if theirs, _ := c.counts(); err != nil || c.Revision() != final.Revision() || !maps.Equal(theirs, applied) {
-			w.t.Errorf("a copy ends at revision %d, not %d, or with other operations: %v", c.Revision(), final.Revision(), err)
-		}
-	}
-}
-
-// model is the bank as one struct under one mutex.
+// model is the vault as one struct under one mutex.
 var model = porcupine.Model{
-	Init: func() any { return [accounts]int{} },
+	Init: func() any { return [vault.Accounts]int{} },
 	Step: func(state, in, _ any) (bool, any) {
-		balances, op := state.([accounts]int), in.(*operation)
-		if op.kind == deposit {
-			balances[op.from] += op.n
+		balances, e := state.([vault.Accounts]int), in.(event)
+		switch e.kind {
+		case deposit, gift, rewrite:
+			balances[e.from] += e.n
+		case depositAndTransfer:
+			balances[e.from]++
+		default:
 		}
-		if op.kind == depositAndTransfer {
-			balances[op.from]++
-		}
-		if op.kind == transfer || op.kind == depositAndTransfer {
-			if balances[op.from] >= op.n {
-				balances[op.from] -= op.n
-				balances[op.to] += op.n
-			} else if op.kind == transfer {
-				return op.refused(), state
+		if e.kind == transfer || e.kind == depositAndTransfer {
+			if balances[e.from] >= e.n {
+				balances[e.from] -= e.n
+				balances[e.to] += e.n
+			} else if e.kind == transfer {
+				return e.refused, state
 			}
 		}
-		return op.unknown() || op.err == nil && op.value == balances[op.from], balances
+		return !e.refused && !slices.ContainsFunc(e.balances, func(told int) bool { return told != balances[e.from] }), balances
 	},
 }
 
+// checkLinearizable takes a call and its repeats for one operation, which is over as soon
+// as one of them has been told so. Each refusal is an operation of its own.
 func (w *world) checkLinearizable(t *testing.T) {
+	if !w.history.complete {
+		return
+	}
 	var ops []porcupine.Operation
-	for _, op := range w.history {
-		switch {
-		case op.err == nil || op.refused():
-			ops = append(ops, porcupine.Operation{Input: op, Call: op.start, Return: op.end})
-		case op.landed:
-			ops = append(ops, porcupine.Operation{Input: op, Call: op.start, Return: math.MaxInt64})
+	for _, op := range w.history.operations {
+		if op.first != nil || op.kind == gamble { // A gamble moves no money.
+			continue
+		}
+		e, end := event{input: op.input}, int64(math.MaxInt64)
+		for _, a := range op.attempts() {
+			if a.err == nil {
+				e.balances = append(e.balances, a.receipt.Balance)
+			}
+			if a.err == nil || a.happened() {
+				end = min(end, a.end)
+			} else if refusal(a.err) {
+				ops = append(ops, porcupine.Operation{Input: event{input: op.input, refused: true}, Call: a.start, Return: a.end})
+			}
+		}
+		if op.landed || e.balances != nil {
+			ops = append(ops, porcupine.Operation{Input: e, Call: op.start, Return: end})
 		}
 	}
 	if !porcupine.CheckOperations(model, ops) {
-		t.Error("the history is not linearizable")
-		for _, op := range w.history {
-			t.Logf("%+v", *op)
-		}
+		t.Errorf("the history is not linearizable in %+v", w.scenario)
 	}
-}
-
-// A tally shows what the schedules have exercised.
-type tally struct {
-	committed, refused, failed, unknownLanded, unknownLost, migrated, turns int
-}
-
-func (t *tally) add(w *world) {
-	for _, op := range w.history {
-		switch {
-		case op.unknown() && op.landed:
-			t.unknownLanded++
-		case op.unknown():
-			t.unknownLost++
-		case op.landed:
-			t.committed++
-		case op.refused():
-			t.refused++
-		case op.err != nil:
-			t.failed++
-		}
-	}
-	t.migrated += min(w.kinds[journal.KindSeal], 1)
-	t.turns += w.kinds[journal.KindTurn]
 }

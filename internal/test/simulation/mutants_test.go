@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,71 +11,52 @@ import (
 	"testing"
 )
 
-// A mutant is the runtime with one rule taken out.
-type mutant struct{ rule, file, old, new string }
+const root = "../../.."
 
-var mutants = []mutant{
-	{"a snapshot describes the last counted record", "runtime/internal/compact/compactor.go",
-		"Position: s.Cursor.Position", "Position: s.Cursor.Read"},
-	{"truncate only when all parts are durable", "runtime/internal/compact/snapshot.go",
-		"	for i := range parts {", "	_ = w.session.Log.Truncate(w.session.Health.Life, w.through)\n	for i := range parts {"},
-	{"the newest snapshot describes the greatest position", "internal/journal/load.go",
-		" && (l.newest == nil || whole.describes >= l.newest.describes)", ""},
-	{"duplicate parts are ignored", "internal/journal/parts.go",
-		"a.parts[r.Seq] = ", "a.parts[uint64(len(a.parts))] = "},
-	{"a load reads through a tail taken after its first record", "internal/journal/load.go",
-		"if tail <= l.read {", "if true {"},
-	{"a missing start is never a fresh start", "internal/journal/load.go",
-		"if !l.born {", "if !l.born || l.newest == nil {"},
-	{"an initial state's last part is conditional", "internal/journal/create.go",
-		"seg.Append(ctx, img.Cursor.Read, last)", "seg.Append(ctx, segment.Any, last)"},
-	{"a conditional record is sent again only if nothing changed", "runtime/internal/commit/flight.go",
-		"case a.Err != nil || a.Moved:", "case a.Err != nil || a.Moved && f.record.Kind != journal.KindOrigin:"},
-	{"an origin ranks at its last part", "internal/journal/parts.go",
-		"a.describes = at", "a.describes = a.first"},
-	{"a migration truncates only before its first part", "runtime/migrate.go",
-		"_ = m.seg.Truncate(m.ctx, compact.Through(head.Landmarks, position))",
-		"_ = m.seg.Truncate(m.ctx, max(compact.Through(head.Landmarks, position), m.cursor.Position-1))"},
-	{"a call in doubt is not run again", "runtime/internal/commit/flight.go",
-		"case outcome == journal.Landed:", "case outcome == journal.Landed && ordered:"},
-	{"only success or the log settles a doubt", "runtime/internal/commit/flight.go",
-		"	case retry.Fatal(a.Err):", "	case errors.Is(a.Err, segment.ErrRejected):\nreturn w.done(Failed, a.Err)\n	case retry.Fatal(a.Err):"},
-	{"a writer that may have been evicted is told so", "internal/journal/writers.go",
-		"case !known && w.evicted > mark:", "case false:"},
-	{"a refusal is confirmed against the tail", "runtime/calls.go",
-		"r.Work.ran && r.Work.confirmed", "r.Work.ran && (r.Work.confirmed || r.Work.err != nil)"},
+// A suite is tests that may catch a mutant.
+type suite struct {
+	dir  string
+	args []string
 }
 
-// TestMutants shows that the tests can fail. It builds and tests the runtime once
-// for each mutant, so an ordinary run checks only that the mutants still apply.
+// suites has the quickest first.
+var suites = []suite{
+	{"internal/journal", nil},
+	{"internal/test/simulation", []string{"-test.skip", "TestMutants|TestReplay", "-schedules", "120"}},
+	{"runtime/internal/commit", nil},
+	{"runtime/internal/replica", nil},
+	{"runtime", []string{"-test.skip", "TestSoak"}},
+	{"internal/test/simulation", []string{"-test.run", "TestSchedules", "-seed", "121", "-schedules", "2000"}},
+}
+
+// TestMutants shows that the tests can fail. It builds them once with all the mutants,
+// and runs them for each. An ordinary run checks only that the mutants still apply.
 func TestMutants(t *testing.T) {
-	root, err := filepath.Abs("../../..")
-	if err != nil {
-		t.Fatal(err)
+	sources := mutate(t)
+	if os.Getenv("SYNCGEN_TORTURE") == "" {
+		return
+	}
+	overlay, binaries := writeOverlay(t, sources), map[string]string{}
+	for _, s := range suites {
+		if binaries[s.dir] != "" {
+			continue
+		}
+		binaries[s.dir] = filepath.Join(t.TempDir(), "mutants.test")
+		build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", binaries[s.dir], "./"+s.dir)
+		build.Dir = root
+		if out, err := build.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		if failure := s.run(t, binaries[s.dir], "none"); failure != "" {
+			t.Fatalf("%s fails without a mutant: %s", s.dir, failure)
+		}
 	}
 	for _, m := range mutants {
 		t.Run(m.rule, func(t *testing.T) {
-			path := filepath.Join(root, m.file)
-			source, err := os.ReadFile(path)
-			if n := strings.Count(string(source), m.old); err != nil || n != 1 {
-				t.Fatalf("%s has the rule in %d places: %v", m.file, n, err)
-			}
-			if os.Getenv("SYNCGEN_TORTURE") == "" {
-				return
-			}
-			overlay := writeOverlay(t, path, strings.Replace(string(source), m.old, m.new, 1))
-			for _, args := range [][]string{
-				{"./internal/test/simulation", "-run", "TestSchedules", "-schedules", "1000"},
-				{"./runtime", "-skip", "TestSoak"},
-			} {
-				cmd := exec.CommandContext(t.Context(), "go", append([]string{"test", "-overlay", overlay, "-failfast", "-timeout", "3m"}, args...)...)
-				cmd.Dir = root
-				out, err := cmd.CombinedOutput()
-				if failures := failed.FindAllString(string(out), -1); len(failures) > 0 {
-					t.Log("caught:", failures[len(failures)-1])
+			for _, s := range suites {
+				if failure := s.run(t, binaries[s.dir], m.rule); failure != "" {
+					t.Logf("caught in %s: %s", s.dir, failure)
 					return
-				} else if err != nil {
-					t.Fatalf("%v\n%.3000s", err, out)
 				}
 			}
 			t.Error("no test noticed")
@@ -82,20 +64,74 @@ func TestMutants(t *testing.T) {
 	}
 }
 
-var failed = regexp.MustCompile(`--- FAIL: \S+`)
+var failureLine = regexp.MustCompile(`(?m)--- FAIL: \S+|^panic: .*`)
 
-func writeOverlay(t *testing.T, path, source string) string {
-	dir := t.TempDir()
-	mutated, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
-	config, err := json.Marshal(map[string]map[string]string{"Replace": {path: mutated}})
-	if err == nil {
-		err = os.WriteFile(mutated, []byte(source), 0o600)
+// run returns the test that fails without a rule, or "". Running out of time is no catch.
+func (s suite) run(t *testing.T, binary, rule string) string {
+	cmd := exec.CommandContext(t.Context(), binary, append([]string{"-test.failfast", "-test.timeout", "3m"}, s.args...)...)
+	cmd.Dir, cmd.Env = filepath.Join(root, s.dir), append(os.Environ(), "SYNCGEN_TORTURE=", "SYNCGEN_MUTANT="+rule)
+	out, err := cmd.CombinedOutput()
+	if failures := failureLine.FindAllString(string(out), -1); len(failures) > 0 && !strings.Contains(string(out), "test timed out") {
+		return failures[len(failures)-1]
+	} else if err != nil {
+		t.Fatalf("%v\n%.3000s", err, out)
 	}
-	if err == nil {
-		err = os.WriteFile(overlay, config, 0o600)
+	return ""
+}
+
+const switchSource = `package %s
+
+import "os"
+
+var activeMutant = os.Getenv("SYNCGEN_MUTANT")
+
+func either[T any](c bool, a, b T) T {
+	if c {
+		return a
 	}
+	return b
+}
+`
+
+// mutate returns, by path, the sources that the mutants change or add.
+func mutate(t *testing.T) map[string]string {
+	sources := map[string]string{}
+	for _, m := range mutants {
+		path, err := filepath.Abs(filepath.Join(root, m.file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if sources[path] == "" {
+			source, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			dir := filepath.Dir(path)
+			sources[path], sources[filepath.Join(dir, "mutant_switch.go")] = string(source), fmt.Sprintf(switchSource, filepath.Base(dir))
+		}
+		if n := strings.Count(sources[path], m.old); n != 1 {
+			t.Fatalf("%s has the rule %q in %d places", m.file, m.rule, n)
+		}
+		sources[path] = strings.Replace(sources[path], m.old, strings.ReplaceAll(m.new, "MUTANT", fmt.Sprintf("(activeMutant == %q)", m.rule)), 1)
+	}
+	return sources
+}
+
+func writeOverlay(t *testing.T, sources map[string]string) string {
+	dir, replace := t.TempDir(), map[string]string{}
+	write := func(name string, data []byte) string {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	for path, source := range sources {
+		replace[path] = write(fmt.Sprint(len(replace), ".go"), []byte(source))
+	}
+	config, err := json.Marshal(map[string]map[string]string{"Replace": replace})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return overlay
+	return write("overlay.json", config)
 }

@@ -1,164 +1,190 @@
 package simulation
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
-	"math/rand/v2"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/retry"
-	"github.com/syncgen/syncgen/internal/test/faulty"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
-
-// dice are a source of randomness that goroutines can share.
-type dice struct {
-	mu  sync.Mutex
-	rng *rand.Rand
-}
-
-func newDice(seed, stream uint64) *dice { return &dice{rng: rand.New(rand.NewPCG(seed, stream))} }
-
-func (d *dice) n(n int) int {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.rng.IntN(n)
-}
-
-func (d *dice) chance(percent int) bool { return d.n(100) < percent }
-
-func (d *dice) upTo(limit time.Duration) time.Duration { return time.Duration(d.n(int(limit)) + 1) }
-
-func pick[T any](d *dice, choices ...T) T { return choices[d.n(len(choices))] }
 
 var (
 	errNetwork = errors.New("connection reset")
 	errCrashed = fmt.Errorf("the process has crashed: %w", segment.ErrClosed)
 )
 
-// A link is one process's connection to the store, for one life of the process.
+const (
+	// A writer that is paused for promisedPause still gets its results. After longPause it may not.
+	promisedPause = 10 * time.Second
+	longPause     = 25 * time.Second
+)
+
+// A link is one process's connection to the store, for one life of the process. It is
+// a [segment.Segment].
 type link struct {
-	*world
+	w       *world
+	name    string
 	dice    *dice
 	latency time.Duration
-	// life counts the messages left before the process crashes.
-	life atomic.Int64
+	// messages counts those left before the process crashes.
+	messages atomic.Int64
+	closed   atomic.Bool
+
+	// The process is paused once, for pause, and goes on at wake, in Unix nanoseconds.
+	pause time.Duration
+	wake  atomic.Int64
 }
 
-func (w *world) connect(d *dice) *link {
-	l := &link{world: w, dice: d, latency: pick(d, 100*time.Microsecond, time.Millisecond, 5*time.Millisecond)}
-	l.life.Store(int64(pick(d, 1<<30, 1<<30, 1+d.n(30), 1+d.n(300))))
+func (w *world) connect(name string, d *dice) *link {
+	l := &link{w: w, name: name, dice: d, latency: pick(d, 100*time.Microsecond, time.Millisecond, 5*time.Millisecond)}
+	l.messages.Store(int64(pick(d, 1<<30, 1<<30, 1<<30, 1+d.n(30), 1+d.n(300))))
+	if w.busy {
+		l.latency = time.Millisecond
+	}
+	if w.pauses {
+		l.pause = pick(d, 0, time.Second, promisedPause, promisedPause, longPause)
+	}
 	return l
 }
 
-func (l *link) store() segment.Store {
-	return &faulty.Store{
-		Store: l.memory, Limit: l.recordLimit,
-		OnAppend: l.append, OnRead: l.read, OnTail: l.tail, OnWait: l.wait, OnTruncate: l.truncate,
-	}
+// A store opens a link, and does nothing else.
+type store struct {
+	segment.Store
+	link *link
 }
 
-func (l *link) faulty() bool { return !l.healed.Load() && l.dice.chance(l.faultPercent) }
+func (s store) Open(context.Context, string) (segment.Segment, error) {
+	if s.link.w.exchanger {
+		return exchanger{s.link}, nil
+	}
+	return s.link, nil
+}
+
+func (l *link) crashed() bool { return l.messages.Load() <= 0 }
+func (l *link) faulty() bool  { return !l.w.healed.Load() && l.dice.chance(l.w.faultPercent) }
 
 // travel carries one message, which may be slow or lost.
 func (l *link) travel(ctx context.Context) error {
 	delay := l.dice.upTo(l.latency)
 	if l.faulty() {
-		delay = l.dice.upTo(200 * time.Millisecond)
+		delay = l.dice.upTo(pick(l.dice, 5*time.Millisecond, 20*time.Millisecond, 200*time.Millisecond))
+	}
+	if wake := l.wake.Load(); wake != 0 {
+		delay += max(time.Until(time.Unix(0, wake)), 0)
 	}
 	if err := retry.Sleep(ctx, delay); err != nil {
 		return err
 	}
-	if !l.healed.Load() {
-		l.life.Add(-1)
+	if !l.w.healed.Load() {
+		l.messages.Add(-1)
 	}
-	if l.life.Load() <= 0 || l.faulty() {
+	if l.crashed() || l.faulty() {
 		return errNetwork
 	}
 	return nil
 }
 
-// exchange does one call. The request may be lost, or arrive long after its
-// sender has given up; the reply may be lost.
-func (l *link) exchange(ctx context.Context, call func() error) error {
-	if l.life.Load() <= 0 {
-		return errCrashed
-	}
-	if l.faulty() {
-		delay := l.dice.upTo(pick(l.dice, 2*time.Millisecond, 300*time.Millisecond))
-		l.late.Go(func() {
+// request does one call. The request may be lost, or arrive long after its sender has
+// given up; the reply may be lost.
+func request[T any](ctx context.Context, l *link, call func() (T, error)) (none T, _ error) {
+	switch {
+	case l.crashed():
+		return none, errCrashed
+	case l.closed.Load():
+		return none, segment.ErrClosed
+	case l.faulty():
+		delay := l.dice.upTo(pick(l.dice, 2*time.Millisecond, 20*time.Millisecond, 300*time.Millisecond))
+		l.w.late.Go(func() {
 			time.Sleep(delay)
-			_ = call() // nobody hears the answer
+			_, _ = call() // Nobody hears the answer.
 		})
-		return errNetwork
+		return none, errNetwork
 	}
 	if err := l.travel(ctx); err != nil {
-		return err
+		return none, err
 	}
-	result := call()
+	reply, failure := call()
 	if err := l.travel(ctx); err != nil {
-		return err
+		return none, err
 	}
-	return result
+	return reply, failure
 }
 
-func (l *link) append(ctx context.Context, _ segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
-	if l.faulty() && l.dice.chance(20) {
-		return 0, segment.ErrRejected
+type appended struct {
+	at      segment.Position
+	records []segment.Record
+}
+
+// send appends a record, and then reads up to size records after from.
+func (l *link) send(ctx context.Context, after segment.Position, data []byte, from segment.Position, size int) (appended, error) {
+	switch {
+	case len(data) > l.MaxRecordSize():
+		return appended{}, segment.ErrTooLarge
+	case l.faulty() && l.dice.chance(20):
+		return appended{}, segment.ErrRejected
 	}
-	var at segment.Position
-	err := l.exchange(ctx, func() (err error) {
-		at, err = l.appendNow(after, data)
-		return err
+	data, pause := bytes.Clone(data), l.pause != 0 && l.dice.chance(25)
+	return request(ctx, l, func() (a appended, err error) {
+		var kind journal.Kind
+		if a.at, kind, err = l.w.server.append(l.name, after, data); err != nil {
+			return appended{}, err
+		}
+		if pause && kind == journal.KindOrdered && !l.w.healed.Load() && l.wake.CompareAndSwap(0, time.Now().Add(l.pause).UnixNano()) {
+			l.w.wake.Store(l.wake.Load())
+			l.w.tracef("%s is paused for %v", l.name, l.pause)
+		}
+		a.records, _ = l.w.server.contents().page(from, size) // A failure to read is no error.
+		return a, nil
 	})
-	if err != nil {
-		return 0, err
-	}
-	return at, nil
 }
 
-func (l *link) tail(ctx context.Context, _ segment.Segment) (segment.Position, error) {
-	var tail segment.Position
-	err := l.exchange(ctx, func() (err error) {
-		tail, err = l.log.Tail(context.Background())
-		return err
+func (l *link) Append(ctx context.Context, after segment.Position, data []byte) (segment.Position, error) {
+	a, err := l.send(ctx, after, data, 0, 0)
+	return a.at, err
+}
+
+// An exchanger is a link that is a [segment.Exchanger].
+type exchanger struct{ *link }
+
+func (e exchanger) Exchange(ctx context.Context, after segment.Position, data []byte) (segment.Position, []segment.Record, error) {
+	a, err := e.send(ctx, segment.Any, data, after, pick(e.dice, 0, 1+e.dice.n(4), 1000, 1000))
+	return a.at, a.records, err
+}
+
+func (l *link) Tail(ctx context.Context) (segment.Position, error) {
+	return request(ctx, l, func() (segment.Position, error) { return l.w.server.contents().tail, nil })
+}
+
+func (l *link) Truncate(ctx context.Context, through segment.Position) error {
+	_, err := request(ctx, l, func() (struct{}, error) {
+		l.w.server.truncate(l.name, through)
+		return struct{}{}, nil
 	})
-	if err != nil {
-		return 0, err
-	}
-	return tail * stride, nil
+	return err
 }
 
-func (l *link) truncate(ctx context.Context, _ segment.Segment, through segment.Position) error {
-	return l.exchange(ctx, func() error { return l.log.Truncate(context.Background(), through/stride) })
-}
-
-func (l *link) wait(ctx context.Context, _ segment.Segment, after segment.Position) error {
-	if err := l.exchange(ctx, func() error { return nil }); err != nil || l.faulty() {
+func (l *link) Wait(ctx context.Context, after segment.Position) error {
+	if _, err := l.Tail(ctx); err != nil || l.faulty() {
 		return err
 	}
-	return l.log.Wait(ctx, after/stride)
+	if err := l.w.server.wait(ctx, after); err != nil {
+		return err
+	}
+	return l.travel(ctx)
 }
 
-// read pages through the log, and may stop early as a replica that lags does.
-func (l *link) read(ctx context.Context, _ segment.Segment, after segment.Position) iter.Seq2[segment.Record, error] {
+// Read pages through the log, and may stop early as a replica that lags does.
+func (l *link) Read(ctx context.Context, after segment.Position) iter.Seq2[segment.Record, error] {
 	return func(yield func(segment.Record, error) bool) {
 		for !l.faulty() {
-			var page []segment.Record
-			from, size := after/stride, 1+l.dice.n(64)
-			err := l.exchange(ctx, func() error {
-				for r, err := range l.log.Read(context.Background(), from) {
-					if err != nil || len(page) == size {
-						return err
-					}
-					page = append(page, segment.Record{Position: r.Position * stride, Data: r.Data})
-				}
-				return nil
-			})
+			from, size := after, 1+l.dice.n(64)
+			page, err := request(ctx, l, func() ([]segment.Record, error) { return l.w.server.contents().page(from, size) })
 			if err != nil {
 				yield(segment.Record{}, err)
 				return
@@ -173,4 +199,11 @@ func (l *link) read(ctx context.Context, _ segment.Segment, after segment.Positi
 			}
 		}
 	}
+}
+
+func (l *link) MaxRecordSize() int { return l.w.recordLimit }
+
+func (l *link) Close() error {
+	l.closed.Store(true)
+	return nil
 }

@@ -1,0 +1,189 @@
+package simulation
+
+import (
+	"bytes"
+	"context"
+	"iter"
+	"slices"
+	"sort"
+	"sync"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// stride makes the positions sparse.
+const stride = 7
+
+// A log is the store's contents at one moment. It can be read as a segment.
+type log struct {
+	segment.Segment
+	records       []segment.Record
+	dropped, tail segment.Position
+}
+
+func (l log) Tail(context.Context) (segment.Position, error) { return l.tail, nil }
+
+func (l log) Read(_ context.Context, after segment.Position) iter.Seq2[segment.Record, error] {
+	return func(yield func(segment.Record, error) bool) {
+		records, err := l.page(after, len(l.records))
+		if err != nil {
+			yield(segment.Record{}, err)
+		}
+		for _, r := range records {
+			if !yield(r, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (l log) page(after segment.Position, size int) ([]segment.Record, error) {
+	if after != 0 && after < l.dropped {
+		return nil, segment.ErrTruncated
+	}
+	rest := l.records[l.index(after):]
+	return slices.Clip(rest[:min(size, len(rest))]), nil
+}
+
+// index returns that of the first record after a position.
+func (l log) index(after segment.Position) int {
+	return sort.Search(len(l.records), func(i int) bool { return l.records[i].Position > after })
+}
+
+// A server is the store, as requests reach it. It follows its own log as a tool without
+// the state's Go types would, and never misses a record.
+type server struct {
+	w *world
+
+	mu          sync.Mutex
+	log, backup log
+	appends     int
+	restored    bool
+	lostTail    segment.Position     // the tail before that
+	moved       chan struct{}        // closed by the next append
+	sent        map[[2]uint64][]byte // by writer and sequence number
+	landed      map[[2]uint64]bool
+
+	cursor  *journal.Cursor // nil before the first origin, and after a restore
+	batches []*journal.Batch
+}
+
+func newServer(w *world) *server {
+	return &server{w: w, moved: make(chan struct{}), sent: map[[2]uint64][]byte{}, landed: map[[2]uint64]bool{}}
+}
+
+func (s *server) contents() log {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.log
+}
+
+func (s *server) wentBack() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.restored
+}
+
+func (s *server) append(who string, after segment.Position, data []byte) (segment.Position, journal.Kind, error) {
+	r, err := journal.Parse(segment.Record{Data: data})
+	if err != nil {
+		s.w.t.Errorf("appended a record that does not parse: %v", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := [2]uint64{r.Writer, r.Seq}
+	if earlier, ok := s.sent[key]; ok && !bytes.Equal(earlier, data) {
+		s.w.t.Errorf("writer %x used sequence number %d for two records", r.Writer, r.Seq)
+	}
+	s.sent[key] = data
+	if after != segment.Any && after != s.log.tail {
+		return 0, r.Kind, segment.ErrConflict
+	}
+
+	s.log.tail += stride
+	at := s.log.tail
+	s.log.records = append(s.log.records, segment.Record{Position: at, Data: data})
+	close(s.moved)
+	s.moved = make(chan struct{})
+	s.follow(at, &r, s.landed[key])
+	s.landed[key] = true
+	if *trace {
+		s.w.tracef("%s appends %d: %v %x/%d link=%v basis=%v reports=%d describes=%d/%d ops=%v number=%d",
+			who, at, r.Kind, uint16(r.Writer), r.Seq, r.Link, r.Basis, r.Report.Len(), r.Part.Describes, r.Part.Count, opsOf(&r.Batch), r.Batch.Number)
+	}
+
+	switch s.appends++; {
+	case s.w.healed.Load():
+	case s.appends == s.w.backupAt && s.cursor != nil:
+		s.backup = s.log
+	case s.appends == s.w.restoreAt && s.backup.tail != 0:
+		s.w.tracef("the store goes back to %d", s.backup.tail)
+		s.lostTail = s.log.tail
+		s.log, s.restored, s.cursor, s.batches = s.backup, true, nil, nil
+		s.log.records = slices.Clip(s.log.records)
+	}
+	return at, r.Kind, nil
+}
+
+// follow moves the server's cursor past a record, and counts what has become of that.
+func (s *server) follow(at segment.Position, r *journal.Record, duplicate bool) {
+	if s.cursor == nil {
+		if r.Kind == journal.KindOrigin && !s.restored {
+			img, err := journal.Load(context.Background(), s.log)
+			if err != nil {
+				s.w.t.Errorf("the first origin: %v", err)
+				return
+			}
+			s.cursor = &img.Cursor
+		}
+		return
+	}
+	was := s.cursor.Format
+	e, err := s.cursor.Advance(at, r)
+	if err != nil {
+		s.w.t.Errorf("the log cannot be followed: %v", err)
+		s.cursor, s.restored = nil, true
+		return
+	}
+	if e.Batch != nil {
+		s.batches = append(s.batches, e.Batch)
+	}
+
+	c, ordered := &s.w.counts, r.Kind == journal.KindOrdered
+	c.note(conditionalRecord, r.Kind == journal.KindUpdates && was == 2)
+	c.note(orderedExchanged, ordered && e.Batch != nil && s.w.exchanger)
+	c.note(orderedAppended, ordered && e.Batch != nil && !s.w.exchanger)
+	c.note(orderedMixed, ordered && e.Batch != nil && len(s.cursor.Catalog) > 1)
+	c.note(orderedDuplicate, ordered && duplicate)
+	c.note(orderedVoid, ordered && !duplicate && e.Batch == nil)
+	c.note(turnAsked, r.Kind == journal.KindTurn)
+	c.note(migrated, r.Kind == journal.KindOrigin && e.Snapshot != nil && !e.Snapshot.Rewrite)
+	c.note(formatUpgraded, s.cursor.Format > was)
+}
+
+func (s *server) truncate(who string, through segment.Position) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if n := s.log.index(through); n > 0 {
+		s.w.tracef("%s truncates through %d", who, through)
+		s.log.dropped, s.log.records = s.log.records[n-1].Position, s.log.records[n:]
+	}
+}
+
+// wait blocks until a record follows a position.
+func (s *server) wait(ctx context.Context, after segment.Position) error {
+	for {
+		s.mu.Lock()
+		tail, moved := s.log.tail, s.moved
+		s.mu.Unlock()
+		if tail > after {
+			return nil
+		}
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
