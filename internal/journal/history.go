@@ -17,7 +17,7 @@ import (
 func records(ctx context.Context, seg segment.Segment, after, through segment.Position) iter.Seq2[*entry, error] {
 	return func(yield func(*entry, error) bool) {
 		for pace := (retry.Backoff{}); after < through; {
-			if err := pace.Sleep(ctx); err != nil {
+			if err := AwaitLag(ctx, seg, &pace, through); err != nil {
 				yield(nil, err)
 				return
 			}

@@ -76,9 +76,29 @@ func hint(ctx context.Context, seg segment.Segment, tail segment.Position) (segm
 			return 0, err
 		}
 		r, _ := Parse(stored) // the load meets a fault again, and reports it
+		if r.Hint >= stored.Position {
+			break // It was on its way when the store went back.
+		}
 		return r.Hint, nil
 	}
 	return 0, nil
+}
+
+// longLag is the pause between reads from which it is worth asking whether they lag at all.
+const longLag = 100 * time.Millisecond
+
+// AwaitLag paces reads that have yet to reach a position that the log has had. If the
+// log has lost that position they never will, and the error says so.
+func AwaitLag(ctx context.Context, seg segment.Segment, pace *retry.Backoff, position segment.Position) error {
+	pause := pace.Next()
+	if err := retry.Sleep(ctx, pause); err != nil || pause < longLag {
+		return err
+	}
+	tail, err := seg.Tail(ctx)
+	if err == nil && tail < position {
+		return WentBack("it ends at position %d, and has had %d", tail, position)
+	}
+	return err
 }
 
 type entry struct {
@@ -146,7 +166,7 @@ func (l *loader) readThrough(ctx context.Context, tail segment.Position) error {
 		if l.read >= tail {
 			return nil
 		}
-		err := pace.Sleep(ctx)
+		err := AwaitLag(ctx, l.seg, &pace, tail)
 		switch waited := time.Since(start); {
 		case l.read == 0 && waited >= patience:
 			return corrupt(ErrNoRecords)

@@ -57,6 +57,9 @@ type assembler map[uint64]*attempt
 
 // add files a part, and returns its attempt if that is now whole.
 func (as assembler) add(at segment.Position, r *Record) *attempt {
+	if r.Part.Describes >= at {
+		return nil // It was on its way when the store went back, and is of the history that was lost.
+	}
 	a := as[r.Writer]
 	if a == nil {
 		a = &attempt{first: at, describes: r.Part.Describes, count: r.Part.Count, parts: map[uint64][]byte{}}

@@ -181,10 +181,20 @@ func (w *Writer) paced(_ time.Time, a Answer) Step {
 	case a.Err != nil:
 		return w.done(Unknown, retry.Explain(a.Err, f.unclear))
 	case f.at != 0:
-		return w.step(Step{Op: ReadPast, After: w.cursor.Read}, (*Writer).resolve)
+		f.after = w.cursor.Read
+		return w.step(Step{Op: ReadPast, After: f.after}, (*Writer).sought)
 	default:
 		return w.step(f.transmission(), (*Writer).resent)
 	}
+}
+
+// sought follows a read towards an ordered record that has landed. One that has got no
+// further has found the log's tail before it.
+func (w *Writer) sought(now time.Time, a Answer) Step {
+	if f := &w.flight; a.Err == nil && w.cursor.Read == f.after {
+		return w.done(Unknown, journal.WentBack("it ends before position %d, where a record was appended", f.at))
+	}
+	return w.resolve(now, a)
 }
 
 func (w *Writer) resent(now time.Time, a Answer) Step {

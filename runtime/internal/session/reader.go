@@ -241,7 +241,7 @@ func (r *Reader[S]) readThroughTail() error {
 	for pace := (retry.Backoff{}); err == nil && (r.Cursor.Read < tail || r.Replica.Outdated()); {
 		before := r.Cursor.Read
 		if err = r.read(); err == nil && r.Cursor.Read == before {
-			err = pace.Sleep(r.Ctx)
+			err = journal.AwaitLag(r.Ctx, r.Log, &pace, tail)
 		}
 	}
 	return err

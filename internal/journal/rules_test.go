@@ -1,0 +1,234 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/syncgen/syncgen/backends/memory"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// A chain is a log of format 2, and a cursor that has read it all.
+type chain struct {
+	Cursor
+	t   *testing.T
+	seg segment.Segment
+	seq uint64
+}
+
+func newChain(t *testing.T) *chain {
+	seg, err := memory.New().Open(t.Context(), "chain")
+	if err != nil {
+		t.Fatal(err)
+	}
+	schema := testSchema("aa")
+	s := Snapshot{Header: Header{Format: 2, Identity: 7, Catalog: Catalog{schema}}, Schema: schema}
+	img, err := Create(t.Context(), seg, &s.Header, s.Append(nil), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &chain{Cursor: img.Cursor, t: t, seg: seg}
+}
+
+// sign makes r a writer's next record, made from the log as it is now.
+func (c *chain) sign(writer uint64, r Record) Record {
+	c.Address(&r)
+	c.seq++
+	r.Writer, r.Seq, r.Link, r.Basis = writer, c.seq, c.Link, c.Basis()
+	return r
+}
+
+// calls returns an ordered record of two calls.
+func (c *chain) calls(writer uint64, schema SchemaID, sent int64) Record {
+	b := testBatch(0)
+	b.Schema, b.Time = schema, sent
+	return c.sign(writer, Record{Kind: KindOrdered, Batch: b})
+}
+
+func (c *chain) receipt(writer, number uint64, failed ...int) Record {
+	r := c.sign(writer, Record{Kind: KindReceipt})
+	r.Report.Add(&Batch{Number: number, Failed: failed}, 100)
+	return r
+}
+
+func (c *chain) try(r Record) (Event, error) {
+	at, err := c.seg.Append(context.Background(), segment.Any, r.Encode())
+	if err != nil {
+		return Event{}, err
+	}
+	return c.Advance(at, &r)
+}
+
+// add appends a record, and returns its batch if it has counted.
+func (c *chain) add(r Record) *Batch {
+	c.t.Helper()
+	e, err := c.try(r)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	return e.Batch
+}
+
+// snapshot returns the one part of a snapshot of the log as it is now.
+func (c *chain) snapshot() Record {
+	s := Snapshot{Header: c.CloneHeader(), Schema: c.Catalog[0]}
+	parts, err := Split(s.Append(nil), c.sign(NewID(), Record{}), c.Position, 1<<20)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	return parts[0]
+}
+
+// restart reports all calls, and goes on as a reader that starts from a snapshot.
+func (c *chain) restart() {
+	for len(c.Pending) > 0 {
+		c.add(c.receipt(99, c.Pending[0].Number))
+	}
+	c.add(c.snapshot())
+	img, err := Load(c.t.Context(), c.seg)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	c.Cursor = img.Cursor
+}
+
+func TestWhichOrderedRecordsCount(t *testing.T) {
+	others := func(n int, schema SchemaID) func(*chain, *Record) {
+		return func(c *chain, _ *Record) {
+			for range n {
+				c.add(c.calls(2, schema, 0))
+			}
+		}
+	}
+	for name, test := range map[string]struct {
+		// meanwhile happens between the making of a record of schema 1 and its landing.
+		meanwhile func(c *chain, r *Record)
+		counts    bool
+	}{
+		"at its basis":         {others(0, 1), true},
+		"at the greatest age":  {others(MaxAge, 1), true},
+		"too old":              {others(MaxAge+1, 1), false},
+		"after another schema": {others(1, 2), false},
+		"after another schema and its own": {func(c *chain, r *Record) {
+			others(1, 2)(c, r)
+			others(1, 1)(c, r)
+		}, false},
+		"after a seal": {func(c *chain, _ *Record) { c.add(c.sign(2, Record{Kind: KindSeal, Seal: 2})) }, false},
+		"after itself": {func(c *chain, r *Record) { c.add(*r) }, false},
+		"after its writer's next": {func(c *chain, r *Record) {
+			c.add(*r)
+			c.add(c.calls(1, 1, 0))
+		}, false},
+		"from another history":             {func(_ *chain, r *Record) { r.Basis.Checksum++ }, false},
+		"from further on in another one":   {func(_ *chain, r *Record) { r.Basis.Count++ }, false},
+		"from further back in another one": {func(c *chain, r *Record) { r.Basis.Checksum++; others(1, 1)(c, r) }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, restart := range []bool{false, true} {
+				c := newChain(t)
+				c.add(c.receipt(2, c.add(c.calls(2, 1, 0)).Number))
+				r := c.calls(1, 1, 0)
+				if test.meanwhile(c, &r); restart {
+					c.restart()
+				}
+				if counts := c.add(r) != nil; counts != test.counts {
+					t.Errorf("from a snapshot: %v; counts: %v", restart, counts)
+				}
+			}
+		})
+	}
+}
+
+func TestStampIsRaisedOnlyToTheTimesSinceItsBasis(t *testing.T) {
+	c := newChain(t)
+	c.add(c.calls(2, 1, 1000))
+	r := c.calls(1, 1, 10)
+	c.add(c.calls(3, 1, 20))
+	if got := c.add(r).Time; got != 20 {
+		t.Errorf("the stamp has the time %d, want 20", got)
+	}
+}
+
+func TestFirstReportFromThisHistoryWins(t *testing.T) {
+	c := newChain(t)
+	first, second := c.add(c.calls(1, 1, 0)), c.add(c.calls(2, 1, 0))
+	foreign := c.receipt(3, first.Number)
+	foreign.Basis.Checksum++
+	c.add(foreign)
+	c.add(c.receipt(1, first.Number, 1))
+	c.add(c.receipt(2, first.Number, 0, 1))
+	if c.Revision != 1 || len(first.Failed) != 1 || !second.Unreported || second.Revision != 1 {
+		t.Errorf("at revision %d, the batches are %+v and %+v", c.Revision, first, second)
+	}
+	if _, err := c.try(c.sign(1, Record{Kind: KindSeal})); !errors.Is(err, segment.ErrCorrupt) {
+		t.Errorf("a conditional record after an unreported one gave %v", err)
+	}
+}
+
+func TestOrderedRecordIsHeldUntilItsWritersNext(t *testing.T) {
+	c := newChain(t)
+	r := c.calls(1, 1, 0)
+	c.add(r)
+	at := c.Position
+	c.add(r)
+	c.restart()
+	if held := c.Writers.OldestHeld(0, 0); held != at {
+		t.Errorf("after a duplicate and a snapshot, position %d is held, want %d", held, at)
+	}
+	c.add(c.receipt(1, 0))
+	if held := c.Writers.OldestHeld(0, 0); held != 0 {
+		t.Errorf("after a receipt, position %d is held", held)
+	}
+}
+
+func TestKeepsTheLastSnapshotBeforeWhatIsNeeded(t *testing.T) {
+	c := Cursor{Base: &Snapshot{Start: 30, Time: 300, Landmarks: []Landmark{{Start: 10, Time: 100}, {Start: 20, Time: 200}}}}
+	if kept := c.Keep(1000, 25); kept[0].Start != 20 {
+		t.Errorf("for a record at 25 it keeps %v", kept)
+	}
+	c.Retention = 750
+	if kept := c.Keep(1000, 0); kept[0].Start != 20 {
+		t.Errorf("for the time since 250 it keeps %v", kept)
+	}
+}
+
+// forks returns two histories of equal length that part at their first record.
+func forks(t *testing.T) (a, b *chain) {
+	a, b = newChain(t), newChain(t)
+	a.add(a.receipt(1, a.add(a.calls(1, 1, 0)).Number))
+	b.add(b.receipt(2, b.add(b.calls(2, 1, 0)).Number))
+	return a, b
+}
+
+func TestAnotherHistoryIsNoticed(t *testing.T) {
+	a, b := forks(t)
+	for stored := range b.seg.Read(t.Context(), a.After()) {
+		if err := a.Recognize(stored); !errors.Is(err, segment.ErrCorrupt) {
+			t.Errorf("its record in the place of the last one gave %v", err)
+		}
+	}
+	part := b.snapshot()
+	b.add(b.calls(2, 1, 0))
+	if err := b.Continues(&a.Cursor); !errors.Is(err, segment.ErrCorrupt) {
+		t.Errorf("its cursor gave %v", err)
+	}
+	a.add(a.calls(1, 1, 0))
+	if _, err := a.try(part); !errors.Is(err, segment.ErrCorrupt) {
+		t.Errorf("its snapshot gave %v", err)
+	}
+}
+
+// A part that is on its way while the store goes back lands before the position that it describes.
+func TestPartOfALostHistoryIsIgnored(t *testing.T) {
+	lost, c := forks(t)
+	lost.Retention = 1
+	for range 5 {
+		lost.add(lost.receipt(1, lost.add(lost.calls(1, 1, 0)).Number))
+	}
+	c.add(lost.snapshot())
+	img, err := Load(t.Context(), c.seg)
+	if err != nil || img.Snapshot == nil || img.Cursor.Link != c.Link {
+		t.Errorf("got %+v, %v", img, err)
+	}
+}
