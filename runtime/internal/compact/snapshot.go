@@ -11,6 +11,7 @@ import (
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/retry"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -158,7 +159,7 @@ func (w *snapshotWriter[S]) checkChain() error {
 	})
 }
 
-var errContradicted = errors.New("the log gives a call another outcome than the snapshot would")
+var errContradicted = fmt.Errorf("%w: the log gives a call another outcome than the snapshot would", replica.ErrDiverged)
 
 // awaitReports makes sure that the log has the outcomes that the snapshot rests on.
 // Otherwise a reader that starts from it could disagree with one that has read a report.
@@ -175,7 +176,7 @@ func (w *snapshotWriter[S]) awaitReports() (failure, err error) {
 			return nil, err
 		}
 	}
-	return errContradicted, nil
+	return cmp.Or(s.Replica.Stall(), errContradicted), nil
 }
 
 // readBack makes sure that the handle has read a whole snapshot that covers the job's position.

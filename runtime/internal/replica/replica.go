@@ -61,7 +61,7 @@ type Replica[S any] struct {
 	// they may then go back.
 	outdated, wrong bool
 
-	changes, retractions uint64
+	changes, retractions, traces uint64
 }
 
 // New returns a replica that has no state until Adopt is called. It reads the cursor,
@@ -78,7 +78,7 @@ func New[S any](p *Program[S], cursor *journal.Cursor, config Config) *Replica[S
 }
 
 func (r *Replica[S]) reportStale(ids []string) {
-	r.replayer.divergences++
+	r.traces++
 	r.config.Logger.Error("syncgen: undoing a call left a trace, so the generated code does not match its mutator; "+
 		"run go generate again. Until then each failure of it copies the whole state", "updates", ids)
 }
@@ -106,9 +106,10 @@ func (r *Replica[S]) Awaits(number uint64) bool {
 func (r *Replica[S]) Changes() uint64 { return r.changes }
 
 // Divergences counts the times that a copy was found to differ from what it should be.
-func (r *Replica[S]) Divergences() uint64 { return r.replayer.divergences }
+func (r *Replica[S]) Divergences() uint64 { return r.replayer.divergences + r.traces }
 
-// Doubts rises with each divergence, and each other time that the copies were found wrong.
+// Doubts rises each time that the committed copy may have been wrong. A trace that a
+// rollback has left in the working copy is no such time.
 func (r *Replica[S]) Doubts() uint64 { return r.replayer.divergences + r.retractions }
 
 // TakeDebt reports whether, since the last call, the copy has come to hold what others
