@@ -15,13 +15,14 @@
 //
 // # Callbacks
 //
-// A function given to a handle (a transaction, a view, a condition, a [Policy])
+// A function given to a handle (a transaction, a rewrite, a view, a condition, a [Policy])
 // must not call that handle, and must not keep what it is passed. A transaction
 // may run more than once and on another goroutine, but never after the call that
 // it was given to has returned.
 //
 // # Generated code
 //
-// [Open], [UpdateState], [Step], [MigrateFrom], [Migration], [Schema], [Mutator]
-// and [SupportsGenerator1] are exported for generated code only.
+// [Open], [Call], [CallIn], [UpdateState], [Step], [MigrateFrom], [Migration], [Schema],
+// [Mutator], [Method], [Results], [ResultsOf], [SupportsGenerator1] and
+// [SupportsGenerator2] are exported for generated code only.
 package runtime

@@ -9,8 +9,8 @@ import (
 // A Stamp tells a mutator when it runs, in a way that every process replays
 // alike. Declare it as the mutator's first parameter; the wrapper fills it in.
 type Stamp struct {
-	// Time is the writer's clock, in UTC, at the attempt that commits. Between
-	// writers it can go back.
+	// Time is the writer's clock, in UTC, at the attempt that commits, or that of a
+	// writer that overtook it. It can go back only if their clocks differ.
 	Time time.Time
 	// Revision is this update's own number, fit for a fencing token: it survives
 	// compaction and migration, and only restoring an older savepoint reissues it.

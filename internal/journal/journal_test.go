@@ -6,6 +6,7 @@ import (
 	"math"
 	"reflect"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -41,6 +42,26 @@ func testRecords() []Record {
 		{Kind: KindPart, Part: Part{Count: math.MaxUint64, Describes: math.MaxUint64, Data: []byte{1}}},
 		{Kind: KindTurn, Turn: time.Second, AskedAt: -1},
 		{Kind: KindNotice},
+		{Kind: KindRequest, Compact: true},
+		{Kind: KindSpare, Link: link, Spare: Spare{Schema: math.MaxUint64, State: make([]byte, 70_000)}},
+	}
+	records[0].Batch.Digest = []byte{1, 2}
+
+	var report Report
+	report.Add(&Batch{Number: math.MaxUint64 - 1, Failed: []int{0, 1}}, 100)
+	report.Add(&Batch{Digest: []byte{3}}, 100)
+	basis := Basis{math.MaxUint64, math.MaxUint32}
+	second := append(slices.Clone(records),
+		Record{Kind: KindOrdered, Basis: basis, Report: report, Batch: testBatch(0)},
+		Record{Kind: KindReceipt, Basis: basis, Report: report},
+		Record{Kind: KindSettings, Link: link, Retention: math.MaxInt64},
+		Record{Kind: KindVeto, Veto: Veto{math.MaxUint64, math.MaxInt32}},
+	)
+	second[0].Report = report
+	second[0].Batch.Keys = []Key{{KeyID{1}, math.MaxUint64, math.MaxUint64, math.MinInt64, make([]byte, 70_000)}}
+	for _, r := range second {
+		r.Format, r.Hint = 2, math.MaxUint64
+		records = append(records, r)
 	}
 	for i := range records {
 		records[i].Identity, records[i].Writer, records[i].Seq = math.MaxUint64, math.MaxUint64, math.MaxUint64-1
@@ -59,6 +80,32 @@ func testSnapshot() *Snapshot {
 	return s
 }
 
+// testSnapshot2 has all that format 2 adds.
+func testSnapshot2() *Snapshot {
+	s := testSnapshot()
+	s.Format, s.Revision, s.Count, s.Retention, s.Rewrite, s.Actor = 2, 1, 9, time.Hour, true, "ann"
+	s.recent, s.author = []recentBatch{{1, math.MinInt64}, {2, math.MaxInt64}}, 5
+	s.Backlog[0].Failed, s.Backlog[0].Digest = []int{1}, []byte{1}
+	s.Backlog[1].Revision, s.Backlog[1].Number, s.Backlog[1].Unreported = 1, 9, true
+	s.Landmarks = []Landmark{{1, 2, -3}}
+	s.Writers.note(4, lastBatch{seq: 1, mark: 9, held: 12})
+	s.Keys.Add(Key{ID: KeyID{1}, Call: 2, Revision: 1, Expires: 4, Results: []byte{5}})
+	return s
+}
+
+func TestSnapshotOfFormat2ReadsBack(t *testing.T) {
+	want := testSnapshot2()
+	data := want.Append(nil)
+	got, err := parseSnapshot(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got.Size, got.Schema.State, got.Catalog[0].State = 0, want.Schema.State, want.Catalog[0].State
+	if !reflect.DeepEqual(got, want) || fxcbor.Wellformed(data) != nil {
+		t.Errorf(" got %+v\nwant %+v", got, want)
+	}
+}
+
 func TestRecordsReadBack(t *testing.T) {
 	for _, want := range testRecords() {
 		data := want.Append(nil)
@@ -73,8 +120,8 @@ func TestRecordsReadBack(t *testing.T) {
 		if err := fxcbor.Wellformed(data); err != nil {
 			t.Errorf("%s is not CBOR: %v", want.Kind, err)
 		}
-		if extra := len(data) - len(want.Batch.Encoded) - len(want.Part.Data); want.Kind != KindSchema && extra > Overhead(want.Format) {
-			t.Errorf("%s has an overhead of %d bytes", want.Kind, extra)
+		if want.Kind != KindSchema && len(data) > want.MaxSize() {
+			t.Errorf("%s takes %d bytes, over its bound of %d", want.Kind, len(data), want.MaxSize())
 		}
 	}
 }
@@ -188,7 +235,10 @@ func proportionate(t *testing.T, size int, parse func()) {
 
 func FuzzRecord(f *testing.F) {
 	for _, r := range testRecords() {
-		r.Part.Data = r.Part.Data[:min(len(r.Part.Data), 8)]
+		r.Part.Data, r.Spare.State = r.Part.Data[:min(len(r.Part.Data), 8)], nil
+		for i := range r.Batch.Keys {
+			r.Batch.Keys[i].Results = []byte{1}
+		}
 		data := r.Append(nil)
 		f.Add(data[:len(data)-checksumSize])
 	}
@@ -216,6 +266,7 @@ func FuzzRecord(f *testing.F) {
 
 func FuzzSnapshot(f *testing.F) {
 	f.Add(testSnapshot().Append(nil))
+	f.Add(testSnapshot2().Append(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		proportionate(t, len(data), func() {
 			s, err := parseSnapshot(data)

@@ -24,7 +24,7 @@ import (
 
 const samples = "../../../testdata/format"
 
-var write = flag.String("write", "", "add the samples of a new format, in this `folder` of testdata/format")
+var write = flag.String("write", "", "add the samples of this new `format` to testdata/format")
 
 func item() Item {
 	return Item{
@@ -73,76 +73,85 @@ func TestSamplesOpenWhole(t *testing.T) {
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(filepath.Dir(path))+"/"+filepath.Base(path), func(t *testing.T) {
-			ctx, store, data := t.Context(), memory.New(), must(os.ReadFile(path))
-			if seg := must(store.Open(ctx, "a")); filepath.Ext(path) == ".log" {
-				readLog(t, data, seg)
-			} else {
-				check(journal.Import(ctx, seg, must(journal.ParseSavepoint(data)), nil))
-			}
-			for range 2 { // as it was stored, and after this release has compacted it
-				a := must(OpenArchive(ctx, store, "a", Archive{}, quiet))
-				if got := a.State(); !reflect.DeepEqual(got, want()) || a.Revision() != 5 {
-					t.Errorf("revision %d:\n got %+v\nwant %+v", a.Revision(), got, want())
-				}
-				check(a.Compact(ctx))
-				check(a.Close())
-			}
+			checkSample(t, path, must(os.ReadFile(path)))
 		})
 	}
 }
 
-// TestWriteSamples makes a log with every kind of record in it, never truncated.
-func TestWriteSamples(t *testing.T) {
-	files := map[string][]byte{}
-	synctest.Test(t, func(t *testing.T) {
-		ctx := t.Context()
-		store := &faulty.Store{Store: memory.New(), Limit: 1000,
-			OnTruncate: func(context.Context, segment.Segment, segment.Position) error { return nil }}
-		seg := must(store.Open(ctx, "a"))
-		dump := func() (log []byte) {
-			for r, err := range seg.Read(ctx, 0) {
-				log = append(log, must(r, err).Data...)
-			}
-			return log
-		}
-
-		draft := must(OpenDraft(ctx, store, "a", Draft{}))
-		defer draft.Close()
-		check(draft.Say(ctx, "one"))
-		check(draft.Compact(ctx))
-		check(draft.Say(ctx, "two"))
-		a := must(OpenArchive(ctx, store, "a", Archive{}, runtime.Migrate()))
-		defer a.Close()
-		check(a.Apply(ctx, ArchiveAddUpdate{item()}, ArchiveAddUpdate{}))
-
-		// Another build has come and gone, and so has a writer that asked for a turn.
-		c := must(journal.Load(ctx, seg)).Cursor
-		other := c.Catalog.Latest()
-		other.Updates[0].Fingerprint = "00000000"
-		for _, r := range []journal.Record{
-			{Kind: journal.KindSchema, Link: c.Link, Schema: journal.NewSchema(other), Supersedes: []journal.SchemaID{c.Catalog[0].ID}},
-			{Kind: journal.KindTurn, Seq: 1, Turn: time.Nanosecond, AskedAt: time.Now().UnixNano()},
-			{Kind: journal.KindNotice, Seq: 2},
-		} {
-			r.Identity = c.Identity
-			check(journal.AppendAny(ctx, seg, &r))
-		}
-		check(a.Add(ctx, item()))
-
-		files["updates.log"] = dump()
-		files["backlog.savepoint"] = journal.AppendSavepoint(nil, must(journal.Load(ctx, seg)).Savepoint())
-		check(a.Compact(ctx))
-		files["snapshot.log"] = dump()
-		if got := a.State(); !reflect.DeepEqual(got, want()) {
-			t.Fatalf(" got %+v\nwant %+v", got, want())
-		}
-	})
-	if *write == "" {
-		return
+func checkSample(t *testing.T, path string, data []byte) {
+	ctx, store := t.Context(), memory.New()
+	if seg := must(store.Open(ctx, "a")); filepath.Ext(path) == ".log" {
+		readLog(t, data, seg)
+	} else {
+		check(journal.Import(ctx, seg, must(journal.ParseSavepoint(data)), nil))
 	}
-	dir := filepath.Join(samples, *write)
-	check(os.Mkdir(dir, 0o777)) // fails rather than replace a released format's samples
-	for name, data := range files {
-		check(os.WriteFile(filepath.Join(dir, name), data, 0o666))
+	for range 2 { // as it was stored, and after this release has compacted it
+		a := must(OpenArchive(ctx, store, "a", Archive{}, quiet))
+		if got := a.State(); !reflect.DeepEqual(got, want()) || a.Revision() != 5 {
+			t.Errorf("%s: revision %d:\n got %+v\nwant %+v", path, a.Revision(), got, want())
+		}
+		check(a.Compact(ctx))
+		check(a.Close())
+	}
+}
+
+// sampleFormat1 makes a log with every kind of record of format 1 in it. save is called
+// with a name each time that it holds [want].
+func sampleFormat1(t *testing.T, store segment.Store, save func(name string)) {
+	ctx, seg := t.Context(), must(store.Open(t.Context(), "a"))
+	draft := must(OpenDraft(ctx, store, "a", Draft{}))
+	defer draft.Close()
+	check(draft.Say(ctx, "one"))
+	check(draft.Compact(ctx))
+	check(draft.Say(ctx, "two"))
+	a := must(OpenArchive(ctx, store, "a", Archive{}, runtime.Migrate()))
+	defer a.Close()
+	check(a.Apply(ctx, ArchiveAddUpdate{item()}, ArchiveAddUpdate{}))
+
+	// Another build has come and gone, and so has a writer that asked for a turn.
+	c := must(journal.Load(ctx, seg)).Cursor
+	other := c.Catalog.Latest()
+	other.Updates[0].Fingerprint = "00000000"
+	for _, r := range []journal.Record{
+		{Kind: journal.KindSchema, Link: c.Link, Schema: journal.NewSchema(other), Supersedes: []journal.SchemaID{c.Catalog[0].ID}},
+		{Kind: journal.KindTurn, Seq: 1, Turn: time.Nanosecond, AskedAt: time.Now().UnixNano()},
+		{Kind: journal.KindNotice, Seq: 2},
+	} {
+		r.Identity = c.Identity
+		check(journal.AppendAny(ctx, seg, &r))
+	}
+	check(a.Add(ctx, item()))
+
+	save("updates")
+	check(a.Compact(ctx))
+	save("snapshot")
+}
+
+// TestWriteSamples makes logs that are never truncated, and checks them as if they were samples.
+func TestWriteSamples(t *testing.T) {
+	for format, sample := range map[string]func(*testing.T, segment.Store, func(string)){"1": sampleFormat1, "2": sampleFormat2} {
+		files := map[string][]byte{}
+		synctest.Test(t, func(t *testing.T) {
+			store := &faulty.Store{Store: memory.New(), Limit: 1000,
+				OnTruncate: func(context.Context, segment.Segment, segment.Position) error { return nil }}
+			seg := must(store.Open(t.Context(), "a"))
+			sample(t, store, func(name string) {
+				for r, err := range seg.Read(t.Context(), 0) {
+					files[name+".log"] = append(files[name+".log"], must(r, err).Data...)
+				}
+				files[name+".savepoint"] = journal.AppendSavepoint(nil, must(journal.Load(t.Context(), seg)).Savepoint())
+			})
+		})
+		for name, data := range files {
+			checkSample(t, name, data)
+		}
+		if *write != format {
+			continue
+		}
+		dir := filepath.Join(samples, format)
+		check(os.Mkdir(dir, 0o777)) // fails rather than replace a released format's samples
+		for name, data := range files {
+			check(os.WriteFile(filepath.Join(dir, name), data, 0o666))
+		}
 	}
 }
