@@ -157,8 +157,8 @@ func (o *opening[S]) attach(ctx context.Context) (*Synchronizer[S], error) {
 		return nil, err
 	}
 	s.driver.opened.Store(true)
-	if o.opts.monitor != nil {
-		s.driver.monitor.Store(new(o.opts.monitor(o.name, s.Stats)))
+	if attach := o.opts.monitor; attach != nil && *attach != nil {
+		s.driver.monitor.Store(new((*attach)(o.name, s.Stats)))
 	}
 	if o.opts.follow {
 		s.hub.Watch(false)

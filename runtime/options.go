@@ -15,7 +15,7 @@ type options struct {
 
 	policy  Policy
 	logger  *slog.Logger
-	monitor func(name string, stats func() Stats) Monitor
+	monitor *func(name string, stats func() Stats) Monitor // A pointer keeps the type comparable, as released.
 
 	retention   *time.Duration
 	keyLifetime time.Duration
@@ -90,7 +90,7 @@ func WithLogger(logger *slog.Logger) Option { return func(o *options) { o.logger
 // WithMonitor reports what a handle does. attach is called once, when the handle has
 // opened; stats is its [Synchronizer.Stats]. Package metrics is built on this.
 func WithMonitor(attach func(name string, stats func() Stats) Monitor) Option {
-	return func(o *options) { o.monitor = attach }
+	return func(o *options) { o.monitor = &attach }
 }
 
 // A Monitor is told of one handle's events. Each function may be nil, must be quick and

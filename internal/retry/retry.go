@@ -5,9 +5,10 @@ package retry
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -37,7 +38,9 @@ func Jitter(d time.Duration) time.Duration {
 	if d <= 0 {
 		return 0
 	}
-	return d - rand.N(d/4+1)
+	var b [8]byte
+	rand.Read(b[:])
+	return d - time.Duration(binary.BigEndian.Uint64(b[:])%uint64(d/4+1))
 }
 
 // Sleep waits for d, or until ctx ends. It returns ctx's error.

@@ -29,8 +29,12 @@ func (a TypeArg) Shape() (*schema.Type, error) {
 }
 
 // KeyArgOf is [TypeArgOf] for an argument that the state uses in a map's key.
-func KeyArgOf[Home any, T comparable]() TypeArg {
-	p := planFor[Home, map[T]bool]()
+func KeyArgOf[Home, T any]() TypeArg {
+	key := reflect.TypeFor[T]()
+	if !key.Comparable() {
+		return TypeArg{&plan{err: refusal(key.String(), "a map's key must be comparable")}}
+	}
+	p := bookOf(reflect.TypeFor[Home]()).plan(reflect.MapOf(key, reflect.TypeFor[bool]()))
 	if p.err != nil {
 		return TypeArg{p}
 	}

@@ -20,8 +20,9 @@ const (
 	rankDelay     = 250 * time.Millisecond
 	activeBatches = 64
 
-	// holdTime is how long an ordered record is kept for its writer to read it.
-	holdTime = 10 * time.Second
+	// holdTime is how long an ordered record is kept for its writer: a pause of ten
+	// seconds, and the time to read it then.
+	holdTime = 12 * time.Second
 	// A process that is too young to know takes a snapshot's word for a record's age,
 	// with this much allowance for clocks that differ.
 	ancientSnapshot = 10 * time.Minute
