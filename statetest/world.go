@@ -190,7 +190,7 @@ func (w *world) follow(s step, got error) (want invoke.Outcome, err error) {
 	case got == nil && want.Err != nil:
 		return want, fmt.Errorf("%s succeeds on the handle, but fails on the plain struct: %w", s, want.Err)
 	case got != nil:
-		return want, nil
+		return want, nil //nolint:nilerr // a call that fails everywhere is no fault
 	}
 	if err := w.encodePlain(); err != nil {
 		return want, err

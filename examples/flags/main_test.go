@@ -94,6 +94,7 @@ func TestTwoReplicasAndOneIsKilled(t *testing.T) {
 	contains(t, b.ask("GET "+flags+"/dark?plan=free", ""), "200 false")
 	contains(t, b.ask("PUT "+flags+"/dark", "true", "Idempotency-Key", "first"), "422")
 	contains(t, b.ask("PUT "+flags+"/dark", "maybe"), "400", "maybe is not a rule")
+	contains(t, b.ask("GET "+flags, ""), `200 {"dark":`)
 	contains(t, b.ask("DELETE "+flags+"/light", ""), "404")
 
 	// Each write goes to a, which dies among them, and then again to b.

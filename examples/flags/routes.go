@@ -89,6 +89,9 @@ func evaluate(ctx context.Context, flags *SharedFlags, r *http.Request) (any, er
 }
 
 func list(ctx context.Context, flags *SharedFlags, r *http.Request) (any, error) {
+	if !r.URL.Query().Has("at") {
+		return ruleTexts(flags.State()), nil
+	}
 	revision, err := parseRevision(r.URL.Query().Get("at"), flags.Revision())
 	if err != nil {
 		return nil, err

@@ -83,7 +83,7 @@ func Of(h runtime.Handle) *Target {
 	}
 	for _, m := range listed {
 		if m.Update != "" || token.IsExported(m.Name) {
-			t.Table.Methods = append(t.Table.Methods, t.method(m))
+			t.Methods = append(t.Methods, t.method(m))
 		}
 	}
 	slices.SortFunc(t.Methods, func(a, b *Method) int { return strings.Compare(a.Name, b.Name) })

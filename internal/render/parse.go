@@ -137,11 +137,12 @@ func (p *parser) stored(b []byte, t Type, n node) []byte {
 		return p.fields(b, t, n)
 	}
 	b, err := appendScalar(b, t.Shape, n)
-	if errors.Is(err, errMismatch) || errors.Is(err, strconv.ErrSyntax) {
+	switch {
+	case errors.Is(err, errMismatch) || errors.Is(err, strconv.ErrSyntax):
 		p.refuse(t, n, nil)
-	} else if errors.Is(err, strconv.ErrRange) {
+	case errors.Is(err, strconv.ErrRange):
 		p.refuse(t, n, strconv.ErrRange)
-	} else if err != nil {
+	case err != nil:
 		p.refuse(t, n, err)
 	}
 	return b
