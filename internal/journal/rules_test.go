@@ -232,3 +232,35 @@ func TestPartOfALostHistoryIsIgnored(t *testing.T) {
 		t.Errorf("got %+v, %v", img, err)
 	}
 }
+
+// An earlyTail is a segment whose first tail is from a while ago.
+type earlyTail struct {
+	segment.Segment
+	tail segment.Position
+}
+
+func (s *earlyTail) Tail(ctx context.Context) (segment.Position, error) {
+	if tail := s.tail; tail != 0 {
+		s.tail = 0
+		return tail, nil
+	}
+	return s.Segment.Tail(ctx)
+}
+
+// A slow compactor's snapshot outlives the records after it. An ordered record does not show that.
+func TestOrderedRecordDoesNotVouchForALoad(t *testing.T) {
+	c := newChain(t)
+	old := c.snapshot()
+	c.add(c.receipt(1, c.add(c.calls(1, 1, 0)).Number))
+	newest := c.snapshot()
+	c.add(old)
+	c.add(c.calls(1, 1, 0))
+	early := &earlyTail{c.seg, c.Read}
+	c.add(newest)
+	if err := c.seg.Truncate(t.Context(), newest.Part.Describes); err != nil {
+		t.Fatal(err)
+	}
+	if img, err := Load(t.Context(), early); err != nil || img.Cursor.Head() != c.Head() {
+		t.Errorf("got %+v, %v, want revision %d", img, err, c.Head())
+	}
+}
