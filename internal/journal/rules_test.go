@@ -203,7 +203,10 @@ func forks(t *testing.T) (a, b *chain) {
 
 func TestAnotherHistoryIsNoticed(t *testing.T) {
 	a, b := forks(t)
-	for stored := range b.seg.Read(t.Context(), a.After()) {
+	for stored, err := range b.seg.Read(t.Context(), a.After()) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		if err := a.Recognize(stored); !errors.Is(err, segment.ErrCorrupt) {
 			t.Errorf("its record in the place of the last one gave %v", err)
 		}

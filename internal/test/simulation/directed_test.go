@@ -119,7 +119,7 @@ func TestWriterPausedForTenSecondsReachesBack(t *testing.T) {
 	withPair(t, sound, func(p *pair) {
 		p.pauseFor(func() error {
 			err := p.b.Compact(p.soon())
-			time.Sleep(promisedPause - time.Millisecond)
+			time.Sleep(promisedPause)
 			_, later := p.b.Deposit(p.soon(), 1, 0, 1)
 			return errors.Join(err, later, p.b.Compact(p.soon()))
 		})
@@ -131,6 +131,7 @@ func TestSnapshotEndsAStallThatSwallowedResults(t *testing.T) {
 		_, err := p.b.(originalClient).Gamble(p.soon(), 1)
 		p.must(err)
 		time.Sleep(time.Second) // for its receipt, if it needs one
+		synctest.Wait()
 		p.onOrdered(func(land func() (segment.Position, error)) (segment.Position, error) { return land() })
 		if _, err := p.a.Deposit(p.soon(), 1, 0, 1); !errors.Is(err, runtime.ErrOutcomeUnknown) || !errors.Is(err, runtime.ErrDiverged) {
 			p.t.Fatalf("a call behind one that cannot be replayed gave %v", err)
@@ -169,6 +170,7 @@ func TestOrderedRecordThatTheStoreReplacesIsAnError(t *testing.T) {
 func TestTailThatIsLostDuringAReadIsAnError(t *testing.T) {
 	withPair(t, sound, func(p *pair) {
 		time.Sleep(time.Second) // for receipts
+		synctest.Wait()
 		lost := segment.Position(5)
 		p.hooks.OnTail = func(ctx context.Context, seg segment.Segment) (segment.Position, error) {
 			tail, err := seg.Tail(ctx)
