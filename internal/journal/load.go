@@ -24,19 +24,22 @@ const (
 
 // Load reads a log from its newest snapshot through a tail that is no older than
 // the call. It rides out lag and truncation, but returns the store's other errors.
-func Load(ctx context.Context, seg segment.Segment) (*Image, error) { return load(ctx, seg, true) }
+func Load(ctx context.Context, seg segment.Segment) (*Image, error) {
+	return load(ctx, seg, true, new(time.Time))
+}
 
 // Reload is [Load] for a reader that has fallen behind the start of the log. It
 // saves a round trip if that reader knows of no retention.
 func Reload(ctx context.Context, seg segment.Segment, was *Cursor) (*Image, error) {
-	return load(ctx, seg, was.Retention > 0)
+	return load(ctx, seg, was.Retention > 0, new(time.Time))
 }
 
 // LoadPatiently is [Load], retried while the store fails.
 func LoadPatiently(ctx context.Context, seg segment.Segment) (img *Image, err error) {
 	var newer error
+	var emptySince time.Time // It outlasts a failure, or a lossy link would keep the patience from running out.
 	err = retry.Do(ctx, func() (err error) {
-		if img, err = Load(ctx, seg); errors.Is(err, ErrNewer) {
+		if img, err = load(ctx, seg, true, &emptySince); errors.Is(err, ErrNewer) {
 			newer, err = err, nil
 		}
 		return err
@@ -47,7 +50,7 @@ func LoadPatiently(ctx context.Context, seg segment.Segment) (img *Image, err er
 	return img, err
 }
 
-func load(ctx context.Context, seg segment.Segment, hinted bool) (*Image, error) {
+func load(ctx context.Context, seg segment.Segment, hinted bool, emptySince *time.Time) (*Image, error) {
 	tail, err := seg.Tail(ctx)
 	if err != nil || tail == 0 {
 		return &Image{}, err
@@ -59,7 +62,7 @@ func load(ctx context.Context, seg segment.Segment, hinted bool) (*Image, error)
 		}
 	}
 	for ; ; start = 0 {
-		img, err := (&loader{seg: seg, start: start, read: start}).load(ctx, tail)
+		img, err := (&loader{seg: seg, start: start, read: start, emptySince: emptySince}).load(ctx, tail)
 		if !errors.Is(err, segment.ErrTruncated) {
 			return img, err
 		}
@@ -113,6 +116,7 @@ type loader struct {
 	start, first segment.Position // first is that of the first record read
 	read         segment.Position
 	readChecksum uint32
+	emptySince   *time.Time // when reads began to yield no record at all, or zero
 
 	parts   assembler
 	newest  *attempt
@@ -150,11 +154,12 @@ func (l *loader) load(ctx context.Context, tail segment.Position) (*Image, error
 // readThrough reads at least through tail.
 func (l *loader) readThrough(ctx context.Context, tail segment.Position) error {
 	var pace retry.Backoff
-	for start := time.Now(); ; {
+	for {
 		for stored, err := range l.seg.Read(ctx, l.read) {
 			if err != nil {
 				return err
 			}
+			*l.emptySince = time.Time{}
 			r, err := Parse(stored)
 			if err != nil && !errors.Is(err, ErrNewer) {
 				return err
@@ -166,11 +171,14 @@ func (l *loader) readThrough(ctx context.Context, tail segment.Position) error {
 		if l.read >= tail {
 			return nil
 		}
+		if l.emptySince.IsZero() {
+			*l.emptySince = time.Now()
+		}
 		err := AwaitLag(ctx, l.seg, &pace, tail)
-		switch waited := time.Since(start); {
+		switch waited := time.Since(*l.emptySince); {
 		case l.read == 0 && waited >= patience:
 			return corrupt(ErrNoRecords)
-		case l.read == 0 && waited >= suspicion && err != nil:
+		case l.read == 0 && waited >= suspicion && ctx.Err() != nil:
 			return retry.Explain(err, corrupt(ErrNoRecords))
 		case err != nil:
 			return err

@@ -3,7 +3,10 @@ package journal
 import (
 	"context"
 	"errors"
+	"iter"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -266,4 +269,31 @@ func TestOrderedRecordDoesNotVouchForALoad(t *testing.T) {
 	if img, err := Load(t.Context(), early); err != nil || img.Cursor.Head() != c.Head() {
 		t.Errorf("got %+v, %v, want revision %d", img, err, c.Head())
 	}
+}
+
+// A lossy is a segment that fails every fifth read.
+type lossy struct {
+	segment.Segment
+	reads int
+}
+
+func (s *lossy) Read(ctx context.Context, after segment.Position) iter.Seq2[segment.Record, error] {
+	if s.reads++; s.reads%5 == 0 {
+		return func(yield func(segment.Record, error) bool) { yield(segment.Record{}, errors.New("connection reset")) }
+	}
+	return s.Segment.Read(ctx, after)
+}
+
+func TestLogWithoutRecordsIsNoticedOverALossyLink(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newChain(t)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if err := c.seg.Truncate(ctx, c.Read); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := LoadPatiently(ctx, &lossy{Segment: c.seg}); !errors.Is(err, ErrNoRecords) || ctx.Err() != nil {
+			t.Errorf("got %v", err)
+		}
+	})
 }
