@@ -16,7 +16,11 @@ import (
 // out reads that lag.
 func records(ctx context.Context, seg segment.Segment, after, through segment.Position) iter.Seq2[*entry, error] {
 	return func(yield func(*entry, error) bool) {
-		for pace := (retry.Backoff{}); after < through; {
+		for pace, start := (retry.Backoff{}), time.Now(); after < through; {
+			if after == 0 && time.Since(start) >= patience {
+				yield(nil, corrupt(ErrNoRecords))
+				return
+			}
 			if err := AwaitLag(ctx, seg, &pace, through); err != nil {
 				yield(nil, err)
 				return

@@ -295,5 +295,8 @@ func TestLogWithoutRecordsIsNoticedOverALossyLink(t *testing.T) {
 		if _, err := LoadPatiently(ctx, &lossy{Segment: c.seg}); !errors.Is(err, ErrNoRecords) || ctx.Err() != nil {
 			t.Errorf("got %v", err)
 		}
+		if _, err := Oldest(ctx, c.seg); !errors.Is(err, ErrNoRecords) {
+			t.Errorf("a reader of history got %v", err)
+		}
 	})
 }

@@ -146,6 +146,9 @@ func TestOrderedRecordThatTheStoreLosesIsAnError(t *testing.T) {
 		if _, err := p.a.Deposit(p.soon(), 1, 0, 1); !errors.Is(err, runtime.ErrCorrupt) {
 			p.t.Errorf("got %v", err)
 		}
+		if _, err := p.a.booksAt(p.soon(), 1); !errors.Is(err, runtime.ErrCorrupt) {
+			p.t.Errorf("StateAt then gave %v", err)
+		}
 	})
 }
 
