@@ -134,7 +134,7 @@ func (r *Replica[S]) Rest() {
 func (r *Replica[S]) Adopt(img *journal.Image, now time.Time) error {
 	r.outdated, r.stall = false, nil
 	if r.Rejudge(); r.stall != nil {
-		return nil
+		return nil //nolint:nilerr // A stall is no interruption.
 	}
 	err := r.restart(img.Snapshot, img.Batches, now)
 	if spare, batches := img.Spare(); spare != nil && r.Rescues(spare.Revision) {
