@@ -158,3 +158,13 @@ func TestOpenHeedsItsDeadlineWhileItReplays(t *testing.T) {
 		atMost(t, "the wait", time.Since(began), time.Second+10*time.Millisecond)
 	})
 }
+
+func TestRequestIsServedByALaterOpener(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		put(t, openShop(t, store), 1)
+		appendRecord(t, store, journal.Record{Kind: journal.KindRequest, Compact: true})
+		openShop(t, store, never)
+		synctest.Wait()
+		equal(t, count(t, store, journal.KindUpdates), 0)
+	})
+}

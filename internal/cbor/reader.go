@@ -92,6 +92,9 @@ func (r *Reader) longHead(want Major) uint64 {
 }
 
 func (r *Reader) take(n uint64) []byte {
+	if r.err != nil { // A reader that has failed is never written to, so goroutines can share one.
+		return nil
+	}
 	if n > uint64(len(r.data)-r.off) {
 		r.Fail(errShort)
 		return nil

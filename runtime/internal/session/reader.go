@@ -68,8 +68,8 @@ type Observer interface {
 // Adopt makes an image, which was loaded after start, the reader's view of the log.
 func (r *Reader[S]) Adopt(img *journal.Image, start time.Time) error {
 	r.Cursor, r.Confirmed, r.blockedAt = img.Cursor, start, 0
-	r.Replay.Total = 0
-	if err := r.Replica.Adopt(img, time.Now()); err != nil {
+	r.Replay.Total, r.now = 0, time.Now()
+	if err := r.Replica.Adopt(img, r.now); err != nil {
 		return err
 	}
 	r.Writer.CaughtUp(start)
@@ -228,7 +228,7 @@ func (r *Reader[S]) Confirm() error {
 		}
 	}
 	if err == nil {
-		r.Confirmed = start
+		r.Confirmed, r.now = start, time.Now()
 	}
 	return r.note(err)
 }
