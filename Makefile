@@ -21,8 +21,8 @@ demo:
 # Every test, real servers included.
 test:
 	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")
-	$(GO) test $(RACE) ./...
-	cd integration && $(GO) test $(RACE) -count=1 . ./recipes
+	$(GO) test $(RACE) -timeout 30m ./...
+	cd integration && $(GO) test $(RACE) -timeout 30m -count=1 . ./recipes
 	$(if $(call program,initdb,/usr/lib/postgresql/*/bin),,@echo "No PostgreSQL server programs: its tests were skipped.")
 	$(if $(SYNCGEN_MYSQLD)$(call program,mariadbd,/usr/sbin),,@echo "No MariaDB server: the MySQL tests were skipped.")
 

@@ -96,6 +96,12 @@ func TestChangedBody(t *testing.T) {
 			equal(t, count(t, store, journal.KindUpdates), 1)
 			equal(t, put(t, doubling.open(t, store), 10), 21)
 		},
+		"is carried past a writer that comes and goes": func(t *testing.T, store *memory.Store) {
+			old, current := openShop(t, store), doubling.open(t, store)
+			put(t, old, 1)
+			ok(t, old.Close())
+			equal(t, put(t, current, 10), 21)
+		},
 		"is reinterpreted on request": func(t *testing.T, store *memory.Store) {
 			crash(t, store, build{})
 			equal(t, doubling.open(t, store, runtime.Reinterpret()).InStock(0), 6)

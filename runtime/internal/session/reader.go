@@ -188,8 +188,14 @@ func (r *Reader[S]) consume(at segment.Position, record *journal.Record) error {
 	switch {
 	case e.Batch != nil:
 		r.Replica.Push(e.Batch)
-	case e.Spare != nil && r.Replica.Rescues(r.Cursor.Revision):
-		r.Replica.Distrust(false)
+	case e.Spare != nil:
+		// The batches before it, even in this same read, may stall the replica.
+		if err := r.Replica.Sync(time.Now()); err != nil {
+			return err
+		}
+		if r.Replica.Rescues(r.Cursor.Revision) {
+			r.Replica.Distrust(false)
+		}
 	case record.Kind.Conditional():
 		r.Replica.Rejudge()
 	}
