@@ -317,13 +317,13 @@ func TestOnlyTheDirectiveUpgradesALog(t *testing.T) {
 	})
 }
 
-// interrupted returns a store that calls *after, if it is set, once an ordered record has landed.
-func interrupted(store segment.Store, after *func(context.Context) error) *faulty.Store {
+// interrupted returns a store that calls the next of some hooks, if there is one, when
+// an ordered record has landed.
+func interrupted(store segment.Store, hooks <-chan func(context.Context) error) *faulty.Store {
 	return &faulty.Store{Store: store, OnAppend: func(ctx context.Context, seg segment.Segment, position segment.Position, data []byte) (segment.Position, error) {
 		at, err := seg.Append(ctx, position, data)
-		if hook := *after; err == nil && hook != nil && kindOf(data) == journal.KindOrdered {
-			*after = nil
-			if err := hook(ctx); err != nil {
+		if err == nil && len(hooks) > 0 && kindOf(data) == journal.KindOrdered {
+			if err := (<-hooks)(ctx); err != nil {
 				return 0, err
 			}
 		}
@@ -335,11 +335,11 @@ func TestAnOrderedCallStaysAsOthersHaveSeenIt(t *testing.T) {
 	type setup struct {
 		store *memory.Store
 		a, b  *shop.SharedShop
-		hook  *func(context.Context) error
+		hooks chan func(context.Context) error
 	}
 	for name, test := range map[string]func(*testing.T, setup){
 		"when its handle closes before reading it": func(t *testing.T, s setup) {
-			*s.hook = func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
+			s.hooks <- func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
 			done := start(func() (int, error) { return s.a.Put(t.Context(), 0, 100) })
 			ok(t, s.b.Refresh(t.Context()))
 			equal(t, s.b.InStock(0), 100)
@@ -358,11 +358,11 @@ func TestAnOrderedCallStaysAsOthersHaveSeenIt(t *testing.T) {
 			put(t, s.b, 0)
 			put(t, s.b, 0)
 			ok(t, s.b.Compact(t.Context()))
-			*s.hook = func(context.Context) error {
+			s.hooks <- func(context.Context) error {
 				return s.b.Rewrite(t.Context(), func(s *shop.Shop) error { s.Stock[0] *= 10; return nil })
 			}
 			equal(t, put(t, s.a, 9), 9)
-			equal(t, *s.hook == nil, true)
+			equal(t, len(s.hooks), 0)
 			ok(t, s.a.Apply(t.Context(), shop.ShopPutUpdate{N: 10}))
 		},
 		"when another schema asks before its report": func(t *testing.T, s setup) {
@@ -374,8 +374,8 @@ func TestAnOrderedCallStaysAsOthersHaveSeenIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, func(t *testing.T, store *memory.Store) {
-				s := setup{store: store, hook: new(func(context.Context) error)}
-				s.a, s.b = openShop(t, interrupted(store, s.hook), never), openShop(t, store, never)
+				s := setup{store: store, hooks: make(chan func(context.Context) error, 1)}
+				s.a, s.b = openShop(t, interrupted(store, s.hooks), never), openShop(t, store, never)
 				acquaint(t, s.a, s.b)
 				test(t, s)
 				equal(t, openShop(t, store).InStock(0), 100)
@@ -398,13 +398,19 @@ func TestWriterThatStallsBeforeItsOwnRecordRecovers(t *testing.T) {
 
 func TestLostReceiptIsSentAgain(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
-		var sends []send
-		a, b := openShop(t, scripted(store, &sends)), openShop(t, store)
+		var failing atomic.Bool
+		a, b := openShop(t, checked(store, func(context.Context) error {
+			if failing.Swap(false) {
+				return errNetwork
+			}
+			return nil
+		})), openShop(t, store)
 		acquaint(t, a, b)
 		ok(t, b.Close())
 		put(t, a, 1)
-		sends = []send{fail(errNetwork, nothing)}
+		failing.Store(true)
 		time.Sleep(2 * time.Second)
+		equal(t, failing.Load(), false)
 		equal(t, len(load(t, store).Cursor.Pending), 0)
 		ok(t, a.Err())
 	})
