@@ -96,7 +96,7 @@ func (h history[S]) patiently(read func() error) error {
 	var final error
 	err := retry.Do(h.ctx, func() error {
 		if final = context.Cause(h.health.Life); final != nil {
-			return nil // The log may no longer be the one that the handle has read.
+			return nil //nolint:nilerr // The log may no longer be the one that the handle has read.
 		}
 		if final = read(); session.FromStore(final).Again && !errors.Is(final, ErrCompacted) {
 			return final

@@ -52,5 +52,5 @@ func Observe[T any](ctx context.Context, h Handle, read func() T) iter.Seq2[T, e
 // sameValue takes two values that each differ from themselves, as NaN does, for
 // the same if they print alike.
 func sameValue[T any](a, b T) bool {
-	return reflect.DeepEqual(a, b) || !reflect.DeepEqual(b, b) && fmt.Sprintf("%#v", a) == fmt.Sprintf("%#v", b)
+	return reflect.DeepEqual(a, b) || !reflect.DeepEqual(b, b) && fmt.Sprintf("%#v", a) == fmt.Sprintf("%#v", b) //nolint:gocritic // that finds a NaN
 }
