@@ -85,7 +85,7 @@ func (h *handle) sleep() error {
 	return err
 }
 
-func (h *handle) gone() error { return fmt.Errorf("%s: %w", h.dir, segment.ErrGone) }
+func (ld *logDir) gone() error { return fmt.Errorf("%s: %w", ld.dir, segment.ErrGone) }
 
 // An awakeList holds the handles whose files are open, oldest first.
 type awakeList struct {

@@ -21,6 +21,9 @@ const (
 
 var errDisplaced = errors.New("the record was lost in a failed sync")
 
+// A grouper takes a handle through the steps of an append that shares its sync.
+type grouper struct{ *handle }
+
 // Exchange lets writers in any number of processes share their syncs. Each adds
 // its frame to the group that lies past the head, and gives up the lock. The
 // writer of a group's first frame is its leader: it syncs and publishes all of
@@ -29,11 +32,11 @@ var errDisplaced = errors.New("the record was lost in a failed sync")
 // Nothing depends on the leader, since whoever takes the lock for any other
 // purpose commits the group too.
 func (h *handle) Exchange(ctx context.Context, after segment.Position, data []byte) (segment.Position, []segment.Record, error) {
-	at, g, err := h.appendToGroup(ctx, data)
+	at, g, err := grouper{h}.appendToGroup(ctx, data)
 	if err != nil {
 		return 0, nil, err
 	}
-	if records := h.readThrough(g, after); len(records) > 0 && bytes.Equal(records[len(records)-1].Data, data) {
+	if records := (grouper{h}).readThrough(g, after); len(records) > 0 && bytes.Equal(records[len(records)-1].Data, data) {
 		return at, records, nil
 	}
 	var records []segment.Record
@@ -59,7 +62,7 @@ type group struct {
 
 // appendToGroup returns the record's position, and the group that ends with it if
 // it has joined one.
-func (h *handle) appendToGroup(ctx context.Context, data []byte) (segment.Position, group, error) {
+func (h grouper) appendToGroup(ctx context.Context, data []byte) (segment.Position, group, error) {
 	g, err := h.join(ctx, data)
 	if errors.Is(err, errNoGroup) {
 		at, err := h.Append(ctx, segment.Any, data)
@@ -74,7 +77,7 @@ func (h *handle) appendToGroup(ctx context.Context, data []byte) (segment.Positi
 // readThrough returns the records from after to the end of a group that has been
 // published, if they are all in its file and that is still open. It saves most of
 // the system calls of a Read.
-func (h *handle) readThrough(g group, after segment.Position) []segment.Record {
+func (h grouper) readThrough(g group, after segment.Position) []segment.Record {
 	at, ok := h.cursors.find(after + 1)
 	if !ok || at.file != g.end.file || at.offset < g.file.start.offset || at.position >= g.end.position || g.end.offset == 0 {
 		return nil
@@ -100,7 +103,7 @@ func (h *handle) readThrough(g group, after segment.Position) []segment.Record {
 
 // commit returns once the last frame of a group, which is this handle's, is
 // durable and published.
-func (h *handle) commit(ctx context.Context, g group) (err error) {
+func (h grouper) commit(ctx context.Context, g group) (err error) {
 	at := g.end.position - 1
 	if at == g.start.position {
 		err = h.lead(ctx, g)
@@ -128,7 +131,7 @@ func (h *handle) commit(ctx context.Context, g group) (err error) {
 var errNoGroup = errors.New("no group can form")
 
 // join adds a frame to the group, and returns that.
-func (h *handle) join(ctx context.Context, data []byte) (group, error) {
+func (h grouper) join(ctx context.Context, data []byte) (group, error) {
 	if len(data) > maxCopied {
 		return group{}, errNoGroup
 	}
@@ -156,7 +159,7 @@ func (h *handle) join(ctx context.Context, data []byte) (group, error) {
 
 // findGroup returns the group, which may be empty. It fails if there is anything
 // for [handle.settle] or [handle.sync] to do. The lock must be held.
-func (h *handle) findGroup() (group, error) {
+func (h grouper) findGroup() (group, error) {
 	hd, err := h.lockedHead()
 	if err != nil {
 		return group{}, err
@@ -186,7 +189,7 @@ func (h *handle) findGroup() (group, error) {
 
 // follow waits until the record at a position is published, or is the first of
 // those that are not. In that case it leads them.
-func (h *handle) follow(ctx context.Context, at segment.Position) error {
+func (h grouper) follow(ctx context.Context, at segment.Position) error {
 	patient, cancel := context.WithTimeout(ctx, leaderPatience)
 	defer cancel()
 	if tail, err := h.await(patient, at-2); err != nil || tail >= at {
@@ -212,7 +215,7 @@ func (h *handle) follow(ctx context.Context, at segment.Position) error {
 
 // lead syncs a group that this handle has just written, and publishes it. The
 // lock must not be held, so the sync fails if the file is closed meanwhile.
-func (h *handle) lead(ctx context.Context, g group) error {
+func (h grouper) lead(ctx context.Context, g group) error {
 	if err := g.file.sync(); err != nil {
 		return err
 	}

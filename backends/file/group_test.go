@@ -24,7 +24,7 @@ func (d *disk) roomy(t *testing.T) (*process, *handle) {
 func abandon(t *testing.T, h *handle, first, last segment.Position) {
 	t.Helper()
 	for position := first; position <= last; position++ {
-		_, err := h.join(t.Context(), payload(position))
+		_, err := (grouper{h}).join(t.Context(), payload(position))
 		check(t, err)
 	}
 }
@@ -69,7 +69,7 @@ func TestWritersShareASync(t *testing.T) {
 		t.Fatalf("read %v, %v before they were synced", records, err)
 	}
 	for i, h := range others {
-		check(t, h.follow(t.Context(), segment.Position(10+i)))
+		check(t, (grouper{h}).follow(t.Context(), segment.Position(10+i)))
 	}
 	if syncs != 1 {
 		t.Errorf("seven writers made %d syncs", syncs)
@@ -111,7 +111,7 @@ func TestGroupIsWrittenAgainAfterAFailedSync(t *testing.T) {
 		p.fault = failing(syscall.EIO, "sync")
 		wantError(t, first.active.sync(), syscall.EIO)
 		if seed%2 == 0 {
-			check(t, second.follow(t.Context(), 2))
+			check(t, (grouper{second}).follow(t.Context(), 2))
 		} else {
 			wantLog(t, second, 1, 9)
 		}
@@ -165,10 +165,10 @@ func TestGroupIsBounded(t *testing.T) {
 	_, h := newDisk(0).roomy(t)
 	fill(t, h, 1)
 	for range groupWindow / maxCopied {
-		_, err := h.join(t.Context(), make([]byte, maxCopied))
+		_, err := (grouper{h}).join(t.Context(), make([]byte, maxCopied))
 		check(t, err)
 	}
-	_, err := h.join(t.Context(), nil)
+	_, err := (grouper{h}).join(t.Context(), nil)
 	wantError(t, err, errNoGroup)
 }
 

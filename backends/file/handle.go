@@ -14,9 +14,8 @@ import (
 // A handle is a [segment.Segment]. Handles share nothing but the files, so two
 // in one process get along just as two processes do.
 type handle struct {
-	location
+	logDir
 	store    *Store
-	fileSize int64
 	readOnly error // why the segment cannot be written, if so
 
 	closed    chan struct{}
@@ -39,13 +38,12 @@ type handle struct {
 	scratch     []byte
 	groupBuffer []byte
 
-	cursors cursors
 	changed signal
 	sighted atomic.Pointer[sighting] // nil unless the head is watched
 }
 
 func openHandle(s *Store, at location) (*handle, error) {
-	h := &handle{location: at, store: s, closed: make(chan struct{}), scratch: make([]byte, headSize)}
+	h := &handle{logDir: logDir{location: at}, store: s, closed: make(chan struct{}), scratch: make([]byte, headSize)}
 	labelFile, err := at.openPart(at.labelPath(), os.O_RDONLY)
 	if err != nil {
 		return nil, err

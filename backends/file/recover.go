@@ -52,22 +52,22 @@ func (h *handle) retreat(hd head) (head, error) {
 
 // lastIsCut returns the place of the last record if the log ends within it, and
 // nothing else is wrong with its file. Whatever else is, others will report.
-func (h *handle) lastIsCut(hd head) (at cursor, cut bool) {
+func (ld *logDir) lastIsCut(hd head) (at cursor, cut bool) {
 	if hd.next.offset > 0 {
-		if _, _, err := h.load(hd.next, toEnd); !errors.Is(err, errShort) {
+		if _, _, err := ld.load(hd.next, toEnd); !errors.Is(err, errShort) {
 			return at, false
 		}
 	}
-	at, err := h.seek(hd.tail(), hd.next)
+	at, err := ld.seek(hd.tail(), hd.next)
 	if err != nil {
 		return at, false
 	}
-	at, rest, err := h.load(at, toEnd)
+	at, rest, err := ld.load(at, toEnd)
 	if err != nil {
 		return at, false
 	}
-	at, rest, err = h.skip(at, rest, hd.next.position)
-	return at, errors.Is(err, errShort) && at.position == hd.tail() && h.checkEnd(at, rest, err) == nil
+	at, rest, err = ld.skip(at, rest, hd.next.position)
+	return at, errors.Is(err, errShort) && at.position == hd.tail() && ld.checkEnd(at, rest, err) == nil
 }
 
 func (h *handle) nothingAt(at cursor) bool {
@@ -181,7 +181,7 @@ func (h *handle) confirm(last cursor) (survey, error) {
 	return h.survey(last)
 }
 
-func (h *handle) survey(from cursor) (survey, error) {
+func (ld *logDir) survey(from cursor) (survey, error) {
 	found := survey{next: from}
 	var (
 		loadedAt     cursor
@@ -190,49 +190,49 @@ func (h *handle) survey(from cursor) (survey, error) {
 	for {
 		at := found.next
 		if at == from || at.offset == 0 {
-			start, content, err := h.load(at, toEnd)
+			start, content, err := ld.load(at, toEnd)
 			switch {
 			case errors.Is(err, errMissing) && at.offset == 0:
-				return found, h.checkEnd(at, nil, errMissing)
+				return found, ld.checkEnd(at, nil, errMissing)
 			case err != nil:
 				return survey{}, err
 			case start != at:
-				return survey{}, h.damaged(at, errLost)
+				return survey{}, ld.damaged(at, errLost)
 			}
 			loadedAt, loaded, rest = at, content, content
 		}
-		record, problem := parseFrame(rest, h.id, at.position)
+		record, problem := parseFrame(rest, ld.id, at.position)
 		if problem == nil && !record.intact() {
 			problem = errChecksum
 		}
 		if problem != nil {
 			found.torn = bytes.Count(rest, zeros[:1]) < len(rest)
-			return found, h.checkEnd(at, rest, problem)
+			return found, ld.checkEnd(at, rest, problem)
 		}
 		rest = rest[len(record):]
-		found = survey{next: at.advance(len(record), h.fileSize), last: loaded[:len(loaded)-len(rest)], lastAt: loadedAt}
+		found = survey{next: at.advance(len(record), ld.fileSize), last: loaded[:len(loaded)-len(rest)], lastAt: loadedAt}
 	}
 }
 
 // checkEnd confirms that the log ends at a place where no whole record is. If a
 // later record exists that cannot be of the same group, this one had been
 // synced: it is not torn, but damaged.
-func (h *handle) checkEnd(at cursor, rest []byte, problem error) error {
-	n, err := h.readNotes()
+func (ld *logDir) checkEnd(at cursor, rest []byte, problem error) error {
+	n, err := ld.readNotes()
 	if err != nil {
 		return err
 	}
 	files := n.newest
 	if len(files) == 0 || files[len(files)-1] != at.file {
-		if files, err = h.logFiles(); err != nil {
+		if files, err = ld.logFiles(); err != nil {
 			return err
 		}
 	}
 	if n.grouped {
 		rest = rest[min(groupWindow, len(rest)):]
 	}
-	if (len(files) > 0 && slices.Max(files) > at.file) || holdsLaterFrame(rest, h.id, at.position) {
-		return h.damaged(at, problem)
+	if (len(files) > 0 && slices.Max(files) > at.file) || holdsLaterFrame(rest, ld.id, at.position) {
+		return ld.damaged(at, problem)
 	}
 	return nil
 }

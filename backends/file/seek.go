@@ -11,16 +11,16 @@ import (
 
 // seek returns a place at or before a position, in the file that should hold it.
 // Near the end of the log, its cost does not depend on what comes before.
-func (h *handle) seek(position segment.Position, end cursor) (cursor, error) {
-	if at, ok := h.cursors.find(position); ok {
+func (ld *logDir) seek(position segment.Position, end cursor) (cursor, error) {
+	if at, ok := ld.cursors.find(position); ok {
 		return at, nil
 	}
-	first, err := h.fileOf(position, end)
+	first, err := ld.fileOf(position, end)
 	if err != nil {
 		return cursor{}, err
 	}
 	if position > first {
-		if at, ok := h.searchBack(position, first, end); ok {
+		if at, ok := ld.searchBack(position, first, end); ok {
 			return at, nil
 		}
 	}
@@ -28,20 +28,20 @@ func (h *handle) seek(position segment.Position, end cursor) (cursor, error) {
 }
 
 // fileOf returns the log file that should hold a position.
-func (h *handle) fileOf(position segment.Position, end cursor) (segment.Position, error) {
+func (ld *logDir) fileOf(position segment.Position, end cursor) (segment.Position, error) {
 	if position >= end.file {
 		return end.file, nil
 	}
-	n, err := h.readNotes()
+	n, err := ld.readNotes()
 	files := n.newest
 	if err != nil || !slices.Contains(files, end.file) || position < files[0] {
-		if files, err = h.logFiles(); err != nil {
+		if files, err = ld.logFiles(); err != nil {
 			return 0, err
 		}
 	}
 	i, _ := slices.BinarySearch(files, position+1)
 	if i == 0 {
-		return 0, fmt.Errorf("%w: %s: the file that holds record %d is missing", segment.ErrCorrupt, h.dir, position)
+		return 0, fmt.Errorf("%w: %s: the file that holds record %d is missing", segment.ErrCorrupt, ld.dir, position)
 	}
 	return files[i-1], nil
 }
@@ -49,19 +49,19 @@ func (h *handle) fileOf(position segment.Position, end cursor) (segment.Position
 // searchBack looks for a record in ever longer stretches at the end of its file.
 // It gives up when reading the whole file would cost no more, or if anything is
 // wrong, which that read will report.
-func (h *handle) searchBack(position, first segment.Position, end cursor) (cursor, bool) {
-	f, err := h.openLog(startOf(first), os.O_RDONLY)
+func (ld *logDir) searchBack(position, first segment.Position, end cursor) (cursor, bool) {
+	f, err := ld.openLog(startOf(first), os.O_RDONLY)
 	if err != nil {
 		return cursor{}, false
 	}
 	defer f.Close()
 	until := end.offset
 	if first != end.file {
-		if until, err = f.size(); err != nil || until > h.fileSize+maxCopied {
+		if until, err = f.size(); err != nil || until > ld.fileSize+maxCopied {
 			return cursor{}, false
 		}
 	}
-	mark := le.AppendUint64(le.AppendUint64(nil, h.id), uint64(position))
+	mark := le.AppendUint64(le.AppendUint64(nil, ld.id), uint64(position))
 	for n := int64(firstStep); until-2*n > f.start.offset; n *= 4 {
 		content, err := readAt(f, make([]byte, n), until-n)
 		if err != nil {
@@ -70,8 +70,8 @@ func (h *handle) searchBack(position, first segment.Position, end cursor) (curso
 		if i := bytes.Index(content, mark); i >= 0 {
 			// A record's data may quote a frame, but only true frames lead on to the end.
 			at := cursor{position: position, file: first, offset: until - n + int64(i)}
-			last, rest, err := h.skip(at, content[i:], end.position)
-			if err == nil && len(rest) == 0 && (last == end || first != end.file && h.startsFile(last)) {
+			last, rest, err := ld.skip(at, content[i:], end.position)
+			if err == nil && len(rest) == 0 && (last == end || first != end.file && ld.startsFile(last)) {
 				return at, true
 			}
 		}
@@ -80,8 +80,8 @@ func (h *handle) searchBack(position, first segment.Position, end cursor) (curso
 }
 
 // startsFile reports whether a place is the start of a log file that exists.
-func (h *handle) startsFile(at cursor) bool {
-	f, err := h.fs.open(h.logPath(at.position), os.O_RDONLY)
+func (ld *logDir) startsFile(at cursor) bool {
+	f, err := ld.fs.open(ld.logPath(at.position), os.O_RDONLY)
 	return err == nil && f.Close() == nil && at.offset == 0
 }
 

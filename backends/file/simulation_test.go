@@ -139,7 +139,7 @@ func (s *simulation) newData() []byte {
 // join leaves a frame in a group, as a writer that is slow to go on does.
 func (s *simulation) join(h *handle) {
 	data := s.newData()
-	_, err := h.join(s.Context(), data)
+	_, err := (grouper{h}).join(s.Context(), data)
 	s.note("  join <%d>: %v", s.appends, err)
 	if err == nil {
 		s.met["left in a group"]++

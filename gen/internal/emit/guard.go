@@ -12,10 +12,13 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
+// A guardWriter writes the code that stops stale output from compiling.
+type guardWriter struct{ *writer }
+
 // guard returns a method that compiles only while every stored type and marked
 // method is as it was. The compiler's message quotes the variable's name, which
 // is the hint.
-func (w *writer) guard() jen.Code {
+func (w guardWriter) guard() jen.Code {
 	hint := w.locals().name("rerunSyncgen")
 	var checks []jen.Code
 	check := func(have, want, value jen.Code) {
@@ -62,7 +65,7 @@ func (w *writer) guard() jen.Code {
 // inline returns a block that gofmt may keep on one line.
 func inline(statement jen.Code) *jen.Statement { return jen.Values(statement) }
 
-func (w *writer) structType(t *types.Struct) jen.Code {
+func (w guardWriter) structType(t *types.Struct) jen.Code {
 	return jen.StructFunc(func(g *jen.Group) {
 		for i := range t.NumFields() {
 			var field *jen.Statement
@@ -78,7 +81,7 @@ func (w *writer) structType(t *types.Struct) jen.Code {
 	})
 }
 
-func (w *writer) funcType(sig *types.Signature) jen.Code {
+func (w guardWriter) funcType(sig *types.Signature) jen.Code {
 	bare := func(vars *types.Tuple) *types.Tuple {
 		var list []*types.Var
 		for v := range vars.Variables() {

@@ -14,7 +14,7 @@ import (
 
 // rules returns the declarations that pass the directives on to wire's reflection.
 // A generic state cannot register them at init, and gets a statement to do it later.
-func (w *writer) rules() (decls []jen.Code, register jen.Code) {
+func (w schemaWriter) rules() (decls []jen.Code, register jen.Code) {
 	var rules []jen.Code
 	generic := w.Named.TypeParams().Len() > 0
 	for _, t := range w.Types {
@@ -40,7 +40,7 @@ func (w *writer) rules() (decls []jen.Code, register jen.Code) {
 	return append(decls, jen.Func().Id("init").Params().Add(inline(register))), jen.Null()
 }
 
-func (w *writer) rulesFor(t *model.Type) []jen.Code {
+func (w schemaWriter) rulesFor(t *model.Type) []jen.Code {
 	switch {
 	case t.Conversion != nil:
 		c := t.Conversion
@@ -57,7 +57,7 @@ func (w *writer) rulesFor(t *model.Type) []jen.Code {
 	return nil
 }
 
-func (w *writer) structRules(t *model.Type) []jen.Code {
+func (w schemaWriter) structRules(t *model.Type) []jen.Code {
 	var rules []jen.Code
 	names := map[model.Role][]jen.Code{}
 	for _, f := range t.Omitted {
@@ -85,7 +85,7 @@ func (w *writer) structRules(t *model.Type) []jen.Code {
 }
 
 // cases returns the arguments of a rule that lists an interface's cases, after first.
-func (w *writer) cases(iface *model.Type, first ...jen.Code) jen.Code {
+func (w schemaWriter) cases(iface *model.Type, first ...jen.Code) jen.Code {
 	args := first
 	for _, c := range iface.Cases {
 		args = append(args, w.wire("Case").Types(w.spell(c.Type.Go)).Call(jen.Lit(c.Name)))
@@ -97,7 +97,7 @@ func (w *writer) cases(iface *model.Type, first ...jen.Code) jen.Code {
 }
 
 // userFunc returns a function of any package, instantiated with args.
-func (w *writer) userFunc(fn *types.Func, args []types.Type) jen.Code {
+func (w schemaWriter) userFunc(fn *types.Func, args []types.Type) jen.Code {
 	name := fn.Name()
 	if qualifier := w.qualifier(fn.Pkg()); qualifier != "" {
 		name = qualifier + "." + name

@@ -10,8 +10,11 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
+// A schemaWriter writes what tells the runtime about the state.
+type schemaWriter struct{ *writer }
+
 // schema returns the codec type, and its methods that tell the runtime about the state.
-func (w *writer) schema() []jen.Code {
+func (w schemaWriter) schema() []jen.Code {
 	decl, locals, codec := w.codecMethod("schema")
 	var mutators, funcs []jen.Code
 	for _, m := range w.Mutators {
@@ -31,11 +34,11 @@ func (w *writer) schema() []jen.Code {
 	}
 	c, dst, src := locals.name("c"), locals.name("dst"), locals.name("src")
 	fields = append(fields,
-		keyed("Encode", coder{w, encode, codec}.stateFunc()),
-		keyed("Decode", coder{w, decode, codec}.stateFunc()),
+		keyed("Encode", coder{w.writer, encode, codec}.stateFunc()),
+		keyed("Decode", coder{w.writer, decode, codec}.stateFunc()),
 		keyed("Clone", jen.Func().Params(w.copyParams(c, dst, src)...).Block(
 			w.assignment(w.Type, place{pointer(jen.Id(dst)), jen.Id(dst)}, place{pointer(jen.Id(src)), jen.Id(src)}),
-			coder{w, clone, codec}.call(jen.Id(c), w.Type, place{jen.Id(dst), jen.Id(dst)}),
+			coder{w.writer, clone, codec}.call(jen.Id(c), w.Type, place{jen.Id(dst), jen.Id(dst)}),
 		)),
 	)
 	if slices.ContainsFunc(w.Type.Fields, mayBeMap) {
@@ -83,7 +86,7 @@ func mayBeMap(f model.Field) bool {
 }
 
 // hooks returns the schema's functions for the fields that are not stored.
-func (w *writer) hooks() []jen.Code {
+func (w schemaWriter) hooks() []jen.Code {
 	var fields []jen.Code
 	generic := w.Named.TypeParams().Len() > 0
 	for _, hook := range []struct {
@@ -111,7 +114,7 @@ func (w *writer) copyParams(c, dst, src string) []jen.Code {
 	return []jen.Code{jen.Id(c).Add(pointer(w.wire("Cloner"))), jen.Id(dst), jen.Id(src).Add(pointer(w.state()))}
 }
 
-func (w *writer) typeArgs() jen.Code {
+func (w schemaWriter) typeArgs() jen.Code {
 	var args []jen.Code
 	for p := range w.Named.TypeParams().TypeParams() {
 		describe := "TypeArgOf"
@@ -124,7 +127,7 @@ func (w *writer) typeArgs() jen.Code {
 }
 
 // mutator returns m's entry in the schema, and the codec's methods that it names.
-func (w *writer) mutator(m *model.Method, codec jen.Code) (entry jen.Code, funcs []jen.Code) {
+func (w schemaWriter) mutator(m *model.Method, codec jen.Code) (entry jen.Code, funcs []jen.Code) {
 	label := w.methods.name(model.Capital(m.Func.Name()) + "Update")
 	fields := []jen.Code{keyed("ID", jen.Lit(m.ID)), keyed("Decode", jen.Add(codec).Dot("decode"+label))}
 	funcs = []jen.Code{w.decodeArgs(m, "decode"+label)}

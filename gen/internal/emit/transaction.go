@@ -7,7 +7,7 @@ import (
 )
 
 // transaction returns the transaction type and its methods.
-func (w *writer) transaction() []jen.Code {
+func (w wrapperWriter) transaction() []jen.Code {
 	decls := []jen.Code{
 		doc("%s is a transaction on a [%s], valid only inside the function passed to [%s.UpdateState]. "+
 			"Its methods see the transaction's own writes. A step that returns an error leaves no trace.", w.Names.Tx, w.Name(), w.Names.Shared).
@@ -24,7 +24,7 @@ func (w *writer) transaction() []jen.Code {
 }
 
 // step returns a mutator as a method of the transaction.
-func (w *writer) step(m *model.Method) jen.Code {
+func (w wrapperWriter) step(m *model.Method) jen.Code {
 	sig := w.signature(m)
 	tx := sig.locals.name("tx")
 	call := w.runtime("CallIn").Call(jen.Id(tx).Dot("Tx"), sig.update(), w.runner(m))

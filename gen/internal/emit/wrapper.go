@@ -6,13 +6,16 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/model"
 )
 
-func (w *writer) context() *jen.Statement { return w.qual("context", "Context") }
+// A wrapperWriter writes the types that users call: the wrapper and its transaction.
+type wrapperWriter struct{ *writer }
+
+func (w wrapperWriter) context() *jen.Statement { return w.qual("context", "Context") }
 
 // runtimeOf returns a generic type of the runtime, instantiated with the state.
 func (w *writer) runtimeOf(name string) *jen.Statement { return w.runtime(name).Types(w.state()) }
 
 // wrapper returns the shared type, its constructor and its methods.
-func (w *writer) wrapper() []jen.Code {
+func (w wrapperWriter) wrapper() []jen.Code {
 	decls := []jen.Code{
 		doc("%s is one process's handle on a shared [%s]. It is safe for concurrent use. "+
 			"Its mutators act on the latest state, and take effect once or not at all; "+
@@ -31,7 +34,7 @@ func (w *writer) wrapper() []jen.Code {
 	return decls
 }
 
-func (w *writer) open() jen.Code {
+func (w wrapperWriter) open() jen.Code {
 	locals := w.locals()
 	ctx, store, name := locals.name("ctx"), locals.name("store"), locals.name("name")
 	initial, opts, s, err := locals.name("initial"), locals.name("opts"), locals.name("s"), locals.name("err")
@@ -56,7 +59,7 @@ func (w *writer) open() jen.Code {
 		)
 }
 
-func (w *writer) updateState() jen.Code {
+func (w wrapperWriter) updateState() jen.Code {
 	locals := w.locals()
 	s, ctx, fn, tx := locals.name("s"), locals.name("ctx"), locals.name("fn"), locals.name("tx")
 	return doc("UpdateState commits all the steps of %s as one, or none if it returns an error. "+
@@ -69,7 +72,7 @@ func (w *writer) updateState() jen.Code {
 }
 
 // sharedMutator returns a mutator as a method of the wrapper.
-func (w *writer) sharedMutator(m *model.Method) jen.Code {
+func (w wrapperWriter) sharedMutator(m *model.Method) jen.Code {
 	sig := w.signature(m)
 	s, ctx := sig.locals.name("s"), sig.locals.name("ctx")
 	if !m.Fails {
@@ -83,7 +86,7 @@ func (w *writer) sharedMutator(m *model.Method) jen.Code {
 
 // read returns a read as a method of the wrapper or the transaction, either of
 // which embeds a type with a View method.
-func (w *writer) read(m *model.Method, typeName, receiver, embedded string) jen.Code {
+func (w wrapperWriter) read(m *model.Method, typeName, receiver, embedded string) jen.Code {
 	sig := w.signature(m)
 	receiver, state := sig.locals.name(receiver), sig.locals.name("state")
 	return sig.doc().Func().Params(jen.Id(receiver).Add(pointer(w.generic(typeName)))).Id(m.Func.Name()).

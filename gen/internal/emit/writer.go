@@ -52,7 +52,8 @@ func newWriter(f *file, s *model.State) *writer {
 // a stale build; then what users call; then the rest.
 func (w *writer) declarations() []jen.Code {
 	w.helper(w.Type) // The state has first claim to its name.
-	return slices.Concat([]jen.Code{w.guard()}, w.wrapper(), w.transaction(), w.updates(), w.schema(), w.helperFuncs())
+	wrappers := wrapperWriter{w}
+	return slices.Concat([]jen.Code{guardWriter{w}.guard()}, wrappers.wrapper(), wrappers.transaction(), w.updates(), schemaWriter{w}.schema(), w.helperFuncs())
 }
 
 // locals returns a scope for a function that has no names of the user's.
