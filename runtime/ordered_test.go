@@ -195,10 +195,12 @@ func TestTransactionsGetThroughBesideOrderedWriters(t *testing.T) {
 }
 
 // Nothing is rolled back for an ordered call, so its footprint does not matter.
-func TestContendedCallsCostWhatTheyTouch(t *testing.T) {
+func TestContendedCallsCostWhatTheyTouch(t *testing.T) { bubble(t, testContendedCalls) }
+
+func testContendedCalls(t *testing.T, store *memory.Store) {
 	b := stocked(large)
 	b.initial.Queue, b.initial.Nest = make([]int, large), map[string]map[int]int{"a": maps.Clone(b.initial.Stock)}
-	store, ctx := memory.New(), t.Context()
+	ctx := t.Context()
 	shops := []*shop.SharedShop{b.open(t, store, never), openShop(t, store, never)}
 	acquaint(t, shops...)
 	const calls = 100

@@ -22,10 +22,12 @@ func allocated(fn func()) uint64 {
 	return after.TotalAlloc - before.TotalAlloc
 }
 
-func TestConflictCopiesAFootprintOnce(t *testing.T) {
+// Under a fake clock, no comparison falls due by the passing of time.
+func TestConflictCopiesAFootprintOnce(t *testing.T) { bubble(t, testConflictCopies) }
+
+func testConflictCopies(t *testing.T, store *memory.Store) {
 	b := stocked(large)
 	b.initial.Queue, b.initial.Nest = make([]int, large), map[string]map[int]int{"a": maps.Clone(b.initial.Stock)}
-	store := memory.New()
 	s, rival := b.open(t, store, never), openShop(t, store, never)
 	for name, step := range map[string]func(*shop.ShopTx, int){
 		"a queue":        func(tx *shop.ShopTx, _ int) { tx.Dequeue() },
