@@ -70,7 +70,9 @@ func (w *Writer) send(now time.Time, a Answer) Step {
 	case a.Err != nil || a.Moved:
 		return w.done(Retry, a.Err)
 	case w.heldBack(now, f.record.Kind == journal.KindOrdered) > 0:
+		// What cannot be ordered must wait for every turn, or it would be sent again at once.
 		w.rivalry.giveWay(now)
+		w.rivalry.stubborn = w.rivalry.stubborn || !f.proposal.Orderable
 		return w.done(Retry, nil)
 	}
 	if f.after != 0 {
