@@ -17,10 +17,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/syncgen/syncgen/runtime/wire"
+	"github.com/syncgen/syncgen/internal/messages"
 )
 
-func init() { wire.Messages{Marshal: marshal, Unmarshal: unmarshal}.Install() }
+func init() { messages.Marshal, messages.Unmarshal = marshal, unmarshal }
 
 func marshal(message any) ([]byte, error) {
 	m := message.(proto.Message)

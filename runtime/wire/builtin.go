@@ -11,6 +11,7 @@ import (
 	"time"
 	"unique"
 
+	"github.com/syncgen/syncgen/internal/messages"
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
@@ -52,18 +53,6 @@ func (b *planner) conversion(t reflect.Type, path string) *conversion {
 		},
 	}
 }
-
-// Messages is for package protobuf, so that only its users link that library.
-type Messages struct {
-	Marshal   func(message any) ([]byte, error)
-	Unmarshal func(data []byte, message any) error
-}
-
-var messages Messages
-
-// Install makes m the way to store protobuf messages. It must be called from an
-// init function.
-func (m Messages) Install() { messages = m }
 
 func bufferBytes(b bytes.Buffer) ([]byte, error) {
 	if b.Len() == 0 {
