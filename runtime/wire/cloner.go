@@ -26,8 +26,8 @@ type referent struct {
 // Err returns the first error.
 func (c *Cloner) Err() error { return c.err }
 
-// BeginRollback is for the runtime. It readies c to restore the footprints of many
-// calls from one state, in which a place that several of them name is copied once.
+// BeginRollback is for syncgen's own use. It readies c to restore the footprints of
+// many calls from one state, so that a place that several of them name is copied once.
 func (c *Cloner) BeginRollback() { *c = Cloner{memoDepth: 1} }
 
 // descend starts on a copy of the referent of *p, which lies at s. If it reports

@@ -6,8 +6,9 @@ import (
 	"github.com/syncgen/syncgen/internal/stack"
 )
 
-// MaxDepth is how many levels of a value a pass handles on one goroutine's stack
-// before it goes on in another. It does not limit how deeply a value may nest.
+// MaxDepth is how many levels of a value are encoded, decoded or cloned on one
+// goroutine's stack before the work moves to another. It does not limit how deeply a
+// value may nest.
 const MaxDepth = stack.Levels
 
 // Code from the first generator never changes stacks. It fails at overflow levels,
@@ -29,7 +30,8 @@ func (l *levels) fresh(f func()) {
 	l.used = used
 }
 
-// Resume goes on with a pass, at *p, on a fresh stack.
+// Resume calls f(pass, p) on a fresh stack, so that a deeply nested value cannot
+// overflow the current one. pass is an [*Encoder], a [*Decoder] or a [*Cloner].
 func Resume[Pass interface{ fresh(func()) }, T any](pass Pass, p *T, f func(Pass, *T)) {
 	pass.fresh(func() { f(pass, p) })
 }

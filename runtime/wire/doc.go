@@ -1,6 +1,8 @@
 // Package wire encodes, decodes and copies the values of a shared state.
 //
-// It is for generated code and the runtime. Programs need only [ErrShared].
+// Programs need only [ErrShared]. All the rest is for generated code, or for this
+// module's own packages where its comment says "for syncgen's own use". Those names
+// may change or go in any release.
 //
 // Each kind of value has up to three functions, which compose because they all
 // have one form:
@@ -15,6 +17,9 @@
 // What generated code does not spell out, such as type arguments, interfaces and
 // types with //syncgen:encode functions, goes through reflection. That follows a
 // plan, made once for each type from the state's list of [Rule] values.
+//
+// The type parameter Home is the state's generated codec. It has those rules, and
+// its package is the one whose private fields are stored directly.
 //
 // # Format
 //

@@ -6,12 +6,12 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// A Dynamic is for this module's tools. It stores a type that is known only at run
+// A Dynamic is for syncgen's own use. It stores a type that is known only at run
 // time, by the rules for a type argument.
 type Dynamic struct{ plan *plan }
 
-// DynamicOf returns the [Dynamic] for t in a state of type home, or says why t
-// cannot be stored.
+// DynamicOf is for syncgen's own use. It returns the [Dynamic] for t in a state of
+// type home, or says why t cannot be stored.
 func DynamicOf(home, t reflect.Type) (Dynamic, error) {
 	p := registry.near(home).plan(t)
 	return Dynamic{p}, p.err

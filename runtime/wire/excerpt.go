@@ -8,15 +8,15 @@ import (
 	"github.com/syncgen/syncgen/internal/cbor"
 )
 
-// TagOffset is for the runtime. In a sketch, the tag TagOffset+n says that the
-// slice after it lacks its first n elements.
+// TagOffset is for syncgen's own use. In a sketch (see [Encoder.BeginSketch]), the tag
+// TagOffset+n says that the slice after it lacks its first n elements.
 const TagOffset = 1 << 32
 
-// ErrOverLimit is for the runtime. It means that a sketch outgrew its limit.
+// ErrOverLimit is for syncgen's own use. It means that a sketch outgrew its limit.
 var ErrOverLimit = errors.New("the value is over the limit")
 
-// An Excerpt is for the runtime. It gathers the places that some calls can write,
-// as a state that is zero elsewhere and shares its memory with the real one.
+// An Excerpt is for syncgen's own use. It gathers the places that some calls can
+// write, as a state that is zero elsewhere and shares its memory with the real one.
 // The zero value is ready to use.
 type Excerpt struct {
 	cloner Cloner
@@ -70,9 +70,10 @@ func excerptTail[S ~[]E, E any](x *Excerpt, dst *S, src S) {
 	t.held = sliceSpan(*dst)
 }
 
-// BeginSketch is for the runtime. It is like Reset, but e then writes a sketch: an
-// encoding that is only for hashing, in which maps are not sorted. It gives up with
-// [ErrOverLimit] soon after limit bytes. If the value is an excerpt, x must be that.
+// BeginSketch is for syncgen's own use. It is like Reset, but e then writes a sketch:
+// an encoding that is only for hashing, in which maps are not sorted. It gives up with
+// [ErrOverLimit] soon after limit bytes. x is the [Excerpt] that gathered the value,
+// or nil for a whole state.
 func (e *Encoder) BeginSketch(buf []byte, limit int, x *Excerpt) {
 	e.Reset(buf)
 	e.limit, e.excerpt = limit, x

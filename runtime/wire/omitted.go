@@ -144,8 +144,8 @@ func LocalSetter[Home, S any]() func(state, initial *S) {
 	}
 }
 
-// Locals is for the runtime. It returns a value that serves a [LocalSetter] as well
-// as initial does, but keeps none of its stored data alive.
+// Locals is for syncgen's own use. It returns a value that serves a [LocalSetter] as
+// well as initial does, but keeps none of its stored data alive.
 func Locals[S any](initial *S) *S {
 	t := reflect.TypeFor[S]()
 	p := registry.near(t).plan(t)

@@ -8,10 +8,8 @@ import (
 )
 
 // The functions in this file serve types that generated code cannot spell out,
-// such as type parameters and interfaces. Home is the state's codec: it has the
-// rules, and its package is the one whose private fields are stored directly. The
-// slow paths work on a copy, so that the fast ones do not force the caller's value
-// onto the heap.
+// such as type parameters and interfaces. The slow paths work on a copy, so that the
+// fast ones do not force the caller's value onto the heap.
 
 // A TypeArg describes a type argument of a generic state.
 type TypeArg struct{ plan *plan }
@@ -59,8 +57,8 @@ func EncodeAny[Home, T any](e *Encoder, p *T) {
 	}
 }
 
-// EncodeValue is like [EncodeAny], but reads *p where it lies. A copy would race
-// with a reader that locks a mutex in it.
+// EncodeValue is like [EncodeAny], but does not copy *p first. It is for a value that
+// holds a mutex, where copying would race with a reader that locks it.
 func EncodeValue[Home, T any](e *Encoder, p *T) {
 	if plan := planFor[Home, T](); plan.err != nil {
 		e.fail(plan.err)
@@ -118,7 +116,8 @@ func CopyAny[Home, T any](v T) T {
 	})
 }
 
-// DeepCopy is like [CopyAny] for a value of any type at all, stored or not.
+// DeepCopy is for syncgen's own use; programs call runtime.Clone. It is like
+// [CopyAny] for a value of any type at all, stored or not.
 func DeepCopy[T any](v T) T {
 	plan := registry.copyPlan(reflect.TypeFor[T]())
 	if plan.flat {

@@ -85,7 +85,7 @@ func (InCalls[Home]) book() *book { return bookOf(reflect.TypeFor[Home]()) }
 // to tools, and to the search for an error's path. S is the state.
 func Register[Home, S any]() { registry.add(reflect.TypeFor[S](), bookOf(reflect.TypeFor[Home]())) }
 
-// CasesOf is for this module's tools. It returns, by stored name, every type that
+// CasesOf is for syncgen's own use. It returns, by stored name, every type that
 // the rules of a state list for an interface.
 func CasesOf(state, iface reflect.Type) map[string]reflect.Type {
 	b, types := registry.near(state), map[string]reflect.Type{}

@@ -43,8 +43,8 @@ func CloneState[S any](dst, src *S, clone func(c *Cloner, dst, src *S)) error {
 	return checkTree(&c.descent, src, func() { clone(c, dst, src) })
 }
 
-// MirrorState is for the runtime. It is like [CloneState] for a state that is no
-// tree: what src holds in two places, or within itself, dst holds so too.
+// MirrorState is for syncgen's own use. It is like [CloneState], but accepts a state
+// that is not a tree: dst gets the same sharing and the same cycles as src.
 func MirrorState[S any](dst, src *S, clone func(c *Cloner, dst, src *S)) error {
 	c := &Cloner{memoDepth: math.MaxInt}
 	clone(c, dst, src)
