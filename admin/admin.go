@@ -15,7 +15,7 @@
 //	log [-f] [-json] [-since MOMENT]  print the updates that the log has kept
 //	diff [-json] FROM [TO]            print what changed between two moments
 //	edit [-y] [PATH]                  change the state, or a part, in $EDITOR
-//	restore [-at MOMENT] [-y]         bring back an earlier state, as a new revision
+//	restore -at MOMENT [-y]           bring back an earlier state, as a new revision
 //	compact                           write a snapshot
 //	stats [-json]                     print the handle's figures
 //

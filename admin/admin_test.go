@@ -134,7 +134,7 @@ func TestMistakesChangeNothing(t *testing.T) {
 	d, o := openDepot(t, memory.New())
 	for line, want := range map[string]string{
 		"call Add tea seven":              "Add: parameter n (int): seven is not a valid int",
-		"call Add tea":                    "Add(item string, n int) (int, error) cannot take 1 argument",
+		"call Add tea":                    "Add cannot take 1 argument; its signature is Add(item string, n int) (int, error)",
 		"call Add tea 1 2":                "cannot take 3 arguments",
 		`call Connect {"Host":"nowhere"}`: `parameter route (Route): at Host: "nowhere" is not a valid netip.Addr`,
 		`call Pack a {"Cone":1}`:          "CASE is one of: *Ball, *Box, Ball",
@@ -146,6 +146,7 @@ func TestMistakesChangeNothing(t *testing.T) {
 		"get -at noon":                    "want a revision, a time",
 		"get -x":                          "flag provided but not defined: -x",
 		"restore":                         "restore needs -at",
+		"restore 1":                       "usage: restore -at MOMENT [-y]",
 		"put":                             `unknown command "put"; use one of: get, methods`,
 	} {
 		_ = o.fails(want, line)

@@ -102,7 +102,7 @@ func (s *session) findMethod(name string) (*invoke.Method, error) {
 		switch names = append(names, m.Name); {
 		case m.Name != name:
 		case m.Unusable != nil:
-			return nil, fmt.Errorf("%s cannot be called from here: %w", s.signature(m), m.Unusable)
+			return nil, fmt.Errorf("%s cannot be called from here: %w", m.Name, m.Unusable)
 		default:
 			return m, nil
 		}
@@ -116,7 +116,7 @@ func (s *session) parseCall(m *invoke.Method, words []string) (invoke.Call, erro
 		fixed--
 	}
 	if len(words) < fixed || len(words) > fixed && !m.Variadic {
-		return call, fmt.Errorf("%s cannot take %s", s.signature(m), cli.Count(len(words), "argument"))
+		return call, fmt.Errorf("%s cannot take %s; its signature is %s", m.Name, cli.Count(len(words), "argument"), s.signature(m))
 	}
 	for i, p := range m.Params {
 		var (

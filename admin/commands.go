@@ -86,7 +86,13 @@ func (o *options) parse(args []string) (cmd *command, operands []string, err err
 	return cmd, operands, nil
 }
 
-func (c *command) synopsis() string { return cli.Synopsis(c.name, new(options).flagSet(c), c.operands) }
+func (c *command) synopsis() string {
+	text := cli.Synopsis(c.name, new(options).flagSet(c), c.operands)
+	if c.name == "restore" { // the one flag that is required
+		text = strings.Replace(text, "[-at MOMENT]", "-at MOMENT", 1)
+	}
+	return text
+}
 
 func (s *session) help(cmd *command) {
 	if cmd != nil {
