@@ -20,6 +20,9 @@ var ErrOutage = errors.New("the store is down (statetest)")
 // To cut off only some handles, give them a Store of their own around the same
 // inner one. It is safe for concurrent use.
 //
+// A write is a mutator's call, a transaction, a rewrite or a migration, but not the
+// creation of a state or a snapshot.
+//
 // A handle that has lost an answer keeps asking, so give its calls a deadline.
 // Inside [testing/synctest] the wait takes no real time.
 type Store struct {
@@ -46,8 +49,8 @@ func NewStore(inner segment.Store) *Store { return &Store{inner: inner} }
 // Delay makes every later call of the store take d longer.
 func (s *Store) Delay(d time.Duration) { s.set(func() { s.delay = d }) }
 
-// Fail begins an outage. A write that is begun meanwhile does not happen, and its
-// error says so: it does not match runtime.ErrOutcomeUnknown.
+// Fail begins an outage. A write that is begun meanwhile does not happen: it fails at
+// once or at its deadline, with an error that does not match runtime.ErrOutcomeUnknown.
 func (s *Store) Fail() { s.set(func() { s.down = true }) }
 
 // LoseReply lets the next write land, and begins an outage before its writer hears
@@ -91,10 +94,12 @@ func (s *Store) suffer(l loss, record []byte) (due bool) {
 	return due
 }
 
-// isWrite tells a program's write from the records that a handle adds by itself.
+// isWrite tells a program's write from the records that a handle adds by itself. An
+// origin with a link is a rewrite or a migration, and one without creates the state.
 func isWrite(record []byte) bool {
 	r, err := journal.Parse(segment.Record{Data: record})
-	return err == nil && (r.Kind == journal.KindUpdates || r.Kind == journal.KindOrdered)
+	return err == nil && (r.Kind == journal.KindUpdates || r.Kind == journal.KindOrdered ||
+		r.Kind == journal.KindOrigin && r.Link != journal.Link{})
 }
 
 // Open implements [segment.Store].

@@ -51,6 +51,22 @@ func TestStoreFaults(t *testing.T) {
 	}
 }
 
+func TestRewriteLosesItsReply(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		inner := memory.New()
+		store := statetest.NewStore(inner)
+		store.LoseReply() // Creating the state does not use it up.
+		c := open(t, store)
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		err := c.Rewrite(ctx, func(c *counter.Counter) error { c.N = 7; return nil })
+		if n := open(t, inner).Value(); !errors.Is(err, runtime.ErrOutcomeUnknown) || n != 7 {
+			t.Errorf("the rewrite gave %v, and another handle sees %d", err, n)
+		}
+	})
+}
+
 func TestStoreDelay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := statetest.NewStore(memory.New())
