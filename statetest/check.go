@@ -30,8 +30,9 @@ import (
 // A mutator that refuses or panics is no failure, as long as it does so everywhere.
 //
 // Arguments come from a few small values of each type, and from what the state
-// holds and its calls have returned. Later runs also fill in the fields of the
-// initial state that were empty and that no call has changed.
+// holds and its calls have returned. Some runs also fill the initial state's empty
+// maps and slices that no call has changed. The test's log (go test -v) names the
+// mutators of which no call succeeded, and any [Values] that fitted no argument.
 //
 // Check runs in a [synctest] bubble of its own, so do not call it inside one.
 func Check[I any, H runtime.Handle](t *testing.T, open func(context.Context, segment.Store, string, I, ...runtime.Option) (H, error), initial I, opts ...Option) {
@@ -84,6 +85,7 @@ func Runs(n int) Option { return func(o *options) { o.runs = n } }
 
 // Values adds to the values that are tried wherever their type occurs in an
 // argument. Use it for those that chance would not hit, such as a valid e-mail address.
+// The type must match exactly: for an int64 parameter, write Values[int64](5000).
 func Values[T any](values ...T) Option {
 	return func(o *options) {
 		for i := range values {

@@ -59,6 +59,14 @@ func TestUsersArgumentsAreTried(t *testing.T) {
 	finds(t, faults.OpenSafe, `Open\("sesame"\)`, Calls[faults.Safe](faults.SafeOpenUpdate{Word: "sesame"}))
 }
 
+func TestValuesOfAnotherTypeAreNoted(t *testing.T) {
+	type word string
+	r := check(t, faults.OpenSafe, faults.Safe{}, []Option{Runs(3), Values[word]("a", "b"), Values("c"), Values[any]("d")})
+	if r.failure != "" || len(r.notes) != 2 || !strings.Contains(r.notes[1], "Values of type statetest.word were not tried") {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestBadOptionsAreReported(t *testing.T) {
 	finds(t, faults.OpenSafe, "at least 1", Runs(0))
 	finds(t, faults.OpenSafe, "one of the Values: cannot store", Values(func() {}))

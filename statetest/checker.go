@@ -51,7 +51,7 @@ type report struct {
 	notes   []string
 }
 
-func (c *checker) check(ctx context.Context) (r report) {
+func (c *checker) check(ctx context.Context) report {
 	h, err := c.open(ctx, memory.New(), reflect.Value{})
 	if err != nil {
 		return report{failure: err.Error()}
@@ -71,12 +71,22 @@ func (c *checker) check(ctx context.Context) (r report) {
 			return report{failure: c.describe(c.shrink(ctx, s, fault))}
 		}
 	}
+	return report{notes: c.untried()}
+}
+
+// untried says what the runs did not get to test.
+func (c *checker) untried() (notes []string) {
 	for _, m := range c.subject.Methods {
 		if m.Update != "" && !c.succeeded[m] {
-			r.notes = append(r.notes, fmt.Sprintf("no call of %s succeeded; give it arguments with statetest.Values or statetest.Calls", m.Name))
+			notes = append(notes, fmt.Sprintf("no call of %s succeeded; give it arguments with statetest.Values or statetest.Calls", m.Name))
 		}
 	}
-	return r
+	for _, v := range c.values {
+		if !c.source.needed(v) {
+			notes = append(notes, fmt.Sprintf("the Values of type %s were not tried, since no argument had exactly that type", v.Type()))
+		}
+	}
+	return slices.Compact(notes)
 }
 
 func (c *checker) prepare() error {

@@ -24,6 +24,8 @@ type source struct {
 	given, seen map[reflect.Type][][]byte
 	// parsed holds the values that each type has made of the usual texts.
 	parsed map[reflect.Type][][]byte
+	// drawn has the types of which a value has been drawn.
+	drawn map[reflect.Type]bool
 }
 
 const (
@@ -49,7 +51,8 @@ var (
 )
 
 func newSource(r *rand.Rand, p *render.Program) *source {
-	return &source{r, p, map[reflect.Type][][]byte{}, map[reflect.Type][][]byte{}, map[reflect.Type][][]byte{}}
+	type pools = map[reflect.Type][][]byte
+	return &source{rand: r, program: p, given: pools{}, seen: pools{}, parsed: pools{}, drawn: map[reflect.Type]bool{}}
 }
 
 // give adds one of the user's values. One in an interface serves for that interface
@@ -63,6 +66,11 @@ func (s *source) give(v reflect.Value) error {
 		return s.give(v.Elem())
 	}
 	return err
+}
+
+// needed reports whether a value of the type of v, one of the user's, has been drawn.
+func (s *source) needed(v reflect.Value) bool {
+	return s.drawn[v.Type()] || v.Kind() == reflect.Interface && !v.IsNil() && s.needed(v.Elem())
 }
 
 func (s *source) forget() { clear(s.seen) }
@@ -112,6 +120,7 @@ func (s *source) rememberResults(results []reflect.Value) {
 
 // value appends a random value.
 func (s *source) value(b []byte, t render.Type, depth int) []byte {
+	s.drawn[t.Go] = true
 	for _, pool := range [][][]byte{s.given[t.Go], s.seen[t.Go]} {
 		if len(pool) > 0 && s.rand.IntN(5) < 2 {
 			return append(b, pick(s.rand, pool...)...)
