@@ -116,6 +116,7 @@ func TestTwoReplicasAndOneIsKilled(t *testing.T) {
 	clients.Wait()
 	contains(t, b.ask("DELETE "+flags+"/dark", ""), fmt.Sprintln(200, writes+2))
 	contains(t, b.ask("GET "+flags+"?at=1", ""), `200 {"dark":"(plan == \"pro\" && !(false))"}`)
+	contains(t, b.ask("GET "+flags+"?at=99999", ""), "400 bad request: there is no revision 99999")
 	contains(t, b.ask("GET /metrics", ""), "syncgen_call_duration_seconds_count", `syncgen_outcome="refused"`, "syncgen_lag_seconds")
 
 	// A new replica replays every event, and goes on with the operator's.

@@ -96,6 +96,14 @@ func list(ctx context.Context, flags *SharedFlags, r *http.Request) (any, error)
 	if err != nil {
 		return nil, err
 	}
+	if revision > flags.Revision() { // Another replica may have written it.
+		if err := flags.Refresh(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if revision > flags.Revision() {
+		return nil, fmt.Errorf("%w: there is no revision %d", errBadRequest, revision)
+	}
 	state, err := flags.StateAt(ctx, revision)
 	return ruleTexts(state), err
 }
