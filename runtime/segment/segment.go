@@ -91,8 +91,8 @@ type Segment interface {
 }
 
 // An Instant is a [Segment] whose calls, Wait aside, never wait for I/O or for
-// another process. Implementing it is optional: it lets the runtime make those
-// calls on a goroutine that has a context of its own to honour.
+// another process. Implementing it is optional: since such calls cannot block, the
+// runtime can make them on the caller's goroutine, and save a switch to another.
 type Instant interface {
 	// Instant is a marker, and is never called.
 	Instant()
@@ -102,9 +102,9 @@ type Instant interface {
 // Implementing it is optional: it speeds up writers that share a log.
 type Exchanger interface {
 	// Exchange is Append with [Any], and its errors are Append's. It also returns
-	// the first of the records that Read would yield from after, ideally through
-	// the new one. It may return fewer, more or none. A failure to read, such as
-	// [ErrTruncated], is no error: the caller finds it out from Read.
+	// a prefix of the records that Read would yield from after. Ideally that ends
+	// with the new record, but it may be shorter, longer or empty. A failure to read,
+	// such as [ErrTruncated], is not an error here: the caller learns of it from Read.
 	Exchange(ctx context.Context, after Position, data []byte) (at Position, records []Record, err error)
 }
 
