@@ -15,10 +15,7 @@ import (
 // harmless reports whether use, which names obj, is a call that could differ
 // between processes but does not here.
 func (s *scan) harmless(obj types.Object, use ast.Expr, stack []ast.Node) bool {
-	if len(stack) == 0 {
-		return false
-	}
-	call, ok := stack[len(stack)-1].(*ast.CallExpr)
+	call, ok := parentOf(stack).(*ast.CallExpr)
 	if !ok || call.Fun != use || len(call.Args) == 0 {
 		return false
 	}
@@ -43,10 +40,7 @@ func (s *scan) harmless(obj types.Object, use ast.Expr, stack []ast.Node) bool {
 // asked about its zone's rules. Parse gives the local zone to a time whose offset
 // matches it, and so gives it daylight saving on some machines only.
 func (s *scan) followsZoneRules(stack []ast.Node) bool {
-	if len(stack) == 0 {
-		return false
-	}
-	assign, ok := stack[len(stack)-1].(*ast.AssignStmt)
+	assign, ok := parentOf(stack).(*ast.AssignStmt)
 	if !ok {
 		return false
 	}

@@ -84,6 +84,15 @@ func (s *scan) visit(n ast.Node, stack []ast.Node) bool {
 	return true
 }
 
+// parentOf returns the last node of a stack. It is nil at the root, which for a
+// package variable is an expression.
+func parentOf(stack []ast.Node) ast.Node {
+	if len(stack) == 0 {
+		return nil
+	}
+	return stack[len(stack)-1]
+}
+
 func (s *scan) channel(e ast.Expr) {
 	if _, ok := source.Core(s.typeOf(e)).(*types.Chan); ok {
 		s.flag(e, channel, "")
@@ -93,10 +102,8 @@ func (s *scan) channel(e ast.Expr) {
 func (s *scan) ident(id *ast.Ident, stack []ast.Node) {
 	obj := s.info.Uses[id]
 	var use ast.Expr = id // with its package or receiver
-	if len(stack) > 0 {
-		if sel, ok := stack[len(stack)-1].(*ast.SelectorExpr); ok && sel.Sel == id {
-			use, stack = sel, stack[:len(stack)-1]
-		}
+	if sel, ok := parentOf(stack).(*ast.SelectorExpr); ok && sel.Sel == id {
+		use, stack = sel, stack[:len(stack)-1]
 	}
 	switch {
 	case obj == nil:
@@ -136,7 +143,7 @@ var plainC = regexp.MustCompile(`^([su]?char|u?short|u?int|u?long|u?longlong|flo
 	`[A-Z][A-Z0-9_]+|Go(String|StringN|Bytes))$`)
 
 func (s *scan) builtin(id *ast.Ident, stack []ast.Node) {
-	call, ok := stack[len(stack)-1].(*ast.CallExpr)
+	call, ok := parentOf(stack).(*ast.CallExpr)
 	switch {
 	case id.Name == "print" || id.Name == "println":
 		s.flag(id, inputOutput, id.Name)

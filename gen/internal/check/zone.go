@@ -54,11 +54,11 @@ func (s *scan) zoneCalls(call *ast.CallExpr, stack []ast.Node) {
 		return
 	case "time.Time.String", "time.Time.GoString":
 	case "time.Time.Location":
-		if parent, ok := stack[len(stack)-1].(*ast.SelectorExpr); !ok || parent.Sel.Name != "String" {
+		if parent, ok := parentOf(stack).(*ast.SelectorExpr); !ok || parent.Sel.Name != "String" {
 			return
 		}
 	case "time.Time.Zone":
-		if assign, ok := stack[len(stack)-1].(*ast.AssignStmt); ok && types.ExprString(assign.Lhs[0]) == "_" {
+		if assign, ok := parentOf(stack).(*ast.AssignStmt); ok && types.ExprString(assign.Lhs[0]) == "_" {
 			return
 		}
 	case "time.Time.Format", "time.Time.AppendFormat":

@@ -8,6 +8,7 @@ import (
 	"go/token"
 	"go/types"
 	"hash"
+	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
@@ -42,6 +43,8 @@ type writer struct {
 	locals map[types.Object]int    // numbered by first use
 	slots  map[types.Object]string // where a signature declares a local
 	funcs  int                     // how many signatures have been met
+
+	within []*source.Decl // see insideConstant
 }
 
 func (w *writer) printf(format string, args ...any) { fmt.Fprintf(w.out, format+" ", args...) }
@@ -123,7 +126,7 @@ func (w *writer) leaf(e ast.Expr) bool {
 	case tv.IsType():
 		w.typ(tv.Type)
 		return true
-	case tv.Value != nil && !w.dependsOnPlatform(w.info, e):
+	case tv.Value != nil && !w.dependsOnPlatform(e):
 		w.constant(tv.Value)
 		w.typ(tv.Type)
 		return true
@@ -157,14 +160,16 @@ func (w *writer) constant(v constant.Value) {
 
 // dependsOnPlatform reports whether the constant e is made from one like
 // math.MaxInt, whose value is not the same wherever the generator runs.
-func (w *writer) dependsOnPlatform(info *types.Info, e ast.Expr) bool {
+func (w *writer) dependsOnPlatform(e ast.Expr) bool {
 	for n := range ast.Preorder(e) {
 		id, _ := n.(*ast.Ident)
-		c, ok := info.Uses[id].(*types.Const)
+		c, ok := w.info.Uses[id].(*types.Const)
 		if !ok {
 			continue
 		}
-		if d := w.p.Decl(c); d != nil && d.Value != nil && w.dependsOnPlatform(d.Info, d.Value) {
+		depends := false
+		w.insideConstant(w.p.Decl(c), func(value ast.Expr) { depends = w.dependsOnPlatform(value) })
+		if depends {
 			return true
 		}
 		switch source.FullName(c) {
@@ -174,6 +179,18 @@ func (w *writer) dependsOnPlatform(info *types.Info, e ast.Expr) bool {
 		}
 	}
 	return false
+}
+
+// insideConstant visits the initialiser of a constant, if the user's code has one.
+// A constant that refers to itself does not compile, and is entered only once.
+func (w *writer) insideConstant(d *source.Decl, visit func(value ast.Expr)) {
+	if d == nil || d.Value == nil || slices.Contains(w.within, d) {
+		return
+	}
+	info, within := w.info, w.within
+	w.info, w.within = d.Info, append(within, d)
+	visit(d.Value)
+	w.info, w.within = info, within
 }
 
 func (w *writer) ident(id *ast.Ident) {
@@ -188,10 +205,7 @@ func (w *writer) ident(id *ast.Ident) {
 	case obj == nil || id.Name == "_":
 		w.printf("_")
 	case d != nil && isConst && d.Value != nil:
-		outer := w.info
-		w.info = d.Info
-		w.node(d.Value)
-		w.info = outer
+		w.insideConstant(d, func(value ast.Expr) { w.node(value) })
 	case d != nil:
 		w.printf("declared")
 		w.names = append(w.names, d)

@@ -97,7 +97,9 @@ func writesReceiver(fn *types.Func) bool {
 	switch pkg := source.Path(fn); {
 	case strings.HasPrefix(pkg, "math/rand"), source.FullName(fn) == "bytes.Buffer.Next":
 		return true
-	case pkg == "math/big" && results.Len() > 0 && types.Identical(results.At(0).Type(), sig.Recv().Type()):
+	case pkg == "math/big" && results.Len() == 0:
+		return false // Format, which only prints
+	case pkg == "math/big" && types.Identical(results.At(0).Type(), sig.Recv().Type()):
 		return true
 	case strings.HasPrefix(fn.Name(), "Append") && results.Len() > 0, fn.Name() == "WriteTo":
 		return false // it fills its argument

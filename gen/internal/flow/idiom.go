@@ -192,6 +192,9 @@ func (is *idioms) fillsNext(s, next ast.Stmt) bool {
 // shortSide returns the list whose length cond tests, if one outcome of cond
 // says that it is too short to be out of order. It also returns that outcome.
 func (is *idioms) shortSide(cond *ast.BinaryExpr) (list ast.Expr, outcome bool) {
+	if cond.Op.Precedence() != token.EQL.Precedence() { // no comparison, so a type error
+		return nil, false
+	}
 	call, ok := cond.X.(*ast.CallExpr)
 	bound := is.code.frame.info.Types[cond.Y].Value
 	if !ok || bound == nil || bound.Kind() != constant.Int || is.code.builtinName(call) != "len" || len(call.Args) != 1 || is.code.callsOwn(call) {
