@@ -2,8 +2,10 @@ package gen
 
 import (
 	"fmt"
+	"go/constant"
 	"go/token"
 	"path/filepath"
+	"strings"
 
 	"github.com/syncgen/syncgen/gen/internal/generated"
 	"github.com/syncgen/syncgen/gen/internal/load"
@@ -16,6 +18,15 @@ import (
 func setFormats(m *model.Package, locked []byte) {
 	for _, s := range m.States {
 		s.Format = lock.Format(locked, s.ID, s.StatedFormat)
+		if s.StatedFormat != 0 {
+			continue
+		}
+		// An upgrade that another version of the id asks for is not in the lock yet.
+		for _, other := range m.States {
+			if other.ID == s.ID {
+				s.Format = max(s.Format, other.StatedFormat)
+			}
+		}
 	}
 }
 
@@ -74,9 +85,17 @@ func lockEntry(fset *token.FileSet, s *model.State) lock.Entry {
 			meaning.Name = m.Obj.Pkg().Name() + "." + meaning.Name
 		}
 		for _, c := range m.Constants {
-			meaning.Constants = append(meaning.Constants, lock.Constant{Name: c.Name(), Value: c.Val().ExactString()})
+			meaning.Constants = append(meaning.Constants, lock.Constant{Name: c.Name(), Value: constantText(c.Val())})
 		}
 		entry.Meanings[shape] = meaning
 	}
 	return entry
+}
+
+// constantText writes a value as one word of the lock, which has spaces only within quotes.
+func constantText(v constant.Value) string {
+	if v.Kind() == constant.String {
+		return v.ExactString()
+	}
+	return strings.ReplaceAll(v.ExactString(), " ", "")
 }

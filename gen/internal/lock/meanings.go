@@ -15,10 +15,7 @@ func (e *Entry) notes() notes {
 	n.migration = e.Migration
 	for _, site := range e.State.Sites() {
 		if m, ok := e.Meanings[site.Type]; ok {
-			n.values = append(n.values, value{path: site.Path, name: m.Name})
-			if len(m.Constants) > 0 {
-				n.constants[m.Name] = m.Constants
-			}
+			n.values = append(n.values, value{path: site.Path, label: n.addType(m)})
 		}
 	}
 	return n
@@ -34,15 +31,15 @@ func (c *checker) checkMeanings(old locked, e *Entry) {
 			continue
 		}
 		recorded[site.Declaration()] = true
-		now, was := e.Meanings[site.Type], old.constants[v.name]
-		c.checkConstants(old, e, v.name, now)
+		now, was := e.Meanings[site.Type], old.constants[v.label]
+		c.checkConstants(old, e, v.label, now)
 		// An enum that keeps any of its constants has only been renamed.
-		if now.Name != v.name && !slices.ContainsFunc(was, func(k Constant) bool { return slices.Contains(now.Constants, k) }) {
+		if now.Name != v.typeName() && !slices.ContainsFunc(was, func(k Constant) bool { return slices.Contains(now.Constants, k) }) {
 			accept := fmt.Sprintf("delete line %d of %s", v.line, c.path)
 			if now.Name != "" {
-				accept = c.replace(v.line, value{path: v.path, name: now.Name}.String())
+				accept = c.replace(v.line, value{path: v.path, label: now.Name}.String())
 			}
-			c.retitle(e, site, v.name, cmp.Or(now.Name, site.Type.String()), accept)
+			c.retitle(e, site, v.typeName(), cmp.Or(now.Name, site.Type.String()), accept)
 		}
 	}
 	if old.format == 0 { // The first release recorded no names, so a missing one says nothing.
@@ -51,7 +48,7 @@ func (c *checker) checkMeanings(old locked, e *Entry) {
 	for _, site := range e.State.Sites() {
 		now, named := e.Meanings[site.Type]
 		if was, ok := old.Site(site.Path); ok && named && !recorded[site.Declaration()] && isForeign(now.Name) {
-			c.retitle(e, site, was.Type.String(), now.Name, fmt.Sprintf("add `%s` to the entry at %s:%d", value{path: site.Path, name: now.Name}, c.path, old.line))
+			c.retitle(e, site, was.Type.String(), now.Name, fmt.Sprintf("add `%s` to the entry at %s:%d", value{path: site.Path, label: now.Name}, c.path, old.line))
 		}
 	}
 }
@@ -74,17 +71,18 @@ func (c *checker) retitle(e *Entry, site schema.Site, from, to, accept string) {
 		"if they mean the same as before, %s", e.GoName, site.Path, from, to, accept)
 }
 
-// checkConstants compares the constants that the type called name had with now's.
-func (c *checker) checkConstants(old locked, e *Entry, name string, now Meaning) {
+// checkConstants compares the constants that the type with a label had with now's.
+func (c *checker) checkConstants(old locked, e *Entry, label string, now Meaning) {
 	var moved, renamed []string
-	was := old.constants[name]
+	was := old.constants[label]
 	for _, k := range was {
 		same := slices.IndexFunc(now.Constants, func(n Constant) bool { return n.Name == k.Name })
 		heir := slices.IndexFunc(now.Constants, func(n Constant) bool { return n.Value == k.Value })
 		switch {
-		case same >= 0 && now.Constants[same].Value != k.Value:
+		case slices.Contains(now.Constants, k):
+		case same >= 0:
 			moved = append(moved, fmt.Sprintf("%s from %s to %s", k.Name, k.Value, now.Constants[same].Value))
-		case same < 0 && heir >= 0 && !slices.Contains(was, now.Constants[heir]):
+		case heir >= 0 && !slices.Contains(was, now.Constants[heir]):
 			renamed = append(renamed, fmt.Sprintf("%s as %s", k.Name, now.Constants[heir].Name))
 		}
 	}
@@ -92,7 +90,7 @@ func (c *checker) checkConstants(old locked, e *Entry, name string, now Meaning)
 	case moved != nil:
 		c.refuse(now.Pos, "%s: the constants of %s changed (%s), so stored values would change their meaning; "+
 			"keep the old values, add new constants at the end and leave _ for a removed one, or migrate; to accept the new meanings, %s",
-			e.GoName, now.Name, strings.Join(moved, ", "), c.replace(old.lines[name], constantsLine(name, now.Constants)))
+			e.GoName, now.Name, strings.Join(moved, ", "), c.replace(old.lines[label], constantsLine(label, now.Constants)))
 	case renamed != nil:
 		c.notice(now.Pos, "%s: stored values of %s will read %s; unless that is a rename, give the new constant a value of its own",
 			e.GoName, now.Name, strings.Join(renamed, ", "))

@@ -20,7 +20,7 @@ import (
 type notes struct {
 	migration Migration
 	values    []value
-	constants map[string][]Constant // by type
+	constants map[string][]Constant // by the label of their type
 	lines     map[string]int        // the line of each type's constants
 }
 
@@ -43,8 +43,25 @@ type Constant struct{ Name, Value string }
 
 // A value is a place in the state or in a call that has a named type.
 type value struct {
-	path, name string
-	line       int
+	path, label string
+	line        int
+}
+
+// typeName returns the name in the label of v's type.
+func (v value) typeName() string {
+	name, _, _ := strings.Cut(v.label, "#")
+	return name
+}
+
+// addType records a type's constants, and returns its label. That is its name, with
+// "#2" and so on for namesakes from other packages that have other constants.
+func (n notes) addType(m Meaning) string {
+	for i, label := 2, m.Name; ; i, label = i+1, m.Name+"#"+strconv.Itoa(i) {
+		if known, ok := n.constants[label]; !ok || slices.Equal(known, m.Constants) {
+			n.constants[label] = m.Constants
+			return label
+		}
+	}
 }
 
 func (v value) String() string {
@@ -52,11 +69,11 @@ func (v value) String() string {
 	if quoted := strconv.Quote(path); strings.ContainsAny(quoted, ` \`) {
 		path = quoted
 	}
-	return "value " + path + " " + v.name
+	return "value " + path + " " + v.label
 }
 
-func constantsLine(name string, constants []Constant) string {
-	line := "constants " + name
+func constantsLine(label string, constants []Constant) string {
+	line := "constants " + label
 	for _, c := range constants {
 		line += " " + c.Name + "=" + c.Value
 	}
@@ -71,8 +88,10 @@ func (n notes) String() string {
 	for _, v := range n.values {
 		fmt.Fprintf(&b, "\t%s\n", v)
 	}
-	for _, name := range slices.Sorted(maps.Keys(n.constants)) {
-		fmt.Fprintf(&b, "\t%s\n", constantsLine(name, n.constants[name]))
+	for _, label := range slices.Sorted(maps.Keys(n.constants)) {
+		if constants := n.constants[label]; len(constants) > 0 {
+			fmt.Fprintf(&b, "\t%s\n", constantsLine(label, constants))
+		}
 	}
 	return b.String()
 }
