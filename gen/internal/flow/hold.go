@@ -69,9 +69,15 @@ func (m *memory) holdsWithin(p, variable *Place, t types.Type, copied bool) []ho
 			renewed[pointee.child(s)] = true
 		}
 	}
+	// A link to the variable itself leads to an earlier turn's instance, which can share
+	// with this one only what is the same on every turn.
+	earlier := map[*Place]bool{}
+	for _, h := range inner {
+		earlier[h.place] = earlier[h.place] || h.object == variable && variable.many
+	}
 	return slices.DeleteFunc(inner, func(h hold) bool {
 		for q := h.place; q != nil; q = q.Parent {
-			if renewed[q] {
+			if renewed[q] || earlier[q.Parent] && !h.object.single() {
 				return true
 			}
 		}

@@ -121,7 +121,10 @@ func located(p *Place, held []holding) *Place {
 // undone reports whether one of writes can overwrite h's place, or drop the
 // object which that place is in.
 func (h holding) undone(writes []*Write) bool {
-	moved := slices.ContainsFunc(writes, func(w *Write) bool { return w.keeps(h.place.cell()) })
+	// A place behind the pointer that h.by stored is named by a path. If the pointer is
+	// moved, the write that moves it records that place again, under its new path.
+	moved := h.place.cell() == h.by.Place.cell() &&
+		slices.ContainsFunc(writes, func(w *Write) bool { return w.keeps(h.place.cell()) })
 	return slices.ContainsFunc(writes, func(w *Write) bool {
 		return w != h.by && w.follows(h.by, false) && w.empties(h.place) && !w.permutes &&
 			(!moved || w.Place.cell() == h.place.cell())
@@ -154,13 +157,14 @@ func otherHolder(h holding, held []holding, writes []*Write) (other *Place, inci
 	case root.Step == Receiver && atHome:
 		return home, h.incidental
 	}
-	single := !h.object.Root.many && !h.object.varying
+	single := h.object.single()
 	if single && h.by.repeated && h.by.follows(h.by, false) && (h.place.varying || h.place.Root.many) {
 		return h.place, h.incidental
 	}
 	for _, g := range held {
 		together := g.by == h.by || h.by.follows(g.by, !single)
 		switch {
+		case g.by == h.by && (g.leadsTo(h.hold) || h.leadsTo(g.hold)):
 		case g.object == h.object && together && !g.full && !h.full && identifiable(h.object) &&
 			!mayBeSame(g.place, h.place) && (!h.uncertain || !g.mayBeCut(writes)):
 			return g.place, g.incidental || h.incidental
@@ -170,6 +174,18 @@ func otherHolder(h holding, held []holding, writes []*Write) (other *Place, inci
 		}
 	}
 	return nil, false
+}
+
+// single reports whether p is the same memory on every turn of every loop.
+func (p *Place) single() bool { return !p.Root.many && !p.varying }
+
+// leadsTo reports whether other seems to lie inside the very object that it refers to,
+// as when a loop pushes on a list. If one write made both holds, they are of different
+// nodes: a literal cannot refer to itself, and a later link to itself is another write.
+// The earlier node has left h's place only if that is the same place on every turn.
+func (h hold) leadsTo(other hold) bool {
+	return other.object == h.object && other.place != h.place && other.place.Within(h.place) &&
+		h.place.single() && (other.uncertain || other.object.Root.many)
 }
 
 func mayBeSame(p, q *Place) bool { return p.depth == q.depth && p.mayBeWithin(q, distinctInputs) }
