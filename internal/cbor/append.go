@@ -32,9 +32,6 @@ const (
 	Float64 = 0xfb
 )
 
-// MaxHead is the length of the longest head.
-const MaxHead = 9
-
 // AppendHead appends an item's type and its value, length or tag number.
 func AppendHead(b []byte, m Major, n uint64) []byte {
 	switch {

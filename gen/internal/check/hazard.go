@@ -163,15 +163,14 @@ func (s *scan) own(use ast.Expr, obj types.Object) {
 		}
 	case *types.Var:
 		if by, pos := changer(s.p, obj); pos.IsValid() && !isMutex(obj.Type()) {
-			what := fmt.Sprintf("uses the package variable %s, which %s changes at %s", obj.Name(), by, place(s.p, pos))
+			what := fmt.Sprintf("uses the package variable %s, which %s changes at %s", obj.Name(), by, source.Where(s.p.Fset, pos))
 			s.flag(use, hazard{what, "keep it in the state, pass it as a parameter, or make it a constant", !s.p.Owns(obj)}, "")
 		}
 	}
 }
 
 func isMutex(t types.Type) bool {
-	named := source.Named(t)
-	return named != nil && slices.Contains([]string{"sync.Mutex", "sync.RWMutex"}, source.FullName(named.Obj()))
+	return slices.Contains([]string{"sync.Mutex", "sync.RWMutex"}, source.TypeName(t))
 }
 
 // changer returns who changes v once its package is initialised, and where.

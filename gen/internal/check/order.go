@@ -4,6 +4,7 @@ import (
 	"go/types"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
+	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
 func (r *report) mapOrder() { r.orderFaults(nil, r.trace, false) }
@@ -20,7 +21,7 @@ func (r *report) orderFaults(before []types.Object, trace *flow.Trace, lenient b
 		if !r.p.OwnsPos(f.pos) {
 			f.mend = "sort what it returns, use another function, or mark the call //syncgen:allow REASON if the order cannot matter"
 		} else if !r.sameLine(fault.At.Pos, fault.Loop.Pos) {
-			f.what += " at " + place(r.p, fault.At.Pos)
+			f.what += " at " + source.Where(r.p.Fset, fault.At.Pos)
 		}
 		r.addFrom(fault.Loop.Own(r.p), append(before, fault.Loop.Chain()...), f)
 	}

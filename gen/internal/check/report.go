@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -64,12 +63,6 @@ func (r *report) name(obj types.Object) string {
 // qualified returns a name such as "big.Int.Add".
 func qualified(obj types.Object) string { return obj.Pkg().Name() + "." + source.Member(obj) }
 
-// place returns a short form of pos, for use inside a message.
-func place(p *source.Program, pos token.Pos) string {
-	at := p.Fset.Position(pos)
-	return fmt.Sprintf("%s:%d", filepath.Base(at.Filename), at.Line)
-}
-
 // addAt reports what happens at a site. One in a library is put at the user's call.
 func (r *report) addAt(site flow.Site, what, mend string, warning bool) {
 	r.addFrom(site.Own(r.p), site.Chain(), finding{site.Pos, what, mend, warning})
@@ -82,7 +75,7 @@ func (r *report) addFrom(own token.Pos, chain []types.Object, f finding) {
 		if f.warning && r.remarked(own) {
 			return
 		}
-		f.pos, f.what = own, f.what+" in "+place(r.p, f.pos)
+		f.pos, f.what = own, f.what+" in "+source.Where(r.p.Fset, f.pos)
 	}
 	r.add(chain, f)
 }

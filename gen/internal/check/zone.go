@@ -16,7 +16,7 @@ import (
 
 // holdsZone reports whether a t is, or has in its own memory, a time or a pointer to a zone.
 func holdsZone(t types.Type) bool {
-	if named := source.Named(t); named != nil && source.FullName(named.Obj()) == "time.Location" {
+	if source.TypeName(t) == "time.Location" {
 		return true
 	}
 	switch t := t.Underlying().(type) {
@@ -83,8 +83,7 @@ func (s *scan) mayHaveLostZone(e ast.Expr) bool {
 	if container, ok := t.Underlying().(interface{ Elem() types.Type }); ok {
 		t = container.Elem()
 	}
-	isZone := source.Named(t) != nil && source.FullName(source.Named(t).Obj()) == "time.Location"
-	return holdsZone(t) && !isZone && namesZones(s.p) && !s.zoneIsSet(e)
+	return holdsZone(t) && source.TypeName(t) != "time.Location" && namesZones(s.p) && !s.zoneIsSet(e)
 }
 
 // zoneIsSet reports whether the code has just given the time e its zone.
@@ -94,8 +93,7 @@ func (s *scan) zoneIsSet(e ast.Expr) bool {
 		sel, ok := e.Fun.(*ast.SelectorExpr)
 		return ok && (slices.Contains([]string{"In", "UTC", "Date", "ParseInLocation"}, sel.Sel.Name) || s.zoneIsSet(sel.X))
 	case *ast.SelectorExpr:
-		named := source.Named(s.typeOf(e.X))
-		return named != nil && source.FullName(named.Obj()) == source.RuntimePath+".Stamp"
+		return source.TypeName(s.typeOf(e.X)) == source.RuntimePath+".Stamp"
 	case *ast.Ident:
 		for n := range ast.Preorder(s.decl.Code()) {
 			if assign, ok := n.(*ast.AssignStmt); ok && assign.End() <= e.Pos() && types.ExprString(assign.Lhs[0]) == e.Name && s.zoneIsSet(assign.Rhs[0]) {

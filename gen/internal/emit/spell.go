@@ -10,6 +10,7 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/syncgen/syncgen/gen/internal/model"
+	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
 // A speller writes types and imported names for one file, and keeps its imports.
@@ -39,12 +40,12 @@ func (s *speller) qual(importPath, name string) *jen.Statement {
 }
 
 const (
-	wirePath     = model.RuntimePath + "/wire"
-	protobufPath = model.RuntimePath + "/protobuf"
-	segmentPath  = model.RuntimePath + "/segment"
+	wirePath     = source.RuntimePath + "/wire"
+	protobufPath = source.RuntimePath + "/protobuf"
+	segmentPath  = source.RuntimePath + "/segment"
 )
 
-func (s *speller) runtime(name string) *jen.Statement { return s.qual(model.RuntimePath, name) }
+func (s *speller) runtime(name string) *jen.Statement { return s.qual(source.RuntimePath, name) }
 func (s *speller) wire(name string) *jen.Statement    { return s.qual(wirePath, name) }
 
 // imports returns the import declaration, with the standard library first.

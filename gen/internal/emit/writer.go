@@ -8,6 +8,7 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/syncgen/syncgen/gen/internal/model"
+	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
 // A writer writes the declarations of one state. Its methods build a fresh
@@ -28,7 +29,7 @@ type writer struct {
 func newWriter(f *file, s *model.State) *writer {
 	w := &writer{file: f, State: s, codecName: f.codecs[s], methods: newScope(nil, nil), helperFor: map[*model.Type]*helper{}}
 	w.needed = newScope(nil, nil)
-	w.needed.reserve("error", "nil", s.Name(), s.Names.Tx, w.codecName, f.imported[model.RuntimePath], f.imported[wirePath])
+	w.needed.reserve("error", "nil", s.Name(), s.Names.Tx, w.codecName, f.imported[source.RuntimePath], f.imported[wirePath])
 	for p := range s.Named.TypeParams().TypeParams() {
 		w.needed.reserve(p.Obj().Name())
 	}

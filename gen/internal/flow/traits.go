@@ -50,11 +50,7 @@ func holdsRefs(p *source.Program, t types.Type) bool {
 
 // isImmutable reports whether t has pointers that nothing writes through.
 func isImmutable(t types.Type) bool {
-	named := source.Named(t)
-	if named == nil {
-		return false
-	}
-	switch source.FullName(named.Obj()) {
+	switch source.TypeName(t) {
 	case "time.Location", "regexp.Regexp", "strings.Replacer":
 		return true
 	case "time.Time", "net/netip.Addr", "unique.Handle", "github.com/shopspring/decimal.Decimal":

@@ -164,7 +164,7 @@ func (b *builder) key(term flow.Term, want types.Type) (Key, bool) {
 	case root.Step != flow.Receiver || term.Offset < 0:
 		return Key{}, false
 	}
-	if named := source.Named(t); named != nil && strings.HasSuffix(source.FullName(named.Obj()), "syncgen/runtime.Stamp") {
+	if source.TypeName(t) == source.RuntimePath+".Stamp" {
 		return Key{}, false // it is not a part of the update
 	}
 	path, t, rest := b.fields(t, term.Place)

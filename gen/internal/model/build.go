@@ -6,9 +6,10 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/tools/go/packages"
 
 	"github.com/syncgen/syncgen/gen/internal/directive"
 	"github.com/syncgen/syncgen/gen/internal/load"
@@ -66,9 +67,11 @@ func (b *builder) errorf(pos token.Pos, format string, args ...any) {
 func (b *builder) path(pos token.Pos) string { return b.pkg.Fset.PositionFor(pos, false).Filename }
 
 // where names a position in the package, for the middle of a message.
-func (b *builder) where(pos token.Pos) string {
-	at := b.pkg.Fset.Position(pos)
-	return fmt.Sprintf("%s:%d", filepath.Base(at.Filename), at.Line)
+func (b *builder) where(pos token.Pos) string { return source.Where(b.pkg.Fset, pos) }
+
+// owns reports whether obj is declared in the user's modules.
+func (b *builder) owns(obj types.Object) bool {
+	return slices.ContainsFunc(b.pkg.Local, func(p *packages.Package) bool { return p.Types == obj.Pkg() })
 }
 
 // show writes t as the user would.

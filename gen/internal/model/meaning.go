@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 
-	"golang.org/x/tools/go/packages"
-
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
@@ -37,8 +35,8 @@ func (s *shaper) meanings() map[*schema.Type]Meaning {
 		if named == nil || basic == nil {
 			continue
 		}
-		m := Meaning{Obj: named.Obj()}
-		if m.Foreign = !slices.ContainsFunc(s.pkg.Local, func(p *packages.Package) bool { return p.Types == m.Obj.Pkg() }); !m.Foreign {
+		m := Meaning{Obj: named.Obj(), Foreign: !s.owns(named.Obj())}
+		if !m.Foreign {
 			m.Constants = s.constants(named)
 		}
 		if len(m.Constants) > 0 || basic.Info()&types.IsNumeric != 0 {

@@ -55,9 +55,9 @@ func (b *builder) addMethod(use directive.Use) {
 func (s *shaper) describeMutator(m *Method) {
 	for i, v := range slices.Collect(m.Signature.Params().Variables()) {
 		switch at := s.varSite(m, "parameter", i, v); {
-		case isNamed(v.Type(), RuntimePath, "Stamp") && i == 0:
+		case isNamed(v.Type(), source.RuntimePath, "Stamp") && i == 0:
 			m.Stamped = true
-		case isNamed(v.Type(), RuntimePath, "Stamp"):
+		case isNamed(v.Type(), source.RuntimePath, "Stamp"):
 			s.errorf(at.pos, "%s is a runtime.Stamp, which is filled in only as the first parameter; move it there", at.path)
 		case isNamed(v.Type(), "context", "Context"):
 			s.errorf(at.pos, "%s is a context, which cannot be replayed; remove it: the generated method takes one", at.path)

@@ -13,14 +13,12 @@ func (b *builder) addMigration(use directive.Use) {
 	fn, _ := b.pkg.Types.Scope().Lookup(name).(*types.Func)
 	var from, to *State
 	byPointer := false
-	if fn != nil && use.Func.Body != nil {
-		if sig := fn.Signature(); sig.Params().Len() == 1 && sig.Results().Len() == 2 && source.IsError(sig.Results().At(1).Type()) {
-			old, next := sig.Params().At(0).Type(), sig.Results().At(0).Type()
-			if byPointer = pointee(old) != nil && pointee(next) != nil; byPointer {
-				old, next = pointee(old), pointee(next)
-			}
-			from, to = b.stateOf(old), b.stateOf(next)
+	if fn != nil && use.Func.Body != nil && converts(fn.Signature()) {
+		old, next := fn.Signature().Params().At(0).Type(), fn.Signature().Results().At(0).Type()
+		if byPointer = pointee(old) != nil && pointee(next) != nil; byPointer {
+			old, next = pointee(old), pointee(next)
 		}
+		from, to = b.stateOf(old), b.stateOf(next)
 	}
 	switch {
 	case from == nil || to == nil:
@@ -34,7 +32,7 @@ func (b *builder) addMigration(use directive.Use) {
 		b.errorf(at, "migrations %s and %s (%s) both lead to %s; keep one, and chain the versions",
 			name, to.Migration.Func.Name(), b.where(to.Migration.Func.Pos()), to.Name())
 	default:
-		args, ok := oldTypeArgs(fn.Signature(), to)
+		args, ok := oldTypeArgs(fn, to)
 		if !ok {
 			b.errorf(at, "migration %s must have the type parameters of %s, in the same order", name, to.Name())
 			return
@@ -54,18 +52,10 @@ func (b *builder) stateOf(t types.Type) *State {
 
 // oldTypeArgs returns the type arguments of a migration's parameter when its
 // result is to, and whether it can be called that way.
-func oldTypeArgs(sig *types.Signature, to *State) ([]types.Type, bool) {
-	params := typeParams(to.Named.TypeParams())
-	if sig.TypeParams().Len() != len(params) {
+func oldTypeArgs(fn *types.Func, to *State) ([]types.Type, bool) {
+	old, next := ends(fn, typeParams(to.Named.TypeParams()))
+	if old == nil {
 		return nil, false
 	}
-	if len(params) > 0 {
-		instance, err := types.Instantiate(nil, sig, params, true)
-		if err != nil {
-			return nil, false
-		}
-		sig = instance.(*types.Signature)
-	}
-	old := source.Named(sig.Params().At(0).Type())
-	return slices.Collect(old.TypeArgs().Types()), types.Identical(source.Named(sig.Results().At(0).Type()), to.Named)
+	return slices.Collect(source.Named(old).TypeArgs().Types()), types.Identical(source.Named(next), to.Named)
 }

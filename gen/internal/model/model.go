@@ -12,9 +12,6 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// RuntimePath is the import path of the runtime.
-const RuntimePath = "github.com/syncgen/syncgen/runtime"
-
 // A Package is all that syncgen knows of one package.
 type Package struct {
 	Types *types.Package

@@ -40,8 +40,8 @@ func Unexported(name string) string {
 	return string(runes)
 }
 
-// Predeclared are the names of the universe that generated code relies on.
-var Predeclared = []string{"byte", "error", "nil", "string", "true"}
+// predeclared are the names of the universe that generated code relies on.
+var predeclared = []string{"byte", "error", "nil", "string", "true"}
 
 // assignNames gives out the generated names, refuses clashes, and returns the set.
 func (b *builder) assignNames() map[string]bool {
@@ -71,7 +71,7 @@ func (b *builder) assignNames() map[string]bool {
 		}
 		b.checkMethodNames(s, declared)
 	}
-	for _, name := range Predeclared {
+	for _, name := range predeclared {
 		if at, ok := declared[name]; ok && len(b.out.States) > 0 {
 			b.errorf(at, "this hides the predeclared %s, which generated code needs; rename it", name)
 		}

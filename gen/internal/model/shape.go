@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/tools/go/packages"
 	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/syncgen/syncgen/internal/schema"
@@ -215,7 +214,7 @@ func (s *shaper) fillFields(out *Type, t *types.Struct, at site) {
 			continue
 		}
 		at := at.then("." + v.Name()).in(s.fieldScope(v))
-		if slices.ContainsFunc(s.pkg.Local, func(p *packages.Package) bool { return p.Types == v.Pkg() }) {
+		if s.owns(v) {
 			at.pos = v.Pos()
 		}
 		name, err := storable.FieldName(v.Name(), t.Tag(i))

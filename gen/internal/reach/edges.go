@@ -102,7 +102,7 @@ func (s *scan) call(call *ast.CallExpr) {
 	}
 	fn, _ := typeutil.Callee(s.info, call).(*types.Func)
 	if fn != nil && !s.p.Owns(fn) {
-		for i, arg := range s.typesOf(call.Args) {
+		for i, arg := range source.TypesOf(s.info, call.Args) {
 			for _, implied := range source.Implied(fn, i, arg) {
 				if s.p.IsFrozen() || !source.Needless(fn, implied.Name) {
 					s.edges = append(s.edges, edge{pos: call.Pos(), call: implied})
@@ -140,23 +140,8 @@ func (s *scan) literal(lit *ast.CompositeLit) {
 	}
 }
 
-// typesOf returns the types of a list of values, or of one call's results.
-func (s *scan) typesOf(exprs []ast.Expr) []types.Type {
-	var list []types.Type
-	for _, e := range exprs {
-		if tuple, ok := s.typeOf(e).(*types.Tuple); ok {
-			for v := range tuple.Variables() {
-				list = append(list, v.Type())
-			}
-		} else {
-			list = append(list, s.typeOf(e))
-		}
-	}
-	return list
-}
-
 func (s *scan) giveEach(exprs []ast.Expr, to func(i int) types.Type) {
-	for i, t := range s.typesOf(exprs) {
+	for i, t := range source.TypesOf(s.info, exprs) {
 		if types.IsInterface(to(i)) {
 			s.box(t)
 		}

@@ -16,7 +16,7 @@ func conversions(d *source.Decl, n ast.Node, stack []ast.Node) iter.Seq2[types.T
 	c := &collector{info: d.Info}
 	switch n := n.(type) {
 	case *ast.AssignStmt:
-		c.addAll(n.Rhs, c.typesOf(n.Lhs))
+		c.addAll(n.Rhs, source.TypesOf(c.info, n.Lhs))
 	case *ast.RangeStmt:
 		for _, to := range []ast.Expr{n.Key, n.Value} {
 			if to != nil && n.Tok == token.ASSIGN {
@@ -62,32 +62,11 @@ func (c *collector) add(from, to types.Type) { c.pairs = append(c.pairs, [2]type
 
 // addAll pairs values with their targets, of which the last takes any that remain.
 func (c *collector) addAll(values []ast.Expr, to []types.Type) {
-	for i, from := range c.typesOf(values) {
+	for i, from := range source.TypesOf(c.info, values) {
 		if len(to) > 0 {
 			c.add(from, to[min(i, len(to)-1)])
 		}
 	}
-}
-
-// typesOf spreads the results of a call.
-func (c *collector) typesOf(list []ast.Expr) []types.Type {
-	var all []types.Type
-	for _, e := range list {
-		if tuple, ok := source.TypeOf(c.info, e).(*types.Tuple); ok {
-			all = append(all, tupleTypes(tuple)...)
-		} else {
-			all = append(all, source.TypeOf(c.info, e))
-		}
-	}
-	return all
-}
-
-func tupleTypes(t *types.Tuple) []types.Type {
-	var all []types.Type
-	for v := range t.Variables() {
-		all = append(all, v.Type())
-	}
-	return all
 }
 
 // results returns the result types of the innermost function on the stack.
@@ -99,7 +78,7 @@ func results(d *source.Decl, stack []ast.Node) []types.Type {
 		}
 	}
 	if sig, ok := t.(*types.Signature); ok {
-		return tupleTypes(sig.Results())
+		return source.TupleTypes(sig.Results())
 	}
 	return nil
 }
@@ -114,7 +93,7 @@ func (c *collector) call(call *ast.CallExpr) {
 	if selector, _ := ast.Unparen(call.Fun).(*ast.SelectorExpr); !ok || selector != nil && formats(c.info.Uses[selector.Sel]) {
 		return
 	}
-	params := tupleTypes(sig.Params())
+	params := source.TupleTypes(sig.Params())
 	if last := len(params) - 1; sig.Variadic() && !call.Ellipsis.IsValid() {
 		if rest, ok := params[last].Underlying().(*types.Slice); ok {
 			params[last] = rest.Elem()

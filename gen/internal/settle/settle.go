@@ -108,7 +108,7 @@ func (f *finder) given(call *ast.CallExpr) []types.Type {
 // keepers only move values about or look at them, or keep a time's stored form.
 var keepers = []string{
 	"slices", "maps", "cmp", "sort", "errors", "fmt.Sprint", "fmt.Sprintf", "fmt.Sprintln", "fmt.Errorf", "reflect.DeepEqual",
-	"time.Time.Add", "time.Time.AddDate", "time.Time.Round", "time.Time.Truncate", "time.Time.UTC", model.RuntimePath + ".Clone",
+	"time.Time.Add", "time.Time.AddDate", "time.Time.Round", "time.Time.Truncate", "time.Time.UTC", source.RuntimePath + ".Clone",
 }
 
 // trusted reports whether a call is of a keeper, or of code that is searched itself.

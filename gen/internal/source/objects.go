@@ -33,6 +33,28 @@ func TypeOf(info *types.Info, e ast.Expr) types.Type {
 	return types.Typ[types.Invalid]
 }
 
+// TypesOf returns the types of a list of values, or of one call's results.
+func TypesOf(info *types.Info, exprs []ast.Expr) []types.Type {
+	var all []types.Type
+	for _, e := range exprs {
+		if tuple, ok := TypeOf(info, e).(*types.Tuple); ok {
+			all = append(all, TupleTypes(tuple)...)
+		} else {
+			all = append(all, TypeOf(info, e))
+		}
+	}
+	return all
+}
+
+// TupleTypes returns the types of some parameters or results.
+func TupleTypes(t *types.Tuple) []types.Type {
+	var all []types.Type
+	for v := range t.Variables() {
+		all = append(all, v.Type())
+	}
+	return all
+}
+
 // Named returns the named type that t is or points to, or nil.
 func Named(t types.Type) *types.Named {
 	if ptr, ok := types.Unalias(t).(*types.Pointer); ok {
@@ -40,6 +62,14 @@ func Named(t types.Type) *types.Named {
 	}
 	named, _ := types.Unalias(t).(*types.Named)
 	return named
+}
+
+// TypeName returns the [FullName] of the named type that t is or points to, or "".
+func TypeName(t types.Type) string {
+	if named := Named(t); named != nil {
+		return FullName(named.Obj())
+	}
+	return ""
 }
 
 // Member returns the name of obj within its package: "Now" or "Time.Add".

@@ -3,9 +3,11 @@
 package source
 
 import (
+	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,6 +21,12 @@ type Diagnostic struct {
 	Message string
 	// Warning is set if generating may go on.
 	Warning bool
+}
+
+// Where returns a short form of pos, for use inside a message.
+func Where(fset *token.FileSet, pos token.Pos) string {
+	at := fset.Position(pos)
+	return fmt.Sprintf("%s:%d", filepath.Base(at.Filename), at.Line)
 }
 
 // NewInfo returns a record for the type checker to fill with all that the
