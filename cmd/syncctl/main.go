@@ -7,16 +7,16 @@
 //
 // The commands are:
 //
-//	ls [-json]                              list the names in the store
-//	stat [-json] NAME                       describe a state
-//	log [-f] [-json] [-since MOMENT] NAME   print the updates that the log has kept
-//	show [-json] NAME                       print the latest snapshot
-//	verify [NAME...]                        check states for damage
-//	export [-at MOMENT] NAME FILE           write a savepoint
-//	import NAME FILE                        create a state from a savepoint
-//	compact NAME                            ask a running writer for a snapshot
-//	fail [-y] NAME REVISION                 mark an unreported call as failed
-//	rm [-y] NAME                            delete a state, after asking
+//	ls [-json]                                 list the names in the store
+//	stat [-json] NAME                          describe a state
+//	log [-f] [-json] [-since MOMENT] NAME      print the updates that the log has kept
+//	show [-json] NAME                          print the latest snapshot
+//	verify [NAME...]                           check states for damage
+//	export [-at MOMENT] [-salvage] NAME FILE   write a savepoint
+//	import NAME FILE                           create a state from a savepoint
+//	compact [-wait LONG] NAME                  ask a running writer for a snapshot
+//	fail [-y] NAME REVISION                    mark an unreported call as failed
+//	rm [-y] NAME                               delete a state, after asking
 //
 // A moment is a revision, a time, or a time ago such as -10m.
 //

@@ -10,52 +10,52 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// A hazard is a kind of fault, with its mend.
+// A hazard is a kind of fault, with its fix.
 type hazard struct {
-	what, mend string
-	warning    bool
+	what, fix string
+	warning   bool
 }
 
 var (
 	clock = hazard{what: "reads the clock",
-		mend: "declare a runtime.Stamp as the mutator's first parameter and use its Time"}
+		fix: "declare a runtime.Stamp as the mutator's first parameter and use its Time"}
 	random = hazard{what: "draws a random value",
-		mend: "draw it in the caller and pass it as a parameter, or use a runtime.Stamp's Revision"}
+		fix: "draw it in the caller and pass it as a parameter, or use a runtime.Stamp's Revision"}
 	environment = hazard{what: "depends on its process or machine",
-		mend: "look the value up in the caller and pass it as a parameter"}
+		fix: "look the value up in the caller and pass it as a parameter"}
 	inputOutput = hazard{what: "does I/O",
-		mend: "every process replays a mutator, so do it in the caller and pass what it needs as a parameter"}
+		fix: "every process replays a mutator, so do it in the caller and pass what it needs as a parameter"}
 	localZone = hazard{what: "uses the local time zone",
-		mend: "use UTC, as in time.Unix(n, 0).UTC(), or a time.FixedZone"}
+		fix: "use UTC, as in time.Unix(n, 0).UTC(), or a time.FixedZone"}
 	goroutine = hazard{what: "starts a goroutine",
-		mend: "do the work in line, or in the caller"}
+		fix: "do the work in line, or in the caller"}
 	channel = hazard{what: "uses a channel",
-		mend: "return the value to the caller, or use Watch"}
+		fix: "return the value to the caller, or use Watch"}
 	concurrency = hazard{what: "shares memory with other goroutines",
-		mend: "keep the data in the state, where a mutator has it to itself"}
+		fix: "keep the data in the state, where a mutator has it to itself"}
 	capacity = hazard{what: "uses a slice's capacity, which is not stored",
-		mend: "use len, or keep the limit in a field"}
+		fix: "use len, or keep the limit in a field"}
 	address = hazard{what: "prints a memory address",
-		mend: "print the values that it points to, or give the type a String method"}
+		fix: "print the values that it points to, or give the type a String method"}
 	mapOrder = hazard{what: "depends on the order of a map",
-		mend: "use slices.Sorted(maps.Keys(m))"}
+		fix: "use slices.Sorted(maps.Keys(m))"}
 	unchecked = hazard{what: "escapes the determinism check",
-		mend: "use plain Go, or mark the statement //syncgen:allow REASON"}
+		fix: "use plain Go, or mark the statement //syncgen:allow REASON"}
 	unseen = hazard{what: "runs another module's code, which the determinism check cannot follow,", warning: true,
-		mend: "if it gives the same result in every process, mark the statement //syncgen:allow REASON"}
-	inC        = hazard{what: "calls into C, which the determinism check cannot see,", warning: true, mend: unseen.mend}
+		fix: "if it gives the same result in every process, mark the statement //syncgen:allow REASON"}
+	inC        = hazard{what: "calls into C, which the determinism check cannot see,", warning: true, fix: unseen.fix}
 	pastLength = hazard{what: "reslices past a slice's length, into spare capacity that a snapshot does not keep", warning: true,
-		mend: "append to it instead"}
+		fix: "append to it instead"}
 	sameTime = hazard{what: "compares the address of a time zone, which a snapshot does not keep", warning: true,
-		mend: "use Time.Equal, or compare the offsets"}
+		fix: "use Time.Equal, or compare the offsets"}
 	zoneName = hazard{what: "uses the name of a time's zone, though only the offset is stored,", warning: true,
-		mend: "put the time in its zone first with In, or use a layout with a numeric offset"}
+		fix: "put the time in its zone first with In, or use a layout with a numeric offset"}
 	fused = hazard{what: "adds to a product of floats, which arm64 rounds differently from amd64", warning: true,
-		mend: "round the product first, as in float64(a*b) + c, or use integers"}
+		fix: "round the product first, as in float64(a*b) + c, or use integers"}
 	platform = hazard{what: "gets a result that depends on the operating system", warning: true,
-		mend: "use package path, or work it out in the caller and pass it as a parameter"}
+		fix: "use package path, or work it out in the caller and pass it as a parameter"}
 	inexact = hazard{what: "computes a float whose last bit can differ between processors", warning: true,
-		mend: "round the result, or compute it in the caller and pass it as a parameter"}
+		fix: "round the result, or compute it in the caller and pass it as a parameter"}
 )
 
 // A rule classifies members of foreign packages. The first that matches decides.

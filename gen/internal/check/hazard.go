@@ -44,7 +44,7 @@ func (s *scan) flag(at ast.Node, h hazard, subject string) {
 	if subject != "" {
 		what += " with " + subject
 	}
-	s.found = append(s.found, sighting{finding{at.Pos(), what, h.mend, h.warning}, h})
+	s.found = append(s.found, sighting{finding{at.Pos(), what, h.fix, h.warning}, h})
 }
 
 func (s *scan) visit(n ast.Node, stack []ast.Node) bool {

@@ -17,9 +17,9 @@ func (r *report) orderFaults(before []types.Object, trace *flow.Trace, lenient b
 		if fault.Loop.Waived(r.p) || fault.At.Waived(r.p) {
 			continue
 		}
-		f := finding{fault.Loop.Pos, "depends on the order of a map, which differs between processes: " + fault.Why, fault.Mend, fault.Doubtful || lenient}
+		f := finding{fault.Loop.Pos, "depends on the order of a map, which differs between processes: " + fault.Why, fault.Fix, fault.Doubtful || lenient}
 		if !r.p.OwnsPos(f.pos) {
-			f.mend = "sort what it returns, use another function, or mark the call //syncgen:allow REASON if the order cannot matter"
+			f.fix = "sort what it returns, use another function, or mark the call //syncgen:allow REASON if the order cannot matter"
 		} else if !r.sameLine(fault.At.Pos, fault.Loop.Pos) {
 			f.what += " at " + source.Where(r.p.Fset, fault.At.Pos)
 		}

@@ -69,7 +69,7 @@ func (r *report) libraryHazards(sure bool) {
 				continue // Containers look at capacity only to know when to grow.
 			}
 			if !sure {
-				f.what, f.mend, f.warning = "may differ between processes: it reaches code that "+f.what, unseen.mend, true
+				f.what, f.fix, f.warning = "may differ between processes: it reaches code that "+f.what, unseen.fix, true
 			}
 			r.addFrom(entry.Pos, step.Chain(), f.finding)
 		}
@@ -111,7 +111,7 @@ func (r *report) unreadCalls() {
 	}
 	for _, call := range r.trace.Unread {
 		if isRead(r.p, call.Func) && !call.Waived(r.p) && !r.remarked(call.Pos) { // the scan for hazards has had the rest
-			r.addAt(call.Site, unseen.what+" with "+qualified(call.Func), unseen.mend, true)
+			r.addAt(call.Site, unseen.what+" with "+qualified(call.Func), unseen.fix, true)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 type finding struct {
 	pos     token.Pos
 	what    string // what the code does: "reads the clock"
-	mend    string
+	fix     string
 	warning bool
 }
 
@@ -31,7 +31,7 @@ type report struct {
 }
 
 // add reports f, which the root reaches through chain. It keeps one error for
-// each position, since the first mend often settles the rest.
+// each position, since the first fix often settles the rest.
 func (r *report) add(chain []types.Object, f finding) {
 	if slices.ContainsFunc(r.diagnostics, func(d source.Diagnostic) bool {
 		return d.Pos == f.pos && (f.warning || !d.Warning)
@@ -48,7 +48,7 @@ func (r *report) add(chain []types.Object, f finding) {
 	}
 	r.diagnostics = append(r.diagnostics, source.Diagnostic{
 		Pos:     f.pos,
-		Message: fmt.Sprintf("%s %s %s%s; %s", r.role, r.name(r.root.Obj), f.what, via, f.mend),
+		Message: fmt.Sprintf("%s %s %s%s; %s", r.role, r.name(r.root.Obj), f.what, via, f.fix),
 		Warning: f.warning,
 	})
 }
@@ -64,8 +64,8 @@ func (r *report) name(obj types.Object) string {
 func qualified(obj types.Object) string { return obj.Pkg().Name() + "." + source.Member(obj) }
 
 // addAt reports what happens at a site. One in a library is put at the user's call.
-func (r *report) addAt(site flow.Site, what, mend string, warning bool) {
-	r.addFrom(site.Own(r.p), site.Chain(), finding{site.Pos, what, mend, warning})
+func (r *report) addAt(site flow.Site, what, fix string, warning bool) {
+	r.addFrom(site.Own(r.p), site.Chain(), finding{site.Pos, what, fix, warning})
 }
 
 // addFrom is add for a finding that may lie in a library, which the user's code

@@ -17,17 +17,17 @@ func (r *report) sharing() {
 		f := finding{
 			pos:     s.Pos,
 			what:    fmt.Sprintf("stores one %s in two places, %s and %s, but a snapshot can only keep two copies", s.Kind, s.First, s.Second),
-			mend:    "store a copy or a key in one of them, or remove it from the other",
+			fix:     "store a copy or a key in one of them, or remove it from the other",
 			warning: s.Incidental || r.trace.Summarised || !r.p.OwnsPos(s.Pos),
 		}
 		switch {
 		case s.First.Root.Step == flow.Global:
 			f.what = fmt.Sprintf("stores a %s of the package variable %s in %s, so that every copy of the state would share it",
 				s.Kind, s.First.Root, s.Second)
-			f.mend = "store a copy, as from slices.Clone or maps.Clone"
+			f.fix = "store a copy, as from slices.Clone or maps.Clone"
 		case s.First == s.Second:
 			f.what = fmt.Sprintf("stores one %s in %s on every turn of a loop, but a snapshot can only keep copies", s.Kind, s.First)
-			f.mend = "store a new copy each time"
+			f.fix = "store a new copy each time"
 		}
 		r.addFrom(s.Own(r.p), s.Chain(), f)
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// writes yields the writes to the receiver that are sure to be more than a handing
-// on. A waiver covers only a write that may be to something else, since no reason
-// makes a real one safe, or one inside a library, which may guard it.
+// writes yields the writes to the receiver, other than a mere [flow.Touch]. No reason
+// makes a real write safe, so a waiver covers only one that may be to something
+// else, or one inside a library, which may guard it with a lock.
 func (r *report) writes() iter.Seq[*flow.Write] {
 	return func(yield func(*flow.Write) bool) {
 		for _, w := range r.trace.Writes {
@@ -42,26 +42,26 @@ func (r *report) vague(w *flow.Write) bool {
 // stateWrites reports a read's writes.
 func (r *report) stateWrites() {
 	for w := range r.writes() {
-		what, mend := "writes to "+w.Place.String(), "mark it //syncgen:update, or work on a copy, as from slices.Clone or maps.Clone"
+		what, fix := "writes to "+w.Place.String(), "mark it //syncgen:update, or work on a copy, as from slices.Clone or maps.Clone"
 		if w.Op == flow.Extend {
 			what = fmt.Sprintf("appends to %s, whose spare capacity other readers share", w.Place)
-			mend = "use slices.Concat, or append to a slices.Clone of it"
+			fix = "use slices.Concat, or append to a slices.Clone of it"
 		}
-		r.addAt(w.Site, what, mend, r.vague(w))
+		r.addAt(w.Site, what, fix, r.vague(w))
 	}
 }
 
 // likelyWrites warns of what a read may write through code that is not followed.
 func (r *report) likelyWrites() {
-	const mend = "work on a copy, or mark the statement //syncgen:allow REASON if it only reads"
+	const fix = "work on a copy, or mark the statement //syncgen:allow REASON if it only reads"
 	for _, s := range r.trace.Suspects {
 		if !s.Waived(r.p) && !inOpenersValue(s.Place) {
-			r.addAt(s.Site, fmt.Sprintf("may write to %s through a value that was built from it", s.Place), mend, true)
+			r.addAt(s.Site, fmt.Sprintf("may write to %s through a value that was built from it", s.Place), fix, true)
 		}
 	}
 	for _, call := range r.trace.Unread {
 		if _, listed := ruleFor(call.Func); call.Exposes && !listed && !call.Waived(r.p) {
-			r.addAt(call.Site, fmt.Sprintf("hands the state to %s, which is too large to check for writes", qualified(call.Func)), mend, true)
+			r.addAt(call.Site, fmt.Sprintf("hands the state to %s, which is too large to check for writes", qualified(call.Func)), fix, true)
 		}
 	}
 }
@@ -141,7 +141,7 @@ func (r *report) lentErrors() {
 func (r *report) unkept() {
 	for _, d := range r.trace.Unkept {
 		if !d.Waived(r.p) && r.p.OwnsPos(d.Pos) {
-			r.addAt(d.Site, d.What, d.Mend, true)
+			r.addAt(d.Site, d.What, d.Fix, true)
 		}
 	}
 	for _, s := range r.trace.Suspects {

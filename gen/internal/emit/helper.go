@@ -18,8 +18,8 @@ type helper struct {
 	funcs [len(passes)]jen.Code
 }
 
-// An order is a helper's method that has been used but not yet written.
-type order struct {
+// A pendingMethod is a helper's method that has been used but not yet written.
+type pendingMethod struct {
 	*helper
 	pass pass
 }
@@ -38,7 +38,7 @@ func (w *writer) helper(t *model.Type) *helper {
 func (w *writer) useHelper(t *model.Type, p pass) string {
 	h := w.helper(t)
 	if !h.used[p] {
-		h.used[p], w.orders = true, append(w.orders, order{h, p})
+		h.used[p], w.pending = true, append(w.pending, pendingMethod{h, p})
 	}
 	return h.name(p)
 }
@@ -75,9 +75,9 @@ func label(t types.Type) string {
 // helperFuncs returns the methods that have been used, and those that they use,
 // grouped by type.
 func (w *writer) helperFuncs() []jen.Code {
-	for len(w.orders) > 0 {
-		next := w.orders[0]
-		w.orders = w.orders[1:]
+	for len(w.pending) > 0 {
+		next := w.pending[0]
+		w.pending = w.pending[1:]
 		next.funcs[next.pass] = w.helperFunc(next.helper, next.pass)
 	}
 	var decls []jen.Code

@@ -23,7 +23,7 @@ type writer struct {
 	methods         *scope // of the codec type
 	helpers         []*helper
 	helperFor       map[*model.Type]*helper
-	orders          []order
+	pending         []pendingMethod
 }
 
 func newWriter(f *file, s *model.State) *writer {

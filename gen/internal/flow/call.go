@@ -173,12 +173,6 @@ func (cs *calls) callValue(f value, sig *types.Signature, args ...value) []value
 	return cs.mem.oneOf(calls)
 }
 
-// data returns v without the functions that it can be.
-func (m *memory) data(v value) value {
-	v.refs = slices.DeleteFunc(slices.Clone(v.refs), func(r ref) bool { return r.place.fn != nil })
-	return v
-}
-
 // runUncalled runs the functions that were made but not seen to be called, for
 // what they write to package variables.
 func (cs *calls) runUncalled() {

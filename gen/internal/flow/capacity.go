@@ -120,8 +120,8 @@ func sameFields(p, q *Place) bool {
 	return strings.HasPrefix(fields(p), fields(q)) || strings.HasPrefix(fields(q), fields(p))
 }
 
-func (cc *capacityCheck) add(site Site, what, mend string) {
-	cc.doubts = addOnce(cc.doubts, Doubt{site, what + ", which a snapshot does not keep", mend}, func(d Doubt) Site { return d.Site })
+func (cc *capacityCheck) add(site Site, what, fix string) {
+	cc.doubts = addOnce(cc.doubts, Doubt{site, what + ", which a snapshot does not keep", fix}, func(d Doubt) Site { return d.Site })
 }
 
 func (cc *capacityCheck) addOverrun(site Site, list *Place) {

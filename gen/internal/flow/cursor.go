@@ -100,12 +100,13 @@ func (c *cursor) calleeName(call *ast.CallExpr) string {
 	return ""
 }
 
-// same reports whether two expressions are spelled alike and call nothing.
+// same reports whether two expressions are spelled alike, and call none of
+// the user's code.
 func (c *cursor) same(a, b ast.Expr) bool {
 	return types.ExprString(ast.Unparen(a)) == types.ExprString(ast.Unparen(b)) && !c.callsOwn(a)
 }
 
-// calls reports whether e may run code of the user's that has effects.
+// callsOwn reports whether e may run code of the user's that has effects.
 func (c *cursor) callsOwn(e ast.Expr) bool {
 	for n := range ast.Preorder(e) {
 		if call, ok := n.(*ast.CallExpr); ok && !c.frame.info.Types[call.Fun].IsType() {

@@ -46,10 +46,10 @@ func (is *idioms) isUnset(cond, x ast.Expr) bool {
 }
 
 // doubt notes a doubtful fault in each running loop whose turns share x.
-func (is *idioms) doubt(x ast.Expr, why, mend string) {
+func (is *idioms) doubt(x ast.Expr, why, fix string) {
 	for _, t := range is.order.turns {
 		if slices.ContainsFunc(is.exprs.places(x), t.shares) {
-			is.order.doubt(t.loop, is.code.site(), why, mend)
+			is.order.doubt(t.loop, is.code.site(), why, fix)
 		}
 	}
 }

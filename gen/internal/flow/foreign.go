@@ -12,11 +12,11 @@ import (
 // unseen is the part of the walk that stands in for code that is not read.
 type unseen struct{ *walk }
 
-// Foreign code is judged by its package and name. It may always write all that
-// it is given, unless it is known not to. It is taken to really write only what
-// its name says it does.
+// Foreign code is judged by its package and name. Unless it is known not to, it may
+// write all that it is given: that is a Touch, which counts for the footprint. The
+// checks hold against it only the writes that its name implies.
 var (
-	// wellMannered packages write nothing but what mutating, encoding and parsing say.
+	// wellMannered packages write only what the patterns below say.
 	wellMannered = regexp.MustCompile(`^(bytes|cmp|errors|fmt|maps|math|path|regexp|slices|sort|strconv|strings|time|` +
 		`unicode|unique|encoding|hash|crypto|net/netip|net/url|github.com/shopspring/decimal|github.com/google/uuid)(/|$)`)
 	// mutating methods write their receivers.

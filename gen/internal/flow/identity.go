@@ -38,7 +38,7 @@ func (ic *identityCheck) equated(x, y value) {
 		ic.doubts = addOnce(ic.doubts, Doubt{
 			Site: site,
 			What: fmt.Sprintf("compares the addresses in %s and %s, which neither a snapshot nor the log keeps", xs[0], ys[0]),
-			Mend: "compare ids, or the values that they point to",
+			Fix:  "compare ids, or the values that they point to",
 		}, func(d Doubt) Site { return d.Site })
 	}
 }

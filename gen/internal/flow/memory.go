@@ -225,3 +225,9 @@ func (m *memory) measure(code func()) int {
 	m.newest = max(outer, inner)
 	return inner
 }
+
+// data returns v without the functions that it can be.
+func (m *memory) data(v value) value {
+	v.refs = slices.DeleteFunc(slices.Clone(v.refs), func(r ref) bool { return r.place.fn != nil })
+	return v
+}

@@ -6,8 +6,8 @@ import (
 
 // A Fault is a way in which the order of a map can show.
 type Fault struct {
-	Loop, At  Site
-	Why, Mend string
+	Loop, At Site
+	Why, Fix string
 	// Doubtful says that all is well if the data is as its author surely meant.
 	Doubtful bool
 }
@@ -30,13 +30,13 @@ type orderCheck struct {
 	faults  []Fault
 }
 
-func (o *orderCheck) fault(l *loop, at Site, why, mend string) {
-	o.faults = union(o.faults, []Fault{{Loop: l.Site, At: at, Why: why, Mend: mend}})
+func (o *orderCheck) fault(l *loop, at Site, why, fix string) {
+	o.faults = union(o.faults, []Fault{{Loop: l.Site, At: at, Why: why, Fix: fix}})
 }
 
 // doubt is fault for what is wrong only with data that its author hardly meant.
-func (o *orderCheck) doubt(l *loop, at Site, why, mend string) {
-	o.faults = union(o.faults, []Fault{{Loop: l.Site, At: at, Why: why, Mend: mend, Doubtful: true}})
+func (o *orderCheck) doubt(l *loop, at Site, why, fix string) {
+	o.faults = union(o.faults, []Fault{{Loop: l.Site, At: at, Why: why, Fix: fix, Doubtful: true}})
 }
 
 // faultSince notes a fault in each running loop but the outermost few.

@@ -88,7 +88,7 @@ type Write struct {
 // A Doubt is code that is likely to be wrong.
 type Doubt struct {
 	Site
-	What, Mend string
+	What, Fix string
 }
 
 // A Suspect is a place that a call may write.

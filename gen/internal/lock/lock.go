@@ -1,9 +1,9 @@
 // Package lock keeps syncgen.lock, which records what a package's states store,
 // and refuses a change to the code that stored data could not follow.
 //
-// The lock turns a failed deployment into a failed build. The
-// runtime checks the same shapes against the log. Only the lock knows the log
-// format of a state, and what its numbers mean.
+// The lock turns a failed deployment into a failed build. The runtime checks the
+// same shapes against the log. Only the lock knows the log format of a state, and
+// what its numbers mean.
 package lock
 
 import (

@@ -14,7 +14,7 @@ import (
 // checkMembers judges the changes within one version of a state.
 func (c *checker) checkMembers(old *schema.State, e *Entry) {
 	d := diff{Entry: e, old: old, changes: append(schema.Compare(old, e.State), schema.Undrops(old, e.State)...)}
-	// A struct may be in the state and in many updates, but is mended once.
+	// A struct may be in the state and in many updates, but is fixed once.
 	type site struct {
 		kind   schema.ChangeKind
 		holder *schema.Type
@@ -31,10 +31,10 @@ func (c *checker) checkMembers(old *schema.State, e *Entry) {
 		pos := e.locate(change)
 		switch id := change.Update; change.Kind {
 		case schema.Retyped, schema.Narrowed:
-			c.refuse(pos, "%s: %s, which stored data cannot follow; %s", e.GoName, change, d.mendType(change))
+			c.refuse(pos, "%s: %s, which stored data cannot follow; %s", e.GoName, change, d.fixType(change))
 		case schema.Removed:
-			pos, mend := d.mendRemoval(change)
-			c.refuse(pos, "%s: %s; %s", e.GoName, change, mend)
+			pos, fix := d.fixRemoval(change)
+			c.refuse(pos, "%s: %s; %s", e.GoName, change, fix)
 		case schema.Undropped:
 			c.refuse(pos, "%s: %s was dropped, and stored data may still hold it; keep `//syncgen:dropped %s` on %s "+
 				"and store anything new under another name, with a cbor tag or id=; "+
@@ -99,14 +99,14 @@ func (e *Entry) locate(change schema.Change) token.Position {
 	}
 }
 
-// A diff words the mends for the changes to one entry.
+// A diff words the fixes for the changes to one entry.
 type diff struct {
 	*Entry
 	old     *schema.State
 	changes []schema.Change
 }
 
-func (d diff) mendType(change schema.Change) string {
+func (d diff) fixType(change schema.Change) string {
 	if id := change.Update; id != "" {
 		return fmt.Sprintf("keep the old method and its types, marked `//syncgen:update id=%s retired`, "+
 			"and give the new one `//syncgen:update id=%s`", id, d.freshID(id))
@@ -116,10 +116,10 @@ func (d diff) mendType(change schema.Change) string {
 		stateDirective(id, version), stateDirective(id, version+1), d.GoName)
 }
 
-// mendRemoval also returns the best place to mend it.
-func (d diff) mendRemoval(change schema.Change) (token.Position, string) {
+// fixRemoval also returns the best place to fix it.
+func (d diff) fixRemoval(change schema.Change) (token.Position, string) {
 	if change.Struct == nil && !change.IsUpdate() {
-		return d.locate(change), fmt.Sprintf("keep it as `_ %s`, or %s", change.From, d.mendType(change))
+		return d.locate(change), fmt.Sprintf("keep it as `_ %s`, or %s", change.From, d.fixType(change))
 	}
 	pos, renamed := d.locate(change), "if it was renamed"
 	if successor, ok := d.successor(change); ok {

@@ -25,7 +25,7 @@ func (b *builder) typeError(pos token.Pos) string {
 			}
 		}
 	}
-	return "its type does not compile, or comes from C or from syncgen's own output; mend it or use another"
+	return "its type does not compile, or comes from C or from syncgen's own output; fix it or use another"
 }
 
 // reportTypeErrors passes on the type errors within marked functions and their

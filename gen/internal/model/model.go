@@ -66,6 +66,17 @@ func (s *State) Name() string { return s.Named.Obj().Name() }
 // Pos returns the position of the state's name.
 func (s *State) Pos() token.Pos { return s.Named.Obj().Pos() }
 
+// Offered returns the methods that the wrapper and the transaction have.
+func (s *State) Offered() []*Method {
+	var offered []*Method
+	for _, m := range s.Mutators {
+		if !m.Retired {
+			offered = append(offered, m)
+		}
+	}
+	return append(offered, s.Reads...)
+}
+
 // A Method is a mutator or a read.
 type Method struct {
 	// Func is the method as declared.

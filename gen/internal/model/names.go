@@ -82,17 +82,6 @@ func (b *builder) assignNames() map[string]bool {
 	return generated
 }
 
-// Offered returns the methods that the wrapper and the transaction have.
-func (s *State) Offered() []*Method {
-	var offered []*Method
-	for _, m := range s.Mutators {
-		if !m.Retired {
-			offered = append(offered, m)
-		}
-	}
-	return append(offered, s.Reads...)
-}
-
 func (b *builder) checkMethodNames(s *State, declared map[string]token.Pos) {
 	own := map[string]string{"UpdateState": s.Names.Shared, "Synchronizer": s.Names.Shared, "Tx": s.Names.Tx}
 	byHand := func(receiver, name string) {

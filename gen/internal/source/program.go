@@ -17,7 +17,7 @@ import (
 // A Diagnostic is a fault in the user's code.
 type Diagnostic struct {
 	Pos token.Pos
-	// Message says what is wrong and how to mend it, on one line.
+	// Message says what is wrong and how to fix it, on one line.
 	Message string
 	// Warning is set if generating may go on.
 	Warning bool
