@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -91,7 +92,7 @@ func (d *driver[S]) serveConditional(inCompany bool) session.Result {
 	}
 
 	done := d.send(commit.Proposal{Record: record, Start: start, Orderable: allOrderable}, nil)
-	if done.Outcome != commit.Appended && done.Outcome != commit.Counted {
+	if !done.Committed() {
 		return d.fail(done)
 	}
 	for _, r := range d.callers.batch {
@@ -252,23 +253,26 @@ func (d *driver[S]) refusesWrites(o *origin) error {
 	return nil
 }
 
-func (d *driver[S]) runTx(r *request[S]) (err error) {
+func (d *driver[S]) runTx(r *request[S]) error {
 	// Each attempt has its own, so that one that is kept is of no use in a later attempt.
 	tx := &Tx[S]{driver: d, origin: r.Work.origin}
+	defer func() { tx.driver = nil }()
+	err := d.protect(r, func() error { return r.Work.tx(tx) })
+	return cmp.Or(tx.aborted, err)
+}
+
+// protect runs a caller's function, and returns its panic as an error. If the function
+// ends the driver's goroutine, as t.Fatal does, the request fails.
+func (d *driver[S]) protect(r *request[S], fn func() error) (err error) {
 	returned := false
 	defer func() {
-		tx.driver = nil
-		switch v := recover(); {
-		case v == nil && !returned:
-			// The function is ending the driver's goroutine, as t.Fatal does.
-			r.Finish(named(d.name, &PanicError{Value: "runtime.Goexit in a transaction", Stack: debug.Stack()}))
-		case tx.aborted != nil:
-			err = tx.aborted
-		case v != nil:
+		if v := recover(); v != nil {
 			err = named(d.name, &PanicError{Value: v, Stack: debug.Stack()})
+		} else if !returned {
+			r.Finish(named(d.name, &PanicError{Value: "runtime.Goexit in a transaction or a rewrite", Stack: debug.Stack()}))
 		}
 	}()
-	err = r.Work.tx(tx)
+	err = fn()
 	returned = true
 	return err
 }

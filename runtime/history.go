@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -86,10 +85,7 @@ func (h history[S]) reach(revision uint64) error {
 	return nil
 }
 
-func (h history[S]) landmarks() []journal.Landmark {
-	base := h.status.get().base
-	return append(slices.Clip(base.Landmarks), base.Landmark())
-}
+func (h history[S]) landmarks() []journal.Landmark { return h.status.get().base.Kept() }
 
 // patiently retries a read while the store fails.
 func (h history[S]) patiently(read func() error) error {

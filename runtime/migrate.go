@@ -218,7 +218,7 @@ func (m *migrator) writeOrigin(convert func(format int) (*journal.Snapshot, []by
 		return session.Result{Err: err}
 	}
 	done := m.old.CommitOrigin(encoded, journal.NewID(), commit.Proposal{Start: start}, m)
-	if done.Outcome != commit.Appended && done.Outcome != commit.Counted {
+	if !done.Committed() {
 		return session.Retry(done)
 	}
 	// The origin ranks at its last part but needs them all, so truncation stops

@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"runtime/debug"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -107,17 +106,9 @@ func (d *driver[S]) changeCopy(r *request[S], change func(*S) (keep bool)) (stat
 		return nil, err
 	}
 	defer r.Exit()
-	returned := false
-	defer func() {
-		if v := recover(); v != nil {
-			state, err = nil, &PanicError{Value: v, Stack: debug.Stack()}
-		} else if !returned {
-			r.Finish(named(d.name, &PanicError{Value: "runtime.Goexit in a rewrite", Stack: debug.Stack()}))
-		}
-	}()
-	keep := change(state)
-	if returned = true; !keep {
-		return nil, nil
+	var keep bool
+	if err := d.protect(r, func() error { keep = change(state); return nil }); !keep {
+		return nil, err
 	}
 	return state, nil
 }

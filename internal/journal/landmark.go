@@ -20,10 +20,11 @@ type Landmark struct {
 // Landmark returns where s is.
 func (s *Snapshot) Landmark() Landmark { return Landmark{s.Start, s.StateRevision(), s.Time} }
 
+// Kept returns the snapshots that the log keeps while s is the newest, oldest first.
+func (s *Snapshot) Kept() []Landmark { return append(slices.Clip(s.Landmarks), s.Landmark()) }
+
 // Landmarks returns the snapshots that the log is known to keep, oldest first.
-func (c *Cursor) Landmarks() []Landmark {
-	return append(slices.Clip(c.Base.Landmarks), c.Base.Landmark())
-}
+func (c *Cursor) Landmarks() []Landmark { return c.Base.Kept() }
 
 // Keep returns the landmarks for a snapshot that is made now. The log must keep a
 // whole snapshot before the oldest record that is needed, and all that follows it.

@@ -43,6 +43,9 @@ type Step struct {
 	Err     error
 }
 
+// Committed reports whether the steps have ended with the record in the log, where it counts.
+func (s Step) Committed() bool { return s.Outcome == Appended || s.Outcome == Counted }
+
 // An Answer is what came of a step.
 type Answer struct {
 	At  segment.Position // of a record that was appended

@@ -129,7 +129,13 @@ func (c *Compactor[S]) Obstacle() error {
 	}
 }
 
-// able reports whether a compaction can begin now, and warns once if this binary is too old.
+// fit reports whether the committed copy is one that others can be given.
+func (c *Compactor[S]) fit() bool {
+	s := c.session
+	return c.Obstacle() == nil && !s.Replica.Verdict().MustRecord && s.Replica.Level() && !s.Config.ReadOnly
+}
+
+// able is fit for a compaction that is wanted. It warns once if this binary is too old.
 func (c *Compactor[S]) able() bool {
 	s := c.session
 	if lossy := s.Replica.Verdict().Lossy; lossy != nil {
@@ -138,7 +144,7 @@ func (c *Compactor[S]) able() bool {
 			s.Config.Logger.Warn("syncgen: this binary cannot compact the log", "error", lossy)
 		}
 	}
-	return c.Obstacle() == nil && !s.Replica.Verdict().MustRecord && s.Replica.Level() && !s.Config.ReadOnly
+	return c.fit()
 }
 
 // SchemaRecorded notes that this binary's schema may have been added to the log.

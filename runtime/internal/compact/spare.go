@@ -8,29 +8,27 @@ import (
 // whose mutators have changed meanwhile cannot replay the log, and starts from that.
 // It is only an offer, so it gives up at the first difficulty.
 func (c *Compactor[S]) LeaveSpare() {
-	s := c.session
-	needed := func() bool {
-		cursor := &s.Cursor
-		return c.Log().Updates > 0 && cursor.Since.Spared != cursor.Position && len(cursor.Pending) == 0 &&
-			c.Obstacle() == nil && s.Replica.Level() && !s.Replica.Verdict().MustRecord
+	if c.wrote && c.session.Replica.View.Small() && c.offerSpare() {
+		c.offerSpare()
 	}
-	if !c.wrote || !s.Replica.View.Small() {
-		return
+}
+
+// offerSpare reports whether it is worth another try. The spare is appended on a
+// condition, so that it is the latest state or takes no room.
+func (c *Compactor[S]) offerSpare() (again bool) {
+	s, cursor := c.session, &c.session.Cursor
+	if (len(cursor.Pending) > 0 || s.Writer.InCompany()) && s.CatchUp() != nil {
+		return false
 	}
-	// It is appended on a condition, so that it is the latest state or takes no room.
-	const tries = 2
-	for range tries {
-		if (len(s.Cursor.Pending) > 0 || s.Writer.InCompany()) && s.CatchUp() != nil || !needed() {
-			return
-		}
-		state, _ := s.Replica.Committed()
-		encoded, err := s.Program.AppendState(nil, state)
-		r := journal.Record{Kind: journal.KindSpare, Link: s.Cursor.Link, Spare: journal.Spare{Schema: s.Program.Schema.ID, State: encoded}}
-		if s.Writer.Sign(&r); err != nil || r.MaxSize() > s.Log.MaxRecordSize() {
-			return
-		}
-		if _, err := s.Log.Append(s.Ctx, s.Cursor.Read, r.Encode()); err == nil || s.CatchUp() != nil {
-			return
-		}
+	if c.Log().Updates == 0 || cursor.Since.Spared == cursor.Position || len(cursor.Pending) > 0 || !c.fit() {
+		return false
 	}
+	state, _ := s.Replica.Committed()
+	encoded, err := s.Program.AppendState(nil, state)
+	r := journal.Record{Kind: journal.KindSpare, Link: cursor.Link, Spare: journal.Spare{Schema: s.Program.Schema.ID, State: encoded}}
+	if s.Writer.Sign(&r); err != nil || r.MaxSize() > s.Log.MaxRecordSize() {
+		return false
+	}
+	_, err = s.Log.Append(s.Ctx, cursor.Read, r.Encode())
+	return err != nil && s.CatchUp() == nil
 }
