@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -14,32 +15,32 @@ import (
 // if there are none. With an error the results are zero.
 func Call[S any, U Update[S], R any](ctx context.Context, s *Synchronizer[S], u U, run func(u U, state *S, at Stamp) (R, error)) (R, error) {
 	c := &typedCall[S, U, R]{u: u, body: run, schema: s.schema}
-	if err := s.write(ctx, u.UpdateID(), work[S]{call: c}); err != nil {
+	if err := s.core.write(ctx, u.UpdateID(), work{call: c}); err != nil {
 		return *new(R), err
 	}
 	return c.results, nil
 }
 
 // A mutatorCall is a [Call] without the types of its update and results.
-type mutatorCall[S any] interface {
-	update() Update[S]
+type mutatorCall interface {
+	update() replica.Update
 	// run is a [replica.Body] that keeps the results.
-	run(u replica.Update, state *S, at replica.Stamp) error
+	run(u replica.Update, state typed.State, at replica.Stamp) error
 	encodeResults() ([]byte, error)
 	decodeResults(data []byte) error
 }
 
 type typedCall[S any, U Update[S], R any] struct {
-	u       Update[S]
+	u       replica.Update
 	body    func(U, *S, Stamp) (R, error)
 	schema  *Schema[S]
 	results R
 }
 
-func (c *typedCall[S, U, R]) update() Update[S] { return c.u }
+func (c *typedCall[S, U, R]) update() replica.Update { return c.u }
 
-func (c *typedCall[S, U, R]) run(u replica.Update, state *S, at replica.Stamp) (err error) {
-	c.results, err = c.body(u.(U), state, Stamp(at))
+func (c *typedCall[S, U, R]) run(u replica.Update, state typed.State, at replica.Stamp) (err error) {
+	c.results, err = c.body(u.(U), typed.Unwrap[S](state), Stamp(at))
 	return err
 }
 

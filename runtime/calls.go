@@ -20,7 +20,7 @@ var again = session.Result{Again: true}
 
 // serveCalls makes one attempt at the requests that are no tasks. A writer in company
 // sends its mutator calls as an ordered record, and serves the rest in every other round.
-func (d *driver[S]) serveCalls() session.Result {
+func (d *driver) serveCalls() session.Result {
 	inCompany := d.Writer.Ordered() && d.mayOrder()
 	if !d.Writer.InCompany() {
 		d.Replica.Draft.EndRehearsal()
@@ -38,7 +38,7 @@ func (d *driver[S]) serveCalls() session.Result {
 }
 
 // beginDraft starts a record.
-func (d *driver[S]) beginDraft(ordered bool) (start time.Time) {
+func (d *driver) beginDraft(ordered bool) (start time.Time) {
 	const reportBytes = 64 // is plenty for the outcome of most records
 	start = time.Now()
 	d.window.Begin(start)
@@ -54,7 +54,7 @@ func (d *driver[S]) beginDraft(ordered bool) (start time.Time) {
 // serveConditional runs transactions one after another on the working copy, and commits
 // their updates as one record. Each saw the writes of those before it, so no result
 // leaves until that record has committed. With inCompany it leaves out what can be ordered.
-func (d *driver[S]) serveConditional(inCompany bool) session.Result {
+func (d *driver) serveConditional(inCompany bool) session.Result {
 	draft, start := &d.Replica.Draft, d.beginDraft(false)
 	full, drifted, allOrderable := false, false, true
 	for _, r := range d.callers.batch {
@@ -105,7 +105,7 @@ func (d *driver[S]) serveConditional(inCompany bool) session.Result {
 
 // prepareToWrite does what has to come before a draft is sent. If there is anything,
 // it discards the draft, whose calls then run again.
-func (d *driver[S]) prepareToWrite() (ready bool, _ session.Result) {
+func (d *driver) prepareToWrite() (ready bool, _ session.Result) {
 	switch {
 	case d.Replica.Verdict().MustRecord:
 		d.Replica.Draft.Discard()
@@ -123,7 +123,7 @@ func (d *driver[S]) prepareToWrite() (ready bool, _ session.Result) {
 
 // recordSchema tells the log about this binary, so that older ones stop compacting.
 // It then owes the log a snapshot.
-func (d *driver[S]) recordSchema() session.Result {
+func (d *driver) recordSchema() session.Result {
 	if err := checkFormat(d.Program, d.Cursor.Format); err != nil {
 		return session.Result{Err: err}
 	}
@@ -137,7 +137,7 @@ func (d *driver[S]) recordSchema() session.Result {
 }
 
 // send commits the draft's record.
-func (d *driver[S]) send(p commit.Proposal, bodies []replica.Body[S]) commit.Step {
+func (d *driver) send(p commit.Proposal, bodies []replica.Body) commit.Step {
 	calls, sent := p.Record.Batch.Count, p.Start
 	if len(d.callers.batch) > 1 {
 		sent = time.Now()
@@ -159,7 +159,7 @@ func (d *driver[S]) send(p commit.Proposal, bodies []replica.Body[S]) commit.Ste
 
 // fail acts on a record that is not known to have counted. Only its writers can fail.
 // The other results rest on writes that did not happen, or may not have.
-func (d *driver[S]) fail(done commit.Step) session.Result {
+func (d *driver) fail(done commit.Step) session.Result {
 	result := session.Retry(done)
 	if result.Again {
 		return result
@@ -173,7 +173,7 @@ func (d *driver[S]) fail(done commit.Step) session.Result {
 
 // serveReads answers a batch that wrote nothing. An answer stands if it comes
 // from a state at least as new as the tail was after the request arrived.
-func (d *driver[S]) serveReads() session.Result {
+func (d *driver) serveReads() session.Result {
 	batch := d.callers.batch
 	for _, r := range batch {
 		if r.Work.ran && r.Work.confirmed {
@@ -181,10 +181,10 @@ func (d *driver[S]) serveReads() session.Result {
 		}
 	}
 	// A task may be losing, and so may a call that was left for the next record.
-	if !slices.ContainsFunc(batch, func(r *request[S]) bool { return r.Open() && !r.Work.ran }) {
+	if !slices.ContainsFunc(batch, func(r *request) bool { return r.Open() && !r.Work.ran }) {
 		d.Withdraw()
 	}
-	if !slices.ContainsFunc(batch, func(r *request[S]) bool { return r.Work.ran && !r.Finished() }) {
+	if !slices.ContainsFunc(batch, func(r *request) bool { return r.Work.ran && !r.Finished() }) {
 		return session.Result{}
 	}
 	changes := d.Replica.Changes()
@@ -201,7 +201,7 @@ func (d *driver[S]) serveReads() session.Result {
 
 // run runs one request on the draft, and undoes it if it fails. It reports whether the
 // request has to wait for the next record.
-func (d *driver[S]) run(r *request[S]) (full bool) {
+func (d *driver) run(r *request) (full bool) {
 	if !r.Enter() {
 		return false
 	}
@@ -224,7 +224,7 @@ func (d *driver[S]) run(r *request[S]) (full bool) {
 	return full
 }
 
-func (d *driver[S]) runCall(w *work[S]) error {
+func (d *driver) runCall(w *work) error {
 	u := w.call.update()
 	if err := d.refusesWrites(w.origin); err != nil {
 		return named(d.name, fmt.Errorf("%s: %w", u.UpdateID(), err))
@@ -233,7 +233,7 @@ func (d *driver[S]) runCall(w *work[S]) error {
 }
 
 // explain returns the error for a call's caller.
-func (d *driver[S]) explain(r replica.Result) error {
+func (d *driver) explain(r replica.Result) error {
 	if r.Refused {
 		return r.Err
 	}
@@ -241,7 +241,7 @@ func (d *driver[S]) explain(r replica.Result) error {
 }
 
 // refusesWrites says why nothing can be logged with that origin, or is nil.
-func (d *driver[S]) refusesWrites(o *origin) error {
+func (d *driver) refusesWrites(o *origin) error {
 	switch {
 	case d.opts.readOnly:
 		return ErrReadOnly
@@ -253,9 +253,9 @@ func (d *driver[S]) refusesWrites(o *origin) error {
 	return nil
 }
 
-func (d *driver[S]) runTx(r *request[S]) error {
+func (d *driver) runTx(r *request) error {
 	// Each attempt has its own, so that one that is kept is of no use in a later attempt.
-	tx := &Tx[S]{driver: d, origin: r.Work.origin}
+	tx := &transaction{driver: d, origin: r.Work.origin}
 	defer func() { tx.driver = nil }()
 	err := d.protect(r, func() error { return r.Work.tx(tx) })
 	return cmp.Or(tx.aborted, err)
@@ -263,7 +263,7 @@ func (d *driver[S]) runTx(r *request[S]) error {
 
 // protect runs a caller's function, and returns its panic as an error. If the function
 // ends the driver's goroutine, as t.Fatal does, the request fails.
-func (d *driver[S]) protect(r *request[S], fn func() error) (err error) {
+func (d *driver) protect(r *request, fn func() error) (err error) {
 	returned := false
 	defer func() {
 		if v := recover(); v != nil {

@@ -12,33 +12,27 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// Changes yields every update after a revision, in order and with no gap, and then
-// follows the log. A [Synchronizer.Rewrite] comes as the whole state. A consumer that is
-// behind reads from the log, in bounded memory, and blocks nobody.
-//
-// The sequence ends with an error. That is [ErrCompacted] if the log no longer has the
-// next update; see [Retain]. It also ends at an update that this binary cannot decode,
-// and as that of [Synchronizer.Watch] does.
-func (s *Synchronizer[S]) Changes(ctx context.Context, after uint64) iter.Seq2[Change[S], error] {
-	return func(yield func(Change[S], error) bool) {
-		f := changeFeed[S]{
-			history: history[S]{s, ctx}, after: after, yield: yield,
-			decoder: replica.NewDecoder(s.program, slog.New(slog.DiscardHandler)),
+func (s *core) Changes(ctx context.Context, after uint64) iter.Seq2[change, error] {
+	return func(yield func(change, error) bool) {
+		f := changeFeed{
+			history: history{s, ctx}, after: after, yield: yield,
+			decoder: replica.NewDecoder(&s.program.Program, slog.New(slog.DiscardHandler)),
 		}
 		if f.run(); f.err != nil {
-			yield(Change[S]{}, f.err)
+			yield(change{}, f.err)
 		}
 	}
 }
 
 // A changeFeed is one range over Changes.
-type changeFeed[S any] struct {
-	history[S]
-	decoder *replica.Decoder[S]
-	yield   func(Change[S], error) bool
+type changeFeed struct {
+	history
+	decoder *replica.Decoder
+	yield   func(change, error) bool
 	after   uint64 // the last revision that was yielded
 
 	// cursor, if set, is where it last read the log. held are the batches from there
@@ -51,10 +45,10 @@ type changeFeed[S any] struct {
 	err      error
 }
 
-func (f *changeFeed[S]) ended() bool { return f.declined || f.err != nil }
+func (f *changeFeed) ended() bool { return f.declined || f.err != nil }
 
 // run yields what the handle passes on, and reads from the log what that has missed.
-func (f *changeFeed[S]) run() {
+func (f *changeFeed) run() {
 	w := f.watch(f.ctx, true)
 	defer w.Stop()
 	f.err = f.reach(f.after)
@@ -80,7 +74,7 @@ func (f *changeFeed[S]) run() {
 }
 
 // readLog yields the updates through a revision, at least, from the log.
-func (f *changeFeed[S]) readLog(through uint64) {
+func (f *changeFeed) readLog(through uint64) {
 	for pace := (retry.Backoff{}); f.after < through && !f.ended(); {
 		before := f.after
 		err := f.patiently(func() error {
@@ -103,7 +97,7 @@ func (f *changeFeed[S]) readLog(through uint64) {
 }
 
 // readOn reads towards a revision, as far as the log's tail.
-func (f *changeFeed[S]) readOn(through uint64) error {
+func (f *changeFeed) readOn(through uint64) error {
 	landmarks, early := f.landmarks(), func(l journal.Landmark) bool { return l.Revision <= f.after }
 	if f.cursor == nil || slices.ContainsFunc(landmarks, func(l journal.Landmark) bool { return early(l) && l.Start > f.cursor.Read }) {
 		s, err := journal.Find(f.ctx, f.log, landmarks, early)
@@ -139,7 +133,7 @@ func (f *changeFeed[S]) readOn(through uint64) error {
 	return nil
 }
 
-func (f *changeFeed[S]) yieldReported() {
+func (f *changeFeed) yieldReported() {
 	for ; len(f.held) > 0 && !f.held[0].Unreported && !f.ended(); f.held = f.held[1:] {
 		b := f.held[0]
 		f.yieldBatch(b, func(call journal.Call) (replica.Update, error) {
@@ -153,7 +147,7 @@ func (f *changeFeed[S]) yieldReported() {
 }
 
 // yieldUnreported yields the batches at the log's end that the handle has run.
-func (f *changeFeed[S]) yieldUnreported() error {
+func (f *changeFeed) yieldUnreported() error {
 	for _, held := range f.held {
 		b, err := f.outcome(held)
 		if err != nil || b == nil || b.Revision > f.after || f.ended() {
@@ -164,7 +158,7 @@ func (f *changeFeed[S]) yieldUnreported() error {
 	return nil
 }
 
-func (f *changeFeed[S]) yieldBatch(b *journal.Batch, decode func(journal.Call) (replica.Update, error)) {
+func (f *changeFeed) yieldBatch(b *journal.Batch, decode func(journal.Call) (replica.Update, error)) {
 	if b.End() <= f.after {
 		return
 	}
@@ -176,30 +170,30 @@ func (f *changeFeed[S]) yieldBatch(b *journal.Batch, decode func(journal.Call) (
 		if err == nil && u == nil {
 			err = fmt.Errorf("%w: revision %d calls %s, which this binary has dropped", ErrIncompatible, call.Revision, call.ID)
 		}
-		if f.err = named(f.name, err); f.err != nil || !f.yieldChange(changeOf[S](b, call, u)) {
+		if f.err = named(f.name, err); f.err != nil || !f.yieldChange(changeOf(b, call, u)) {
 			return
 		}
 	}
 }
 
-func (f *changeFeed[S]) yieldRewrite(s *journal.Snapshot) {
-	state, err := (*S)(nil), errVersion(s.Schema.State.Version, f.program.Schema.State.Version, s.Revision)
+func (f *changeFeed) yieldRewrite(s *journal.Snapshot) {
+	state, err := typed.State(nil), errVersion(s.Schema.State.Version, f.program.Schema.State.Version, s.Revision)
 	if err == nil {
 		state, err = f.program.Load(s.State)
 	}
 	if f.err = named(f.name, err); f.err == nil {
-		f.yieldChange(Change[S]{Revision: s.Revision, State: state, Time: time.Unix(0, s.Time).UTC(), Actor: s.Actor})
+		f.yieldChange(change{Revision: s.Revision, State: state, Time: time.Unix(0, s.Time).UTC(), Actor: s.Actor})
 	}
 }
 
-func (f *changeFeed[S]) yieldChange(c Change[S]) (more bool) {
+func (f *changeFeed) yieldChange(c change) (more bool) {
 	if f.err = f.ctx.Err(); f.err == nil {
 		f.after, f.declined = c.Revision, !f.yield(c, nil)
 	}
 	return !f.ended()
 }
 
-func (f *changeFeed[S]) checkVersion(revision uint64) error {
+func (f *changeFeed) checkVersion(revision uint64) error {
 	return errVersion(f.cursor.Catalog.Latest().Version, f.program.Schema.State.Version, revision)
 }
 

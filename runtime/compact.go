@@ -8,10 +8,7 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// Compact writes a snapshot of the state as of the call, or later, and drops the
-// records that it covers, as far as [Retain] allows. Reads and writes go on
-// meanwhile. If ctx ends first, the compaction continues in the background.
-func (s *Synchronizer[S]) Compact(ctx context.Context) error {
+func (s *core) Compact(ctx context.Context) error {
 	d := &s.driver
 	if d.opts.readOnly {
 		return named(s.name, ErrReadOnly)

@@ -16,17 +16,17 @@ import (
 
 // work is what a request asks of the driver. With none of call, tx and task set, it
 // asks only that the tail be confirmed.
-type work[S any] struct {
+type work struct {
 	// call is one call of a mutator, and tx a transaction. They share a record with
 	// their neighbours.
-	call mutatorCall[S]
-	tx   func(*Tx[S]) error
-	// task is run alone. (The alias request would deadlock Go 1.26's compiler here.)
-	task func(*queue.Request[work[S]]) session.Result
+	call mutatorCall
+	tx   func(*transaction) error
+	// task is run alone.
+	task func(*request) session.Result
 
 	origin *origin
 	// updates are what tx will apply, if that is known.
-	updates []Update[S]
+	updates []replica.Update
 
 	// The rest belongs to the driver.
 	err        error
@@ -38,25 +38,25 @@ type work[S any] struct {
 	exact      bool
 }
 
-type request[S any] = queue.Request[work[S]]
+type request = queue.Request[work]
 
 // A driver serves a handle's queue. It belongs to whoever has the driver's role.
-type driver[S any] struct {
-	*session.Session[S]
+type driver struct {
+	*session.Session
 
 	// Any goroutine may use these.
 	name      string
 	opts      options
-	compactor *compact.Compactor[S]
+	compactor *compact.Compactor
 	monitor   atomic.Pointer[Monitor]
 	opened    atomic.Bool
 	status    *status
 	hub       *feed.Hub
 	housekeep func(task func() error) error
 
-	callers callers[S]
+	callers callers
 	window  queue.Window
-	bodies  []replica.Body[S]
+	bodies  []replica.Body
 	// orderedLast says that the last round of calls was an ordered one.
 	orderedLast bool
 	receipt     *time.Timer
@@ -68,17 +68,17 @@ type driver[S any] struct {
 }
 
 // callers implements [session.Callers].
-type callers[S any] struct {
-	batch []*request[S]
+type callers struct {
+	batch []*request
 	// writers are the requests whose updates are in the record.
-	writers []*request[S]
+	writers []*request
 }
 
-func (c *callers[S]) SetSent(sent bool) bool { return queue.SetSent(c.writers, sent) }
-func (c *callers[S]) Waiting() bool          { return slices.ContainsFunc(c.batch, (*request[S]).Open) }
+func (c *callers) SetSent(sent bool) bool { return queue.SetSent(c.writers, sent) }
+func (c *callers) Waiting() bool          { return slices.ContainsFunc(c.batch, (*request).Open) }
 
 // Rest implements [queue.Driver].
-func (d *driver[S]) Rest() bool {
+func (d *driver) Rest() bool {
 	if d.Writer.HasAsked() {
 		return false
 	}
@@ -87,7 +87,7 @@ func (d *driver[S]) Rest() bool {
 }
 
 // Round implements [queue.Driver].
-func (d *driver[S]) Round(batch []*request[S]) {
+func (d *driver) Round(batch []*request) {
 	d.callers.batch = batch
 	defer d.endRound()
 	if len(batch) == 0 {
@@ -130,15 +130,15 @@ func (d *driver[S]) Round(batch []*request[S]) {
 	}
 }
 
-func mayWrite[S any](r *request[S]) bool { return r.Work.call != nil || r.Work.tx != nil }
+func mayWrite(r *request) bool { return r.Work.call != nil || r.Work.tx != nil }
 
 // endRound cleans up after a round, however it ended.
-func (d *driver[S]) endRound() {
+func (d *driver) endRound() {
 	d.Replica.Draft.Discard()
 	d.Replica.Expect(0, 0, nil)
 	clear(d.callers.writers)
 	clear(d.bodies)
-	d.callers, d.bodies = callers[S]{writers: d.callers.writers[:0]}, d.bodies[:0]
+	d.callers, d.bodies = callers{writers: d.callers.writers[:0]}, d.bodies[:0]
 	if d.Ctx.Err() == nil {
 		d.compactor.Tend(d.Now())
 	}
@@ -146,7 +146,7 @@ func (d *driver[S]) endRound() {
 }
 
 // finishCalls fails those of some requests that are unfinished and no tasks.
-func (d *driver[S]) finishCalls(requests []*request[S], err error) {
+func (d *driver) finishCalls(requests []*request, err error) {
 	for _, r := range requests {
 		if r.Work.task == nil && !r.Finished() {
 			r.Finish(err)
@@ -162,7 +162,7 @@ const (
 )
 
 // scheduleReceipt follows each ordered record.
-func (d *driver[S]) scheduleReceipt() {
+func (d *driver) scheduleReceipt() {
 	if d.receipt != nil {
 		d.receipt.Reset(receiptDelay)
 		return

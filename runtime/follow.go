@@ -9,13 +9,13 @@ import (
 )
 
 // source lets the hub keep a handle fresh.
-type source[S any] struct{ s *Synchronizer[S] }
+type source struct{ s *core }
 
-func (f source[S]) CatchUp(ctx context.Context, known segment.Position, confirm bool) (segment.Position, error) {
+func (f source) CatchUp(ctx context.Context, known segment.Position, confirm bool) (segment.Position, error) {
 	d := &f.s.driver
 	// The task's results may be written after its caller has left, so they go by channel.
 	read := make(chan segment.Position, 1)
-	err := f.s.submit(ctx, work[S]{task: func(*request[S]) (r session.Result) {
+	err := f.s.submit(ctx, work{task: func(*request) (r session.Result) {
 		switch {
 		case confirm:
 			r.Err = d.Confirm()
@@ -31,7 +31,7 @@ func (f source[S]) CatchUp(ctx context.Context, known segment.Position, confirm 
 	return <-read, nil
 }
 
-func (f source[S]) Wait(ctx context.Context, after segment.Position) error {
+func (f source) Wait(ctx context.Context, after segment.Position) error {
 	if err := f.s.log.Wait(ctx, after); err != nil && ctx.Err() == nil {
 		return f.s.health.Note(err)
 	}
@@ -41,7 +41,7 @@ func (f source[S]) Wait(ctx context.Context, after segment.Position) error {
 // restAfter is how long a follower keeps its second copy after the last record.
 const restAfter = time.Minute
 
-func (f source[S]) Poll(ctx context.Context) bool {
+func (f source) Poll(ctx context.Context) bool {
 	d, start := &f.s.driver, time.Now()
 	if time.Since(f.s.status.get().stats.Confirmed) < time.Second {
 		return true
@@ -51,7 +51,7 @@ func (f source[S]) Poll(ctx context.Context) bool {
 		return false
 	}
 	level := make(chan struct{}, 1)
-	_ = f.s.submit(ctx, work[S]{task: func(*request[S]) session.Result {
+	_ = f.s.submit(ctx, work{task: func(*request) session.Result {
 		if tail != d.Cursor.Read || d.Replica.Awaits(d.Cursor.Count) || d.Replica.Outdated() || d.Health.Trouble() != nil {
 			return session.Result{}
 		}

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/inspect"
-	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -21,60 +22,49 @@ func init() {
 	inspect.Of = func(h any) inspect.Handle { return h.(Handle).untyped() }
 }
 
-func (s *Synchronizer[S]) untyped() inspect.Handle { return untyped[S]{s, s.schema} }
+func (s *Synchronizer[S]) untyped() inspect.Handle { return untyped{s.core} }
 
 // FromRuntime implements [inspect.RuntimeError].
 func (*stateError) FromRuntime() {}
 
-// untyped implements [inspect.Handle]. Its methods are the runtime's own, even
-// where a wrapper has a mutator of the same name.
-type untyped[S any] struct {
-	*Synchronizer[S]
-	generated *Schema[S]
-}
+// untyped implements [inspect.Handle].
+type untyped struct{ *core }
 
-func (h untyped[S]) Figures() any { return h.Stats() }
-func (h untyped[S]) Name() string { return h.name }
+func (h untyped) Figures() any { return h.Stats() }
+func (h untyped) Name() string { return h.name }
 
-func (h untyped[S]) Describe() inspect.Description {
-	// Neither step can fail, since Open has taken both.
-	args := make([]*schema.Type, len(h.generated.TypeArgs))
-	for i, arg := range h.generated.TypeArgs {
-		args[i], _ = arg.Shape()
-	}
-	state, _ := schema.Parse(h.generated.Description, args...)
-
-	d := inspect.Description{Schema: state, Type: reflect.TypeFor[S]()}
-	for _, m := range h.generated.Methods {
+func (h untyped) Describe() inspect.Description {
+	d := inspect.Description{Schema: h.program.Schema.State, Type: h.program.Zero.Struct().Type()}
+	for _, m := range h.program.methods {
 		d.Methods = append(d.Methods, inspect.Method(m))
 	}
 	return d
 }
 
-func (h untyped[S]) Encoded() (data []byte, err error) {
-	h.View(func(state *S) { data, err = plain[S]{state, h.generated}.Encoded() })
+func (h untyped) Encoded() (data []byte, err error) {
+	h.view.Read(func(state typed.State) { data, err = state.Append(nil) })
 	return data, err
 }
 
-func (h untyped[S]) Current(ctx context.Context) (state []byte, revision uint64, err error) {
+func (h untyped) Current(ctx context.Context) (state []byte, revision uint64, err error) {
 	next, stop := iter.Pull2(h.Watch(ctx)) // its first change is the whole state
 	defer stop()
 	first, err, _ := next()
 	if err == nil {
-		state, err = plain[S]{first.State, h.generated}.Encoded()
+		state, err = first.State.Append(nil)
 	}
 	return state, first.Revision, err
 }
 
-func (h untyped[S]) EncodedAt(ctx context.Context, revision uint64) ([]byte, error) {
+func (h untyped) EncodedAt(ctx context.Context, revision uint64) ([]byte, error) {
 	state, err := h.StateAt(ctx, revision)
 	if err != nil {
 		return nil, err
 	}
-	return plain[S]{&state, h.generated}.Encoded()
+	return state.Append(nil)
 }
 
-func (h untyped[S]) History(ctx context.Context, after uint64) iter.Seq2[inspect.Change, error] {
+func (h untyped) History(ctx context.Context, after uint64) iter.Seq2[inspect.Change, error] {
 	return func(yield func(inspect.Change, error) bool) {
 		for c, err := range h.Changes(ctx, after) {
 			change := inspect.Change{Revision: c.Revision, Time: c.Time, Actor: c.Actor}
@@ -89,110 +79,98 @@ func (h untyped[S]) History(ctx context.Context, after uint64) iter.Seq2[inspect
 	}
 }
 
-func (h untyped[S]) Replace(ctx context.Context, fn func(current []byte) ([]byte, error)) error {
-	return h.Rewrite(ctx, func(state *S) error {
-		data, err := plain[S]{state, h.generated}.Encoded()
+func (h untyped) Replace(ctx context.Context, fn func(current []byte) ([]byte, error)) error {
+	return h.Rewrite(ctx, func(state typed.State) error {
+		data, err := state.Append(nil)
 		if err == nil {
 			data, err = fn(data)
 		}
 		if err != nil {
 			return err
 		}
-		return wire.DecodeState(data, state, h.generated.Decode)
+		next, err := state.Decode(data)
+		if err == nil {
+			state.Struct().Set(next.Struct())
+		}
+		return err
 	})
 }
 
-func (h untyped[S]) Normalize(data []byte) ([]byte, error) {
-	state := new(S)
-	if err := wire.DecodeState(data, state, h.generated.Decode); err != nil {
+func (h untyped) Normalize(data []byte) ([]byte, error) {
+	state, err := h.program.Zero.Decode(data)
+	if err != nil {
 		return nil, err
 	}
-	return plain[S]{state, h.generated}.Encoded()
+	return state.Append(nil)
 }
 
-func (h untyped[S]) Copy() (p inspect.Plain, err error) {
-	h.View(func(state *S) { p, err = plain[S]{state, h.generated}.Copy() })
+func (h untyped) Copy() (p inspect.Plain, err error) {
+	h.view.Read(func(state typed.State) { p, err = plain{state, h.program}.Copy() })
 	return p, err
 }
 
-func (h untyped[S]) Follow(ctx context.Context, changed func()) error {
-	return h.WaitUntil(ctx, func(*S) bool {
+func (h untyped) Follow(ctx context.Context, changed func()) error {
+	return h.WaitUntil(ctx, func(typed.State) bool {
 		changed()
 		return false
 	})
 }
 
-func (h untyped[S]) Decode(id string, args []byte) (inspect.Update, error) {
-	for _, m := range h.generated.Mutators {
-		if m.ID == id {
-			var d wire.Decoder
-			d.Reset(args)
-			u := m.Decode(&d)
-			return u, d.Result()
-		}
+func (h untyped) Decode(id string, args []byte) (inspect.Update, error) {
+	m := h.program.Mutators[id]
+	if m == nil {
+		return nil, fmt.Errorf("there is no update %s", id)
 	}
-	return nil, fmt.Errorf("there is no update %s", id)
+	return m.DecodeArgs(new(wire.Decoder), args)
 }
 
-func (h untyped[S]) Encode(u inspect.Update) ([]byte, error) {
-	typed, ok := u.(Update[S])
-	if !ok {
-		return nil, fmt.Errorf("%T is not an update of %s", u, reflect.TypeFor[S]())
+func (h untyped) Encode(u inspect.Update) ([]byte, error) {
+	own, ok := u.(replica.Update)
+	if !ok || !h.program.owns(own) {
+		return nil, fmt.Errorf("%T is not an update of %s", u, h.program.Zero.Struct().Type())
 	}
 	var e wire.Encoder
-	typed.EncodeArgs(&e)
+	own.EncodeArgs(&e)
 	return e.Result()
 }
 
-func (h untyped[S]) Transact(ctx context.Context, updates []inspect.Update, result error) error {
-	return UpdateState(ctx, h.Synchronizer, func(tx *Tx[S]) error {
+func (h untyped) Transact(ctx context.Context, updates []inspect.Update, result error) error {
+	return h.write(ctx, "UpdateState", work{tx: func(tx *transaction) error {
 		for _, u := range updates {
-			if err := Step(tx, u.(Update[S]), Update[S].ApplyTo); err != nil {
+			if err := tx.add(u.(replica.Update), true, h.program.Apply); err != nil {
 				return err
 			}
 		}
 		return result
-	})
+	}})
 }
 
 // plain implements [inspect.Plain].
-type plain[S any] struct {
-	state     *S
-	generated *Schema[S]
+type plain struct {
+	state   typed.State
+	program *program
 }
 
-func (p plain[S]) Pointer() reflect.Value { return reflect.ValueOf(p.state) }
+func (p plain) Pointer() reflect.Value   { return p.state.Struct().Addr() }
+func (p plain) Encoded() ([]byte, error) { return p.state.Append(nil) }
 
-func (p plain[S]) Apply(u inspect.Update, at time.Time, revision uint64) error {
-	return u.(Update[S]).ApplyTo(p.state, Stamp{Time: at, Revision: revision})
+func (p plain) Apply(u inspect.Update, at time.Time, revision uint64) error {
+	return p.program.Apply(u.(replica.Update), p.state, replica.Stamp{Time: at, Revision: revision})
 }
 
-func (p plain[S]) Encoded() ([]byte, error) {
-	return wire.EncodeState(nil, p.state, p.generated.Encode)
-}
-
-func (p plain[S]) Copy() (inspect.Plain, error) {
-	state := new(S)
-	if err := wire.CloneState(state, p.state, p.generated.Clone); err != nil {
+func (p plain) Copy() (inspect.Plain, error) {
+	state, err := p.program.Copy(p.state)
+	if err != nil {
 		return nil, err
 	}
-	return p.rebuilt(state), nil
+	return plain{state, p.program}, nil
 }
 
-func (p plain[S]) Decode(data []byte) (inspect.Plain, error) {
-	state := new(S)
-	if err := wire.DecodeState(data, state, p.generated.Decode); err != nil {
+func (p plain) Decode(data []byte) (inspect.Plain, error) {
+	state, err := p.state.Decode(data)
+	if err != nil {
 		return nil, err
 	}
-	if p.generated.SetLocal != nil {
-		p.generated.SetLocal(state, p.state)
-	}
-	return p.rebuilt(state), nil
-}
-
-func (p plain[S]) rebuilt(state *S) plain[S] {
-	if p.generated.Rebuild != nil {
-		p.generated.Rebuild(state)
-	}
-	return plain[S]{state, p.generated}
+	p.program.complete(state)
+	return plain{state, p.program}, nil
 }

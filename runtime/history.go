@@ -10,16 +10,13 @@ import (
 	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/internal/session"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
-// StateAt returns the state as it was at a revision, by replaying the log. If that is
-// too long ago, the error is [ErrCompacted]; see [Retain]. It is [ErrIncompatible]
-// before a migration, and [ErrDiverged] if this binary cannot be shown to replay the
-// calls as they ran.
-func (s *Synchronizer[S]) StateAt(ctx context.Context, revision uint64) (S, error) {
-	h := history[S]{s, ctx}
+func (s *core) StateAt(ctx context.Context, revision uint64) (typed.State, error) {
+	h := history{s, ctx}
 	if err := h.reach(revision); err != nil {
-		return *new(S), err
+		return nil, err
 	}
 	var img *journal.Image
 	err := h.patiently(func() (err error) {
@@ -27,23 +24,20 @@ func (s *Synchronizer[S]) StateAt(ctx context.Context, revision uint64) (S, erro
 		return err
 	})
 	if err != nil {
-		return *new(S), err
+		return nil, err
 	}
-	state, reached, err := replica.Replay(s.program, img, revision, s.replayConfig(ctx, true))
+	state, reached, err := replica.Replay(&s.program.Program, img, revision, s.replayConfig(ctx, true))
 	if err == nil && reached != revision {
 		err = journal.WentBack("it ends at revision %d", reached)
 	}
 	if err != nil {
-		return *new(S), named(s.name, fmt.Errorf("the state at revision %d: %w", revision, err))
+		return nil, named(s.name, fmt.Errorf("the state at revision %d: %w", revision, err))
 	}
-	return *state, nil
+	return state, nil
 }
 
-// RevisionAt returns the revision that the state had at a time: the one before the first
-// update whose [Stamp] is later. It is 0 before the state was created. If the time is
-// too long ago, the error is [ErrCompacted]; see [Retain].
-func (s *Synchronizer[S]) RevisionAt(ctx context.Context, t time.Time) (uint64, error) {
-	h := history[S]{s, ctx}
+func (s *core) RevisionAt(ctx context.Context, t time.Time) (uint64, error) {
+	h := history{s, ctx}
 	for {
 		var revision uint64
 		var unreported *journal.Batch
@@ -66,13 +60,13 @@ func (s *Synchronizer[S]) RevisionAt(ctx context.Context, t time.Time) (uint64, 
 }
 
 // history is one caller's access to the past, beside the driver.
-type history[S any] struct {
-	*Synchronizer[S]
+type history struct {
+	*core
 	ctx context.Context
 }
 
 // reach brings the local copy to a revision, or says that the log has none such.
-func (h history[S]) reach(revision uint64) error {
+func (h history) reach(revision uint64) error {
 	if revision <= h.Revision() {
 		return nil
 	}
@@ -85,10 +79,10 @@ func (h history[S]) reach(revision uint64) error {
 	return nil
 }
 
-func (h history[S]) landmarks() []journal.Landmark { return h.status.get().base.Kept() }
+func (h history) landmarks() []journal.Landmark { return h.status.get().base.Kept() }
 
 // patiently retries a read while the store fails.
-func (h history[S]) patiently(read func() error) error {
+func (h history) patiently(read func() error) error {
 	var final error
 	err := retry.Do(h.ctx, func() error {
 		if final = context.Cause(h.health.Life); final != nil {
@@ -107,7 +101,7 @@ func (h history[S]) patiently(read func() error) error {
 
 // outcome returns an unreported batch as the handle has found it to end. That is nil if
 // the handle has yet to run it, or has since read its report.
-func (h history[S]) outcome(unreported *journal.Batch) (*journal.Batch, error) {
+func (h history) outcome(unreported *journal.Batch) (*journal.Batch, error) {
 	var b *journal.Batch
 	number := unreported.Number
 	err := h.run(h.ctx, func() session.Result {

@@ -9,89 +9,10 @@ import (
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/commit"
-	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/internal/session"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
-
-// A Migration is for generated code. It leads to S from earlier versions.
-type Migration[S any] interface {
-	attach(m *migrator, img *journal.Image) (read func() (S, error), err error)
-}
-
-// MigrateFrom is for generated code. It makes a [Migration] of a function.
-func MigrateFrom[Old, New any](old *Schema[Old], migrate func(Old) (New, error)) Migration[New] {
-	return migration[Old, New]{old, migrate}
-}
-
-type migration[Old, New any] struct {
-	old *Schema[Old]
-	fn  func(Old) (New, error)
-}
-
-// attach gives m a session at the version that the log is stored in. It returns a
-// function that converts that session's state.
-func (step migration[Old, New]) attach(m *migrator, img *journal.Image) (func() (New, error), error) {
-	p, err := newProgram(step.old, sameFields[Old](m.initial))
-	if err != nil {
-		return nil, err
-	}
-	version := p.Schema.State.Version
-	var read func() (Old, error)
-	switch stored := img.Cursor.Catalog.Latest().Version; {
-	case stored == version:
-		read, err = attachSession(m, p, img)
-	case stored > version || step.old.Previous == nil:
-		err = errNoMigration(stored)
-	default:
-		read, err = step.old.Previous.attach(m, img)
-	}
-	return func() (next New, err error) {
-		old, err := read()
-		if err != nil {
-			return next, err
-		}
-		if next, err = step.run(p, old); err != nil {
-			err = fmt.Errorf("the migration from version %d failed, and nothing was changed: %w", version, err)
-		}
-		return next, err
-	}, err
-}
-
-func (step migration[Old, New]) run(p *replica.Program[Old], old Old) (_ New, err error) {
-	defer catch(&err)
-	for _, prepare := range []func(*Old){step.old.MakeMaps, p.SetLocal, p.Rebuild} {
-		if prepare != nil {
-			prepare(&old)
-		}
-	}
-	return step.fn(old)
-}
-
-func errNoMigration(stored int) error {
-	return fmt.Errorf("%w: it is at version %d, and this binary has no //syncgen:migrate function from there", ErrIncompatible, stored)
-}
-
-// sameFields returns a T with those of another struct's fields that it has too, by name
-// and type. An earlier version gets its local fields so.
-func sameFields[T any](from reflect.Value) *T {
-	to := new(T)
-	for f, value := range reflect.ValueOf(to).Elem().Fields() {
-		if source, ok := from.Type().FieldByName(f.Name); ok && source.Type == f.Type && len(source.Index) == 1 {
-			reflect.NewAt(f.Type, value.Addr().UnsafePointer()).Elem().
-				Set(reflect.NewAt(f.Type, from.Field(source.Index[0]).Addr().UnsafePointer()).Elem())
-		}
-	}
-	return to
-}
-
-// oldSession is a session of the stored version, whatever its type.
-type oldSession interface {
-	Insist(attempt func() session.Result) error
-	Confirm() error
-	Announce(r *journal.Record) session.Result
-	CommitOrigin(encoded []byte, attempt uint64, p commit.Proposal, callers session.Callers) commit.Step
-}
 
 // A migrator makes one attempt to bring a log to a version.
 type migrator struct {
@@ -102,7 +23,7 @@ type migrator struct {
 	opts      options
 	initial   reflect.Value
 
-	old    oldSession
+	old    *session.Session
 	cursor *journal.Cursor
 	from   int // the stored version
 }
@@ -113,18 +34,23 @@ const graceTime = 5 * time.Second
 // errOvertaken means that another migrator has changed the log meanwhile.
 var errOvertaken = errors.New("overtaken by another migrator")
 
-func attachSession[S any](m *migrator, p *replica.Program[S], img *journal.Image) (read func() (S, error), err error) {
-	s := session.New(m.ctx, m.seg, p, session.Config{Reinterpret: m.opts.reinterpret, Logger: m.opts.logger})
+// attach starts the session of the stored version.
+func (m *migrator) attach(p *program, img *journal.Image) error {
+	s := session.New(m.ctx, m.seg, &p.Program, session.Config{Reinterpret: m.opts.reinterpret, Logger: m.opts.logger})
 	m.old, m.cursor, m.from = s, &s.Cursor, p.Schema.State.Version
-	err = s.Adopt(img, time.Now())
+	err := s.Adopt(img, time.Now())
 	s.Ctx = m.life
-	return func() (S, error) {
-		if err := errors.Join(s.Replica.Stall(), s.Replica.Verdict().Lossy); err != nil {
-			return *new(S), fmt.Errorf("cannot migrate from version %d: %w", m.from, err)
-		}
-		state, _, err := s.Replica.View.Copy()
-		return *state, err
-	}, err
+	return err
+}
+
+// read returns a copy of that session's state.
+func (m *migrator) read() (typed.State, error) {
+	r := m.old.Replica
+	if err := errors.Join(r.Stall(), r.Verdict().Lossy); err != nil {
+		return nil, fmt.Errorf("cannot migrate from version %d: %w", m.from, err)
+	}
+	state, _, err := r.View.Copy()
+	return state, err
 }
 
 // insist repeats an attempt on the log as it is now, unless that has left the stored version.
@@ -155,15 +81,15 @@ func (m *migrator) setSeal(ctx context.Context, version int) error {
 
 // migrate makes one attempt to bring the log to this version. It returns nil if the
 // log is worth another look, whoever has changed it.
-func (o *opening[S]) migrate(ctx context.Context, img *journal.Image) error {
-	if o.schema.Previous == nil {
+func (o *opening) migrate(ctx context.Context, img *journal.Image) error {
+	if o.program.previous == nil {
 		return errNoMigration(img.Cursor.Catalog.Latest().Version)
 	}
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(graceTime, cancel) })()
-	m := &migrator{ctx: ctx, life: life, endLife: cancel, seg: o.seg, opts: o.opts, initial: reflect.ValueOf(&o.initial).Elem()}
-	read, err := o.schema.Previous.attach(m, img)
+	m := &migrator{ctx: ctx, life: life, endLife: cancel, seg: o.seg, opts: o.opts, initial: o.initial.Struct()}
+	read, err := o.program.previous.attach(m, img)
 	if err != nil {
 		return err
 	}
@@ -175,7 +101,7 @@ func (o *opening[S]) migrate(ctx context.Context, img *journal.Image) error {
 		now := time.Now().UnixNano()
 		head := &journal.Snapshot{Header: m.cursor.AfterOrigin(0), Time: now, Landmarks: m.cursor.Keep(now, m.cursor.Writers.OldestHeld(0, 0))}
 		head.Format = format
-		encoded, err := encodeOrigin(o.schema, o.program, head, state)
+		encoded, err := o.program.encodeOrigin(head, state)
 		return head, encoded, err
 	}
 

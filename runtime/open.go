@@ -10,39 +10,28 @@ import (
 	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/internal/session"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// Open is for generated code. It returns a handle on the named state, caught up
-// with the log. If there is no such state it stores initial, unless another
-// opener's comes first. ctx covers the opening only.
-func Open[S any](ctx context.Context, store segment.Store, name string, schema *Schema[S], initial S, opts ...Option) (*Synchronizer[S], error) {
-	s, err := open(ctx, store, name, schema, initial, opts)
-	return s, named(name, unnamed(err))
-}
-
 // An opening is one call of Open.
-type opening[S any] struct {
+type opening struct {
 	name    string
 	seg     segment.Segment
 	opts    options
-	schema  *Schema[S]
-	program *replica.Program[S]
-	initial S
+	program *program
+	initial typed.State
 }
 
-func open[S any](ctx context.Context, store segment.Store, name string, schema *Schema[S], initial S, opts []Option) (_ *Synchronizer[S], err error) {
+func open(ctx context.Context, store segment.Store, name string, p *program, initial typed.State, opts []Option) (_ *core, err error) {
 	switch {
 	case store == nil:
 		return nil, errors.New("the store is nil")
 	case name == "":
 		return nil, errors.New("a state needs a name")
 	}
-	o := &opening[S]{name: name, schema: schema, initial: initial}
+	o := &opening{name: name, program: p, initial: initial}
 	if o.opts, err = newOptions(name, opts); err != nil {
-		return nil, err
-	}
-	if o.program, err = newProgram(schema, &o.initial); err != nil {
 		return nil, err
 	}
 	if err := checkPolicy(o.opts.policy, o.program.Schema.State); err != nil {
@@ -67,7 +56,7 @@ func open[S any](ctx context.Context, store segment.Store, name string, schema *
 
 // load returns the log, once that is at this version of the state or cannot be brought
 // to it, and a time before it was read.
-func (o *opening[S]) load(ctx context.Context) (*journal.Image, time.Time, error) {
+func (o *opening) load(ctx context.Context) (*journal.Image, time.Time, error) {
 	own, log := o.program.Schema.State, retry.Watch(o.seg, nil)
 	for {
 		start := time.Now()
@@ -94,7 +83,7 @@ func (o *opening[S]) load(ctx context.Context) (*journal.Image, time.Time, error
 	}
 }
 
-func (o *opening[S]) create(ctx context.Context, log segment.Segment) (*journal.Image, error) {
+func (o *opening) create(ctx context.Context, log segment.Segment) (*journal.Image, error) {
 	if o.opts.mustExist {
 		return nil, fmt.Errorf("%w: no process has created it yet", ErrNotFound)
 	}
@@ -105,7 +94,7 @@ func (o *opening[S]) create(ctx context.Context, log segment.Segment) (*journal.
 	} else if settings != nil {
 		head.Format, head.Retention = settings.Format, settings.Retention
 	}
-	encoded, err := encodeOrigin(o.schema, o.program, &head, o.initial)
+	encoded, err := o.program.encodeOrigin(&head, o.initial)
 	if err != nil {
 		return nil, err
 	}
@@ -114,10 +103,10 @@ func (o *opening[S]) create(ctx context.Context, log segment.Segment) (*journal.
 
 // settings returns the record that gives a log this opener's format and retention, or
 // nil if it has them.
-func (o *opening[S]) settings(log *journal.Header, creating bool) (*journal.Record, error) {
+func (o *opening) settings(log *journal.Header, creating bool) (*journal.Record, error) {
 	r := &journal.Record{Kind: journal.KindSettings, Format: log.Format, Retention: log.Retention}
-	if creating || o.schema.Upgrade {
-		r.Format = max(r.Format, o.schema.Format)
+	if creating || o.program.upgrade {
+		r.Format = max(r.Format, o.program.format)
 	}
 	if o.opts.retention != nil {
 		r.Retention = *o.opts.retention
@@ -132,7 +121,7 @@ func (o *opening[S]) settings(log *journal.Header, creating bool) (*journal.Reco
 }
 
 // configure makes one attempt to give the log this opener's settings.
-func (o *opening[S]) configure(log *journal.Header, announce func(*journal.Record) session.Result) session.Result {
+func (o *opening) configure(log *journal.Header, announce func(*journal.Record) session.Result) session.Result {
 	r, err := o.settings(log, false)
 	if r == nil {
 		return session.Result{Err: err}
@@ -141,12 +130,12 @@ func (o *opening[S]) configure(log *journal.Header, announce func(*journal.Recor
 }
 
 // attach makes the handle.
-func (o *opening[S]) attach(ctx context.Context) (*Synchronizer[S], error) {
+func (o *opening) attach(ctx context.Context) (*core, error) {
 	img, start, err := o.load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s, err := newSynchronizer(ctx, o, img, start)
+	s, err := newCore(ctx, o, img, start)
 	if err != nil {
 		return nil, err
 	}
@@ -171,7 +160,7 @@ func (o *opening[S]) attach(ctx context.Context) (*Synchronizer[S], error) {
 const helpPatience = 2 * time.Second
 
 // establish does what stands between loading a log and using it. Most often that is nothing.
-func (o *opening[S]) establish(ctx context.Context, s *Synchronizer[S]) error {
+func (o *opening) establish(ctx context.Context, s *core) error {
 	d := &s.driver
 	var (
 		pace     retry.Backoff

@@ -15,16 +15,16 @@ const maxRehearsals = 3
 
 // orderable reports whether a request can go into an ordered record. One with an
 // idempotency key cannot: whether it counts would depend on typed outcomes.
-func orderable[S any](r *request[S]) bool {
+func orderable(r *request) bool {
 	w := &r.Work
 	return w.call != nil && !w.exact && w.rehearsals < maxRehearsals && (w.origin == nil || w.origin.key == "")
 }
 
-func needsCondition[S any](r *request[S]) bool { return mayWrite(r) && !orderable(r) }
+func needsCondition(r *request) bool { return mayWrite(r) && !orderable(r) }
 
 // mayOrder reports whether the handle is fit to send ordered records. One that has ever
 // diverged is not: another process may report its calls first, and its version must win.
-func (d *driver[S]) mayOrder() bool {
+func (d *driver) mayOrder() bool {
 	return d.Replica.Level() && d.Replica.Divergences() == 0 && !d.Replica.Verdict().MustRecord &&
 		!d.compactor.OwesBeforeWriting() && d.refusesWrites(nil) == nil
 }
@@ -34,7 +34,7 @@ var errResultsGone = errors.New("the call is in the log, but its results were co
 // serveOrdered tries mutator calls on the rehearsal copy, appends those that succeed
 // wherever the log then ends, and gives each the result of its run at that place. A
 // call that fails in the rehearsal is not logged, and runs exactly in a later round.
-func (d *driver[S]) serveOrdered() session.Result {
+func (d *driver) serveOrdered() session.Result {
 	draft, start := &d.Replica.Draft, d.beginDraft(true)
 	for _, r := range d.callers.batch {
 		if !r.Open() || !orderable(r) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -60,10 +61,10 @@ func WithIdempotencyKey(ctx context.Context, key string) context.Context {
 }
 
 // fingerprint returns a digest of what some work will apply, or 0 if that is not known.
-func (w *work[S]) fingerprint() uint64 {
+func (w *work) fingerprint() uint64 {
 	updates := w.updates
 	if w.call != nil {
-		updates = []Update[S]{w.call.update()}
+		updates = []replica.Update{w.call.update()}
 	} else if updates == nil {
 		return 0
 	}
@@ -82,7 +83,7 @@ func (w *work[S]) fingerprint() uint64 {
 }
 
 // once runs some work on the draft, unless it has been done under its idempotency key.
-func (d *driver[S]) once(w *work[S], run func() error) error {
+func (d *driver) once(w *work, run func() error) error {
 	if w.origin == nil || w.origin.key == "" {
 		return run()
 	}
@@ -104,7 +105,7 @@ func (d *driver[S]) once(w *work[S], run func() error) error {
 
 // checkKey returns the entry for work with a new idempotency key. If the key is not
 // new, or cannot be remembered, it returns the work's result.
-func (d *driver[S]) checkKey(w *work[S]) (_ journal.Key, fresh bool, _ error) {
+func (d *driver) checkKey(w *work) (_ journal.Key, fresh bool, _ error) {
 	if d.Cursor.Format < 2 {
 		return journal.Key{}, false, needsFormat2("runtime.WithIdempotencyKey")
 	}

@@ -6,34 +6,57 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
-// newProgram makes generated code ready for the runtime's parts, which do not know
-// this package's types. initial gives the state's local fields.
-func newProgram[S any](s *Schema[S], initial *S) (*replica.Program[S], error) {
-	args := make([]*schema.Type, len(s.TypeArgs))
-	for i, arg := range s.TypeArgs {
-		var err error
-		if args[i], err = arg.Shape(); err != nil {
-			return nil, err
+// A program is a [Schema] without its type.
+type program struct {
+	replica.Program
+
+	format   int
+	upgrade  bool
+	methods  []Method
+	previous *migration // may be nil
+	makeMaps func(state typed.State)
+	// owns reports whether u is an update of this state.
+	owns func(u replica.Update) bool
+}
+
+func (s *Schema[S]) codec() *typed.Codec[S] {
+	return &typed.Codec[S]{Encode: s.Encode, Decode: s.Decode, Clone: s.Clone}
+}
+
+// newProgram makes generated code ready for the runtime's parts. initial gives the
+// state's local fields.
+func newProgram[S any](s *Schema[S], initial *S) (*program, error) {
+	desc, err := parseDescription(s.Description, s.TypeArgs)
+	if err != nil {
+		return nil, err
+	}
+	p := &program{format: s.Format, upgrade: s.Upgrade, methods: s.Methods}
+	p.Program = replica.Program{
+		Schema: journal.NewSchema(desc), Mutators: make(map[string]*replica.Mutator, len(s.Mutators)),
+		Zero: s.codec().Wrap(*new(S)), Rebuild: typed.Func(s.Rebuild), Unlock: typed.Func(s.Unlock),
+		Apply: func(u replica.Update, state typed.State, at replica.Stamp) error {
+			return u.(Update[S]).ApplyTo(typed.Unwrap[S](state), Stamp(at))
+		},
+	}
+	p.makeMaps = func(state typed.State) {
+		if s.MakeMaps != nil {
+			s.MakeMaps(typed.Unwrap[S](state))
 		}
 	}
-	desc, err := schema.Parse(s.Description, args...)
-	if err != nil {
-		return nil, fmt.Errorf("the generated code is damaged; run go generate: %w", err)
-	}
-
-	p := &replica.Program[S]{
-		Schema: journal.NewSchema(desc), Mutators: make(map[string]*replica.Mutator[S], len(s.Mutators)),
-		Encode: s.Encode, Decode: s.Decode, Clone: s.Clone, Rebuild: s.Rebuild, Unlock: s.Unlock,
-		Apply: func(u replica.Update, state *S, at replica.Stamp) error {
-			return u.(Update[S]).ApplyTo(state, Stamp(at))
-		},
+	p.owns = func(u replica.Update) bool {
+		_, ok := u.(Update[S])
+		return ok
 	}
 	if s.SetLocal != nil {
 		locals := wire.Locals(initial) // Keeping initial would keep all that it holds.
-		p.SetLocal = func(state *S) { s.SetLocal(state, locals) }
+		p.SetLocal = func(state typed.State) { s.SetLocal(typed.Unwrap[S](state), locals) }
+	}
+	if s.Previous != nil {
+		p.previous = s.Previous.into(s.codec())
 	}
 	for i := range s.Mutators {
 		p.Mutators[s.Mutators[i].ID] = adaptMutator(&s.Mutators[i])
@@ -41,37 +64,67 @@ func newProgram[S any](s *Schema[S], initial *S) (*replica.Program[S], error) {
 	return p, nil
 }
 
-func adaptMutator[S any](m *Mutator[S]) *replica.Mutator[S] {
-	adapted := &replica.Mutator[S]{
+func parseDescription(description string, typeArgs []wire.TypeArg) (*schema.State, error) {
+	args := make([]*schema.Type, len(typeArgs))
+	for i, arg := range typeArgs {
+		var err error
+		if args[i], err = arg.Shape(); err != nil {
+			return nil, err
+		}
+	}
+	desc, err := schema.Parse(description, args...)
+	if err != nil {
+		return nil, fmt.Errorf("the generated code is damaged; run go generate: %w", err)
+	}
+	return desc, nil
+}
+
+func adaptMutator[S any](m *Mutator[S]) *replica.Mutator {
+	adapted := &replica.Mutator{
 		ID: m.ID, Plain: m.Plain, FailsClean: m.FailsClean,
 		Decode: func(d *wire.Decoder) replica.Update { return m.Decode(d) },
 	}
 	if m.Restore != nil {
-		adapted.Restore = func(c *wire.Cloner, u replica.Update, dst, src *S) { m.Restore(c, u.(Update[S]), dst, src) }
+		adapted.Restore = func(c *wire.Cloner, u replica.Update, dst, src typed.State) {
+			m.Restore(c, u.(Update[S]), typed.Unwrap[S](dst), typed.Unwrap[S](src))
+		}
 	}
 	if m.Capture != nil {
-		adapted.Capture = func(u replica.Update, state *S) func(*wire.Cloner, *S, *S) { return m.Capture(u.(Update[S]), state) }
+		adapted.Capture = func(u replica.Update, state typed.State) func(*wire.Cloner, typed.State, typed.State) {
+			restore := m.Capture(u.(Update[S]), typed.Unwrap[S](state))
+			return func(c *wire.Cloner, dst, src typed.State) { restore(c, typed.Unwrap[S](dst), typed.Unwrap[S](src)) }
+		}
 	}
 	if m.Settle != nil {
-		adapted.Settle = func(u replica.Update, state *S) func() error { return m.Settle(u.(Update[S]), state) }
+		adapted.Settle = func(u replica.Update, state typed.State) func() error {
+			return m.Settle(u.(Update[S]), typed.Unwrap[S](state))
+		}
 	}
 	return adapted
 }
 
+// complete gives a state its local and derived fields.
+func (p *program) complete(state typed.State) {
+	if p.SetLocal != nil {
+		p.SetLocal(state)
+	}
+	if p.Rebuild != nil {
+		p.Rebuild(state)
+	}
+}
+
 // encodeOrigin encodes the first snapshot of this version of a state.
-func encodeOrigin[S any](s *Schema[S], p *replica.Program[S], head *journal.Snapshot, state S) ([]byte, error) {
-	if err := checkFormat(p, head.Format); err != nil {
+func (p *program) encodeOrigin(head *journal.Snapshot, state typed.State) ([]byte, error) {
+	if err := checkFormat(&p.Program, head.Format); err != nil {
 		return nil, err
 	}
-	if s.MakeMaps != nil {
-		s.MakeMaps(&state)
-	}
+	p.makeMaps(state)
 	head.Catalog = journal.Catalog{p.Schema}
-	return p.StoreChecked(head, &state)
+	return p.StoreChecked(head, state)
 }
 
 // checkFormat returns an error unless a log of that format can describe the state.
-func checkFormat[S any](p *replica.Program[S], format int) error {
+func checkFormat(p *replica.Program, format int) error {
 	if p.Schema.State.Format() > format {
 		return needsFormat2("storing an interface")
 	}

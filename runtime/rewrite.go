@@ -7,21 +7,16 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/commit"
 	"github.com/syncgen/syncgen/runtime/internal/session"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
-// Rewrite has fn change a copy of the whole state, of any size, and logs the result
-// as one revision. It serves a restore, a backfill or a repair, while programs run.
-//
-// fn is called as a transaction's function is: perhaps more than once, and if it
-// returns an error nothing changes. It is never replayed, so it need not be
-// deterministic. Watchers get the whole state. Rewrite needs format 2.
-func (s *Synchronizer[S]) Rewrite(ctx context.Context, fn func(state *S) error) error {
+func (s *core) Rewrite(ctx context.Context, fn func(state typed.State) error) error {
 	// fn's own error goes to the caller as it is, so it does not pass through the queue.
 	var refusal error
-	err := s.write(ctx, "Rewrite", work[S]{task: func(r *request[S]) session.Result {
-		return s.driver.rewrite(r, func(state *S) (keep bool) {
-			if refusal = fn(state); refusal == nil && s.schema.MakeMaps != nil {
-				s.schema.MakeMaps(state)
+	err := s.write(ctx, "Rewrite", work{task: func(r *request) session.Result {
+		return s.driver.rewrite(r, func(state typed.State) (keep bool) {
+			if refusal = fn(state); refusal == nil {
+				s.program.makeMaps(state)
 			}
 			return refusal == nil
 		})
@@ -33,7 +28,7 @@ func (s *Synchronizer[S]) Rewrite(ctx context.Context, fn func(state *S) error) 
 }
 
 // rewrite makes one attempt at a rewrite, which is an origin that takes a revision.
-func (d *driver[S]) rewrite(r *request[S], change func(*S) (keep bool)) session.Result {
+func (d *driver) rewrite(r *request, change func(typed.State) (keep bool)) session.Result {
 	w := &r.Work
 	if !w.confirmed {
 		if err := d.Confirm(); err != nil {
@@ -67,8 +62,8 @@ func (d *driver[S]) rewrite(r *request[S], change func(*S) (keep bool)) session.
 		return session.Result{Err: err}
 	}
 
-	alone := []*request[S]{r}
-	done := d.CommitOrigin(encoded, attempt, commit.Proposal{Start: start, Rewrite: true}, &callers[S]{batch: alone, writers: alone})
+	alone := []*request{r}
+	done := d.CommitOrigin(encoded, attempt, commit.Proposal{Start: start, Rewrite: true}, &callers{batch: alone, writers: alone})
 	switch done.Outcome {
 	case commit.Appended, commit.Counted:
 		if base := d.Cursor.Base; base.Attempt == attempt && !isNever(d.opts.policy) {
@@ -82,7 +77,7 @@ func (d *driver[S]) rewrite(r *request[S], change func(*S) (keep bool)) session.
 	}
 }
 
-func (d *driver[S]) prepareToRewrite(w *work[S]) (ready bool, _ session.Result) {
+func (d *driver) prepareToRewrite(w *work) (ready bool, _ session.Result) {
 	err := d.refusesWrites(w.origin)
 	if err == nil && d.Cursor.Format < 2 {
 		err = needsFormat2("Rewrite")
@@ -100,7 +95,7 @@ func (d *driver[S]) prepareToRewrite(w *work[S]) (ready bool, _ session.Result) 
 }
 
 // changeCopy returns a changed copy of the committed state, or nil if there is to be none.
-func (d *driver[S]) changeCopy(r *request[S], change func(*S) (keep bool)) (state *S, err error) {
+func (d *driver) changeCopy(r *request, change func(typed.State) (keep bool)) (state typed.State, err error) {
 	committed, _ := d.Replica.Committed()
 	if state, err = d.Program.Mirror(committed); err != nil || !r.Enter() {
 		return nil, err

@@ -57,8 +57,7 @@ func (s *status) get() report {
 	return s.report
 }
 
-// Stats returns the handle's current figures.
-func (s *Synchronizer[S]) Stats() Stats {
+func (s *core) Stats() Stats {
 	stats := s.status.get().stats
 	if stats.CompactionBlocked == nil {
 		stats.CompactionBlocked = s.driver.compactor.Failure()
@@ -68,7 +67,7 @@ func (s *Synchronizer[S]) Stats() Stats {
 }
 
 // report publishes the driver's figures.
-func (d *driver[S]) report() {
+func (d *driver) report() {
 	stall := d.Replica.Stall()
 	if stall != nil && !d.stalled && d.opened.Load() {
 		d.Config.Logger.Warn("syncgen: the local copy cannot follow the log", "error", stall)

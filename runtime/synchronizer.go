@@ -2,218 +2,169 @@ package runtime
 
 import (
 	"context"
-	"errors"
-	"sync"
+	"iter"
 	"time"
 
-	"github.com/syncgen/syncgen/internal/journal"
-	"github.com/syncgen/syncgen/internal/retry"
-	"github.com/syncgen/syncgen/runtime/internal/compact"
-	"github.com/syncgen/syncgen/runtime/internal/feed"
-	"github.com/syncgen/syncgen/runtime/internal/queue"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
-	"github.com/syncgen/syncgen/runtime/internal/session"
-	"github.com/syncgen/syncgen/runtime/wire"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
+	"github.com/syncgen/syncgen/runtime/segment"
 )
 
 // A Synchronizer is one process's handle on a shared state of type S. It is safe
 // for concurrent use, and calls made at the same time share a record, so use one
 // handle for each state.
 type Synchronizer[S any] struct {
-	name    string
-	schema  *Schema[S]
-	program *replica.Program[S]
-	// log is for I/O under a caller's own context, beside the driver's.
-	log *retry.Watched
-
-	view   *replica.View[S]
-	health *session.Health
-	status status
-	hub    feed.Hub
-
-	queue *queue.Queue[work[S]]
-	// driver is for tasks in the queue. Others use only its fields that are marked so.
-	driver driver[S]
-
-	background sync.WaitGroup
-	closeOnce  sync.Once
+	core   *core
+	schema *Schema[S]
 }
 
-// newSynchronizer replays an image, which was loaded after start, under ctx.
-func newSynchronizer[S any](ctx context.Context, o *opening[S], img *journal.Image, start time.Time) (*Synchronizer[S], error) {
-	s := &Synchronizer[S]{name: o.name, schema: o.schema, program: o.program, log: retry.Watch(o.seg, nil)}
-	d := &s.driver
-	d.name, d.opts, d.status, d.hub = o.name, o.opts, &s.status, &s.hub
-	d.Session = session.New(ctx, o.seg, o.program, session.Config{
-		ReadOnly: o.opts.readOnly, Reinterpret: o.opts.reinterpret, Logger: o.opts.logger,
-		Awaited: func() bool { return s.queue.Awaited() }, Publish: s.hub.Publish,
-	})
-	s.view, s.health, s.queue = d.Replica.View, d.Health, queue.New[work[S]](d, d.Instant)
-	s.hub.Init(s.health.Life, source[S]{s}, s.background.Go)
-	if err := d.Adopt(img, start); err != nil {
-		return nil, err
+// Open is for generated code. It returns a handle on the named state, caught up
+// with the log. If there is no such state it stores initial, unless another
+// opener's comes first. ctx covers the opening only.
+func Open[S any](ctx context.Context, store segment.Store, name string, schema *Schema[S], initial S, opts ...Option) (*Synchronizer[S], error) {
+	p, err := newProgram(schema, &initial)
+	if err != nil {
+		return nil, named(name, err)
 	}
-
-	d.Ctx, d.housekeep = s.health.Life, s.housekeep
-	policy := o.opts.policy
-	d.compactor = compact.New(d.Session, compact.Config{
-		Due: func(l compact.Log) bool { return policy.Due(Log(l)) }, Never: isNever(policy),
-		Do: s.housekeep, Go: s.background.Go,
-	})
-	d.report()
-	return s, nil
-}
-
-// submit has the driver do some work, and waits for the result or for ctx.
-func (s *Synchronizer[S]) submit(ctx context.Context, w work[S], housekeeping bool) error {
-	reply := s.queue.Submit(ctx, w, housekeeping)
-	switch {
-	case reply.Err == nil:
-		return nil
-	case reply.Err == queue.ErrClosed && s.health.Life.Err() != nil: //nolint:errorlint // a mutator's own error may wrap anything
-		return s.failure()
-	case reply.Err == queue.ErrClosed: //nolint:errorlint // likewise
-		return named(s.name, errHandleClosed)
-	case !reply.Left:
-		return reply.Err
+	c, err := open(ctx, store, name, p, schema.codec().Wrap(initial), opts)
+	if err != nil {
+		return nil, named(name, unnamed(err))
 	}
-	trouble := s.health.Trouble()
-	switch err := retry.Explain(reply.Err, trouble); {
-	case reply.Sent:
-		return named(s.name, outcomeUnknown(err))
-	case trouble != nil:
-		return named(s.name, err)
-	default:
-		return err
-	}
-}
-
-// write is submit for a caller's work that may write.
-func (s *Synchronizer[S]) write(ctx context.Context, method string, w work[S]) (err error) {
-	if m := s.driver.monitor.Load(); m != nil && m.Call != nil {
-		defer func(start time.Time) { m.Call(ctx, method, time.Since(start), err) }(time.Now())
-	}
-	w.origin = originOf(ctx)
-	if err = s.submit(ctx, w, false); err == nil {
-		s.driver.compactor.AwaitOverdue(ctx)
-	}
-	return err
-}
-
-// run has the driver run a task for a caller, again and again until its result is final.
-func (s *Synchronizer[S]) run(ctx context.Context, task func() session.Result) error {
-	return s.submit(ctx, work[S]{task: func(*request[S]) session.Result { return task() }}, false)
-}
-
-// housekeep has the driver run a task for one of the handle's own goroutines, which
-// stop with it. The task is run again while it fails as a store can.
-func (s *Synchronizer[S]) housekeep(task func() error) error {
-	w := work[S]{task: func(*request[S]) session.Result { return session.FromStore(task()) }}
-	return unnamed(s.submit(context.Background(), w, true))
+	return &Synchronizer[S]{c, schema}, nil
 }
 
 // State returns a deep copy of the local state. Commits wait for it, and reads do not.
 //
 // A state must be a tree. If a mutator has tied it into a cycle, State panics
 // with an error that names the path.
-func (s *Synchronizer[S]) State() S {
-	state, _, err := s.view.Copy()
-	if err = s.driver.excuse(err); err != nil {
-		panic(err)
-	}
-	return *state
-}
-
-// excuse returns the error of a copy that was made for the caller. A pointer held in two
-// places spoils snapshots but not such a copy, so it is reported where compaction is.
-// Any goroutine may call it.
-func (d *driver[S]) excuse(err error) error {
-	if errors.Is(err, wire.ErrShared) {
-		d.compactor.NoteFailure(err)
-		return nil
-	}
-	return named(d.name, err)
-}
+func (s *Synchronizer[S]) State() S { return *typed.Unwrap[S](s.core.State()) }
 
 // View calls fn on the local state without copying it. fn must not change the
 // state or keep any of it, and should be quick: commits wait for it.
-func (s *Synchronizer[S]) View(fn func(state *S)) { s.view.Read(fn) }
+func (s *Synchronizer[S]) View(fn func(state *S)) {
+	s.core.view.Read(func(state typed.State) { fn(typed.Unwrap[S](state)) })
+}
 
 // Revision returns the number of updates in the local state since the initial one.
-func (s *Synchronizer[S]) Revision() uint64 { return s.view.Revision() }
+func (s *Synchronizer[S]) Revision() uint64 { return s.core.Revision() }
 
 // Refresh brings the local state up to the log's tail as of the call.
-func (s *Synchronizer[S]) Refresh(ctx context.Context) error { return s.submit(ctx, work[S]{}, false) }
+func (s *Synchronizer[S]) Refresh(ctx context.Context) error { return s.core.Refresh(ctx) }
 
 // Apply commits ready-made updates as one: all of them or, if one fails, none.
 func (s *Synchronizer[S]) Apply(ctx context.Context, updates ...Update[S]) error {
-	return s.write(ctx, "Apply", work[S]{
-		updates: append([]Update[S]{}, updates...),
-		tx: func(tx *Tx[S]) error {
-			for _, u := range updates {
-				if err := tx.apply(u); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
-	})
+	all := make([]replica.Update, len(updates))
+	for i, u := range updates {
+		all[i] = u
+	}
+	return s.core.Apply(ctx, all)
 }
+
+// Rewrite has fn change a copy of the whole state, of any size, and logs the result
+// as one revision. It serves a restore, a backfill or a repair, while programs run.
+//
+// fn is called as a transaction's function is: perhaps more than once, and if it
+// returns an error nothing changes. It is never replayed, so it need not be
+// deterministic. Watchers get the whole state. Rewrite needs format 2.
+func (s *Synchronizer[S]) Rewrite(ctx context.Context, fn func(state *S) error) error {
+	return s.core.Rewrite(ctx, func(state typed.State) error { return fn(typed.Unwrap[S](state)) })
+}
+
+// Watch yields the whole local state, then each update in order, and follows the
+// log meanwhile. It blocks no writer: a consumer that falls behind, or whose
+// updates were compacted away before the handle read them, gets the whole state
+// again. For every update without a gap, use [Synchronizer.Changes].
+//
+// The sequence ends with an error: that of ctx, or the one that stops the handle
+// following. It rides out a store that is down.
+func (s *Synchronizer[S]) Watch(ctx context.Context) iter.Seq2[Change[S], error] {
+	return typedChanges[S](s.core.Watch(ctx))
+}
+
+// Changes yields every update after a revision, in order and with no gap, and then
+// follows the log. A [Synchronizer.Rewrite] comes as the whole state. A consumer that is
+// behind reads from the log, in bounded memory, and blocks nobody.
+//
+// The sequence ends with an error. That is [ErrCompacted] if the log no longer has the
+// next update; see [Retain]. It also ends at an update that this binary cannot decode,
+// and as that of [Synchronizer.Watch] does.
+func (s *Synchronizer[S]) Changes(ctx context.Context, after uint64) iter.Seq2[Change[S], error] {
+	return typedChanges[S](s.core.Changes(ctx, after))
+}
+
+// WaitUntil blocks until the local state satisfies cond, and follows the log
+// meanwhile. It may miss a state that does not last. cond is called as by
+// [Synchronizer.View], and errors are as for [Synchronizer.Watch].
+func (s *Synchronizer[S]) WaitUntil(ctx context.Context, cond func(state *S) bool) error {
+	return s.core.WaitUntil(ctx, func(state typed.State) bool { return cond(typed.Unwrap[S](state)) })
+}
+
+// WaitRevision blocks until the local state has reached a revision, such as one that
+// another process has written. If it is there already, that costs nothing. Errors are
+// as for [Synchronizer.Watch].
+func (s *Synchronizer[S]) WaitRevision(ctx context.Context, revision uint64) error {
+	return s.core.WaitRevision(ctx, revision)
+}
+
+// StateAt returns the state as it was at a revision, by replaying the log. If that is
+// too long ago, the error is [ErrCompacted]; see [Retain]. It is [ErrIncompatible]
+// before a migration, and [ErrDiverged] if this binary cannot be shown to replay the
+// calls as they ran.
+func (s *Synchronizer[S]) StateAt(ctx context.Context, revision uint64) (S, error) {
+	state, err := s.core.StateAt(ctx, revision)
+	if err != nil {
+		return *new(S), err
+	}
+	return *typed.Unwrap[S](state), nil
+}
+
+// RevisionAt returns the revision that the state had at a time: the one before the first
+// update whose [Stamp] is later. It is 0 before the state was created. If the time is
+// too long ago, the error is [ErrCompacted]; see [Retain].
+func (s *Synchronizer[S]) RevisionAt(ctx context.Context, t time.Time) (uint64, error) {
+	return s.core.RevisionAt(ctx, t)
+}
+
+// Compact writes a snapshot of the state as of the call, or later, and drops the
+// records that it covers, as far as [Retain] allows. Reads and writes go on
+// meanwhile. If ctx ends first, the compaction continues in the background.
+func (s *Synchronizer[S]) Compact(ctx context.Context) error { return s.core.Compact(ctx) }
+
+// Stats returns the handle's current figures.
+func (s *Synchronizer[S]) Stats() Stats { return s.core.Stats() }
 
 // Err says why the handle has stopped or is not keeping up, and is nil if all is
 // well. [ErrClosed], [ErrNotFound] and [ErrCorrupt] are final. An error from the
 // store lasts until the store answers again.
-func (s *Synchronizer[S]) Err() error {
-	if err := s.failure(); err != nil {
-		return err
-	}
-	return named(s.name, s.health.Trouble())
-}
-
-// failure returns the error that ends a watch.
-func (s *Synchronizer[S]) failure() error {
-	if s.health.Life.Err() != nil {
-		return named(s.name, context.Cause(s.health.Life))
-	}
-	return named(s.name, s.status.get().stall)
-}
+func (s *Synchronizer[S]) Err() error { return s.core.Err() }
 
 // Close stops the handle, once it has finished a compaction that it began. Calls
 // under way fail, reads go on serving the last state, and the store stays open.
-func (s *Synchronizer[S]) Close() (err error) {
-	s.closeOnce.Do(func() {
-		s.halt()
-		err = named(s.name, s.log.Close())
-		if m := s.driver.monitor.Load(); m != nil && m.Close != nil {
-			m.Close()
-		}
-	})
-	return err
+func (s *Synchronizer[S]) Close() error { return s.core.Close() }
+
+// A Change is one step in a state's history: either the whole State, or one
+// Update. Both belong to the receiver.
+type Change[S any] struct {
+	// Revision is the state's revision after the change.
+	Revision uint64
+	// State, if not nil, replaces all that came before.
+	State *S
+	// Update is a value of one of the generated update types.
+	Update Update[S]
+	// Time is the one in the update's [Stamp], and Actor the one given to [WithActor].
+	// With a State they are set only by [Synchronizer.Changes], to the rewrite's.
+	Time  time.Time
+	Actor string
 }
 
-// partingTime bounds what a closing handle writes for the sake of the others.
-const partingTime = 3 * time.Second
-
-// halt is Close, but leaves the segment open.
-func (s *Synchronizer[S]) halt() {
-	d := &s.driver
-	s.queue.Close()
-	s.hub.Close()
-	answering := d.compactor.Finish()
-	s.health.Stop(errHandleClosed)
-	s.queue.Stop()
-	s.background.Wait()
-
-	if d.receipt != nil {
-		d.receipt.Stop()
+func typedChanges[S any](changes iter.Seq2[change, error]) iter.Seq2[Change[S], error] {
+	return func(yield func(Change[S], error) bool) {
+		changes(func(c change, err error) bool {
+			next := Change[S]{Revision: c.Revision, Time: c.Time, Actor: c.Actor}
+			if next.Update, _ = c.Update.(Update[S]); c.State != nil {
+				next.State = typed.Unwrap[S](c.State)
+			}
+			return yield(next, err)
+		})
 	}
-	if answering {
-		ctx, cancel := context.WithTimeout(context.Background(), partingTime)
-		defer cancel()
-		d.Part(ctx)
-		if _, isDefault := d.opts.policy.(proportional); isDefault && s.health.Trouble() == nil {
-			d.compactor.LeaveSpare()
-		}
-	}
-	d.Replica.Rest()
 }

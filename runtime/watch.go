@@ -9,47 +9,35 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/feed"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
-// A Change is one step in a state's history: either the whole State, or one
-// Update. Both belong to the receiver.
-type Change[S any] struct {
-	// Revision is the state's revision after the change.
+// A change is a [Change] without its type.
+type change struct {
 	Revision uint64
-	// State, if not nil, replaces all that came before.
-	State *S
-	// Update is a value of one of the generated update types.
-	Update Update[S]
-	// Time is the one in the update's [Stamp], and Actor the one given to [WithActor].
-	// With a State they are set only by [Synchronizer.Changes], to the rewrite's.
-	Time  time.Time
-	Actor string
+	State    typed.State
+	Update   replica.Update
+	Time     time.Time
+	Actor    string
 }
 
-func changeOf[S any](b *journal.Batch, call journal.Call, u replica.Update) Change[S] {
-	return Change[S]{Revision: call.Revision, Update: u.(Update[S]), Time: b.When(), Actor: string(call.Actor)}
+func changeOf(b *journal.Batch, call journal.Call, u replica.Update) change {
+	return change{Revision: call.Revision, Update: u, Time: b.When(), Actor: string(call.Actor)}
 }
 
-// Watch yields the whole local state, then each update in order, and follows the
-// log meanwhile. It blocks no writer: a consumer that falls behind, or whose
-// updates were compacted away before the handle read them, gets the whole state
-// again. For every update without a gap, use [Synchronizer.Changes].
-//
-// The sequence ends with an error: that of ctx, or the one that stops the handle
-// following. It rides out a store that is down.
-func (s *Synchronizer[S]) Watch(ctx context.Context) iter.Seq2[Change[S], error] {
-	return func(yield func(Change[S], error) bool) {
+func (s *core) Watch(ctx context.Context) iter.Seq2[change, error] {
+	return func(yield func(change, error) bool) {
 		w := s.watch(ctx, true)
 		defer w.Stop()
-		if err := s.feed(ctx, w, func(c Change[S]) bool { return yield(c, nil) }); err != nil {
-			yield(Change[S]{}, err)
+		if err := s.feed(ctx, w, func(c change) bool { return yield(c, nil) }); err != nil {
+			yield(change{}, err)
 		}
 	}
 }
 
 // feed passes changes to yield until that declines one, or there is an error.
-func (s *Synchronizer[S]) feed(ctx context.Context, w *feed.Watcher, yield func(Change[S]) bool) error {
-	decoder := replica.NewDecoder(s.program, nil)
+func (s *core) feed(ctx context.Context, w *feed.Watcher, yield func(change) bool) error {
+	decoder := replica.NewDecoder(&s.program.Program, nil)
 	var revision uint64
 	for first := true; ctx.Err() == nil; first = false {
 		failure := s.failure()
@@ -64,7 +52,7 @@ func (s *Synchronizer[S]) feed(ctx context.Context, w *feed.Watcher, yield func(
 				if gap = u == nil || err != nil; gap {
 					break
 				}
-				if revision = call.Revision; !yield(changeOf[S](batches[i], call, u)) {
+				if revision = call.Revision; !yield(changeOf(batches[i], call, u)) {
 					return nil
 				}
 			}
@@ -74,7 +62,7 @@ func (s *Synchronizer[S]) feed(ctx context.Context, w *feed.Watcher, yield func(
 			if err != nil {
 				return err
 			}
-			if revision = at; !yield(Change[S]{Revision: at, State: state}) {
+			if revision = at; !yield(change{Revision: at, State: state}) {
 				return nil
 			}
 		}
@@ -88,10 +76,10 @@ func (s *Synchronizer[S]) feed(ctx context.Context, w *feed.Watcher, yield func(
 
 // wholeState returns a copy of the state that is at least as new as the local one.
 // Commits would wait for a copy of that, so a large state is built from the log instead.
-func (s *Synchronizer[S]) wholeState(ctx context.Context) (*S, uint64, error) {
+func (s *core) wholeState(ctx context.Context) (typed.State, uint64, error) {
 	if s.Err() == nil && !s.view.Small() {
 		if img, err := journal.Load(ctx, s.log); err == nil && img.Snapshot != nil {
-			state, revision, err := replica.Replay(s.program, img, math.MaxUint64, s.replayConfig(ctx, false))
+			state, revision, err := replica.Replay(&s.program.Program, img, math.MaxUint64, s.replayConfig(ctx, false))
 			if err == nil && s.WaitRevision(ctx, revision) == nil {
 				return state, revision, nil
 			}
@@ -104,31 +92,25 @@ func (s *Synchronizer[S]) wholeState(ctx context.Context) (*S, uint64, error) {
 	return state, revision, s.driver.excuse(err)
 }
 
-func (s *Synchronizer[S]) replayConfig(ctx context.Context, strict bool) replica.Config {
+func (s *core) replayConfig(ctx context.Context, strict bool) replica.Config {
 	return replica.Config{Strict: strict, MaxRecord: s.log.MaxRecordSize(), Interrupt: ctx.Err}
 }
 
-// WaitUntil blocks until the local state satisfies cond, and follows the log
-// meanwhile. It may miss a state that does not last. cond is called as by
-// [Synchronizer.View], and errors are as for [Synchronizer.Watch].
-func (s *Synchronizer[S]) WaitUntil(ctx context.Context, cond func(state *S) bool) error {
+func (s *core) WaitUntil(ctx context.Context, cond func(state typed.State) bool) error {
 	return s.wait(ctx, func() (holds bool) {
-		s.View(func(state *S) { holds = cond(state) })
+		s.view.Read(func(state typed.State) { holds = cond(state) })
 		return holds
 	})
 }
 
-// WaitRevision blocks until the local state has reached a revision, such as one that
-// another process has written. If it is there already, that costs nothing. Errors are
-// as for [Synchronizer.Watch].
-func (s *Synchronizer[S]) WaitRevision(ctx context.Context, revision uint64) error {
+func (s *core) WaitRevision(ctx context.Context, revision uint64) error {
 	if s.Revision() >= revision {
 		return nil
 	}
 	return s.wait(ctx, func() bool { return s.Revision() >= revision })
 }
 
-func (s *Synchronizer[S]) wait(ctx context.Context, holds func() bool) error {
+func (s *core) wait(ctx context.Context, holds func() bool) error {
 	w := s.watch(ctx, false)
 	defer w.Stop()
 	for {
@@ -144,7 +126,7 @@ func (s *Synchronizer[S]) wait(ctx context.Context, holds func() bool) error {
 	}
 }
 
-func (s *Synchronizer[S]) watch(ctx context.Context, wantsBatches bool) *feed.Watcher {
+func (s *core) watch(ctx context.Context, wantsBatches bool) *feed.Watcher {
 	if s.status.get().stall != nil {
 		_ = s.Refresh(ctx) // A snapshot may have come since. If not, the watch reports the stall.
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/digest"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
 // A snapshot up to this size is audited before the read that found it returns. A
@@ -20,11 +21,11 @@ const (
 // audit compares the committed copy with what another process's snapshot leads to.
 // This finds what digests are too cheap to. If they differ the snapshot wins: it is
 // what every later opener will see.
-func (c *Compactor[S]) audit(snapshot *journal.Snapshot) {
+func (c *Compactor) audit(snapshot *journal.Snapshot) {
 	s := c.session
 	state, _ := s.Replica.Committed()
 	position, read, catalog := s.Cursor.Position, s.Cursor.Read, s.Cursor.Catalog
-	compare := func(ctx context.Context, state *S) digest.Likeness {
+	compare := func(ctx context.Context, state typed.State) digest.Likeness {
 		img := journal.NewImage(snapshot)
 		err := img.Extend(ctx, s.Log, position)
 		if err == nil && len(img.Cursor.Pending) > 0 {
@@ -60,7 +61,7 @@ func (c *Compactor[S]) audit(snapshot *journal.Snapshot) {
 	})
 }
 
-func (c *Compactor[S]) compare(state *S, img *journal.Image) digest.Likeness {
+func (c *Compactor) compare(state typed.State, img *journal.Image) digest.Likeness {
 	s := c.session
 	expected, _, err := replica.Replay(s.Program, img, math.MaxUint64, replica.Config{Reinterpret: s.Config.Reinterpret, MaxRecord: s.Log.MaxRecordSize()})
 	if err != nil {
@@ -69,7 +70,7 @@ func (c *Compactor[S]) compare(state *S, img *journal.Image) digest.Likeness {
 	return replica.Compare(s.Program, state, expected)
 }
 
-func (c *Compactor[S]) conclude(snapshot *journal.Snapshot, likeness digest.Likeness) {
+func (c *Compactor) conclude(snapshot *journal.Snapshot, likeness digest.Likeness) {
 	switch likeness {
 	case digest.Different:
 		c.session.Config.Logger.Error("syncgen: the local copy has diverged from a snapshot and is replaced by it; "+

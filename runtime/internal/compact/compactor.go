@@ -41,11 +41,11 @@ type Config struct {
 
 // A Compactor is one handle's part in compaction. Its methods are the driver's, unless
 // they say otherwise.
-type Compactor[S any] struct {
+type Compactor struct {
 	// Finished counts the compactions that have succeeded.
 	Finished uint64
 
-	session *session.Session[S]
+	session *session.Session
 	config  Config
 	count   func(id string) uint64
 
@@ -78,8 +78,8 @@ const (
 )
 
 // New returns the compactor of a session that has adopted a log.
-func New[S any](s *session.Session[S], config Config) *Compactor[S] {
-	c := &Compactor[S]{session: s, config: config}
+func New(s *session.Session, config Config) *Compactor {
+	c := &Compactor{session: s, config: config}
 	c.count = func(id string) uint64 { return s.Cursor.Totals.Calls(id) - s.Cursor.Base.Totals.Calls(id) }
 	// Whoever recorded this schema may have crashed before its snapshot.
 	if own := s.Program.Schema.ID; s.Cursor.Catalog.Find(own) != nil && s.Cursor.Base.Catalog.Find(own) == nil {
@@ -91,7 +91,7 @@ func New[S any](s *session.Session[S], config Config) *Compactor[S] {
 }
 
 // Saw implements [session.Observer].
-func (c *Compactor[S]) Saw(r *journal.Record, s *journal.Snapshot, audit bool) {
+func (c *Compactor) Saw(r *journal.Record, s *journal.Snapshot, audit bool) {
 	switch {
 	case s != nil:
 		c.session.Cursor.Keys.Sweep(time.Now().UnixNano())
@@ -104,12 +104,12 @@ func (c *Compactor[S]) Saw(r *journal.Record, s *journal.Snapshot, audit bool) {
 }
 
 // RivalAtWork reports whether another process seems to be writing a snapshot.
-func (c *Compactor[S]) RivalAtWork(now time.Time) bool {
+func (c *Compactor) RivalAtWork(now time.Time) bool {
 	return c.schedule.resting(now, c.session.Cursor.Base.Size)
 }
 
 // Log measures the log since the newest snapshot.
-func (c *Compactor[S]) Log() Log {
+func (c *Compactor) Log() Log {
 	cursor := &c.session.Cursor
 	return Log{
 		Updates: cursor.Head() - cursor.Base.StateRevision(), Bytes: cursor.Totals.Bytes - cursor.Base.Totals.Bytes,
@@ -118,7 +118,7 @@ func (c *Compactor[S]) Log() Log {
 }
 
 // Obstacle says why this binary cannot write a snapshot, or is nil.
-func (c *Compactor[S]) Obstacle() error {
+func (c *Compactor) Obstacle() error {
 	switch s := c.session; {
 	case s.Replica.Stall() != nil:
 		return s.Replica.Stall()
@@ -130,13 +130,13 @@ func (c *Compactor[S]) Obstacle() error {
 }
 
 // fit reports whether the committed copy is one that others can be given.
-func (c *Compactor[S]) fit() bool {
+func (c *Compactor) fit() bool {
 	s := c.session
 	return c.Obstacle() == nil && !s.Replica.Verdict().MustRecord && s.Replica.Level() && !s.Config.ReadOnly
 }
 
 // able is fit for a compaction that is wanted. It warns once if this binary is too old.
-func (c *Compactor[S]) able() bool {
+func (c *Compactor) able() bool {
 	s := c.session
 	if lossy := s.Replica.Verdict().Lossy; lossy != nil {
 		if c.owed = 0; !c.warned {
@@ -148,20 +148,20 @@ func (c *Compactor[S]) able() bool {
 }
 
 // SchemaRecorded notes that this binary's schema may have been added to the log.
-func (c *Compactor[S]) SchemaRecorded() { c.owed |= beforeWriting }
+func (c *Compactor) SchemaRecorded() { c.owed |= beforeWriting }
 
 // OwesBeforeWriting reports whether a write has to wait for [Compactor.PayBeforeWriting].
-func (c *Compactor[S]) OwesBeforeWriting() bool {
+func (c *Compactor) OwesBeforeWriting() bool {
 	return c.owed&beforeWriting != 0 && c.job.Load() == nil && c.able()
 }
 
 // PayBeforeWriting writes a snapshot, and returns when it is in the log or has failed.
 // The log must have no unreported batch.
-func (c *Compactor[S]) PayBeforeWriting() { <-c.begin(true, true).written }
+func (c *Compactor) PayBeforeWriting() { <-c.begin(true, true).written }
 
 // Committed asks the policy after a record of this handle's. Only writers compact, so
 // a process that just reads needs no right to write.
-func (c *Compactor[S]) Committed(now time.Time) {
+func (c *Compactor) Committed(now time.Time) {
 	first := !c.wrote
 	if c.wrote = true; c.job.Load() != nil {
 		c.missed = true
@@ -182,7 +182,7 @@ func (c *Compactor[S]) Committed(now time.Time) {
 }
 
 // Tend follows every round. It begins a snapshot that is owed or has been asked for.
-func (c *Compactor[S]) Tend(now time.Time) {
+func (c *Compactor) Tend(now time.Time) {
 	s := c.session
 	if s.Cursor.Format > 1 {
 		c.sightings.note(s.Cursor.Read, now)
@@ -202,7 +202,7 @@ func (c *Compactor[S]) Tend(now time.Time) {
 }
 
 // Owes reports whether the committed copy holds what others cannot replay.
-func (c *Compactor[S]) Owes() bool {
+func (c *Compactor) Owes() bool {
 	if c.session.Replica.TakeDebt() {
 		c.owed |= atOnce
 	}
@@ -211,7 +211,7 @@ func (c *Compactor[S]) Owes() bool {
 
 // AwaitOverdue has a caller whose write has succeeded wait for a compaction that must
 // not be left to chance. Any goroutine may call it.
-func (c *Compactor[S]) AwaitOverdue(ctx context.Context) {
+func (c *Compactor) AwaitOverdue(ctx context.Context) {
 	if c.overdue.Load() == nil {
 		return
 	}
@@ -223,7 +223,7 @@ func (c *Compactor[S]) AwaitOverdue(ctx context.Context) {
 	}
 }
 
-func (c *Compactor[S]) due(now time.Time) bool {
+func (c *Compactor) due(now time.Time) bool {
 	s := c.session
 	if !c.ask(1) || c.RivalAtWork(now) || c.schedule.failing(now) {
 		return false
@@ -237,7 +237,7 @@ func (c *Compactor[S]) due(now time.Time) bool {
 
 // ask asks the policy about a share of the log. A panic in it spares the write that
 // has just landed.
-func (c *Compactor[S]) ask(share uint64) bool {
+func (c *Compactor) ask(share uint64) bool {
 	defer func() {
 		if v := recover(); v != nil {
 			c.NoteFailure(fmt.Errorf("the compaction policy failed: %w", &replica.Panic{Value: v, Stack: debug.Stack()}))
@@ -253,7 +253,7 @@ func (c *Compactor[S]) ask(share uint64) bool {
 
 // Begin returns the compaction under way, or a new one. The replica must be level,
 // and have no obstacle.
-func (c *Compactor[S]) Begin() *Job {
+func (c *Compactor) Begin() *Job {
 	if job := c.job.Load(); job != nil {
 		return job
 	}
@@ -261,7 +261,7 @@ func (c *Compactor[S]) Begin() *Job {
 }
 
 // Landmarks returns those for a snapshot of the log as it is now.
-func (c *Compactor[S]) Landmarks(now time.Time) []journal.Landmark {
+func (c *Compactor) Landmarks(now time.Time) []journal.Landmark {
 	s := c.session
 	forgotten := c.sightings.forget(now)
 	for _, l := range s.Cursor.Landmarks() {
@@ -273,14 +273,14 @@ func (c *Compactor[S]) Landmarks(now time.Time) []journal.Landmark {
 }
 
 // begin copies the committed state, and leaves the rest to another goroutine.
-func (c *Compactor[S]) begin(truncate, urgent bool) *Job {
+func (c *Compactor) begin(truncate, urgent bool) *Job {
 	s, now := c.session, time.Now()
 	state, revision := s.Replica.Committed()
 	base := s.Cursor.Base
 	// The cursor's Position, never its Read: parts of this snapshot or of a newer one
 	// may lie between the two.
 	job := &Job{Position: s.Cursor.Position, Truncates: truncate, written: make(chan struct{}), done: make(chan struct{})}
-	w := &snapshotWriter[S]{Compactor: c, job: job, base: base, urgent: urgent, unread: s.Unread > base.Position && !s.Instant}
+	w := &snapshotWriter{Compactor: c, job: job, base: base, urgent: urgent, unread: s.Unread > base.Position && !s.Instant}
 
 	s.Cursor.Keys.Sweep(now.UnixNano())
 	w.head = journal.Snapshot{Header: s.Cursor.CloneHeader(), Time: now.UnixNano(), Landmarks: c.Landmarks(now)}
@@ -311,7 +311,7 @@ func (c *Compactor[S]) begin(truncate, urgent bool) *Job {
 }
 
 // end makes way for the next compaction, and begins it if that is due.
-func (c *Compactor[S]) end(job *Job, err error) {
+func (c *Compactor) end(job *Job, err error) {
 	defer close(job.done)
 	life := c.session.Health.Life
 	if job.Err = err; err != nil && life.Err() != nil {
@@ -338,7 +338,7 @@ func (c *Compactor[S]) end(job *Job, err error) {
 }
 
 // NoteFailure records why the state cannot be compacted, or that it can. Any goroutine may call it.
-func (c *Compactor[S]) NoteFailure(err error) {
+func (c *Compactor) NoteFailure(err error) {
 	c.mu.Lock()
 	was := c.failure
 	c.failure = err
@@ -349,7 +349,7 @@ func (c *Compactor[S]) NoteFailure(err error) {
 }
 
 // Failure returns what NoteFailure has recorded. Any goroutine may call it.
-func (c *Compactor[S]) Failure() error {
+func (c *Compactor) Failure() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.failure
@@ -360,7 +360,7 @@ const closeGrace = 3 * time.Second
 
 // Finish waits for the compaction under way, and any that is owed after it, for as
 // long as the store answers. It reports whether they ended. Any goroutine may call it.
-func (c *Compactor[S]) Finish() bool {
+func (c *Compactor) Finish() bool {
 	life := c.session.Health.Life
 	for job := c.job.Load(); job != nil && life.Err() == nil; job = c.job.Load() {
 		before := job.steps.Load()

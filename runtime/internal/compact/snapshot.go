@@ -12,6 +12,7 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -50,8 +51,8 @@ func (j *Job) await(step func() error) error {
 
 // A snapshotWriter is the goroutine of a job. It reaches the session's cursor and
 // replica only through [Config.Do].
-type snapshotWriter[S any] struct {
-	*Compactor[S]
+type snapshotWriter struct {
+	*Compactor
 	job *Job
 	// urgent says that the driver is waiting for the snapshot to be written, and so
 	// must not be asked for anything until then.
@@ -63,7 +64,7 @@ type snapshotWriter[S any] struct {
 	through segment.Position
 
 	// state is nil if there is nothing to write.
-	state   *S
+	state   typed.State
 	copyErr error
 	// unread says that the snapshot covers records that the handle has not read back.
 	unread bool
@@ -72,7 +73,7 @@ type snapshotWriter[S any] struct {
 	unreported, doubts uint64
 }
 
-func (w *snapshotWriter[S]) run() error {
+func (w *snapshotWriter) run() error {
 	err := w.write()
 	if close(w.job.written); err != nil {
 		return err
@@ -83,7 +84,7 @@ func (w *snapshotWriter[S]) run() error {
 	return w.persist(func(ctx context.Context) error { return w.session.Log.Truncate(ctx, w.through) })
 }
 
-func (w *snapshotWriter[S]) write() error {
+func (w *snapshotWriter) write() error {
 	switch {
 	case w.copyErr != nil:
 		return fmt.Errorf("cannot store the state: %w", w.copyErr)
@@ -125,7 +126,7 @@ func (w *snapshotWriter[S]) write() error {
 	return nil
 }
 
-func (w *snapshotWriter[S]) append(r *journal.Record) error {
+func (w *snapshotWriter) append(r *journal.Record) error {
 	data := r.Encode()
 	return w.persist(func(ctx context.Context) error {
 		_, err := w.session.Log.Append(ctx, segment.Any, data)
@@ -136,7 +137,7 @@ func (w *snapshotWriter[S]) append(r *journal.Record) error {
 // checkChain reads back what the snapshot will cover. A writer does not otherwise
 // read its conditional records, and after a failover they may follow ones that it has
 // never seen, which its snapshot would erase without a trace.
-func (w *snapshotWriter[S]) checkChain() error {
+func (w *snapshotWriter) checkChain() error {
 	if !w.unread {
 		return nil
 	}
@@ -163,7 +164,7 @@ var errContradicted = fmt.Errorf("%w: the log gives a call another outcome than 
 
 // awaitReports makes sure that the log has the outcomes that the snapshot rests on.
 // Otherwise a reader that starts from it could disagree with one that has read a report.
-func (w *snapshotWriter[S]) awaitReports() (failure, err error) {
+func (w *snapshotWriter) awaitReports() (failure, err error) {
 	s := w.session
 	for pace := (retry.Backoff{}); s.Replica.Doubts() == w.doubts && s.Replica.Stall() == nil; {
 		if len(s.Cursor.Pending) == 0 || s.Cursor.Pending[0].Number > w.unreported {
@@ -180,7 +181,7 @@ func (w *snapshotWriter[S]) awaitReports() (failure, err error) {
 }
 
 // readBack makes sure that the handle has read a whole snapshot that covers the job's position.
-func (w *snapshotWriter[S]) readBack() (failure, err error) {
+func (w *snapshotWriter) readBack() (failure, err error) {
 	s := w.session
 	covered := func() bool {
 		base := s.Cursor.Base
@@ -200,7 +201,7 @@ func (w *snapshotWriter[S]) readBack() (failure, err error) {
 
 // yieldToTurns keeps the next part out of the way of the requests that are open now.
 // Later ones wait for the next gap, so it cannot starve.
-func (w *snapshotWriter[S]) yieldToTurns() error {
+func (w *snapshotWriter) yieldToTurns() error {
 	var through segment.Position
 	for s := w.session; ; {
 		var first journal.Turn
@@ -220,7 +221,7 @@ func (w *snapshotWriter[S]) yieldToTurns() error {
 
 // do runs a task in the driver's role. The task returns a failure that is final, or
 // the store's error, after which it may be run again.
-func (w *snapshotWriter[S]) do(task func() (failure, err error)) error {
+func (w *snapshotWriter) do(task func() (failure, err error)) error {
 	var failure error
 	err := w.job.await(func() error {
 		return w.config.Do(func() (err error) {
@@ -232,7 +233,7 @@ func (w *snapshotWriter[S]) do(task func() (failure, err error)) error {
 }
 
 // persist retries a step for a while, and shows its failures in the stats.
-func (w *snapshotWriter[S]) persist(step func(context.Context) error) error {
+func (w *snapshotWriter) persist(step func(context.Context) error) error {
 	health := w.session.Health
 	patience, cancel := context.WithTimeout(health.Life, stepPatience)
 	defer cancel()

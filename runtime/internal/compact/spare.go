@@ -7,7 +7,7 @@ import (
 // LeaveSpare appends a spare of a small state, as its last writer closes. A binary
 // whose mutators have changed meanwhile cannot replay the log, and starts from that.
 // It is only an offer, so it gives up at the first difficulty.
-func (c *Compactor[S]) LeaveSpare() {
+func (c *Compactor) LeaveSpare() {
 	if c.wrote && c.session.Replica.View.Small() && c.offerSpare() {
 		c.offerSpare()
 	}
@@ -15,7 +15,7 @@ func (c *Compactor[S]) LeaveSpare() {
 
 // offerSpare reports whether it is worth another try. The spare is appended on a
 // condition, so that it is the latest state or takes no room.
-func (c *Compactor[S]) offerSpare() (again bool) {
+func (c *Compactor) offerSpare() (again bool) {
 	s, cursor := c.session, &c.session.Cursor
 	if (len(cursor.Pending) > 0 || s.Writer.InCompany()) && s.CatchUp() != nil {
 		return false

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -27,8 +28,18 @@ func (s state) clone() *state {
 	return &s
 }
 
+// A digester is a Digester that takes bare states.
+type digester struct {
+	*Digester
+	codec *typed.Codec[state]
+}
+
+func (d digester) check(before, after *state, footprint keys, peer *Peer, digest []byte) Finding {
+	return d.Check(d.codec.Wrap(*before), d.codec.Wrap(*after), footprint, peer, digest)
+}
+
 // newDigester returns one for the older schema or the newer.
-func newDigester(newer bool) (*Digester[state], *schema.Type) {
+func newDigester(newer bool) (digester, *schema.Type) {
 	number := &schema.Type{Kind: schema.Int, Size: 64}
 	entry := &schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "Cash", Type: number}}}
 	if newer {
@@ -39,7 +50,7 @@ func newDigester(newer bool) (*Digester[state], *schema.Type) {
 		{Name: "Log", Type: &schema.Type{Kind: schema.Slice, Elem: number}},
 		{Name: "N", Type: number},
 	}}
-	return New(t, func(e *wire.Encoder, s *state) {
+	codec := &typed.Codec[state]{Encode: func(e *wire.Encoder, s *state) {
 		e.Struct(3)
 		wire.EncodeInt(e.Field("N"), &s.N)
 		wire.EncodeSlice(e.Field("Log"), &s.Log, wire.EncodeInt)
@@ -49,14 +60,16 @@ func newDigester(newer bool) (*Digester[state], *schema.Type) {
 				wire.EncodeMap(e.Field("Tags"), &a.Tags, wire.EncodeInt, wire.EncodeInt)
 			}
 		})
-	}), t
+	}}
+	return digester{New(t, codec.Wrap(state{})), codec}, t
 }
 
 // keys are the footprint of calls that write those accounts and append to the log. Nil
 // stands for the whole state.
 type keys []int
 
-func (ks keys) Restore(c *wire.Cloner, dst, src *state) bool {
+func (ks keys) Restore(c *wire.Cloner, to, from typed.State) bool {
+	dst, src := typed.Unwrap[state](to), typed.Unwrap[state](from)
 	for _, k := range ks {
 		wire.RestoreKey(c, &dst.Accounts, src.Accounts, k, nil)
 		wire.RestoreLength(c, &dst.Log, src.Log, nil)
@@ -80,8 +93,8 @@ func changed(s *state, change func(*state)) *state {
 	return s
 }
 
-func take(d *Digester[state], before, after *state, footprint keys) []byte {
-	return slices.Clone(d.Take(before, after, footprint, 0, 1000, time.Time{}))
+func take(d digester, before, after *state, footprint keys) []byte {
+	return slices.Clone(d.Take(d.codec.Wrap(*before), d.codec.Wrap(*after), footprint, 0, 1000, time.Time{}))
 }
 
 // The bytes are part of the stored format.
@@ -115,7 +128,7 @@ func TestChecksFindWhatBothKnow(t *testing.T) {
 						reader, _ := newDigester(schemas&2 != 0)
 						before := sized(n)
 						digest := take(writer, before, changed(before, func(*state) {}), keys{1, 2})
-						got := reader.Check(before, changed(before, change), footprint, reader.Peer(writerType), digest)
+						got := reader.check(before, changed(before, change), footprint, reader.Peer(writerType), digest)
 						if got != (Finding{Path: want, Complete: true}) {
 							t.Errorf("%d entries, schemas %d, footprint %v: got %+v, want %q", n, schemas, footprint, got, want)
 						}
@@ -132,7 +145,7 @@ func TestFieldThatOnlyOneKnowsIsLeftOut(t *testing.T) {
 	for _, newer := range []bool{false, true} {
 		writer, writerType := newDigester(true)
 		reader, _ := newDigester(newer)
-		got := reader.Check(before, changed(before, func(*state) {}), nil, reader.Peer(writerType), take(writer, before, tagged, nil))
+		got := reader.check(before, changed(before, func(*state) {}), nil, reader.Peer(writerType), take(writer, before, tagged, nil))
 		if want := map[bool]string{true: "Accounts.Tags"}[newer]; got.Path != want {
 			t.Errorf("got %+v, want %q", got, want)
 		}
@@ -144,7 +157,7 @@ func TestWhatIsTooCostlyIsSaidToBeLeftOut(t *testing.T) {
 	before := sized(20_000)
 	digest := take(d, before, changed(before, func(*state) {}), nil)
 	reader, _ := newDigester(false)
-	if got := reader.Check(before, changed(before, func(s *state) { s.N++ }), nil, reader.Self, digest); got != (Finding{Path: "N"}) {
+	if got := reader.check(before, changed(before, func(s *state) { s.N++ }), nil, reader.Self, digest); got != (Finding{Path: "N"}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -154,7 +167,7 @@ func TestLikeness(t *testing.T) {
 	for want, a := range map[Likeness]account{Equal: {Cash: 1}, Equivalent: {Cash: 1, Tags: map[int]int{}}, Different: {Cash: 2}} {
 		other := sized(100)
 		other.Accounts[1] = a
-		if got, _ := d.Liken(sized(100), other); got != want {
+		if got, _ := d.Liken(d.codec.Wrap(*sized(100)), d.codec.Wrap(*other)); got != want {
 			t.Errorf("%+v: got %d, want %d", a, got, want)
 		}
 	}

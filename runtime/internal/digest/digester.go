@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/schema"
-	"github.com/syncgen/syncgen/runtime/wire"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
 // What a digest may cost, in bytes of encoded state.
@@ -23,8 +23,8 @@ const (
 
 // A Digester makes and checks the digests of one committed copy, batch by batch.
 // Each batch takes a call of Take or Check, and of Repeats if it is kept.
-type Digester[S any] struct {
-	sketcher[S]
+type Digester struct {
+	sketcher
 	summer summer
 	// Self reads the digests of this binary's own schema.
 	Self *Peer
@@ -45,21 +45,21 @@ type Digester[S any] struct {
 	digest                     []byte
 }
 
-// New returns a Digester for states of type t.
-func New[S any](t *schema.Type, encode func(*wire.Encoder, *S)) *Digester[S] {
+// New returns a Digester for states like the one given, whose stored type is t.
+func New(t *schema.Type, like typed.State) *Digester {
 	root := newBucket(0, "", 0, t)
-	return &Digester[S]{
-		sketcher: newSketcher(t, encode), summer: summer{root: root}, Self: newPeer(root, t),
+	return &Digester{
+		sketcher: newSketcher(t, like), summer: summer{root: root}, Self: newPeer(root, t),
 		usual: make([]mode, len(t.Fields)), modes: make([]mode, len(t.Fields)), credit: maxCredit,
 	}
 }
 
 // Peer returns the reader of the digests of a binary whose state is of type t.
-func (d *Digester[S]) Peer(t *schema.Type) *Peer { return newPeer(d.summer.root, t) }
+func (d *Digester) Peer(t *schema.Type) *Peer { return newPeer(d.summer.root, t) }
 
 // Take returns the digest of what calls of some size changed between two states,
 // in at most room bytes, or nil. It is valid until the next call.
-func (d *Digester[S]) Take(before, after *S, calls Footprints[S], size, room int, now time.Time) []byte {
+func (d *Digester) Take(before, after typed.State, calls Footprints, size, room int, now time.Time) []byte {
 	limit := cheapWrite + 4*size
 	if !d.tryWhole(before, after, calls, limit, now) {
 		if copy(d.modes, d.usual); d.measure(before, after, calls, limit) < 0 {
@@ -77,7 +77,7 @@ func (d *Digester[S]) Take(before, after *S, calls Footprints[S], size, room int
 }
 
 // tryWhole measures the whole states, if that is affordable.
-func (d *Digester[S]) tryWhole(before, after *S, calls Footprints[S], limit int, now time.Time) bool {
+func (d *Digester) tryWhole(before, after typed.State, calls Footprints, limit int, now time.Time) bool {
 	if d.wholeSize > cheapField {
 		earned := max(now.Sub(d.creditAt), 0) / creditTime
 		if d.credit, d.creditAt = min(d.credit+int(min(earned, maxCredit)), maxCredit), now; d.credit < d.wholeSize {
@@ -96,9 +96,9 @@ func (d *Digester[S]) tryWhole(before, after *S, calls Footprints[S], limit int,
 }
 
 // narrow covers less of each field that is over the limit by itself, and measures.
-func (d *Digester[S]) narrow(before, after *S, calls Footprints[S], limit int) {
+func (d *Digester) narrow(before, after typed.State, calls Footprints, limit int) {
 	alone := make([]mode, len(d.modes))
-	fits := func(state *S) bool {
+	fits := func(state typed.State) bool {
 		_, err := d.sketch(state, alone, calls, limit)
 		return err == nil
 	}
@@ -116,14 +116,14 @@ func (d *Digester[S]) narrow(before, after *S, calls Footprints[S], limit int) {
 	}
 }
 
-func (d *Digester[S]) skipAll() {
+func (d *Digester) skipAll() {
 	fill(d.modes, skipped)
 	d.before, d.after, d.beforeIsWhole = d.before[:0], d.after[:0], false
 }
 
 // measure sums what the modes cover of both states. It returns the size of that in
 // the second, or -1 if either is over the limit or cannot be encoded.
-func (d *Digester[S]) measure(before, after *S, calls Footprints[S], limit int) int {
+func (d *Digester) measure(before, after typed.State, calls Footprints, limit int) int {
 	d.begin()
 	if isWhole := all(d.modes, whole); !isWhole || !d.beforeIsWhole {
 		encoded, err := d.sketch(before, d.modes, calls, limit)
@@ -150,7 +150,7 @@ func (d *Digester[S]) measure(before, after *S, calls Footprints[S], limit int) 
 }
 
 // Check compares what calls changed between two states with a peer's digest.
-func (d *Digester[S]) Check(before, after *S, calls Footprints[S], peer *Peer, digest []byte) Finding {
+func (d *Digester) Check(before, after typed.State, calls Footprints, peer *Peer, digest []byte) Finding {
 	if !peer.modes(d.modes, digest) || all(d.modes, skipped) || d.measure(before, after, calls, math.MaxInt) < 0 {
 		d.skipAll()
 		return Finding{}
@@ -167,7 +167,7 @@ func (d *Digester[S]) Check(before, after *S, calls Footprints[S], peer *Peer, d
 
 // Compare compares a digest that Take has returned with a peer's of the same calls,
 // in the fields that both cover alike. It returns a path as in a [Finding].
-func (d *Digester[S]) Compare(ours []byte, peer *Peer, digest []byte) string {
+func (d *Digester) Compare(ours []byte, peer *Peer, digest []byte) string {
 	if len(ours) == 0 || len(digest) < modeBytes(peer.fields) || peer == d.Self && slices.Equal(ours, digest) {
 		return ""
 	}
@@ -179,7 +179,7 @@ func (d *Digester[S]) Compare(ours []byte, peer *Peer, digest []byte) string {
 
 // Repeats reports whether the committed copy, on which the batch has now been run
 // as well, has come out as the other did.
-func (d *Digester[S]) Repeats(committed *S, calls Footprints[S]) bool {
+func (d *Digester) Repeats(committed typed.State, calls Footprints) bool {
 	d.beforeIsWhole = false
 	if all(d.modes, skipped) {
 		return true
@@ -211,8 +211,8 @@ const (
 
 // Liken compares two whole states, and returns the encoded size of the second. A
 // state that cannot be encoded is like only another such.
-func (d *Digester[S]) Liken(a, b *S) (_ Likeness, size int) {
-	hash := func(state *S, exact bool) (sum, error) {
+func (d *Digester) Liken(a, b typed.State) (_ Likeness, size int) {
+	hash := func(state typed.State, exact bool) (sum, error) {
 		encoded, err := d.sketch(state, nil, nil, math.MaxInt)
 		size = len(encoded)
 		return d.summer.sum(nil, encoded, exact), err

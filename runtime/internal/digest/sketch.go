@@ -9,35 +9,35 @@ import (
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/internal/storable"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
 // Footprints stands for some calls that have been run.
-type Footprints[S any] interface {
+type Footprints interface {
 	// Restore copies from src to dst every place that the calls can have written.
 	// It reports false if that is the whole state.
-	Restore(c *wire.Cloner, dst, src *S) bool
+	Restore(c *wire.Cloner, dst, src typed.State) bool
 }
 
 // maxKeptSketch bounds the buffer that one large sketch leaves behind.
 const maxKeptSketch = 128 << 10
 
 // A sketcher encodes the parts of a state that a digest covers.
-type sketcher[S any] struct {
-	encode  func(*wire.Encoder, *S)
-	indexes []int // of the stored fields among those of S, in the order of their encoding
+type sketcher struct {
+	indexes []int // of the stored fields among the struct's, in the order of their encoding
 
 	encoder wire.Encoder
 	buf     []byte
 	excerpt wire.Excerpt
 	cloner  *wire.Cloner
-	view    *S
+	view    typed.State
 }
 
-func newSketcher[S any](t *schema.Type, encode func(*wire.Encoder, *S)) sketcher[S] {
-	k := sketcher[S]{encode: encode}
+func newSketcher(t *schema.Type, like typed.State) sketcher {
+	k := sketcher{view: like.Zero()}
 	indexes := map[string]int{}
-	for f := range reflect.TypeFor[S]().Fields() {
+	for f := range like.Struct().Type().Fields() {
 		if name, err := storable.FieldName(f.Name, string(f.Tag)); err == nil {
 			if _, taken := indexes[name]; !taken || name != f.Name { // a field that is not stored may have the name too
 				indexes[name] = f.Index[0]
@@ -51,10 +51,10 @@ func newSketcher[S any](t *schema.Type, encode func(*wire.Encoder, *S)) sketcher
 }
 
 // begin starts on another set of calls. The first sketch must be of the state before them.
-func (k *sketcher[S]) begin() { k.cloner = k.excerpt.Begin() }
+func (k *sketcher) begin() { k.cloner = k.excerpt.Begin() }
 
 // sketch encodes what the modes cover of state. The result is valid until the next call.
-func (k *sketcher[S]) sketch(state *S, modes []mode, calls Footprints[S], limit int) (encoded []byte, err error) {
+func (k *sketcher) sketch(state typed.State, modes []mode, calls Footprints, limit int) (encoded []byte, err error) {
 	defer func() {
 		if v := recover(); v != nil { // in a marshalling method, which the snapshot will report
 			encoded, err = nil, fmt.Errorf("panic: %v", v)
@@ -65,7 +65,7 @@ func (k *sketcher[S]) sketch(state *S, modes []mode, calls Footprints[S], limit 
 		state, excerpt = k.assemble(state, modes, calls), &k.excerpt
 	}
 	k.encoder.BeginSketch(k.buf[:0], limit, excerpt)
-	k.encode(&k.encoder, state)
+	state.Encode(&k.encoder)
 	if encoded, err = k.encoder.Result(); len(encoded) > limit {
 		err = wire.ErrOverLimit
 	}
@@ -75,19 +75,16 @@ func (k *sketcher[S]) sketch(state *S, modes []mode, calls Footprints[S], limit 
 		k.buf = encoded
 	}
 	if excerpt != nil {
-		*k.view = *new(S)
+		k.view.Struct().SetZero()
 	}
 	return encoded, err
 }
 
 // assemble returns a state that shares with the given one what the modes cover,
 // and is zero elsewhere.
-func (k *sketcher[S]) assemble(state *S, modes []mode, calls Footprints[S]) *S {
-	if k.view == nil {
-		k.view = new(S)
-	}
+func (k *sketcher) assemble(state typed.State, modes []mode, calls Footprints) typed.State {
 	narrow := slices.Contains(modes, written) && calls.Restore(k.cloner, k.view, state)
-	view, source := reflect.ValueOf(k.view).Elem(), reflect.ValueOf(state).Elem()
+	view, source := k.view.Struct(), state.Struct()
 	for i, m := range modes {
 		switch {
 		case m == skipped:

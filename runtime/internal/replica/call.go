@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"runtime/debug"
 
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
 // A call is one update, ready to be run.
-type call[S any] struct {
-	mutator *Mutator[S]
+type call struct {
+	mutator *Mutator
 	update  Update
 	args    []byte
 	at      Stamp
@@ -17,7 +18,7 @@ type call[S any] struct {
 	// unfit to be stored is then for a snapshot to report.
 	decided bool
 	// captured restores the call's footprint, if that depends on the state.
-	captured func(c *wire.Cloner, dst, src *S)
+	captured func(c *wire.Cloner, dst, src typed.State)
 }
 
 // A Result says how a call ended. If it succeeded, Err is nil.
@@ -28,7 +29,7 @@ type Result struct {
 }
 
 // run runs the call on state with the given update, which state may keep.
-func (c *call[S]) run(p *Program[S], u Update, state *S, body Body[S]) (r Result) {
+func (c *call) run(p *Program, u Update, state typed.State, body Body) (r Result) {
 	defer func() {
 		if v := recover(); v != nil {
 			if r = (Result{Err: &Panic{v, debug.Stack()}}); p.Unlock != nil {
@@ -52,10 +53,10 @@ func (c *call[S]) run(p *Program[S], u Update, state *S, body Body[S]) (r Result
 }
 
 // calls have been run, in order, on one copy.
-type calls[S any] []call[S]
+type calls []call
 
 // rerun runs the calls on another copy.
-func (cs calls[S]) rerun(p *Program[S], d *wire.Decoder, state *S) error {
+func (cs calls) rerun(p *Program, d *wire.Decoder, state typed.State) error {
 	for i := range cs {
 		c := &cs[i]
 		u, err := c.update, error(nil)
@@ -74,7 +75,7 @@ func (cs calls[S]) rerun(p *Program[S], d *wire.Decoder, state *S) error {
 
 // Restore copies from src to dst every place that the calls can have written. It
 // reports false, and does nothing, if that is the whole state.
-func (cs *calls[S]) Restore(cloner *wire.Cloner, dst, src *S) bool {
+func (cs *calls) Restore(cloner *wire.Cloner, dst, src typed.State) bool {
 	for i := range *cs {
 		if c := &(*cs)[i]; c.mutator.Restore == nil && c.captured == nil {
 			return false

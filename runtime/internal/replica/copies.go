@@ -2,29 +2,30 @@ package replica
 
 import (
 	"github.com/syncgen/syncgen/runtime/internal/digest"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
 // copies is a committed copy, and a working copy on which calls are run and undone.
-type copies[S any] struct {
-	program *Program[S]
-	view    *View[S]
+type copies struct {
+	program *Program
+	view    *View
 	trust   *trust
 	// digests is nil for the rehearsal, which is never checked.
-	digests *digest.Digester[S]
+	digests *digest.Digester
 	// stale is told of mutators whose rollback has left a trace.
 	stale     func(ids []string)
 	stopwatch Stopwatch
 
-	working *S // made at the first call
+	working typed.State // made at the first call
 	tangled bool
-	ran     calls[S]
+	ran     calls
 
 	// floor is where in ran the current transaction began. To undo a call after
 	// others that stay, a copy without it is needed. The checkpoints are such copies,
 	// one up to floor and one beyond, so that no call is run again for each failure.
 	floor       int
-	checkpoints [2]checkpoint[S]
+	checkpoints [2]checkpoint
 	reruns      int // of calls that stay, since a checkpoint was last made
 
 	cloner  wire.Cloner
@@ -32,8 +33,8 @@ type copies[S any] struct {
 }
 
 // A checkpoint is the committed copy plus the first calls of ran.
-type checkpoint[S any] struct {
-	state *S
+type checkpoint struct {
+	state typed.State
 	calls int
 }
 
@@ -41,9 +42,9 @@ type checkpoint[S any] struct {
 const rerunBytes = 512
 
 // prepare makes sure that there is a working copy.
-func (c *copies[S]) prepare() (err error) {
+func (c *copies) prepare() (err error) {
 	if c.working == nil {
-		var working *S
+		var working typed.State
 		if working, c.tangled, err = c.program.mirror(c.view.state); err == nil {
 			c.working = working
 		}
@@ -52,7 +53,7 @@ func (c *copies[S]) prepare() (err error) {
 }
 
 // run runs a call on the working copy. If it fails, the caller must undo it.
-func (c *copies[S]) run(next call[S], body Body[S]) Result {
+func (c *copies) run(next call, body Body) Result {
 	if capture := next.mutator.Capture; capture != nil {
 		next.captured = capture(next.update, c.working)
 	}
@@ -61,12 +62,12 @@ func (c *copies[S]) run(next call[S], body Body[S]) Result {
 }
 
 // forget drops all but the first keep calls, and leaves the working copy alone.
-func (c *copies[S]) forget(keep int) {
+func (c *copies) forget(keep int) {
 	clear(c.ran[keep:])
 	c.ran, c.floor = c.ran[:keep], min(c.floor, keep)
 	for i, p := range c.checkpoints {
 		if p.calls > keep {
-			c.checkpoints[i] = checkpoint[S]{}
+			c.checkpoints[i] = checkpoint{}
 		}
 	}
 	if keep == 0 {
@@ -75,13 +76,13 @@ func (c *copies[S]) forget(keep int) {
 }
 
 // drop gives up the working copy.
-func (c *copies[S]) drop() {
+func (c *copies) drop() {
 	c.forget(0)
 	c.working = nil
 }
 
 // undo takes back all but the first keep calls. After an error it has taken back all.
-func (c *copies[S]) undo(keep int, why cause) error {
+func (c *copies) undo(keep int, why cause) error {
 	if keep >= len(c.ran) {
 		return nil
 	}
@@ -118,13 +119,13 @@ func (c *copies[S]) undo(keep int, why cause) error {
 	return err
 }
 
-func (c *copies[S]) small() bool {
-	return c.trust.small(c.view.revision, func() int { return c.program.size(c.view.state) })
+func (c *copies) small() bool {
+	return c.trust.small(c.view.revision, func() int { return encodedSize(c.view.state) })
 }
 
 // review reports whether a rollback of some calls is to be compared, and whether
 // one of their mutators is no longer trusted.
-func (c *copies[S]) review(undone calls[S], why cause) (compare, caught bool) {
+func (c *copies) review(undone calls, why cause) (compare, caught bool) {
 	if c.digests == nil {
 		return false, false
 	}
@@ -138,7 +139,7 @@ func (c *copies[S]) review(undone calls[S], why cause) (compare, caught bool) {
 }
 
 // acquit notes that the working copy is about to be replaced, with any trace in it.
-func (c *copies[S]) acquit() {
+func (c *copies) acquit() {
 	if c.digests != nil {
 		clear(c.trust.suspects)
 	}
@@ -146,7 +147,7 @@ func (c *copies[S]) acquit() {
 
 // source returns a copy that has had the first calls of ran, and how many: keep if
 // exact is set or that is cheap, and else fewer.
-func (c *copies[S]) source(keep int, exact bool) (state *S, at int, err error) {
+func (c *copies) source(keep int, exact bool) (state typed.State, at int, err error) {
 	state = c.view.state
 	for i, want := range [...]int{min(c.floor, keep), keep} {
 		p := &c.checkpoints[i]
@@ -173,7 +174,7 @@ func (c *copies[S]) source(keep int, exact bool) (state *S, at int, err error) {
 
 // restore copies the footprints of some calls from source to the working copy, and
 // reports whether it could.
-func (c *copies[S]) restore(undone calls[S], source *S) bool {
+func (c *copies) restore(undone calls, source typed.State) bool {
 	c.cloner.BeginRollback()
 	ok := undone.Restore(&c.cloner, c.working, source) && c.cloner.Err() == nil
 	c.cloner = wire.Cloner{}
@@ -181,7 +182,7 @@ func (c *copies[S]) restore(undone calls[S], source *S) bool {
 }
 
 // compare reports whether the working copy is known to equal source.
-func (c *copies[S]) compare(source *S) bool {
+func (c *copies) compare(source typed.State) bool {
 	likeness, size := c.digests.Liken(c.working, source)
 	if size == 0 { // It cannot be encoded, which is for a snapshot to report.
 		c.acquit()
@@ -194,7 +195,7 @@ func (c *copies[S]) compare(source *S) bool {
 }
 
 // sample compares the idle copies, if there is reason to and credit for it.
-func (c *copies[S]) sample() {
+func (c *copies) sample() {
 	if len(c.trust.suspects) > 0 && c.working != nil && len(c.ran) == 0 && c.trust.affordable() && !c.compare(c.view.state) {
 		c.drop()
 	}
@@ -202,7 +203,7 @@ func (c *copies[S]) sample() {
 
 // measure calls fn with the states before and after the calls that have run. A digest
 // copies their fields, and so must not meet a reader that is taking a mutex in one.
-func (c *copies[S]) measure(fn func(before, after *S)) {
+func (c *copies) measure(fn func(before, after typed.State)) {
 	if c.program.Unlock != nil {
 		c.view.single.Lock()
 		defer c.view.single.Unlock()
@@ -213,7 +214,7 @@ func (c *copies[S]) measure(fn func(before, after *S)) {
 // commit brings the committed copy to a revision by the calls that have run, which
 // must have been measured. It reports whether they did the same there. If not, the
 // working copy has taken its place. The caller must then forget the calls.
-func (c *copies[S]) commit(revision uint64) (repeated bool) {
+func (c *copies) commit(revision uint64) (repeated bool) {
 	v := c.view
 	v.lock()
 	err := c.timedRerun(v.state)
@@ -230,7 +231,7 @@ func (c *copies[S]) commit(revision uint64) (repeated bool) {
 	return repeated
 }
 
-func (c *copies[S]) timedRerun(state *S) error {
+func (c *copies) timedRerun(state typed.State) error {
 	if c.stopwatch != nil {
 		c.stopwatch.Start()
 		defer c.stopwatch.Stop()
@@ -240,6 +241,6 @@ func (c *copies[S]) timedRerun(state *S) error {
 
 // mend makes a large working copy agree with the committed one in the footprints of
 // some calls. It reports false if it is better to make a new one.
-func (c *copies[S]) mend(suspect calls[S]) bool {
+func (c *copies) mend(suspect calls) bool {
 	return !c.small() && !c.tangled && c.restore(suspect, c.view.state) && c.program.rebuild(c.working) == nil
 }

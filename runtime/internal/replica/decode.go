@@ -10,8 +10,8 @@ import (
 )
 
 // A Decoder turns logged calls into updates, whichever binary made them.
-type Decoder[S any] struct {
-	program *Program[S]
+type Decoder struct {
+	program *Program
 	logger  *slog.Logger
 	decoder wire.Decoder
 	met     map[foreignUpdate]bool // whether its body is another than ours
@@ -24,13 +24,13 @@ type foreignUpdate struct {
 
 // NewDecoder returns a Decoder that warns, once, of each kind of call that does not
 // mean here what it meant to its writer.
-func NewDecoder[S any](p *Program[S], logger *slog.Logger) *Decoder[S] {
-	return &Decoder[S]{program: p, logger: logger, met: map[foreignUpdate]bool{}}
+func NewDecoder(p *Program, logger *slog.Logger) *Decoder {
+	return &Decoder{program: p, logger: logger, met: map[foreignUpdate]bool{}}
 }
 
 // Decode returns the mutator and the update for a call of a batch, or says why it
 // cannot be replayed faithfully. Both are nil if this binary has dropped the update.
-func (d *Decoder[S]) Decode(b *journal.Batch, logged journal.Call, catalog journal.Catalog) (*Mutator[S], Update, error) {
+func (d *Decoder) Decode(b *journal.Batch, logged journal.Call, catalog journal.Catalog) (*Mutator, Update, error) {
 	own := d.program.Schema.State
 	m := d.program.Mutators[string(logged.ID)]
 	if m == nil {
@@ -62,7 +62,7 @@ func (d *Decoder[S]) Decode(b *journal.Batch, logged journal.Call, catalog journ
 
 // Accepted returns the update for a call that a replica has run, or nil if this binary
 // has dropped it.
-func (d *Decoder[S]) Accepted(logged journal.Call) (Update, error) {
+func (d *Decoder) Accepted(logged journal.Call) (Update, error) {
 	if m := d.program.Mutators[string(logged.ID)]; m != nil {
 		return m.DecodeArgs(&d.decoder, logged.Args)
 	}
@@ -70,7 +70,7 @@ func (d *Decoder[S]) Accepted(logged journal.Call) (Update, error) {
 }
 
 // rewritten reports whether a call was made by another body than this binary has.
-func (d *Decoder[S]) rewritten(b *journal.Batch, logged journal.Call, catalog journal.Catalog) bool {
+func (d *Decoder) rewritten(b *journal.Batch, logged journal.Call, catalog journal.Catalog) bool {
 	if b.Schema == d.program.Schema.ID {
 		return false
 	}

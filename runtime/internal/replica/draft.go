@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/segment"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
@@ -23,11 +24,11 @@ const (
 
 // A Draft is the batch that this process is putting together. Its calls have run on
 // the working copy or, if the batch is to be ordered, on the rehearsal.
-type Draft[S any] struct {
-	exact     *copies[S]
-	rehearsal copies[S]
+type Draft struct {
+	exact     *copies
+	rehearsal copies
 	drift     int // calls that the rehearsal copy has had
-	on        *copies[S]
+	on        *copies
 
 	now     time.Time
 	room    Room
@@ -51,7 +52,7 @@ type Room struct {
 type Mark struct{ calls, bytes, keys, keyBytes int }
 
 // Begin starts an empty draft.
-func (d *Draft[S]) Begin(now time.Time, room Room, ordered bool) {
+func (d *Draft) Begin(now time.Time, room Room, ordered bool) {
 	d.Discard()
 	d.exact.trust.now = now
 	d.exact.sample()
@@ -71,13 +72,13 @@ func (d *Draft[S]) Begin(now time.Time, room Room, ordered bool) {
 }
 
 // Len returns the number of calls.
-func (d *Draft[S]) Len() int { return len(d.on.ran) }
+func (d *Draft) Len() int { return len(d.on.ran) }
 
 // Spoiled returns the reason, if there is one, why a rollback has failed. The draft
 // is then empty, and all results since Begin are void.
-func (d *Draft[S]) Spoiled() error { return d.spoiled }
+func (d *Draft) Spoiled() error { return d.spoiled }
 
-func (d *Draft[S]) end() Mark {
+func (d *Draft) end() Mark {
 	m := Mark{calls: d.Len(), bytes: len(d.encoded), keys: len(d.keys), keyBytes: d.start.keyBytes}
 	for i := range d.keys[d.start.keys:] {
 		m.keyBytes += d.keys[d.start.keys+i].Size()
@@ -86,24 +87,24 @@ func (d *Draft[S]) end() Mark {
 }
 
 // Start begins a transaction: calls that are kept or undone together.
-func (d *Draft[S]) Start() {
+func (d *Draft) Start() {
 	d.start = d.end()
 	d.on.floor = d.start.calls
 }
 
 // Wrote reports whether the transaction has any calls.
-func (d *Draft[S]) Wrote() bool { return d.Len() > d.start.calls }
+func (d *Draft) Wrote() bool { return d.Len() > d.start.calls }
 
 // Undo takes back the transaction.
-func (d *Draft[S]) Undo() { d.undo(d.start, withdrawn) }
+func (d *Draft) Undo() { d.undo(d.start, withdrawn) }
 
 // Discard takes back the whole draft.
-func (d *Draft[S]) Discard() {
+func (d *Draft) Discard() {
 	d.undo(Mark{}, withdrawn)
 	d.start = Mark{}
 }
 
-func (d *Draft[S]) undo(to Mark, why cause) {
+func (d *Draft) undo(to Mark, why cause) {
 	if err := d.on.undo(to.calls, why); err != nil {
 		d.spoiled, d.start, to = err, Mark{}, Mark{}
 	}
@@ -111,7 +112,7 @@ func (d *Draft[S]) undo(to Mark, why cause) {
 }
 
 // landed empties a draft whose calls are to stay on their copy.
-func (d *Draft[S]) landed() {
+func (d *Draft) landed() {
 	d.on.forget(0)
 	d.Discard()
 }
@@ -119,7 +120,7 @@ func (d *Draft[S]) landed() {
 // Add adds a call to the transaction, and has body apply the values that other
 // processes will decode. Only if generated is set need u be of the mutator's own
 // type. A call that fails leaves no trace.
-func (d *Draft[S]) Add(u Update, generated bool, actor string, body Body[S]) Result {
+func (d *Draft) Add(u Update, generated bool, actor string, body Body) Result {
 	before := d.end()
 	next, err := d.encode(u, generated, actor)
 	if err == nil {
@@ -147,31 +148,31 @@ func (r Result) cause() cause {
 	return failed
 }
 
-func (d *Draft[S]) encode(u Update, generated bool, actor string) (call[S], error) {
+func (d *Draft) encode(u Update, generated bool, actor string) (call, error) {
 	p := d.exact.program
 	m := p.Mutators[u.UpdateID()]
 	if m == nil {
-		return call[S]{}, fmt.Errorf("%s has no update %s", p.Schema.State.ID, u.UpdateID())
+		return call{}, fmt.Errorf("%s has no update %s", p.Schema.State.ID, u.UpdateID())
 	}
 	head := journal.AppendCall(d.encoded, m.ID, actor)
 	d.encoder.Reset(head)
 	u.EncodeArgs(&d.encoder)
 	encoded, err := d.encoder.Result()
 	if err != nil {
-		return call[S]{}, fmt.Errorf("cannot store the arguments of %s: %w", m.ID, err)
+		return call{}, fmt.Errorf("cannot store the arguments of %s: %w", m.ID, err)
 	}
 	args := encoded[len(head):]
 	if !m.Plain || !generated {
 		if u, err = m.DecodeArgs(&d.on.decoder, args); err != nil {
-			return call[S]{}, fmt.Errorf("the arguments of %s would not read back: %w", m.ID, err)
+			return call{}, fmt.Errorf("the arguments of %s would not read back: %w", m.ID, err)
 		}
 	}
 	d.encoded = encoded
-	return call[S]{mutator: m, update: u, args: args}, nil
+	return call{mutator: m, update: u, args: args}, nil
 }
 
 // fits returns an error unless the draft fits in a record, now that it has what.
-func (d *Draft[S]) fits(what string) error {
+func (d *Draft) fits(what string) error {
 	end := d.end()
 	size := end.bytes + end.keyBytes + d.room.Overhead
 	switch own := size - d.start.bytes - d.start.keyBytes; {
@@ -185,14 +186,14 @@ func (d *Draft[S]) fits(what string) error {
 }
 
 // AddKey adds the idempotency key that the transaction was made under, and sets its revision.
-func (d *Draft[S]) AddKey(k journal.Key) error {
+func (d *Draft) AddKey(k journal.Key) error {
 	k.Revision = d.on.view.revision + uint64(d.Len())
 	d.keys = append(d.keys, k)
 	return d.fits("its idempotency key and results")
 }
 
 // FindKey returns the draft's key with an id, or nil, and the size of all its keys.
-func (d *Draft[S]) FindKey(id journal.KeyID) (*journal.Key, int) {
+func (d *Draft) FindKey(id journal.KeyID) (*journal.Key, int) {
 	for i := range d.keys {
 		if d.keys[i].ID == id {
 			return &d.keys[i], d.end().keyBytes
@@ -202,7 +203,7 @@ func (d *Draft[S]) FindKey(id journal.KeyID) (*journal.Key, int) {
 }
 
 // State returns the state with the draft's calls, to be copied.
-func (d *Draft[S]) State() *S {
+func (d *Draft) State() typed.State {
 	if d.Len() == 0 {
 		return d.on.view.state
 	}
@@ -210,7 +211,7 @@ func (d *Draft[S]) State() *S {
 }
 
 // Read calls fn on the state with the draft's calls.
-func (d *Draft[S]) Read(fn func(state *S)) {
+func (d *Draft) Read(fn func(state typed.State)) {
 	if d.Len() == 0 {
 		d.on.view.Read(fn)
 	} else {
@@ -219,14 +220,16 @@ func (d *Draft[S]) Read(fn func(state *S)) {
 }
 
 // Batch returns the draft for a record. It is valid until the draft changes.
-func (d *Draft[S]) Batch() journal.Batch {
+func (d *Draft) Batch() journal.Batch {
 	c := d.on
 	b := journal.Batch{Schema: c.program.Schema.ID, Time: d.now.UnixNano(), Count: d.Len(), Encoded: d.encoded, Keys: d.keys}
 	if c.digests != nil {
 		const head = 3 // of the digest's byte string
 		end := d.end()
 		room := min(d.room.Limit-d.room.Overhead-end.bytes-end.keyBytes-head, maxDigest)
-		c.measure(func(before, after *S) { b.Digest = c.digests.Take(before, after, &c.ran, len(d.encoded), room, d.now) })
+		c.measure(func(before, after typed.State) {
+			b.Digest = c.digests.Take(before, after, &c.ran, len(d.encoded), room, d.now)
+		})
 	}
 	return b
 }
@@ -235,12 +238,12 @@ func (d *Draft[S]) Batch() journal.Batch {
 const maxDigest = 4 << 10
 
 // follow keeps the rehearsal copy roughly in step with calls that have been committed.
-func (d *Draft[S]) follow(committed calls[S]) {
+func (d *Draft) follow(committed calls) {
 	r := &d.rehearsal
 	if r.working == nil {
 		return
 	}
-	r.checkpoints = [2]checkpoint[S]{}
+	r.checkpoints = [2]checkpoint{}
 	d.drift += len(committed)
 	if committed.rerun(r.program, &r.decoder, r.working) != nil && !r.mend(committed) {
 		d.EndRehearsal()
@@ -249,14 +252,14 @@ func (d *Draft[S]) follow(committed calls[S]) {
 
 // Drifted says that the rehearsal copy has refused one of the draft's calls, which
 // have all succeeded on the working copy.
-func (d *Draft[S]) Drifted() {
+func (d *Draft) Drifted() {
 	if r := &d.rehearsal; r.working != nil && !r.mend(d.exact.ran) {
 		d.EndRehearsal()
 	}
 }
 
 // EndRehearsal gives up the rehearsal copy.
-func (d *Draft[S]) EndRehearsal() {
+func (d *Draft) EndRehearsal() {
 	d.rehearsal.drop()
 	d.drift = 0
 }

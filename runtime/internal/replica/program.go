@@ -9,6 +9,7 @@ import (
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -32,7 +33,7 @@ type Update interface {
 }
 
 // A Body applies an update to a state, and returns the mutator's error.
-type Body[S any] func(u Update, state *S, at Stamp) error
+type Body func(u Update, state typed.State, at Stamp) error
 
 // A Panic is a panic in a mutator.
 type Panic struct {
@@ -50,42 +51,40 @@ func (p *Panic) Unwrap() error {
 
 // A Program is the generated code of a state. It is immutable. The functions are
 // those of the runtime's Schema, which says what they do.
-type Program[S any] struct {
+type Program struct {
 	Schema   journal.Schema
-	Mutators map[string]*Mutator[S]
-	Apply    Body[S]
+	Mutators map[string]*Mutator
+	Apply    Body
 
-	Encode func(e *wire.Encoder, state *S)
-	Decode func(d *wire.Decoder, state *S)
-	Clone  func(c *wire.Cloner, dst, src *S)
+	// Zero stands for the state's type.
+	Zero typed.State
 
 	// These may be nil.
-	SetLocal, Rebuild, Unlock func(state *S)
+	SetLocal, Rebuild, Unlock func(state typed.State)
 }
 
 // A Mutator is the generated code of one kind of [Update].
-type Mutator[S any] struct {
+type Mutator struct {
 	ID                string
 	Plain, FailsClean bool
 	Decode            func(d *wire.Decoder) Update
 
 	// These may be nil.
-	Restore func(c *wire.Cloner, u Update, dst, src *S)
-	Capture func(u Update, state *S) (restore func(c *wire.Cloner, dst, src *S))
-	Settle  func(u Update, state *S) (settle func() error)
+	Restore func(c *wire.Cloner, u Update, dst, src typed.State)
+	Capture func(u Update, state typed.State) (restore func(c *wire.Cloner, dst, src typed.State))
+	Settle  func(u Update, state typed.State) (settle func() error)
 }
 
 // DecodeArgs makes an update of a call's arguments.
-func (m *Mutator[S]) DecodeArgs(d *wire.Decoder, args []byte) (Update, error) {
+func (m *Mutator) DecodeArgs(d *wire.Decoder, args []byte) (Update, error) {
 	d.Reset(args)
 	u := m.Decode(d)
 	return u, d.Result()
 }
 
 // Copy returns a deep copy of state. With [wire.ErrShared] the copy is whole.
-func (p *Program[S]) Copy(state *S) (*S, error) {
-	dst := new(S)
-	err := wire.CloneState(dst, state, p.Clone)
+func (p *Program) Copy(state typed.State) (typed.State, error) {
+	dst, err := state.Clone()
 	if err == nil || errors.Is(err, wire.ErrShared) {
 		err = errors.Join(err, p.rebuild(dst))
 	}
@@ -94,26 +93,26 @@ func (p *Program[S]) Copy(state *S) (*S, error) {
 
 // Mirror is like Copy, but also copies a state that is no tree. Calls can go on running
 // on such a copy, among them one that unties it.
-func (p *Program[S]) Mirror(state *S) (*S, error) {
+func (p *Program) Mirror(state typed.State) (typed.State, error) {
 	dst, _, err := p.mirror(state)
 	return dst, err
 }
 
 // mirror also reports whether the state is no tree.
-func (p *Program[S]) mirror(state *S) (dst *S, tangled bool, err error) {
-	dst = new(S)
-	if err := wire.CloneState(dst, state, p.Clone); err != nil {
-		if tangled = true; wire.MirrorState(dst, state, p.Clone) != nil {
-			return nil, false, fmt.Errorf("cannot copy the state: %w", err)
+func (p *Program) mirror(state typed.State) (dst typed.State, tangled bool, err error) {
+	dst, notTree := state.Clone()
+	if notTree != nil {
+		if dst, err = state.Mirror(); err != nil {
+			return nil, false, fmt.Errorf("cannot copy the state: %w", notTree)
 		}
 	}
-	return dst, tangled, p.rebuild(dst)
+	return dst, notTree != nil, p.rebuild(dst)
 }
 
 // Load decodes a stored state.
-func (p *Program[S]) Load(data []byte) (*S, error) {
-	state := new(S)
-	if err := wire.DecodeState(data, state, p.Decode); err != nil {
+func (p *Program) Load(data []byte) (typed.State, error) {
+	state, err := p.Zero.Decode(data)
+	if err != nil {
 		return nil, unreadable("the snapshot", err)
 	}
 	if p.SetLocal != nil {
@@ -123,14 +122,14 @@ func (p *Program[S]) Load(data []byte) (*S, error) {
 }
 
 // Store encodes a snapshot of state that is sure to decode again. It sets head's Schema.
-func (p *Program[S]) Store(head *journal.Snapshot, state *S, sizeHint int) ([]byte, error) {
+func (p *Program) Store(head *journal.Snapshot, state typed.State, sizeHint int) ([]byte, error) {
 	head.Schema = p.Schema
 	return p.AppendState(head.Append(make([]byte, 0, sizeHint)), state)
 }
 
 // StoreChecked is Store for a state that no call has made, and that a rebuild method
 // may therefore fail on. Nobody could open the log after that.
-func (p *Program[S]) StoreChecked(head *journal.Snapshot, state *S) ([]byte, error) {
+func (p *Program) StoreChecked(head *journal.Snapshot, state typed.State) ([]byte, error) {
 	encoded, err := p.Store(head, state, 0)
 	if err == nil && p.Rebuild != nil {
 		_, err = p.Load(encoded[len(head.Append(nil)):])
@@ -139,10 +138,10 @@ func (p *Program[S]) StoreChecked(head *journal.Snapshot, state *S) ([]byte, err
 }
 
 // AppendState appends an encoding of state that is sure to decode again.
-func (p *Program[S]) AppendState(b []byte, state *S) ([]byte, error) {
-	encoded, err := wire.EncodeState(b, state, p.Encode)
+func (p *Program) AppendState(b []byte, state typed.State) ([]byte, error) {
+	encoded, err := state.Append(b)
 	if err == nil && marshalsItself(p.Schema.State.Type, map[*schema.Type]bool{}) {
-		err = wire.DecodeState(encoded[len(b):], new(S), p.Decode)
+		_, err = state.Decode(encoded[len(b):])
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot store the state: %w", err)
@@ -166,7 +165,7 @@ func marshalsItself(t *schema.Type, seen map[*schema.Type]bool) bool {
 		marshalsItself(t.Key, seen) || marshalsItself(t.Elem, seen)
 }
 
-func (p *Program[S]) rebuild(state *S) (err error) {
+func (p *Program) rebuild(state typed.State) (err error) {
 	if p.Rebuild == nil {
 		return nil
 	}
@@ -180,7 +179,7 @@ func (p *Program[S]) rebuild(state *S) (err error) {
 }
 
 // look calls fn on state, and frees the state's own mutexes if fn does not return.
-func (p *Program[S]) look(state *S, fn func(*S)) {
+func (p *Program) look(state typed.State, fn func(typed.State)) {
 	returned := false
 	defer func() {
 		if !returned && p.Unlock != nil {

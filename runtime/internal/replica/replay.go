@@ -9,6 +9,7 @@ import (
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/digest"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
 // ErrVetoed is the result of a call that an operator has marked as failed.
@@ -19,14 +20,14 @@ const waysOut = "restore the old body, mark it retired, and give the new behavio
 
 // A replayer runs logged batches on the working copy, and judges whether they did
 // there what they did for their writers.
-type replayer[S any] struct {
+type replayer struct {
 	config  *Config
 	cursor  *journal.Cursor
-	copies  *copies[S]
-	decoder *Decoder[S]
+	copies  *copies
+	decoder *Decoder
 	peers   map[journal.SchemaID]*digest.Peer
 
-	expected  expected[S]
+	expected  expected
 	published journal.Batch // room for the batch that is being published
 
 	// Each of these is the snapshot that was newest when something last happened, so
@@ -38,20 +39,20 @@ type replayer[S any] struct {
 }
 
 // expected is this process's own record, on its way to the log.
-type expected[S any] struct {
+type expected struct {
 	writer, seq uint64
-	bodies      []Body[S]
+	bodies      []Body
 	results     []Result
 	done        bool
 }
 
-func (e *expected[S]) matches(b *journal.Batch) bool {
+func (e *expected) matches(b *journal.Batch) bool {
 	return b.Writer == e.writer && b.Seq == e.seq && b.Writer != 0 && !e.done
 }
 
 // replay runs a batch on the working copy and measures it. If b is unreported, it
 // fills in the outcome. An error means that the batch must not be committed.
-func (r *replayer[S]) replay(b *journal.Batch, now time.Time) error {
+func (r *replayer) replay(b *journal.Batch, now time.Time) error {
 	if err := r.copies.prepare(); err != nil {
 		return err
 	}
@@ -99,7 +100,7 @@ func errUnrecorded(logged journal.Call, why string) error {
 }
 
 // run runs one call, and undoes it unless it is to stay.
-func (r *replayer[S]) run(b *journal.Batch, logged journal.Call, own, knownFailed bool) (Result, error) {
+func (r *replayer) run(b *journal.Batch, logged journal.Call, own, knownFailed bool) (Result, error) {
 	c := r.copies
 	m, u, err := r.decoder.Decode(b, logged, r.cursor.Catalog)
 	switch {
@@ -121,7 +122,7 @@ func (r *replayer[S]) run(b *journal.Batch, logged journal.Call, own, knownFaile
 		body = r.expected.bodies[logged.Index]
 	}
 	c.floor = len(c.ran)
-	result := c.run(call[S]{mutator: m, update: u, args: logged.Args, at: Stamp{b.When(), logged.Revision}, decided: !b.Unreported && !knownFailed}, body)
+	result := c.run(call{mutator: m, update: u, args: logged.Args, at: Stamp{b.When(), logged.Revision}, decided: !b.Unreported && !knownFailed}, body)
 
 	why := result.cause()
 	switch {
@@ -141,7 +142,7 @@ func (r *replayer[S]) run(b *journal.Batch, logged journal.Call, own, knownFaile
 }
 
 // check measures the calls that have run, and compares them with the batch's digest.
-func (r *replayer[S]) check(b *journal.Batch, rewritten bool, now time.Time) error {
+func (r *replayer) check(b *journal.Batch, rewritten bool, now time.Time) error {
 	c := r.copies
 	if err := c.prepare(); err != nil {
 		return err
@@ -151,7 +152,7 @@ func (r *replayer[S]) check(b *journal.Batch, rewritten bool, now time.Time) err
 		exempt  = r.skippedAt == r.cursor.Base
 		finding digest.Finding
 	)
-	c.measure(func(before, after *S) {
+	c.measure(func(before, after typed.State) {
 		if b.Digest != nil && peer != nil && !exempt {
 			finding = c.digests.Check(before, after, &c.ran, peer, b.Digest)
 		} else if taken := c.digests.Take(before, after, &c.ran, len(b.Encoded), min(r.config.MaxRecord/8, maxDigest), now); b.Unreported {
@@ -195,20 +196,20 @@ func describe(b *journal.Batch) string {
 	return fmt.Sprintf("%s at revision %d", ids, b.Revision+1)
 }
 
-func (r *replayer[S]) logOnce() bool {
+func (r *replayer) logOnce() bool {
 	first := r.loggedAt != r.cursor.Base
 	r.loggedAt = r.cursor.Base
 	return first
 }
 
-func (r *replayer[S]) reinterpret(b *journal.Batch) {
+func (r *replayer) reinterpret(b *journal.Batch) {
 	if r.owes = true; r.logOnce() {
 		r.config.Logger.Warn("syncgen: reinterpreting logged calls", "updates", updateIDs(b), "revision", b.Revision+1)
 	}
 }
 
 // reportUnrepeated follows a batch whose two runs in this process have differed.
-func (r *replayer[S]) reportUnrepeated(b *journal.Batch, own bool) {
+func (r *replayer) reportUnrepeated(b *journal.Batch, own bool) {
 	r.divergences++
 	r.owes = r.owes || own && r.cursor.Format > 1
 	if r.logOnce() {
@@ -218,7 +219,7 @@ func (r *replayer[S]) reportUnrepeated(b *journal.Batch, own bool) {
 }
 
 // peer returns the reader of a schema's digests, or nil if the log has forgotten it.
-func (r *replayer[S]) peer(id journal.SchemaID) *digest.Peer {
+func (r *replayer) peer(id journal.SchemaID) *digest.Peer {
 	if id == r.copies.program.Schema.ID {
 		return r.copies.digests.Self
 	}
@@ -229,7 +230,7 @@ func (r *replayer[S]) peer(id journal.SchemaID) *digest.Peer {
 }
 
 // compare compares this replica's digest of a batch with the reported one.
-func (r *replayer[S]) compare(ours []byte, logged *journal.Batch) (path string) {
+func (r *replayer) compare(ours []byte, logged *journal.Batch) (path string) {
 	if peer := r.peer(logged.Schema); peer != nil && r.skippedAt != r.cursor.Base {
 		return r.copies.digests.Compare(ours, peer, logged.Digest)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/digest"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
 // A Config says how a replica treats what it cannot reproduce, and whom it tells.
@@ -38,15 +39,15 @@ type Stopwatch interface {
 
 // A Replica follows a cursor with typed copies. Apart from View, it belongs to one
 // goroutine at a time.
-type Replica[S any] struct {
-	View  *View[S]
-	Draft Draft[S]
+type Replica struct {
+	View  *View
+	Draft Draft
 
 	config Config
 	cursor *journal.Cursor
 	// copies has a view of its own while it is being brought up from a snapshot.
-	copies   copies[S]
-	replayer replayer[S]
+	copies   copies
+	replayer replayer
 	verdict  Verdict
 
 	backlog []*journal.Batch // counted, and not yet run
@@ -66,64 +67,64 @@ type Replica[S any] struct {
 
 // New returns a replica that has no state until Adopt is called. It reads the cursor,
 // and never moves it.
-func New[S any](p *Program[S], cursor *journal.Cursor, config Config) *Replica[S] {
-	r := &Replica[S]{View: &View[S]{program: p}, config: config, cursor: cursor}
-	r.copies = copies[S]{program: p, view: r.View, trust: newTrust(), stale: r.reportStale, stopwatch: config.Stopwatch}
-	r.replayer = replayer[S]{
+func New(p *Program, cursor *journal.Cursor, config Config) *Replica {
+	r := &Replica{View: &View{program: p}, config: config, cursor: cursor}
+	r.copies = copies{program: p, view: r.View, trust: newTrust(), stale: r.reportStale, stopwatch: config.Stopwatch}
+	r.replayer = replayer{
 		config: &r.config, cursor: cursor, copies: &r.copies,
 		decoder: NewDecoder(p, config.Logger), peers: map[journal.SchemaID]*digest.Peer{},
 	}
-	r.Draft = Draft[S]{exact: &r.copies, on: &r.copies, rehearsal: copies[S]{program: p, trust: r.copies.trust}}
+	r.Draft = Draft{exact: &r.copies, on: &r.copies, rehearsal: copies{program: p, trust: r.copies.trust}}
 	return r
 }
 
-func (r *Replica[S]) reportStale(ids []string) {
+func (r *Replica) reportStale(ids []string) {
 	r.traces++
 	r.config.Logger.Error("syncgen: undoing a call left a trace, so the generated code does not match its mutator; "+
 		"run go generate again. Until then each failure of it copies the whole state", "updates", ids)
 }
 
 // Verdict returns what this binary may do with the log.
-func (r *Replica[S]) Verdict() *Verdict { return &r.verdict }
+func (r *Replica) Verdict() *Verdict { return &r.verdict }
 
 // Stall returns the reason, if there is one, why the committed copy has stopped.
-func (r *Replica[S]) Stall() error { return r.stall }
+func (r *Replica) Stall() error { return r.stall }
 
 // Outdated reports whether the replica needs a new image of the log before it is used.
-func (r *Replica[S]) Outdated() bool { return r.outdated }
+func (r *Replica) Outdated() bool { return r.outdated }
 
 // Level reports whether the committed copy has had all the records that the cursor has.
-func (r *Replica[S]) Level() bool {
+func (r *Replica) Level() bool {
 	return len(r.backlog) == 0 && r.stall == nil && !r.outdated && r.copies.view == r.View
 }
 
 // Awaits reports whether the replica is waiting for a report on a record up to a number.
-func (r *Replica[S]) Awaits(number uint64) bool {
+func (r *Replica) Awaits(number uint64) bool {
 	return len(r.backlog) > 0 && (r.backlog[0].Number <= number || r.copies.view != r.View)
 }
 
 // Changes returns a number that rises whenever a transaction might come out differently.
-func (r *Replica[S]) Changes() uint64 { return r.changes }
+func (r *Replica) Changes() uint64 { return r.changes }
 
 // Divergences counts the times that a copy was found to differ from what it should be.
-func (r *Replica[S]) Divergences() uint64 { return r.replayer.divergences + r.traces }
+func (r *Replica) Divergences() uint64 { return r.replayer.divergences + r.traces }
 
 // Doubts rises each time that the committed copy may have been wrong. A trace that a
 // rollback has left in the working copy is no such time.
-func (r *Replica[S]) Doubts() uint64 { return r.replayer.divergences + r.retractions }
+func (r *Replica) Doubts() uint64 { return r.replayer.divergences + r.retractions }
 
 // TakeDebt reports whether, since the last call, the copy has come to hold what others
 // cannot replay. It then owes them a snapshot.
-func (r *Replica[S]) TakeDebt() (owes bool) {
+func (r *Replica) TakeDebt() (owes bool) {
 	owes, r.replayer.owes = r.replayer.owes, false
 	return owes
 }
 
 // Committed returns the committed copy and its revision, for the replica's owner to read.
-func (r *Replica[S]) Committed() (*S, uint64) { return r.View.state, r.View.revision }
+func (r *Replica) Committed() (typed.State, uint64) { return r.View.state, r.View.revision }
 
 // Rest gives up the copies that only further calls need.
-func (r *Replica[S]) Rest() {
+func (r *Replica) Rest() {
 	r.Draft.Discard()
 	r.Draft.EndRehearsal()
 	r.copies.drop()
@@ -131,7 +132,7 @@ func (r *Replica[S]) Rest() {
 
 // Adopt starts over from an image, whose cursor the caller has made the replica's own.
 // It returns only the error of [Config.Interrupt].
-func (r *Replica[S]) Adopt(img *journal.Image, now time.Time) error {
+func (r *Replica) Adopt(img *journal.Image, now time.Time) error {
 	r.outdated, r.stall = false, nil
 	if r.Rejudge(); r.stall != nil {
 		return nil //nolint:nilerr // A stall is no interruption.
@@ -145,12 +146,12 @@ func (r *Replica[S]) Adopt(img *journal.Image, now time.Time) error {
 }
 
 // Rescues reports whether a spare at a revision would end the stall.
-func (r *Replica[S]) Rescues(revision uint64) bool {
+func (r *Replica) Rescues(revision uint64) bool {
 	return errors.Is(r.stall, ErrDiverged) && r.stalledOn != nil && revision > r.stalledOn.Revision
 }
 
 // restart builds new copies, which readers see once they are as new as the old ones.
-func (r *Replica[S]) restart(s *journal.Snapshot, batches []*journal.Batch, now time.Time) error {
+func (r *Replica) restart(s *journal.Snapshot, batches []*journal.Batch, now time.Time) error {
 	r.Rest()
 	r.changes++
 	r.stall, r.stalledOn, r.outdated, r.ledger = nil, nil, false, ledger{}
@@ -160,15 +161,15 @@ func (r *Replica[S]) restart(s *journal.Snapshot, batches []*journal.Batch, now 
 		r.stop(err, nil)
 		return nil
 	}
-	r.copies.view = &View[S]{program: p, state: state, revision: s.StateRevision()}
-	r.copies.digests = digest.New(p.Schema.State.Type, p.Encode)
+	r.copies.view = &View{program: p, state: state, revision: s.StateRevision()}
+	r.copies.digests = digest.New(p.Schema.State.Type, p.Zero)
 	r.copies.trust.setSize(len(s.State), s.StateRevision())
 	r.backlog = slices.Clone(batches)
 	return r.Sync(now)
 }
 
 // Rejudge follows a conditional record that has no calls, and may have changed the catalog.
-func (r *Replica[S]) Rejudge() {
+func (r *Replica) Rejudge() {
 	was := r.verdict
 	r.changes++
 	switch r.verdict = judge(r.cursor.Catalog, r.copies.program.Schema); {
@@ -180,13 +181,13 @@ func (r *Replica[S]) Rejudge() {
 }
 
 // Block stops the replica at something that the cursor cannot read.
-func (r *Replica[S]) Block(err error) {
+func (r *Replica) Block(err error) {
 	r.stop(err, nil)
 	r.outdated = true
 }
 
 // Distrust says that the committed copy differs from a snapshot, which wins.
-func (r *Replica[S]) Distrust(alarm bool) {
+func (r *Replica) Distrust(alarm bool) {
 	if r.outdated = true; alarm {
 		r.replayer.divergences++
 	}
@@ -194,7 +195,7 @@ func (r *Replica[S]) Distrust(alarm bool) {
 
 // Meet takes in a new snapshot, and reports whether the committed copy is still to
 // be compared with it.
-func (r *Replica[S]) Meet(s *journal.Snapshot, now time.Time) (audit bool) {
+func (r *Replica) Meet(s *journal.Snapshot, now time.Time) (audit bool) {
 	switch {
 	case r.verdict.Unusable != nil:
 	case s.Origin && !r.outdated:
@@ -207,7 +208,7 @@ func (r *Replica[S]) Meet(s *journal.Snapshot, now time.Time) (audit bool) {
 	return false
 }
 
-func (r *Replica[S]) stalledAt() uint64 {
+func (r *Replica) stalledAt() uint64 {
 	if r.stalledOn != nil {
 		return r.stalledOn.Revision
 	}
@@ -215,7 +216,7 @@ func (r *Replica[S]) stalledAt() uint64 {
 }
 
 // stop stalls the replica.
-func (r *Replica[S]) stop(err error, on *journal.Batch) {
+func (r *Replica) stop(err error, on *journal.Batch) {
 	r.Rest()
 	r.changes++
 	r.stall, r.stalledOn, r.unreported, r.backlog = err, on, on != nil && on.Unreported, nil
@@ -223,7 +224,7 @@ func (r *Replica[S]) stop(err error, on *journal.Batch) {
 
 // Push takes in a batch that the cursor has counted. It runs at the next Sync, so
 // that a report or a veto in the same read is known by then.
-func (r *Replica[S]) Push(b *journal.Batch) {
+func (r *Replica) Push(b *journal.Batch) {
 	if r.changes++; r.stall == nil {
 		r.backlog = append(r.backlog, b)
 	}
@@ -231,7 +232,7 @@ func (r *Replica[S]) Push(b *journal.Batch) {
 
 // Sync checks the reports that have come, and runs the batches that can be run. It
 // returns only the error of [Config.Interrupt].
-func (r *Replica[S]) Sync(now time.Time) (err error) {
+func (r *Replica) Sync(now time.Time) (err error) {
 	r.copies.trust.now = now
 	if r.stall != nil && r.unreported && !r.stalledOn.Unreported {
 		r.outdated = true
@@ -261,7 +262,7 @@ func (r *Replica[S]) Sync(now time.Time) (err error) {
 }
 
 // retract gives up copies that have had a batch with another outcome than the log's.
-func (r *Replica[S]) retract(b *journal.Batch, difference string) {
+func (r *Replica) retract(b *journal.Batch, difference string) {
 	r.outdated, r.wrong = true, true
 	if r.retractions++; len(b.Vetoed) > 0 {
 		r.config.Logger.Warn("syncgen: an operator has marked a call as failed that has run here, so the local copy is made afresh from the log",
@@ -274,7 +275,7 @@ func (r *Replica[S]) retract(b *journal.Batch, difference string) {
 }
 
 // run takes one batch to the committed copy, and reports whether it could.
-func (r *Replica[S]) run(b *journal.Batch, now time.Time) (ran bool, interrupt error) {
+func (r *Replica) run(b *journal.Batch, now time.Time) (ran bool, interrupt error) {
 	own, drafted := r.replayer.expected.matches(b), r.Draft.on == &r.copies && r.Draft.Len() > 0
 	outcome := *b
 	if outcome.Revision = r.copies.view.revision; !own || !drafted {
@@ -320,7 +321,7 @@ func (r *Replica[S]) run(b *journal.Batch, now time.Time) (ran bool, interrupt e
 	return true, nil
 }
 
-func (r *Replica[S]) publish(b *journal.Batch) {
+func (r *Replica) publish(b *journal.Batch) {
 	if r.config.Publish != nil {
 		r.config.Publish(b)
 	}
@@ -328,19 +329,19 @@ func (r *Replica[S]) publish(b *journal.Batch) {
 
 // Expect says that the draft is being sent as a writer's record. If it is ordered,
 // bodies has one for each call, to run it at its place. Writer 0 ends the expectation.
-func (r *Replica[S]) Expect(writer, seq uint64, bodies []Body[S]) {
+func (r *Replica) Expect(writer, seq uint64, bodies []Body) {
 	e := &r.replayer.expected
-	*e = expected[S]{writer: writer, seq: seq, bodies: bodies, results: slices.Grow(e.results[:0], len(bodies))[:len(bodies)]}
+	*e = expected{writer: writer, seq: seq, bodies: bodies, results: slices.Grow(e.results[:0], len(bodies))[:len(bodies)]}
 }
 
 // Results returns how the expected calls ended at their place, if they have got there.
-func (r *Replica[S]) Results() (results []Result, ok bool) {
+func (r *Replica) Results() (results []Result, ok bool) {
 	return r.replayer.expected.results, r.replayer.expected.done
 }
 
 // Reports returns this replica's outcomes of the unreported batches that it has run,
 // in as many pieces of room bytes as they take.
-func (r *Replica[S]) Reports(room int) []journal.Report {
+func (r *Replica) Reports(room int) []journal.Report {
 	if r.outdated {
 		return nil
 	}
@@ -348,11 +349,11 @@ func (r *Replica[S]) Reports(room int) []journal.Report {
 }
 
 // Agrees reports whether no difference has been tolerated since the newest snapshot.
-func (r *Replica[S]) Agrees() bool { return r.replayer.loggedAt != r.cursor.Base }
+func (r *Replica) Agrees() bool { return r.replayer.loggedAt != r.cursor.Base }
 
 // Outcome returns an unreported batch with the outcome that this replica has found,
 // or nil if it has not run the batch, or that is reported.
-func (r *Replica[S]) Outcome(number uint64) *journal.Batch {
+func (r *Replica) Outcome(number uint64) *journal.Batch {
 	if r.outdated {
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/internal/test/transcript"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -31,6 +32,21 @@ func TestTranscripts(t *testing.T) {
 // A till's one mutator adds to its cash, and then refuses if that is negative.
 type till struct{ Cash int }
 
+var codec = &typed.Codec[till]{
+	Encode: func(e *wire.Encoder, s *till) {
+		e.Struct(1)
+		wire.EncodeInt(e.Field("Cash"), &s.Cash)
+	},
+	Decode: func(d *wire.Decoder, s *till) {
+		fields := d.Struct()
+		wire.DecodeInt(fields.Field("Cash"), &s.Cash)
+		fields.End()
+	},
+	Clone: func(_ *wire.Cloner, dst, src *till) { *dst = *src },
+}
+
+var tillIn = typed.Unwrap[till]
+
 type add int
 
 func (add) UpdateID() string { return "Add" }
@@ -41,17 +57,17 @@ func (n add) EncodeArgs(e *wire.Encoder) {
 }
 
 // program returns the till's code, with some quirks.
-func program(quirks []string) *Program[till] {
+func program(quirks []string) *Program {
 	has := func(quirk string) bool { return slices.Contains(quirks, quirk) }
 	number := &schema.Type{Kind: schema.Int, Size: 64}
 	runs := 0
-	return &Program[till]{
+	return &Program{
 		Schema: journal.NewSchema(&schema.State{
 			ID: "Till", Version: 1, Type: &schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "Cash", Type: number}}},
 			Updates: []schema.Update{{ID: "Add", Params: []*schema.Type{number}, Fingerprint: fmt.Sprint(has("regenerated"))}},
 		}),
-		Apply: func(u Update, s *till, _ Stamp) error {
-			n := int(u.(add))
+		Apply: func(u Update, state typed.State, _ Stamp) error {
+			s, n := tillIn(state), int(u.(add))
 			if has("doubling") {
 				n *= 2
 			}
@@ -63,9 +79,9 @@ func program(quirks []string) *Program[till] {
 			}
 			return nil
 		},
-		Mutators: map[string]*Mutator[till]{"Add": {
+		Mutators: map[string]*Mutator{"Add": {
 			ID: "Add", Plain: true, FailsClean: has("stale"),
-			Restore: func(_ *wire.Cloner, _ Update, dst, src *till) { dst.Cash = src.Cash },
+			Restore: func(_ *wire.Cloner, _ Update, dst, src typed.State) { tillIn(dst).Cash = tillIn(src).Cash },
 			Decode: func(d *wire.Decoder) Update {
 				var n add
 				args := d.Args()
@@ -74,16 +90,7 @@ func program(quirks []string) *Program[till] {
 				return n
 			},
 		}},
-		Encode: func(e *wire.Encoder, s *till) {
-			e.Struct(1)
-			wire.EncodeInt(e.Field("Cash"), &s.Cash)
-		},
-		Decode: func(d *wire.Decoder, s *till) {
-			fields := d.Struct()
-			wire.DecodeInt(fields.Field("Cash"), &s.Cash)
-			fields.End()
-		},
-		Clone: func(_ *wire.Cloner, dst, src *till) { *dst = *src },
+		Zero: codec.Wrap(till{}),
 	}
 }
 
@@ -98,8 +105,8 @@ type dialogue struct {
 }
 
 type process struct {
-	*Replica[till]
-	program *Program[till]
+	*Replica
+	program *Program
 	cursor  journal.Cursor
 	id, seq uint64
 	read    int
@@ -127,7 +134,7 @@ func (d *dialogue) interpret(words []string) {
 				d.printf("%s: %v", word, r.Err)
 			}
 		}
-		p.Draft.Read(func(s *till) { d.printf("the draft has %d calls and leads to %d", p.Draft.Len(), s.Cash) })
+		p.Draft.Read(func(s typed.State) { d.printf("the draft has %d calls and leads to %d", p.Draft.Len(), tillIn(s).Cash) })
 	case words[1] == "send":
 		d.send(p)
 	case words[1] == "report":
@@ -145,7 +152,7 @@ func (d *dialogue) open(name string, quirks []string) {
 	d.processes[name] = p
 	p.Replica = New(p.program, &p.cursor, Config{Reinterpret: slices.Contains(quirks, "reinterpreting"), MaxRecord: 1000, Logger: slog.New(d)})
 	plain := program(nil)
-	state, err := plain.AppendState(nil, new(till))
+	state, err := plain.AppendState(nil, plain.Zero)
 	d.check(err)
 	img := journal.NewImage(&journal.Snapshot{
 		Header: journal.Header{Format: d.format, Catalog: journal.Catalog{plain.Schema, program([]string{"regenerated"}).Schema}},
@@ -159,9 +166,9 @@ func (d *dialogue) send(p *process) {
 	p.seq++
 	r := journal.Record{Kind: journal.KindUpdates, Writer: p.id, Seq: p.seq, Link: p.cursor.Link, Batch: p.Draft.Batch()}
 	r.Batch = *r.Batch.Clone()
-	var bodies []Body[till]
+	var bodies []Body
 	if p.ordered {
-		r.Kind, r.Basis, bodies = journal.KindOrdered, p.cursor.Basis(), slices.Repeat([]Body[till]{p.program.Apply}, r.Batch.Count)
+		r.Kind, r.Basis, bodies = journal.KindOrdered, p.cursor.Basis(), slices.Repeat([]Body{p.program.Apply}, r.Batch.Count)
 	}
 	p.Expect(r.Writer, r.Seq, bodies)
 	d.log = append(d.log, r)
@@ -183,7 +190,7 @@ func (d *dialogue) read(p *process) {
 		d.printf("its calls end with %v", results)
 	}
 	state, revision := p.Committed()
-	d.printf("cash %d at revision %d", state.Cash, revision)
+	d.printf("cash %d at revision %d", tillIn(state).Cash, revision)
 	switch {
 	case p.Stall() != nil:
 		d.printf("stalled: %s", strings.Split(p.Stall().Error(), ";")[0])

@@ -9,17 +9,18 @@ import (
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/digest"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
 // Compare compares two whole states.
-func Compare[S any](p *Program[S], a, b *S) digest.Likeness {
-	likeness, _ := digest.New(p.Schema.State.Type, p.Encode).Liken(a, b)
+func Compare(p *Program, a, b typed.State) digest.Likeness {
+	likeness, _ := digest.New(p.Schema.State.Type, p.Zero).Liken(a, b)
 	return likeness
 }
 
 // Replay returns the state that an image leads to at a revision, or at its end if
 // that comes first. It runs unreported calls without waiting, and tells nobody.
-func Replay[S any](p *Program[S], img *journal.Image, revision uint64, config Config) (*S, uint64, error) {
+func Replay(p *Program, img *journal.Image, revision uint64, config Config) (typed.State, uint64, error) {
 	config.Logger = slog.New(slog.DiscardHandler)
 	r := New(p, &img.Cursor, config)
 	if s := img.Snapshot.Schema.State; s.Version != p.Schema.State.Version {
@@ -43,7 +44,7 @@ func Replay[S any](p *Program[S], img *journal.Image, revision uint64, config Co
 			continue
 		}
 		// The whole batch has been checked, but only its first calls are wanted.
-		wanted := slices.DeleteFunc(r.copies.ran, func(c call[S]) bool { return c.at.Revision > revision })
+		wanted := slices.DeleteFunc(r.copies.ran, func(c call) bool { return c.at.Revision > revision })
 		return r.View.state, revision, wanted.rerun(p, &r.copies.decoder, r.View.state)
 	}
 	return r.View.state, r.View.revision, nil
@@ -51,17 +52,17 @@ func Replay[S any](p *Program[S], img *journal.Image, revision uint64, config Co
 
 // Swallows reports whether a snapshot covers the ordered record that is expected, so
 // that its results can be had only from an earlier one.
-func (r *Replica[S]) Swallows(s *journal.Snapshot) bool {
+func (r *Replica) Swallows(s *journal.Snapshot) bool {
 	e := &r.replayer.expected
 	return len(e.bodies) > 0 && !e.done && s.Writers.Outcome(e.writer, e.seq, 0) == journal.Landed
 }
 
 // Expects reports whether a batch is the one that is expected.
-func (r *Replica[S]) Expects(b *journal.Batch) bool { return r.replayer.expected.matches(b) }
+func (r *Replica) Expects(b *journal.Batch) bool { return r.replayer.expected.matches(b) }
 
 // Revisit gets the results of the expected record from an image of the past that holds
 // it. The replica's own copies stay as they are.
-func (r *Replica[S]) Revisit(img *journal.Image, now time.Time) error {
+func (r *Replica) Revisit(img *journal.Image, now time.Time) error {
 	config := r.config
 	config.Logger, config.Publish, config.Stopwatch = slog.New(slog.DiscardHandler), nil, nil
 	past := New(r.copies.program, &img.Cursor, config)

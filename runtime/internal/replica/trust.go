@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -23,11 +24,11 @@ const (
 	creditEachCall = 4
 )
 
-// size returns the encoded size of a state, or smallState+1 if it is over that.
-func (p *Program[S]) size(state *S) int {
+// encodedSize returns the size of a state, or smallState+1 if it is over that.
+func encodedSize(state typed.State) int {
 	var e wire.Encoder
 	e.BeginSketch(nil, smallState, nil)
-	p.Encode(&e, state)
+	state.Encode(&e)
 	encoded, err := e.Result()
 	if errors.Is(err, wire.ErrOverLimit) {
 		return smallState + 1

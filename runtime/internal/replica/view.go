@@ -1,11 +1,15 @@
 package replica
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/syncgen/syncgen/runtime/internal/typed"
+)
 
 // A View holds the committed copy. Any goroutine may call its exported methods.
 // Only the replica's owner changes it, and so reads it without a lock.
-type View[S any] struct {
-	program *Program[S]
+type View struct {
+	program *Program
 
 	// A change takes copying and then reading. So while it waits for a long copy to
 	// end, it does not yet keep readers out.
@@ -13,12 +17,12 @@ type View[S any] struct {
 	// single lets one function at a time see a state that has mutexes of its own.
 	single sync.Mutex
 
-	state    *S
+	state    typed.State
 	revision uint64
 }
 
 // Read calls fn on the state.
-func (v *View[S]) Read(fn func(state *S)) {
+func (v *View) Read(fn func(state typed.State)) {
 	v.reading.RLock()
 	defer v.reading.RUnlock()
 	if v.program.Unlock == nil {
@@ -31,7 +35,7 @@ func (v *View[S]) Read(fn func(state *S)) {
 }
 
 // Revision returns the state's revision.
-func (v *View[S]) Revision() uint64 {
+func (v *View) Revision() uint64 {
 	v.reading.RLock()
 	defer v.reading.RUnlock()
 	return v.revision
@@ -39,7 +43,7 @@ func (v *View[S]) Revision() uint64 {
 
 // Copy returns what [Program.Copy] does for the state, and its revision. Commits
 // wait for it, and reads do not.
-func (v *View[S]) Copy() (*S, uint64, error) {
+func (v *View) Copy() (typed.State, uint64, error) {
 	v.copying.RLock()
 	defer v.copying.RUnlock()
 	state, err := v.program.Copy(v.state)
@@ -47,23 +51,23 @@ func (v *View[S]) Copy() (*S, uint64, error) {
 }
 
 // Small reports whether the state is quick to copy, and takes no longer itself.
-func (v *View[S]) Small() bool {
+func (v *View) Small() bool {
 	v.copying.RLock()
 	defer v.copying.RUnlock()
-	return v.program.size(v.state) <= smallState
+	return encodedSize(v.state) <= smallState
 }
 
-func (v *View[S]) lock() {
+func (v *View) lock() {
 	v.copying.Lock()
 	v.reading.Lock()
 }
 
-func (v *View[S]) unlock() {
+func (v *View) unlock() {
 	v.reading.Unlock()
 	v.copying.Unlock()
 }
 
-func (v *View[S]) set(state *S, revision uint64) {
+func (v *View) set(state typed.State, revision uint64) {
 	v.lock()
 	defer v.unlock()
 	v.state, v.revision = state, revision

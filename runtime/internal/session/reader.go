@@ -16,18 +16,18 @@ import (
 const maxReadTime = 100 * time.Millisecond
 
 // A Reader is the half of a session that takes records in.
-type Reader[S any] struct {
+type Reader struct {
 	// Ctx is the context of all I/O. It is never one caller's, whose cancellation
 	// would then touch another's call.
 	Ctx     context.Context
 	Log     *retry.Watched
 	Instant bool // the segment is a [segment.Instant]
-	Program *replica.Program[S]
+	Program *replica.Program
 	Health  *Health
 	Config  Config
 
 	Cursor  journal.Cursor
-	Replica *replica.Replica[S]
+	Replica *replica.Replica
 	Writer  *commit.Writer
 	// Observer, if set, hears of snapshots.
 	Observer Observer
@@ -66,7 +66,7 @@ type Observer interface {
 }
 
 // Adopt makes an image, which was loaded after start, the reader's view of the log.
-func (r *Reader[S]) Adopt(img *journal.Image, start time.Time) error {
+func (r *Reader) Adopt(img *journal.Image, start time.Time) error {
 	r.Cursor, r.Confirmed, r.blockedAt = img.Cursor, start, 0
 	r.Replay.Total, r.now = 0, time.Now()
 	if err := r.Replica.Adopt(img, r.now); err != nil {
@@ -77,9 +77,9 @@ func (r *Reader[S]) Adopt(img *journal.Image, start time.Time) error {
 }
 
 // CatchUp reads and applies what the store has after the cursor.
-func (r *Reader[S]) CatchUp() error { return r.note(r.read()) }
+func (r *Reader) CatchUp() error { return r.note(r.read()) }
 
-func (r *Reader[S]) read() error {
+func (r *Reader) read() error {
 	var err error
 	if !r.Replica.Outdated() {
 		after := r.Cursor.After()
@@ -96,7 +96,7 @@ func (r *Reader[S]) read() error {
 	return err
 }
 
-func (r *Reader[S]) readAfter(after segment.Position) (err error) {
+func (r *Reader) readAfter(after segment.Position) (err error) {
 	r.now = time.Now()
 	start, n := r.now, 0
 	for stored, readErr := range r.Log.Read(r.Ctx, after) {
@@ -112,7 +112,7 @@ func (r *Reader[S]) readAfter(after segment.Position) (err error) {
 
 // exchange appends a record anywhere, and takes in those that come with the answer.
 // If the position is not 0, the error is of that second half.
-func (r *Reader[S]) exchange(data []byte) (segment.Position, error) {
+func (r *Reader) exchange(data []byte) (segment.Position, error) {
 	after := r.Cursor.After()
 	at, records, err := r.Log.Exchange(r.Ctx, after, data)
 	switch {
@@ -127,7 +127,7 @@ func (r *Reader[S]) exchange(data []byte) (segment.Position, error) {
 	return at, r.note(r.finishRead(err))
 }
 
-func (r *Reader[S]) append(after segment.Position, data []byte) (segment.Position, error) {
+func (r *Reader) append(after segment.Position, data []byte) (segment.Position, error) {
 	at, err := r.Log.Append(r.Ctx, after, data)
 	if r.Health.NoteAppend(err) != nil {
 		return 0, err
@@ -136,7 +136,7 @@ func (r *Reader[S]) append(after segment.Position, data []byte) (segment.Positio
 }
 
 // take moves the cursor past a record from the store, unless it is being read again.
-func (r *Reader[S]) take(stored segment.Record, again bool) error {
+func (r *Reader) take(stored segment.Record, again bool) error {
 	if again {
 		return r.Cursor.Recognize(stored)
 	}
@@ -148,7 +148,7 @@ func (r *Reader[S]) take(stored segment.Record, again bool) error {
 }
 
 // accept takes in a record that this handle has appended on a condition.
-func (r *Reader[S]) accept(at segment.Position, record *journal.Record) error {
+func (r *Reader) accept(at segment.Position, record *journal.Record) error {
 	if err := r.consume(at, record); err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func (r *Reader[S]) accept(at segment.Position, record *journal.Record) error {
 }
 
 // finishRead runs what a read has brought, however that ended.
-func (r *Reader[S]) finishRead(err error) error {
+func (r *Reader) finishRead(err error) error {
 	now := time.Now()
 	if interrupt := r.Replica.Sync(now); interrupt != nil {
 		return interrupt
@@ -173,7 +173,7 @@ func (r *Reader[S]) finishRead(err error) error {
 }
 
 // consume moves the cursor past a record, and acts on it.
-func (r *Reader[S]) consume(at segment.Position, record *journal.Record) error {
+func (r *Reader) consume(at segment.Position, record *journal.Record) error {
 	// Batches are run by the catalog that they were logged under.
 	if record.Kind == journal.KindSchema || record.Kind == journal.KindOrigin {
 		if err := r.Replica.Sync(time.Now()); err != nil {
@@ -216,7 +216,7 @@ func (r *Reader[S]) consume(at segment.Position, record *journal.Record) error {
 
 // catchUpPast is CatchUp for a cursor that is said to be behind. If there is
 // nothing to read it asks for the tail, since reads may lag.
-func (r *Reader[S]) catchUpPast(at segment.Position) error {
+func (r *Reader) catchUpPast(at segment.Position) error {
 	if err := r.CatchUp(); err != nil || r.Cursor.Read > at {
 		return err
 	}
@@ -224,7 +224,7 @@ func (r *Reader[S]) catchUpPast(at segment.Position) error {
 }
 
 // Confirm brings the committed copy through the tail as it is now, unless it is stalled.
-func (r *Reader[S]) Confirm() error {
+func (r *Reader) Confirm() error {
 	start := time.Now()
 	err := r.readThroughTail()
 	for number, pace := r.Cursor.Count, (retry.Backoff{}); err == nil && r.Replica.Awaits(number); {
@@ -239,7 +239,7 @@ func (r *Reader[S]) Confirm() error {
 	return r.note(err)
 }
 
-func (r *Reader[S]) readThroughTail() error {
+func (r *Reader) readThroughTail() error {
 	tail, err := r.Log.Tail(r.Ctx)
 	if err == nil && tail < r.Cursor.Read {
 		err = journal.WentBack("it ends at position %d, after this handle read %d", tail, r.Cursor.Read)
@@ -254,7 +254,7 @@ func (r *Reader[S]) readThroughTail() error {
 }
 
 // reload starts over from the newest snapshot.
-func (r *Reader[S]) reload() error {
+func (r *Reader) reload() error {
 	start := time.Now()
 	var tail segment.Position
 	if errors.Is(r.Replica.Stall(), journal.ErrNewer) && r.Replica.Outdated() {
@@ -294,7 +294,7 @@ func (r *Reader[S]) reload() error {
 
 // reachBack gets the results of the ordered record in flight, which lies before a
 // position, from an earlier snapshot if there is one. Compactors keep one for ten seconds.
-func (r *Reader[S]) reachBack(through segment.Position) error {
+func (r *Reader) reachBack(through segment.Position) error {
 	oldest, err := journal.Oldest(r.Ctx, r.Log)
 	if err != nil || r.Replica.Swallows(oldest) {
 		return err
@@ -319,7 +319,7 @@ func (r *Reader[S]) reachBack(through segment.Position) error {
 
 // askForSnapshot asks the processes that agree with a writer, when this one does not.
 // It asks again only after a snapshot that has not helped.
-func (r *Reader[S]) askForSnapshot() {
+func (r *Reader) askForSnapshot() {
 	stall := r.Replica.Stall()
 	if stall == nil || !errors.Is(stall, replica.ErrDiverged) || r.Config.ReadOnly || r.askedOn == r.Cursor.Base || r.Cursor.Since.Requested {
 		return
@@ -332,7 +332,7 @@ func (r *Reader[S]) askForSnapshot() {
 }
 
 // note is [Health.Note], but an error that the context's end has caused says nothing of the store.
-func (r *Reader[S]) note(err error) error {
+func (r *Reader) note(err error) error {
 	if err != nil && r.Ctx.Err() != nil {
 		return err
 	}
@@ -340,4 +340,4 @@ func (r *Reader[S]) note(err error) error {
 }
 
 // Now returns the time of the last exchange with the store.
-func (r *Reader[S]) Now() time.Time { return r.now }
+func (r *Reader) Now() time.Time { return r.now }

@@ -28,8 +28,8 @@ type Config struct {
 }
 
 // A Session is one handle's place in a log.
-type Session[S any] struct {
-	Reader[S]
+type Session struct {
+	Reader
 
 	// failing says that the last attempt met an error from the store.
 	failing bool
@@ -40,9 +40,9 @@ type Session[S any] struct {
 }
 
 // New returns a session whose I/O runs under ctx. Its first call must be Adopt.
-func New[S any](ctx context.Context, seg segment.Segment, p *replica.Program[S], config Config) *Session[S] {
+func New(ctx context.Context, seg segment.Segment, p *replica.Program, config Config) *Session {
 	_, instant := seg.(segment.Instant)
-	s := &Session[S]{Reader: Reader[S]{
+	s := &Session{Reader: Reader{
 		Ctx: ctx, Log: retry.Watch(seg, config.Awaited), Instant: instant, Program: p,
 		Health: NewHealth(config.Logger), Config: config, Replay: Stopwatch{epoch: time.Now()},
 	}}
@@ -68,7 +68,7 @@ func FromStore(err error) Result {
 }
 
 // Conclude notes the result of an attempt, so that the next one is paced, and returns it.
-func (s *Session[S]) Conclude(r Result) Result {
+func (s *Session) Conclude(r Result) Result {
 	if r.Again && r.Err != nil {
 		s.failing = true
 	} else if !r.Again && !s.failing {
@@ -78,11 +78,11 @@ func (s *Session[S]) Conclude(r Result) Result {
 }
 
 // Prompt reports whether an attempt can start without a call of Pause.
-func (s *Session[S]) Prompt() bool { return !s.failing && s.Writer.Unhindered() }
+func (s *Session) Prompt() bool { return !s.failing && s.Writer.Unhindered() }
 
 // Pause does one of the waits that stand before the next attempt, and reports whether
 // none was left. writing says that the attempt may be a write, and orderable that it may be ordered.
-func (s *Session[S]) Pause(writing, orderable bool, callers Callers) (ready bool) {
+func (s *Session) Pause(writing, orderable bool, callers Callers) (ready bool) {
 	switch {
 	case s.Ctx.Err() != nil:
 		return true
@@ -103,7 +103,7 @@ func (s *Session[S]) Pause(writing, orderable bool, callers Callers) (ready bool
 
 // Insist repeats an attempt, with all due waits, until it is final. It is for an owner
 // of the session that has no queue.
-func (s *Session[S]) Insist(attempt func() Result) error {
+func (s *Session) Insist(attempt func() Result) error {
 	defer s.Withdraw()
 	for {
 		if err := s.Ctx.Err(); err != nil {
@@ -128,7 +128,7 @@ type Callers interface {
 }
 
 // perform takes the writer's steps, from the given one to the last, which it returns.
-func (s *Session[S]) perform(step commit.Step, callers Callers) commit.Step {
+func (s *Session) perform(step commit.Step, callers Callers) commit.Step {
 	changes, inDoubt := s.Replica.Changes(), false
 	for {
 		if step.InDoubt != inDoubt && callers != nil && !callers.SetSent(step.InDoubt) && step.Op != commit.Done {
@@ -166,7 +166,7 @@ func (s *Session[S]) perform(step commit.Step, callers Callers) commit.Step {
 
 // Commit commits a record, which was made from the replica as it is, and takes it in.
 // A record that is not a batch cannot carry a report, and so needs [Session.Settle] first.
-func (s *Session[S]) Commit(p commit.Proposal, bodies []replica.Body[S], callers Callers) commit.Step {
+func (s *Session) Commit(p commit.Proposal, bodies []replica.Body, callers Callers) commit.Step {
 	r := p.Record
 	if r.Kind.Conditional() {
 		// Such a record would break the chain for everyone.
@@ -197,7 +197,7 @@ func (s *Session[S]) Commit(p commit.Proposal, bodies []replica.Body[S], callers
 // AwaitResults returns how the calls of an ordered record that has counted ended at
 // their place. If they are nil, the error is the reason, or nil if a snapshot has
 // swallowed the record.
-func (s *Session[S]) AwaitResults() ([]replica.Result, error) {
+func (s *Session) AwaitResults() ([]replica.Result, error) {
 	for pace := (retry.Backoff{}); ; {
 		if results, ok := s.Replica.Results(); ok {
 			return results, nil
@@ -217,7 +217,7 @@ func (s *Session[S]) AwaitResults() ([]replica.Result, error) {
 // Settle makes sure that the replica has had every counted record, and that all are
 // reported, as they must be before a conditional record that carries no report. If it
 // had anything to do, it reports false, and the attempt is to be made again.
-func (s *Session[S]) Settle() (settled bool, _ Result) {
+func (s *Session) Settle() (settled bool, _ Result) {
 	switch {
 	case s.Replica.Stall() != nil:
 		return false, Result{Err: s.Replica.Stall()}
@@ -239,7 +239,7 @@ func (s *Session[S]) Settle() (settled bool, _ Result) {
 // Announce makes one attempt to commit a conditional record that holds no calls.
 // Unless it fails for good, the result asks for another attempt, which should find the
 // record's effect in the log.
-func (s *Session[S]) Announce(r *journal.Record) Result {
+func (s *Session) Announce(r *journal.Record) Result {
 	if settled, result := s.Settle(); !settled {
 		return result
 	}
@@ -255,7 +255,7 @@ func Retry(done commit.Step) Result {
 
 // CommitOrigin appends an encoded origin in parts, and commits the last if no counted
 // record has come since the replica's state. The log must be settled.
-func (s *Session[S]) CommitOrigin(encoded []byte, attempt uint64, p commit.Proposal, callers Callers) commit.Step {
+func (s *Session) CommitOrigin(encoded []byte, attempt uint64, p commit.Proposal, callers Callers) commit.Step {
 	like := journal.Record{Writer: attempt}
 	s.Cursor.Address(&like)
 	parts, err := journal.Split(encoded, like, 0, s.Log.MaxRecordSize())
@@ -284,7 +284,7 @@ func (s *Session[S]) CommitOrigin(encoded []byte, attempt uint64, p commit.Propo
 
 // DraftRecord returns the record for the replica's draft, with its report. That is
 // valid until the next call. If the report does not fit, the result is nil.
-func (s *Session[S]) DraftRecord(ordered bool) *journal.Record {
+func (s *Session) DraftRecord(ordered bool) *journal.Record {
 	r := &s.record
 	*r = journal.Record{Format: s.Cursor.Format, Kind: journal.KindUpdates, Batch: s.Replica.Draft.Batch()}
 	if ordered {
@@ -306,7 +306,7 @@ func (s *Session[S]) DraftRecord(ordered bool) *journal.Record {
 
 // SendReceipts reports the outcomes that the replica has found and the log lacks, and
 // frees compactors from keeping this writer's last ordered record.
-func (s *Session[S]) SendReceipts() error {
+func (s *Session) SendReceipts() error {
 	reports := s.Replica.Reports(s.Log.MaxRecordSize() - journal.Overhead(s.Cursor.Format))
 	if len(reports) == 0 && s.Writer.OwesReceipt() {
 		reports = []journal.Report{{}}
@@ -325,7 +325,7 @@ func (s *Session[S]) SendReceipts() error {
 }
 
 // Withdraw ends the writer's wish to write.
-func (s *Session[S]) Withdraw() {
+func (s *Session) Withdraw() {
 	if data := s.Writer.Withdraw(time.Now()); data != nil {
 		s.withdrawal = data
 	}
@@ -340,7 +340,7 @@ func (s *Session[S]) Withdraw() {
 
 // Part leaves nothing in the log that others would have to wait out. It runs under a
 // context of its own, once the handle has stopped.
-func (s *Session[S]) Part(ctx context.Context) {
+func (s *Session) Part(ctx context.Context) {
 	s.Ctx = ctx
 	if s.Withdraw(); s.Writer.OwesReceipt() && s.CatchUp() == nil {
 		_ = s.SendReceipts() // If this fails, the next writer reports.

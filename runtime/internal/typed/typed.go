@@ -1,0 +1,75 @@
+// Package typed is the small interface through which the runtime's parts see the user's
+// state type. If they took that as a type parameter, the compiler would build them all
+// again for each state, whenever its package changed.
+package typed
+
+import (
+	"reflect"
+
+	"github.com/syncgen/syncgen/runtime/wire"
+)
+
+// A State is one copy of the user's struct, with the code that was generated for it.
+// Its methods are those of package wire, and know nothing of local or derived fields.
+type State interface {
+	// Struct returns the struct, which can be set.
+	Struct() reflect.Value
+	// Zero returns a new state of the same type, and Decode one with a stored value.
+	Zero() State
+	Decode(data []byte) (State, error)
+
+	Encode(e *wire.Encoder)
+	// Append is [wire.EncodeState], Clone [wire.CloneState] and Mirror [wire.MirrorState].
+	Append(b []byte) ([]byte, error)
+	Clone() (State, error)
+	Mirror() (State, error)
+}
+
+// A Codec is the generated code that a [State] needs.
+type Codec[S any] struct {
+	Encode func(e *wire.Encoder, state *S)
+	Decode func(d *wire.Decoder, state *S)
+	Clone  func(c *wire.Cloner, dst, src *S)
+}
+
+// Wrap returns the State that holds a value.
+func (c *Codec[S]) Wrap(value S) State { return &state[S]{value, c} }
+
+// Unwrap returns the struct in a State that came from a [Codec] of S.
+func Unwrap[S any](s State) *S { return &s.(*state[S]).value }
+
+// Func returns fn as a function of a State, or nil if it is nil.
+func Func[S any](fn func(*S)) func(State) {
+	if fn == nil {
+		return nil
+	}
+	return func(s State) { fn(Unwrap[S](s)) }
+}
+
+type state[S any] struct {
+	value S
+	codec *Codec[S]
+}
+
+func (s *state[S]) Struct() reflect.Value  { return reflect.ValueOf(&s.value).Elem() }
+func (s *state[S]) Zero() State            { return &state[S]{codec: s.codec} }
+func (s *state[S]) Encode(e *wire.Encoder) { s.codec.Encode(e, &s.value) }
+
+func (s *state[S]) Decode(data []byte) (State, error) {
+	dst := &state[S]{codec: s.codec}
+	return dst, wire.DecodeState(data, &dst.value, s.codec.Decode)
+}
+
+func (s *state[S]) Append(b []byte) ([]byte, error) {
+	return wire.EncodeState(b, &s.value, s.codec.Encode)
+}
+
+func (s *state[S]) Clone() (State, error) {
+	dst := &state[S]{codec: s.codec}
+	return dst, wire.CloneState(&dst.value, &s.value, s.codec.Clone)
+}
+
+func (s *state[S]) Mirror() (State, error) {
+	dst := &state[S]{codec: s.codec}
+	return dst, wire.MirrorState(&dst.value, &s.value, s.codec.Clone)
+}
