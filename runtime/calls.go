@@ -147,9 +147,7 @@ func (d *driver) send(p commit.Proposal, bodies []replica.Body) commit.Step {
 	case commit.Appended, commit.Counted:
 		d.window.Committed(d.Now().Sub(sent))
 		d.compactor.Committed(d.Now())
-		if m := d.monitor.Load(); m != nil && m.Commit != nil {
-			m.Commit(calls)
-		}
+		d.monitors.commit(calls)
 	case commit.Abandoned:
 		d.window.Voided(sent)
 	default:
@@ -226,10 +224,10 @@ func (d *driver) run(r *request) (full bool) {
 
 func (d *driver) runCall(w *work) error {
 	u := w.call.update()
-	if err := d.refusesWrites(w.origin); err != nil {
+	if err := d.refusesWrites(w.label); err != nil {
 		return named(d.name, fmt.Errorf("%s: %w", u.UpdateID(), err))
 	}
-	return d.explain(d.Replica.Draft.Add(u, true, w.origin.who(), w.call.run))
+	return d.explain(d.Replica.Draft.Add(u, true, w.label.who(), w.call.run))
 }
 
 // explain returns the error for a call's caller.
@@ -240,14 +238,14 @@ func (d *driver) explain(r replica.Result) error {
 	return named(d.name, r.Err)
 }
 
-// refusesWrites says why nothing can be logged with that origin, or is nil.
-func (d *driver) refusesWrites(o *origin) error {
+// refusesWrites says why nothing can be logged with that label, or is nil.
+func (d *driver) refusesWrites(l *label) error {
 	switch {
 	case d.opts.readOnly:
 		return ErrReadOnly
 	case d.Cursor.Sealed != 0:
 		return replica.Sealed(d.Cursor.Sealed)
-	case o.who() != "" && d.Cursor.Format < 2:
+	case l.who() != "" && d.Cursor.Format < 2:
 		return needsFormat2("runtime.WithActor")
 	}
 	return nil
@@ -255,7 +253,7 @@ func (d *driver) refusesWrites(o *origin) error {
 
 func (d *driver) runTx(r *request) error {
 	// Each attempt has its own, so that one that is kept is of no use in a later attempt.
-	tx := &transaction{driver: d, origin: r.Work.origin}
+	tx := &transaction{driver: d, label: r.Work.label}
 	defer func() { tx.driver = nil }()
 	err := d.protect(r, func() error { return r.Work.tx(tx) })
 	return cmp.Or(tx.aborted, err)

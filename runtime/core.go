@@ -88,10 +88,10 @@ func (s *core) submit(ctx context.Context, w work, housekeeping bool) error {
 
 // write is submit for a caller's work that may write.
 func (s *core) write(ctx context.Context, method string, w work) (err error) {
-	if m := s.driver.monitor.Load(); m != nil && m.Call != nil {
-		defer func(start time.Time) { m.Call(ctx, method, time.Since(start), err) }(time.Now())
+	if ms := s.driver.monitors; len(ms) > 0 {
+		defer func(start time.Time) { ms.call(ctx, method, time.Since(start), err) }(time.Now())
 	}
-	w.origin = originOf(ctx)
+	w.label = labelOf(ctx)
 	if err = s.submit(ctx, w, false); err == nil {
 		s.driver.compactor.AwaitOverdue(ctx)
 	}
@@ -166,9 +166,7 @@ func (s *core) Close() (err error) {
 	s.closeOnce.Do(func() {
 		s.halt()
 		err = named(s.name, s.log.Close())
-		if m := s.driver.monitor.Load(); m != nil && m.Close != nil {
-			m.Close()
-		}
+		s.driver.monitors.close()
 	})
 	return err
 }

@@ -24,7 +24,7 @@ type work struct {
 	// task is run alone.
 	task func(*request) session.Result
 
-	origin *origin
+	label *label
 	// updates are what tx will apply, if that is known.
 	updates []replica.Update
 
@@ -48,7 +48,7 @@ type driver struct {
 	name      string
 	opts      options
 	compactor *compact.Compactor
-	monitor   atomic.Pointer[Monitor]
+	monitors  monitors
 	opened    atomic.Bool
 	status    *status
 	hub       *feed.Hub

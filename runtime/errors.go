@@ -121,7 +121,7 @@ func (e *stateError) Error() string { return fmt.Sprintf("syncgen: state %q: %v"
 func (e *stateError) Unwrap() error { return e.err }
 
 func outcomeUnknown(cause error) error {
-	return fmt.Errorf("%w, so read the state before repeating the call: %w", ErrOutcomeUnknown, cause)
+	return fmt.Errorf("%w (the call has happened or may yet, so a blind retry can repeat it): %w", ErrOutcomeUnknown, cause)
 }
 
 var errHandleClosed = fmt.Errorf("the handle is %w", ErrClosed)

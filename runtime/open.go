@@ -146,8 +146,8 @@ func (o *opening) attach(ctx context.Context) (*core, error) {
 		return nil, err
 	}
 	s.driver.opened.Store(true)
-	if attach := o.opts.monitor; attach != nil && *attach != nil {
-		s.driver.monitor.Store(new((*attach)(o.name, s.Stats)))
+	for _, attach := range *o.opts.monitors {
+		s.driver.monitors = append(s.driver.monitors, attach(o.name, s.Stats))
 	}
 	if o.opts.follow {
 		s.hub.Watch(false)

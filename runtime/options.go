@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"time"
@@ -13,9 +12,10 @@ type Option func(*options)
 type options struct {
 	follow, readOnly, mustExist, migrate, reinterpret bool
 
-	policy  Policy
-	logger  *slog.Logger
-	monitor *func(name string, stats func() Stats) Monitor // A pointer keeps the type comparable, as released.
+	policy Policy
+	logger *slog.Logger
+	// A pointer keeps the type comparable, as released.
+	monitors *[]func(name string, stats func() Stats) Monitor
 
 	retention   *time.Duration
 	keyLifetime time.Duration
@@ -23,7 +23,7 @@ type options struct {
 }
 
 func newOptions(name string, opts []Option) (options, error) {
-	o := options{keyLifetime: 24 * time.Hour, keyBytes: 64 << 20}
+	o := options{monitors: new([]func(string, func() Stats) Monitor), keyLifetime: 24 * time.Hour, keyBytes: 64 << 20}
 	for _, opt := range opts {
 		opt(&o)
 	}
@@ -86,21 +86,3 @@ func WithCompaction(policy Policy) Option { return func(o *options) { o.policy =
 // WithLogger sends warnings (a failing store, a blocked compaction, a copy that
 // diverged) to logger instead of [slog.Default].
 func WithLogger(logger *slog.Logger) Option { return func(o *options) { o.logger = logger } }
-
-// WithMonitor reports what a handle does. attach is called once, when the handle has
-// opened; stats is its [Synchronizer.Stats]. Package metrics is built on this.
-func WithMonitor(attach func(name string, stats func() Stats) Monitor) Option {
-	return func(o *options) { o.monitor = &attach }
-}
-
-// A Monitor is told of one handle's events. Each function may be nil, must be quick and
-// safe for concurrent use, and must not call the handle, except for its stats.
-type Monitor struct {
-	// Call follows each call that can write. method is an update's id, or
-	// "UpdateState", "Apply" or "Rewrite".
-	Call func(ctx context.Context, method string, took time.Duration, err error)
-	// Commit follows each record of calls that the handle commits.
-	Commit func(calls int)
-	// Close follows the handle's Close.
-	Close func()
-}

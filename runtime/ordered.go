@@ -17,7 +17,7 @@ const maxRehearsals = 3
 // idempotency key cannot: whether it counts would depend on typed outcomes.
 func orderable(r *request) bool {
 	w := &r.Work
-	return w.call != nil && !w.exact && w.rehearsals < maxRehearsals && (w.origin == nil || w.origin.key == "")
+	return w.call != nil && !w.exact && w.rehearsals < maxRehearsals && (w.label == nil || w.label.key == "")
 }
 
 func needsCondition(r *request) bool { return mayWrite(r) && !orderable(r) }

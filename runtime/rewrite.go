@@ -43,9 +43,9 @@ func (d *driver) rewrite(r *request, change func(typed.State) (keep bool)) sessi
 	start, attempt := time.Now(), journal.NewID()
 	head := journal.Snapshot{
 		Header: d.Cursor.AfterOrigin(attempt), Time: start.UnixNano(),
-		Landmarks: d.compactor.Landmarks(start), Rewrite: true, Actor: w.origin.who(),
+		Landmarks: d.compactor.Landmarks(start), Rewrite: true, Actor: w.label.who(),
 	}
-	if w.origin != nil && w.origin.key != "" {
+	if w.label != nil && w.label.key != "" {
 		key, fresh, err := d.checkKey(w)
 		if !fresh {
 			return session.Result{Err: err}
@@ -78,7 +78,7 @@ func (d *driver) rewrite(r *request, change func(typed.State) (keep bool)) sessi
 }
 
 func (d *driver) prepareToRewrite(w *work) (ready bool, _ session.Result) {
-	err := d.refusesWrites(w.origin)
+	err := d.refusesWrites(w.label)
 	if err == nil && d.Cursor.Format < 2 {
 		err = needsFormat2("Rewrite")
 	}

@@ -86,8 +86,8 @@ func (s *Synchronizer[S]) Watch(ctx context.Context) iter.Seq2[Change[S], error]
 // behind reads from the log, in bounded memory, and blocks nobody.
 //
 // The sequence ends with an error. That is [ErrCompacted] if the log no longer has the
-// next update; see [Retain]. It also ends at an update that this binary cannot decode,
-// and as that of [Synchronizer.Watch] does.
+// next update; see [Retain]. It is [ErrIncompatible] before a migration. It also ends at
+// an update that this binary cannot decode, and as that of [Synchronizer.Watch] does.
 func (s *Synchronizer[S]) Changes(ctx context.Context, after uint64) iter.Seq2[Change[S], error] {
 	return typedChanges[S](s.core.Changes(ctx, after))
 }
@@ -138,7 +138,8 @@ func (s *Synchronizer[S]) Stats() Stats { return s.core.Stats() }
 // store lasts until the store answers again.
 func (s *Synchronizer[S]) Err() error { return s.core.Err() }
 
-// Close stops the handle, once it has finished a compaction that it began. Calls
+// Close stops the handle, once it has finished a compaction that it began. It may
+// take up to 3 s more for last records that spare the other processes a wait. Calls
 // under way fail, reads go on serving the last state, and the store stays open.
 func (s *Synchronizer[S]) Close() error { return s.core.Close() }
 

@@ -49,7 +49,7 @@ func (tx *Tx[S]) View(fn func(state *S)) {
 // A transaction is a [Tx] without its type.
 type transaction struct {
 	driver *driver // nil once the attempt is over
-	origin *origin
+	label  *label
 	// aborted fails the attempt even if the function recovers from the panic
 	// that came with it.
 	aborted error
@@ -70,10 +70,10 @@ func (tx *transaction) apply(u replica.Update) error {
 // add adds a step, and returns the mutator's own error.
 func (tx *transaction) add(u replica.Update, generated bool, body replica.Body) error {
 	d := tx.live()
-	if err := d.refusesWrites(tx.origin); err != nil {
+	if err := d.refusesWrites(tx.label); err != nil {
 		tx.abort(fmt.Errorf("%s: %w", u.UpdateID(), err))
 	}
-	result := d.Replica.Draft.Add(u, generated, tx.origin.who(), body)
+	result := d.Replica.Draft.Add(u, generated, tx.label.who(), body)
 	if result.Err != nil && !result.Refused {
 		tx.abort(result.Err)
 	}

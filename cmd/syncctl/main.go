@@ -14,7 +14,7 @@
 //	verify [NAME...]                           check states for damage
 //	export [-at MOMENT] [-salvage] NAME FILE   write a savepoint
 //	import NAME FILE                           create a state from a savepoint
-//	compact [-wait LONG] NAME                  ask a running writer for a snapshot
+//	compact [-wait DURATION] NAME              ask a running writer for a snapshot
 //	fail [-y] NAME REVISION                    mark an unreported call as failed
 //	rm [-y] NAME                               delete a state, after asking
 //

@@ -17,7 +17,7 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-var profile = flag.String("workerprofile", "", "write a CPU profile of one worker's last run of syncgen to this file")
+var profile = flag.String("workerprofile", "", "write a CPU profile of each worker's every run of syncgen to this folder")
 
 const workerVariable = "SYNCGEN_BENCH_WORKER"
 
@@ -108,7 +108,7 @@ func (w *Worker) WarmUp(_ struct{}, _ *struct{}) error {
 
 func (w *Worker) Run(_ struct{}, r *Result) error {
 	if w.job.Profile != "" {
-		f := must(os.Create(w.job.Profile))
+		f := must(os.CreateTemp(w.job.Profile, "*.prof"))
 		defer f.Close()
 		check(pprof.StartCPUProfile(f))
 		defer pprof.StopCPUProfile()
@@ -160,8 +160,10 @@ func runJobs(jobs []Job) []Result {
 		workers = append(workers, startWorker())
 	}
 	jobs, results := slices.Clone(jobs), make([]Result, len(jobs))
-	if jobs[0].State != "" {
-		jobs[0].Profile = *profile
+	for i := range jobs {
+		if jobs[i].State != "" {
+			jobs[i].Profile = *profile
+		}
 	}
 	for _, step := range []func(i int) error{
 		func(i int) error { return workers[i].Call("Worker.Connect", jobs[i], nil) },

@@ -1,8 +1,7 @@
 // Package wire encodes, decodes and copies the values of a shared state.
 //
 // Programs need only [ErrShared]. All the rest is for generated code, or for this
-// module's own packages where its comment says "for syncgen's own use". Those names
-// may change or go in any release.
+// module's own packages where its comment says "for syncgen's own use".
 //
 // Each kind of value has up to three functions, which compose because they all
 // have one form:

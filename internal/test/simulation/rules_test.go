@@ -90,7 +90,7 @@ var mutants = []mutant{
 	force("the first of two runs is kept", "runtime/internal/replica/copies.go", "c.digests.Repeats(v.state, &c.ran)"),
 	{"a small state does not rely on its footprints", "runtime/internal/replica/copies.go",
 		"		if restored && compare {", "if restored && compare && !MUTANT {"},
-	force("a call with a key is conditional", "runtime/ordered.go", `w.origin.key == ""`),
+	force("a call with a key is conditional", "runtime/ordered.go", `w.label.key == ""`),
 	{"snapshots carry the keys", "internal/journal/annex.go", "appendKeys(b, s.Keys.list)", "appendKeys(b, either(MUTANT, nil, s.Keys.list))"},
 
 	// What the log keeps.

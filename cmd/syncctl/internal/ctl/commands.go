@@ -106,7 +106,7 @@ func (o *options) flagSet(cmd *command) *flag.FlagSet {
 		case "since":
 			set.Var(&o.since, name, "start after this `MOMENT`")
 		case "wait":
-			set.DurationVar(&o.wait, name, 15*time.Second, "wait this `LONG` for the snapshot (default 15s)")
+			set.DurationVar(&o.wait, name, 15*time.Second, "wait this `DURATION` for the snapshot (default 15s)")
 		case "y":
 			set.BoolVar(&o.yes, name, false, "do not ask")
 		}

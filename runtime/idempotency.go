@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -11,54 +10,6 @@ import (
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
-
-// An origin is what a context says about the calls that are made under it. It is nil
-// if that is nothing.
-type origin struct {
-	actor, key string
-	keyID      journal.KeyID
-}
-
-type originKey struct{}
-
-func originOf(ctx context.Context) *origin {
-	o, _ := ctx.Value(originKey{}).(*origin)
-	return o
-}
-
-func (o *origin) who() string {
-	if o == nil {
-		return ""
-	}
-	return o.actor
-}
-
-func withOrigin(ctx context.Context, change func(*origin)) context.Context {
-	o := new(origin)
-	if outer := originOf(ctx); outer != nil {
-		*o = *outer
-	}
-	change(o)
-	return context.WithValue(ctx, originKey{}, o)
-}
-
-// WithActor returns a context whose writes are logged as made by who, which
-// [Change.Actor] and the tools show. "" means nobody. It needs format 2.
-func WithActor(ctx context.Context, who string) context.Context {
-	return withOrigin(ctx, func(o *origin) { o.actor = who })
-}
-
-// WithIdempotencyKey returns a context under which a write happens once, across
-// processes, restarts and compactions. Use it for one write on each state. "" means no
-// key. It needs format 2.
-//
-// A repeat of a mutator's call, or of Apply, logs nothing and returns the first results.
-// With another method or other arguments it returns [ErrKeyReused]. A repeated
-// transaction or rewrite does not run, and returns [ErrRepeated]. A call that is refused,
-// or writes nothing, is not remembered. See [WithKeyLimits] for how long the others are.
-func WithIdempotencyKey(ctx context.Context, key string) context.Context {
-	return withOrigin(ctx, func(o *origin) { o.key, o.keyID = key, journal.NewKeyID(key) })
-}
 
 // fingerprint returns a digest of what some work will apply, or 0 if that is not known.
 func (w *work) fingerprint() uint64 {
@@ -84,7 +35,7 @@ func (w *work) fingerprint() uint64 {
 
 // once runs some work on the draft, unless it has been done under its idempotency key.
 func (d *driver) once(w *work, run func() error) error {
-	if w.origin == nil || w.origin.key == "" {
+	if w.label == nil || w.label.key == "" {
 		return run()
 	}
 	key, fresh, err := d.checkKey(w)
@@ -110,7 +61,7 @@ func (d *driver) checkKey(w *work) (_ journal.Key, fresh bool, _ error) {
 		return journal.Key{}, false, needsFormat2("runtime.WithIdempotencyKey")
 	}
 	now := time.Now()
-	key := journal.Key{ID: w.origin.keyID, Call: w.fingerprint(), Expires: now.UnixNano() + min(int64(d.opts.keyLifetime), 1<<62)}
+	key := journal.Key{ID: w.label.keyID, Call: w.fingerprint(), Expires: now.UnixNano() + min(int64(d.opts.keyLifetime), 1<<62)}
 	first, drafted := d.Replica.Draft.FindKey(key.ID)
 	fits := func() bool { return d.Cursor.Keys.Size()+drafted+key.Size() <= d.opts.keyBytes }
 	if !fits() {
@@ -128,12 +79,12 @@ func (d *driver) checkKey(w *work) (_ journal.Key, fresh bool, _ error) {
 		err = fmt.Errorf("%w: those that have yet to expire take %d bytes, of %d; wait, or raise runtime.WithKeyLimits",
 			ErrTooManyKeys, d.Cursor.Keys.Size()+drafted, d.opts.keyBytes)
 	case first.Call != key.Call:
-		err = fmt.Errorf("%w: %q, at revision %d", ErrKeyReused, w.origin.key, first.Revision)
+		err = fmt.Errorf("%w: %q, at revision %d", ErrKeyReused, w.label.key, first.Revision)
 	case key.Call == 0:
-		err = fmt.Errorf("%w: %q, at revision %d", ErrRepeated, w.origin.key, first.Revision)
+		err = fmt.Errorf("%w: %q, at revision %d", ErrRepeated, w.label.key, first.Revision)
 	case w.call != nil:
 		if err = w.call.decodeResults(first.Results); err != nil {
-			err = fmt.Errorf("%w: %q, at revision %d, with results that this binary cannot read: %w", ErrRepeated, w.origin.key, first.Revision, err)
+			err = fmt.Errorf("%w: %q, at revision %d, with results that this binary cannot read: %w", ErrRepeated, w.label.key, first.Revision, err)
 		}
 	}
 	return journal.Key{}, false, err
