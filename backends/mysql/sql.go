@@ -94,7 +94,8 @@ func newStatements(prefix string) *statements {
 // holds the log's row. It appends if the tail is expected or, if that is negative,
 // if the record at seen has not been lost, which it checks before the transaction
 // so as to lock no record. It answers with the new position. If read_after is not
-// negative, a second result has the records from there on.
+// negative, a second result has the rows from there on, one at read_after too. No
+// statement on that path has a subquery, which would cost as much as the rest of it.
 //
 // Without a binary log, InnoDB shows a commit to other sessions before it has
 // flushed it. So the writer holds a lock that is named after the record until
@@ -107,12 +108,12 @@ const procedure = `
 		DECLARE intact, landed BIGINT DEFAULT 0;
 		DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN ROLLBACK; RESIGNAL; END;
 		IF expected < 0 THEN
-			SELECT COUNT(*) INTO intact FROM {logs} WHERE id = log_id
-				AND (seen <= truncated OR EXISTS (SELECT 1 FROM {records} WHERE log = log_id AND position = seen));
+			SELECT COUNT(*) INTO intact FROM {records} WHERE log = log_id AND position = seen;
 		END IF;
 		START TRANSACTION;
 		UPDATE {logs} SET tail = LAST_INSERT_ID(tail + stride)
-		WHERE id = log_id AND digest IS NOT NULL AND NOT @@global.read_only AND (tail = expected OR intact = 1);
+		WHERE id = log_id AND digest IS NOT NULL AND NOT @@global.read_only
+			AND (tail = expected OR intact = 1 OR expected < 0 AND seen <= truncated);
 		IF ROW_COUNT() = 1 THEN
 			SET landed = LAST_INSERT_ID();
 			INSERT INTO {records} (log, position, data) VALUES (log_id, landed, body);
@@ -120,10 +121,8 @@ const procedure = `
 			COMMIT;
 			SELECT landed, RELEASE_LOCK(CONCAT('syncgen ', log_id, ' ', landed));
 			IF read_after >= 0 THEN
-				SET read_through = LEAST(read_through, landed);
 				SELECT position, data FROM {records} FORCE INDEX (PRIMARY)
-				WHERE log = log_id AND position > read_after AND position <= read_through
-					AND (SELECT truncated FROM {logs} WHERE id = log_id AND digest IS NOT NULL) <= read_after
+				WHERE log = log_id AND position BETWEEN read_after AND LEAST(read_through, landed)
 				ORDER BY position LIMIT {pageRecords};
 			END IF;
 		ELSE
