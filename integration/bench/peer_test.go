@@ -125,10 +125,12 @@ func (c *farConn) Write(data []byte) (int, error) {
 }
 
 func (c *farConn) deliver() {
+	alarm := newAlarm()
+	defer alarm.close()
 	for {
 		select {
 		case d := <-c.queue:
-			time.Sleep(time.Until(d.due))
+			alarm.sleep(time.Until(d.due))
 			if _, err := c.Conn.Write(d.data); err != nil {
 				c.end()
 			}

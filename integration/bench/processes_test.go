@@ -36,6 +36,7 @@ func (r *rig) peerJobs(b *testing.B, job Job) (jobs []Job, idioms []idiom) {
 func (r *rig) fleetRow(title string, w work, goroutines int, wanted float64) func(*testing.B) {
 	return func(b *testing.B) {
 		job := r.job(b, w, goroutines)
+		job.Window *= 3 // long enough for its share of compactions
 		contenders := []func() sample{together(fleet, job)}
 		jobs, idioms := r.peerJobs(b, job)
 		for _, job := range jobs {
@@ -82,6 +83,7 @@ func (r *rig) transactions(b *testing.B) {
 // sharedSyncs is for the folder, whose peer cannot be shared between processes.
 func (r *rig) sharedSyncs(b *testing.B) {
 	job := r.job(b, increment, 1)
+	job.Window *= 3
 	s := compare(together(fleet, job), together(1, job))
 	row(r.name+": 8 processes, one counter", s[0].String(), "one process "+s[1].String(), s[0].Rate/s[1].Rate, atLeast(2))
 	row(r.name+": their p99", short(s[0].P99), "a lone write "+short(s[1].P50), float64(s[0].P99)/float64(s[1].P50), atMost(10))
