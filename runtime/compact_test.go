@@ -2,6 +2,9 @@ package runtime_test
 
 import (
 	"context"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -206,4 +209,31 @@ func TestPanicInThePolicySparesTheWrite(t *testing.T) {
 	b := openBank(t, memory.New(), runtime.WithCompaction(panickingPolicy{}))
 	equal(t, deposit(t, b, 1), 1)
 	is(t, b.Stats().CompactionBlocked, errNetwork, "policy")
+}
+
+func TestWritersInCompanyCompactAboutOnceASecond(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		const seconds = 4
+		var (
+			wg          sync.WaitGroup
+			compactions atomic.Uint64
+		)
+		end, note := time.Now().Add(seconds*time.Second), strings.Repeat("x", 8<<10)
+		for range 3 {
+			s := openShop(t, away(store, 10*time.Millisecond))
+			wg.Go(func() {
+				// The size of the log alone would make the policy due every few rounds.
+				for ctx := runtime.WithActor(t.Context(), note); time.Now().Before(end); {
+					if _, err := s.Put(ctx, 0, 1); err != nil {
+						t.Error(err)
+						return
+					}
+				}
+				compactions.Add(s.Stats().Compactions)
+			})
+		}
+		wg.Wait()
+		atMost(t, "compactions", compactions.Load(), seconds+2)
+		atMost(t, "at least", seconds-1, compactions.Load())
+	})
 }

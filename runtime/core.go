@@ -55,7 +55,7 @@ func newCore(ctx context.Context, o *opening, img *journal.Image, start time.Tim
 	d.Ctx, d.housekeep = s.health.Life, s.housekeep
 	policy := o.opts.policy
 	d.compactor = compact.New(d.Session, compact.Config{
-		Due: func(l compact.Log) bool { return policy.Due(Log(l)) }, Never: isNever(policy),
+		Due: func(l compact.Log) bool { return policy.Due(Log(l)) }, Never: isNever(policy), Default: policy == Proportional(),
 		Do: s.housekeep, Go: s.background.Go,
 	})
 	d.report()
@@ -191,7 +191,7 @@ func (s *core) halt() {
 		ctx, cancel := context.WithTimeout(context.Background(), partingTime)
 		defer cancel()
 		d.Part(ctx)
-		if _, isDefault := d.opts.policy.(proportional); isDefault && s.health.Trouble() == nil {
+		if s.health.Trouble() == nil {
 			d.compactor.LeaveSpare()
 		}
 	}

@@ -30,9 +30,9 @@ type Log struct {
 
 // A Config ties a compactor to its handle.
 type Config struct {
-	// Due is the policy, and Never says that it is never due.
-	Due   func(Log) bool
-	Never bool
+	// Due is the policy. Never says that it is never due, and Default that the user has not chosen it.
+	Due            func(Log) bool
+	Never, Default bool
 	// Do runs a task in the driver's role, again while it fails as a store can.
 	Do func(task func() error) error
 	// Go starts a goroutine that the handle waits for when it closes.
@@ -94,8 +94,9 @@ func New(s *session.Session, config Config) *Compactor {
 func (c *Compactor) Saw(r *journal.Record, s *journal.Snapshot, audit bool) {
 	switch {
 	case s != nil:
-		c.session.Cursor.Keys.Sweep(time.Now().UnixNano())
-		if c.schedule.completed(); audit && s.Attempt != c.attempt {
+		now := time.Now()
+		c.session.Cursor.Keys.Sweep(now.UnixNano())
+		if c.schedule.completed(now); audit && s.Attempt != c.attempt {
 			c.audit(s)
 		}
 	case r.Writer != c.attempt:
@@ -230,6 +231,9 @@ func (c *Compactor) due(now time.Time) bool {
 	}
 	rank := 0
 	if s.Writer.InCompany() && s.Cursor.Format > 1 {
+		if c.config.Default && now.Sub(c.schedule.completedAt) < companyGap {
+			return false
+		}
 		rank = s.Cursor.Writers.Rank(s.Writer.ID(), s.Cursor.Count-min(s.Cursor.Count, activeBatches))
 	}
 	return c.schedule.ripe(now, rank) && c.able()

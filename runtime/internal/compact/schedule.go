@@ -19,6 +19,9 @@ const (
 	// for every one that ranks before it among those of the last activeBatches.
 	rankDelay     = 250 * time.Millisecond
 	activeBatches = 64
+	// Every process reads and audits each snapshot. So under the default policy, writers
+	// in company leave this long between two.
+	companyGap = time.Second
 
 	// holdTime is how long an ordered record is kept for its writer: a pause of ten
 	// seconds, and the time to read it then.
@@ -34,7 +37,9 @@ type schedule struct {
 	rival    uint64
 	rivalAt  time.Time
 	failedAt time.Time
-	dueSince time.Time
+	// completedAt is when the handle last read a whole snapshot.
+	completedAt time.Time
+	dueSince    time.Time
 }
 
 // saw notes another process's part or notice. Only progress by the same attempt
@@ -47,7 +52,7 @@ func (s *schedule) saw(r *journal.Record, now time.Time) {
 }
 
 // completed notes a whole snapshot.
-func (s *schedule) completed() { s.rival, s.rivalAt, s.dueSince = 0, time.Time{}, time.Time{} }
+func (s *schedule) completed(now time.Time) { *s = schedule{failedAt: s.failedAt, completedAt: now} }
 
 // resting reports whether a rival may still be at work on a state of some size.
 func (s *schedule) resting(now time.Time, size int) bool {

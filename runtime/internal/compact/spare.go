@@ -4,11 +4,11 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 )
 
-// LeaveSpare appends a spare of a small state, as its last writer closes. A binary
-// whose mutators have changed meanwhile cannot replay the log, and starts from that.
-// It is only an offer, so it gives up at the first difficulty.
+// LeaveSpare appends a spare of a small state, as its last writer closes under the default
+// policy. A binary whose mutators have changed meanwhile cannot replay the log, and starts
+// from that. It is only an offer, so it gives up at the first difficulty.
 func (c *Compactor) LeaveSpare() {
-	if c.wrote && c.session.Replica.View.Small() && c.offerSpare() {
+	if c.config.Default && c.wrote && c.session.Replica.View.Small() && c.offerSpare() {
 		c.offerSpare()
 	}
 }

@@ -19,6 +19,8 @@ const (
 	// in so much time, which keeps the cost near a hundredth of a core.
 	maxCredit  = 64 << 10
 	creditTime = 4 * time.Microsecond
+	// A state that has proved too large is tried again only after this much more credit.
+	tooLargeDebt = 32 * maxCredit
 )
 
 // A Digester makes and checks the digests of one committed copy, batch by batch.
@@ -80,7 +82,7 @@ func (d *Digester) Take(before, after typed.State, calls Footprints, size, room 
 func (d *Digester) tryWhole(before, after typed.State, calls Footprints, limit int, now time.Time) bool {
 	if d.wholeSize > cheapField {
 		earned := max(now.Sub(d.creditAt), 0) / creditTime
-		if d.credit, d.creditAt = min(d.credit+int(min(earned, maxCredit)), maxCredit), now; d.credit < d.wholeSize {
+		if d.credit, d.creditAt = min(d.credit+int(min(earned, tooLargeDebt)), maxCredit), now; d.credit < d.wholeSize {
 			return false
 		}
 	}
@@ -89,7 +91,10 @@ func (d *Digester) tryWhole(before, after typed.State, calls Footprints, limit i
 	if d.wholeSize = size; size < 0 {
 		d.wholeSize = maxCredit
 	}
-	if d.wholeSize > cheapField {
+	switch {
+	case size < 0 && d.credit == maxCredit:
+		d.credit, d.creditAt = -tooLargeDebt, now
+	case d.wholeSize > cheapField:
 		d.credit, d.creditAt = max(d.credit-d.wholeSize, 0), now
 	}
 	return size >= 0

@@ -19,7 +19,7 @@ const (
 	maxKeptDraft = 256 << 10
 	// A rehearsal copy is replaced once it has had a call for every so many bytes of
 	// the state. That bounds both how far it drifts and what it costs each call.
-	rehearsalBytes = 256
+	rehearsalBytes = 64
 )
 
 // A Draft is the batch that this process is putting together. Its calls have run on
