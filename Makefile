@@ -7,22 +7,32 @@ FUZZTIME ?= 20s
 
 # The race detector needs cgo, and so a C compiler.
 RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+# make lint runs go vet.
+TESTFLAGS := $(RACE) -vet=off -timeout 30m
 
 # The path of a program that is on the PATH or in a second place, if it is.
 program = $(shell command -v $(1))$(wildcard $(2)/$(1))
 
-.PHONY: demo test lint generate check-generated check-release torture fuzz bench dist
+.PHONY: demo test test-module test-servers lint generate check-generated check-release torture fuzz bench dist
 
 # Generate the counter, then race several processes on it.
 demo:
 	$(GO) generate ./examples/counter
 	$(GO) run ./examples/counter/cmd/counter
 
-# Every test, real servers included.
+# Every test, real servers included. The tests on servers mostly wait, so they run
+# beside the others, once the libraries that both need are compiled.
 test:
 	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")
-	$(GO) test $(RACE) -timeout 30m ./...
-	cd integration && $(GO) test $(RACE) -timeout 30m -count=1 . ./recipes
+	$(GO) build ./cmd/...
+	$(GO) build $(RACE) ./backends
+	@$(MAKE) --no-print-directory --keep-going -j 2 test-module test-servers
+
+test-module:
+	$(GO) test $(TESTFLAGS) ./...
+
+test-servers:
+	cd integration && $(GO) test $(TESTFLAGS) -count=1 . ./recipes
 	$(if $(call program,initdb,/usr/lib/postgresql/*/bin),,@echo "No PostgreSQL server programs: its tests were skipped.")
 	$(if $(SYNCGEN_MYSQLD)$(call program,mariadbd,/usr/sbin),,@echo "No MariaDB server: the MySQL tests were skipped.")
 

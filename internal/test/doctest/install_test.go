@@ -31,7 +31,7 @@ func newUser(t *testing.T) *user {
 	settings := strings.Fields(u.run(".", "go env GOMODCACHE GOPROXY"))
 	u.env = append(u.env,
 		"GOENV="+u.path("goenv"), "GOMODCACHE="+u.path("modules"), "GOSUMDB=off", "GOWORK=off",
-		"GOFLAGS=-modcacherw -buildvcs=false",
+		"GOFLAGS=-modcacherw -buildvcs=false -ldflags=-w",
 		// The zip comes first, then what has been downloaded before.
 		"GOPROXY="+fileURL(u.path("proxy"))+","+fileURL(filepath.Join(settings[0], "cache", "download"))+","+settings[1],
 		"GIT_CONFIG_GLOBAL="+u.path("gitconfig"), "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file",

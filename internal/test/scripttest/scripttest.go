@@ -61,7 +61,7 @@ func Params(t *testing.T, dir string, commands ...string) testscript.Params {
 			for name, value := range inherited {
 				env.Setenv(name, value)
 			}
-			env.Setenv("GOFLAGS", "-buildvcs=false")
+			env.Setenv("GOFLAGS", "-buildvcs=false -ldflags=-w") // Debug information is half of a link's time.
 			env.Setenv("SYNCGEN_CHECKOUT", checkout.Dir)
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 			return nil
