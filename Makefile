@@ -20,7 +20,7 @@ demo:
 	$(GO) generate ./examples/counter
 	$(GO) run ./examples/counter/cmd/counter
 
-# Every test, real servers included. The tests on servers mostly wait, so they run
+# The tests, real servers included. The tests on servers mostly wait, so they run
 # beside the others, once the libraries that both need are compiled.
 test:
 	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")
@@ -28,8 +28,9 @@ test:
 	$(GO) build $(RACE) ./backends
 	@$(MAKE) --no-print-directory --keep-going -j 2 test-module test-servers
 
+# Installing syncgen as a user does compiles it three times more, so that is left to .ci/run.
 test-module:
-	$(GO) test $(TESTFLAGS) ./...
+	$(GO) test $(TESTFLAGS) -skip TestInstall ./...
 
 test-servers:
 	cd integration && $(GO) test $(TESTFLAGS) -count=1 . ./recipes

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/rpc"
@@ -10,7 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/syncgen/syncgen/backends"
 	"github.com/syncgen/syncgen/integration/internal/servers"
+	"github.com/syncgen/syncgen/internal/journal"
 )
 
 // TestLinearizableUnderFaults runs processes that write, read and compact a map in
@@ -25,6 +28,7 @@ func TestLinearizableUnderFaults(t *testing.T) {
 	on(t, []engine{postgres1, mysql1, nats3, etcd3}, durable, func(t *testing.T, c *servers.Cluster) {
 		space := namespace()
 		l := startLoad(t, c, space)
+		l.awaitOrdered(t, c.URL(space))
 		for range rounds {
 			l.breakConnections(t)
 
@@ -45,6 +49,7 @@ func TestLinearizableUnderFaults(t *testing.T) {
 			c.Rejoin(leader)
 			l.awaitProgress(t, "after the old leader has rejoined")
 		}
+		l.awaitOrdered(t, c.URL(space))
 		l.verify(t, c.URL(space))
 	})
 }
@@ -150,6 +155,32 @@ func (l *load) awaitProgress(t *testing.T, when string) {
 			return nil
 		})
 	}
+}
+
+// awaitOrdered makes sure that the processes are sending ordered records.
+func (l *load) awaitOrdered(t *testing.T, url string) {
+	t.Helper()
+	eventually(t, func() error {
+		store, err := backends.Open(t.Context(), url)
+		if err != nil {
+			return err
+		}
+		defer store.Close()
+		seg, err := store.Open(t.Context(), orderedName)
+		if err != nil {
+			return err
+		}
+		tail, err := seg.Tail(t.Context())
+		if err == nil {
+			l.awaitProgress(t, "while its records are looked at")
+			for stored, err := range seg.Read(t.Context(), 0) {
+				if r, _ := journal.Parse(stored); err == nil && r.Kind == journal.KindOrdered && stored.Position > tail {
+					return nil
+				}
+			}
+		}
+		return errors.Join(errors.New("the log has no new ordered record"), err)
+	})
 }
 
 // breakConnections loses one process's replies and another's requests, and

@@ -23,8 +23,8 @@ import (
 
 type textMap = sharedmap.SharedMap[string, string]
 
-// mapName names the one map that the tests' processes share.
-const mapName = "test/map"
+// These name the maps that the tests' processes share, in format 1 and in format 2.
+const mapName, orderedName = "test/map", "test/ordered"
 
 // workerArg is the first argument of a copy of this program that is to be a worker.
 const workerArg = "-serve-worker"
@@ -92,7 +92,7 @@ func (w *Worker) Open(setup Setup, _ *struct{}) error {
 		opts = append(opts, runtime.Follow())
 	}
 	if w.m, err = sharedmap.Open[string, string](ctx, store, mapName, opts...); err == nil && setup.Ordered {
-		w.ordered, err = orderedmap.OpenMap(ctx, store, "test/ordered", orderedmap.Map{}, opts...)
+		w.ordered, err = orderedmap.OpenMap(ctx, store, orderedName, orderedmap.Map{}, opts...)
 	}
 	return err
 }

@@ -125,7 +125,7 @@ func (h *handle) recover(hd head, rebuilt bool) (head, error) {
 	}
 	hd.next = found.next
 	if h.readOnly == nil {
-		if err := h.mend(found); err != nil {
+		if err := h.repair(found); err != nil {
 			return head{}, err
 		}
 		if found.last != nil || rebuilt {
@@ -139,9 +139,9 @@ func (h *handle) recover(hd head, rebuilt bool) (head, error) {
 	return hd, nil
 }
 
-// mend makes the whole records durable and leaves nothing after them. It never
+// repair makes the whole records durable and leaves nothing after them. It never
 // takes one back, as it may have been acknowledged or read.
-func (h *handle) mend(found survey) error {
+func (h *handle) repair(found survey) error {
 	if found.last != nil {
 		f, err := h.activate(found.lastAt, false)
 		if err != nil {
@@ -165,7 +165,7 @@ func (h *handle) mend(found survey) error {
 	return cutDurably(f, found.next.offset)
 }
 
-// confirm is for a handle that cannot mend. It syncs the last records, and looks
+// confirm is for a handle that cannot repair. It syncs the last records, and looks
 // again to see whether they have really reached the disk.
 func (h *handle) confirm(last cursor) (survey, error) {
 	f, err := h.activate(last, false)

@@ -225,7 +225,7 @@ func (c *copies) commit(revision uint64) (repeated bool) {
 	v.unlock()
 
 	c.trust.ran(len(c.ran))
-	if !repeated && (err != nil || !c.mend(c.ran)) {
+	if !repeated && (err != nil || !c.repair(c.ran)) {
 		c.working = nil
 	}
 	return repeated
@@ -239,8 +239,8 @@ func (c *copies) timedRerun(state typed.State) error {
 	return c.ran.rerun(c.program, &c.decoder, state)
 }
 
-// mend makes a large working copy agree with the committed one in the footprints of
+// repair makes a large working copy agree with the committed one in the footprints of
 // some calls. It reports false if it is better to make a new one.
-func (c *copies) mend(suspect calls) bool {
+func (c *copies) repair(suspect calls) bool {
 	return !c.small() && !c.tangled && c.restore(suspect, c.view.state) && c.program.rebuild(c.working) == nil
 }

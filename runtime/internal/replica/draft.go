@@ -245,7 +245,7 @@ func (d *Draft) follow(committed calls) {
 	}
 	r.checkpoints = [2]checkpoint{}
 	d.drift += len(committed)
-	if committed.rerun(r.program, &r.decoder, r.working) != nil && !r.mend(committed) {
+	if committed.rerun(r.program, &r.decoder, r.working) != nil && !r.repair(committed) {
 		d.EndRehearsal()
 	}
 }
@@ -253,7 +253,7 @@ func (d *Draft) follow(committed calls) {
 // Drifted says that the rehearsal copy has refused one of the draft's calls, which
 // have all succeeded on the working copy.
 func (d *Draft) Drifted() {
-	if r := &d.rehearsal; r.working != nil && !r.mend(d.exact.ran) {
+	if r := &d.rehearsal; r.working != nil && !r.repair(d.exact.ran) {
 		d.EndRehearsal()
 	}
 }

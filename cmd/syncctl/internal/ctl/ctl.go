@@ -21,7 +21,7 @@ type Env struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	// StdoutIsTerminal keeps savepoints off the screen, and StderrIsTerminal
-	// puts progress on it.
+	// puts progress and hints on it.
 	StdoutIsTerminal, StderrIsTerminal bool
 
 	// StoreURL stands in for a missing -store flag.

@@ -279,3 +279,13 @@ func decodeJSON[T any](t *testing.T, text string) (v T) {
 	check(t, json.Unmarshal([]byte(text), &v))
 	return v
 }
+
+func TestEmptyListIsExplainedOnlyAtATerminal(t *testing.T) {
+	for _, terminal := range []bool{false, true} {
+		sh := newShell(t, memory.New())
+		sh.StderrIsTerminal = terminal
+		if out := sh.run(exitOK, "ls"); out != "" || strings.Contains(sh.stderr.String(), "no states") != terminal {
+			t.Errorf("at a terminal: %t; got %q and %q", terminal, out, &sh.stderr)
+		}
+	}
+}

@@ -2,12 +2,16 @@ package ctl
 
 import (
 	"context"
+	"errors"
 
 	"github.com/syncgen/syncgen/internal/render"
 )
 
 func (s *session) list(ctx context.Context, _ []string) error {
 	names, err := s.store.List(ctx)
+	if err == nil && len(names) == 0 && s.StderrIsTerminal {
+		s.warn(errors.New("the store holds no states")) // as a folder does whose path is mistyped
+	}
 	for _, name := range names {
 		if s.json {
 			s.printf("%s\n", render.JSONString(name))
