@@ -188,7 +188,7 @@ func (w *writer) insideConstant(d *source.Decl, visit func(value ast.Expr)) {
 		return
 	}
 	info, within := w.info, w.within
-	w.info, w.within = d.Info, append(within, d)
+	w.info, w.within = d.Info, append(w.within, d)
 	visit(d.Value)
 	w.info, w.within = info, within
 }
