@@ -195,7 +195,7 @@ func mysqlReadOnly(t *testing.T, c *servers.Cluster, db mysqlClient) {
 func mysqlRestored(t *testing.T, c *servers.Cluster, db mysqlClient) {
 	url := c.URL("restored")
 	old, witness := openLog(t, openStore(t, url)), openLog(t, openStore(t, url))
-	db.exec(t, "DROP PROCEDURE restored_append") // which a dump leaves out
+	db.exec(t, "DROP PROCEDURE restored_append1") // which a dump leaves out
 	kept := put(t, old, 0, "kept")
 
 	// A loss is noticed even once the tail has passed the record that was lost.

@@ -31,7 +31,7 @@ func newStatements(prefix string) *statements {
 		"{format}", "`"+prefix+"_format`",
 		"{logs}", "`"+prefix+"_logs`",
 		"{records}", "`"+prefix+"_records`",
-		"{append}", "`"+prefix+"_append`",
+		"{append}", "`"+prefix+"_append1`", // A changed procedure needs a new name, or it would not reach a store that exists.
 		"{pageRecords}", strconv.Itoa(remote.PageRecords),
 	).Replace
 
