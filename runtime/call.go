@@ -74,5 +74,11 @@ func (c *typedCall[S, U, R]) decodeResults(data []byte) error {
 	if err != nil {
 		return err
 	}
-	return wire.DecodeState(data, &c.results, codec.decode)
+	c.results = *new(R) // An earlier attempt may have left some.
+	var d wire.Decoder
+	d.Reset(data)
+	if codec.decode(&d, &c.results); d.Result() == nil && d.Skipped() {
+		return errors.New("they have a field that it lacks")
+	}
+	return d.Result()
 }

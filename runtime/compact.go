@@ -42,7 +42,7 @@ func (s *core) Compact(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if job.Position >= target && (job.Truncates || job.Err != nil) {
+		if !job.Outdated && job.Position >= target && (job.Truncates || job.Err != nil) {
 			return named(s.name, job.Err)
 		}
 	}

@@ -1,7 +1,9 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -89,7 +91,34 @@ func (d *driver) Rest() bool {
 // Round implements [queue.Driver].
 func (d *driver) Round(batch []*request) {
 	d.callers.batch = batch
+	returned := false
 	defer d.endRound()
+	defer func() {
+		if !returned {
+			d.abortRound(recover())
+		}
+	}()
+	d.round(batch)
+	returned = true
+}
+
+// abortRound follows a panic, or the end of the goroutine, in code that the driver has
+// called: a monitor, a log handler or a backend. What may be in the log must not run
+// again. A panic goes on, and stops the handle, whose copies may be half changed.
+func (d *driver) abortRound(panicked any) {
+	failure := &PanicError{Value: cmp.Or[any](panicked, "runtime.Goexit"), Stack: debug.Stack()}
+	for _, r := range d.callers.batch {
+		if r.Sent() && !r.Finished() {
+			r.Finish(named(d.name, outcomeUnknown(failure)))
+		}
+	}
+	if panicked != nil {
+		d.Health.Stop(failure)
+		panic(panicked)
+	}
+}
+
+func (d *driver) round(batch []*request) {
 	if len(batch) == 0 {
 		d.Withdraw()
 		return

@@ -58,8 +58,9 @@ var (
 	// or other arguments.
 	ErrKeyReused = errors.New("the idempotency key was used for another call")
 
-	// ErrRepeated means that a transaction or rewrite did not run, because one has
-	// already committed under its idempotency key.
+	// ErrRepeated means that a write did not run, because one has already committed
+	// under its idempotency key, and that there are no results to return: it was a
+	// transaction or a rewrite, or was made by a binary with other types.
 	ErrRepeated = errors.New("already done under this idempotency key")
 
 	// ErrTooManyKeys means that a call did not run, because the log remembers as many
@@ -68,7 +69,8 @@ var (
 )
 
 // A PanicError reports that a mutator, transaction or migration panicked.
-// Nothing was changed.
+// Nothing was changed. A panic in a [Monitor], a log handler or a backend is not
+// recovered; it stops the handle with a PanicError too.
 type PanicError struct {
 	// Value is what was passed to panic.
 	Value any

@@ -6,31 +6,31 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
-// fingerprint returns a digest of what some work will apply, or 0 if that is not known.
-func (w *work) fingerprint() uint64 {
-	updates := w.updates
+// fingerprint returns digests of what some work will apply, or zeros if that is not known.
+func (w *work) fingerprint() (method uint32, args uint64) {
+	// Apply keeps no results, so it is another method than a call of the same update.
+	updates, ids := w.updates, []byte{1}
 	if w.call != nil {
-		updates = []replica.Update{w.call.update()}
+		updates, ids = []replica.Update{w.call.update()}, []byte{0}
 	} else if updates == nil {
-		return 0
+		return 0, 0
 	}
 	var e wire.Encoder
 	for _, u := range updates {
 		if u != nil { // It fails the transaction, as does one that cannot be encoded.
-			u.EncodeArgs(e.Field(u.UpdateID()))
+			ids = cbor.AppendString(ids, u.UpdateID())
+			u.EncodeArgs(&e)
 		}
 	}
-	if w.call != nil {
-		e.Args(0) // Apply keeps no results, so it is another method.
-	}
 	encoded, _ := e.Result()
-	sum := sha256.Sum256(encoded)
-	return binary.BigEndian.Uint64(sum[:]) | 1
+	idSum, argSum := sha256.Sum256(ids), sha256.Sum256(encoded)
+	return binary.BigEndian.Uint32(idSum[:]) | 1, binary.BigEndian.Uint64(argSum[:])
 }
 
 // once runs some work on the draft, unless it has been done under its idempotency key.
@@ -61,7 +61,8 @@ func (d *driver) checkKey(w *work) (_ journal.Key, fresh bool, _ error) {
 		return journal.Key{}, false, needsFormat2("runtime.WithIdempotencyKey")
 	}
 	now := time.Now()
-	key := journal.Key{ID: w.label.keyID, Call: w.fingerprint(), Expires: now.UnixNano() + min(int64(d.opts.keyLifetime), 1<<62)}
+	key := journal.Key{ID: w.label.keyID, Schema: d.Program.Schema.ID, Expires: now.UnixNano() + min(int64(d.opts.keyLifetime), 1<<62)}
+	key.Method, key.Args = w.fingerprint()
 	first, drafted := d.Replica.Draft.FindKey(key.ID)
 	fits := func() bool { return d.Cursor.Keys.Size()+drafted+key.Size() <= d.opts.keyBytes }
 	if !fits() {
@@ -78,9 +79,11 @@ func (d *driver) checkKey(w *work) (_ journal.Key, fresh bool, _ error) {
 	case first == nil:
 		err = fmt.Errorf("%w: those that have yet to expire take %d bytes, of %d; wait, or raise runtime.WithKeyLimits",
 			ErrTooManyKeys, d.Cursor.Keys.Size()+drafted, d.opts.keyBytes)
-	case first.Call != key.Call:
+	case first.Method != key.Method, first.Args != key.Args && first.Schema == key.Schema:
 		err = fmt.Errorf("%w: %q, at revision %d", ErrKeyReused, w.label.key, first.Revision)
-	case key.Call == 0:
+	case first.Args != key.Args: // A new parameter or field changes how the same arguments are encoded.
+		err = fmt.Errorf("%w: %q, at revision %d, by another binary, whose arguments differ or are encoded differently", ErrRepeated, w.label.key, first.Revision)
+	case key.Method == 0:
 		err = fmt.Errorf("%w: %q, at revision %d", ErrRepeated, w.label.key, first.Revision)
 	case w.call != nil:
 		if err = w.call.decodeResults(first.Results); err != nil {

@@ -48,8 +48,10 @@ func WithActor(ctx context.Context, who string) context.Context {
 //
 // A repeat of a mutator's call, or of Apply, logs nothing and returns the first results.
 // With another method or other arguments it returns [ErrKeyReused]. A repeated
-// transaction or rewrite does not run, and returns [ErrRepeated]. A call that is refused,
-// or writes nothing, is not remembered. See [WithKeyLimits] for how long the others are.
+// transaction or rewrite does not run, and returns [ErrRepeated]. So does a call whose
+// arguments or results cannot be matched with those of another binary's first call. A
+// call that is refused, or writes nothing, is not remembered. See [WithKeyLimits] for how
+// long the others are.
 func WithIdempotencyKey(ctx context.Context, key string) context.Context {
 	return withLabel(ctx, func(l *label) { l.key, l.keyID = key, journal.NewKeyID(key) })
 }

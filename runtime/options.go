@@ -73,7 +73,7 @@ func Retain(d time.Duration) Option { return func(o *options) { o.retention = &d
 
 // WithKeyLimits says how long the keys of this handle's calls are remembered, and how
 // many bytes all keys may take before it refuses new ones with [ErrTooManyKeys]. A key
-// takes 50 bytes and its call's results. The defaults are a day and 64 MiB.
+// takes 64 bytes and its call's results. The defaults are a day and 64 MiB.
 // See [WithIdempotencyKey].
 func WithKeyLimits(lifetime time.Duration, bytes int) Option {
 	return func(o *options) { o.keyLifetime, o.keyBytes = lifetime, bytes }

@@ -35,6 +35,7 @@ type Log struct {
 // both the snapshot and 64 KiB, so compaction costs each write a constant amount
 // whatever the size of the state. It also compacts when the updates take longer to
 // run than both 200 ms and the snapshot's own loading, which bounds the time of opening.
+// While several processes write at once, they leave a second between two compactions.
 func Proportional() Policy { return proportional{} }
 
 type proportional struct{}

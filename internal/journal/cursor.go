@@ -130,6 +130,8 @@ func (c *Cursor) Advance(at segment.Position, r *Record) (Event, error) {
 			return Event{}, c.settle(at, &r.Report)
 		}
 	case KindVeto:
+		// It joins the chain, which voids every report that was made without it.
+		c.count(at, r)
 		c.veto(r.Veto)
 	case KindTurn:
 		c.requestTurn(at, r)

@@ -5,8 +5,9 @@
 // conditional record was appended on the condition that its writer had read the
 // whole log, so it always counts. An ordered record was appended anywhere, and
 // counts if [Header.Admits] says so. Which of its calls failed is not known until a
-// later record reports it. All other records (parts of snapshots, turns, receipts)
-// are appended anywhere, and may be repeated or orphaned.
+// later record reports it. A veto is appended anywhere, and always counts. All other
+// records (parts of snapshots, turns, receipts) are appended anywhere, and may be
+// repeated or orphaned.
 //
 // A [Cursor] follows a log and does no I/O. [Load] finds where to start one for
 // the present, and [Find] for the past. They rest on these rules:

@@ -27,7 +27,7 @@ type Header struct {
 
 	// The rest needs format 2.
 
-	// Count numbers the counted records. It starts at the log's revision.
+	// Count numbers the counted records, but for vetoes. It starts at the log's revision.
 	Count uint64
 	// Retention is how much history every compactor keeps.
 	Retention time.Duration
@@ -91,13 +91,15 @@ func (h *Header) stampTime(r *Record) int64 {
 // extend adds a record that counts to the chain.
 func (h *Header) extend(r *Record) {
 	before := h.Checksum
-	if h.Checksum = r.Checksum; r.Kind == KindOrdered { // which does not hold the one before it
+	if h.Checksum = r.Checksum; !r.Kind.Conditional() { // which does not hold the one before it
 		h.Checksum = crc32.Update(before, castagnoli, binary.BigEndian.AppendUint32(make([]byte, 0, 4), r.Checksum))
 	}
 	if h.Format < 2 {
 		return
 	}
-	h.Count++
+	if r.Kind != KindVeto { // Unreported records must have consecutive numbers.
+		h.Count++
+	}
 	if r.Kind != KindUpdates && r.Kind != KindOrdered {
 		h.recent = nil
 		return

@@ -58,7 +58,7 @@ func testRecords() []Record {
 		Record{Kind: KindVeto, Veto: Veto{math.MaxUint64, math.MaxInt32}},
 	)
 	second[0].Report = report
-	second[0].Batch.Keys = []Key{{KeyID{1}, math.MaxUint64, math.MaxUint64, math.MinInt64, make([]byte, 70_000)}}
+	second[0].Batch.Keys = []Key{{KeyID{1}, math.MaxUint64, math.MaxUint32, math.MaxUint64, math.MaxUint64, math.MinInt64, make([]byte, 70_000)}}
 	for _, r := range second {
 		r.Format, r.Hint = 2, math.MaxUint64
 		records = append(records, r)
@@ -89,7 +89,7 @@ func testSnapshot2() *Snapshot {
 	s.Backlog[1].Revision, s.Backlog[1].Number, s.Backlog[1].Unreported = 1, 9, true
 	s.Landmarks = []Landmark{{1, 2, -3}}
 	s.Writers.note(4, lastBatch{seq: 1, mark: 9, held: 12})
-	s.Keys.Add(Key{ID: KeyID{1}, Call: 2, Revision: 1, Expires: 4, Results: []byte{5}})
+	s.Keys.Add(Key{ID: KeyID{1}, Args: 2, Revision: 1, Expires: 4, Results: []byte{5}})
 	return s
 }
 

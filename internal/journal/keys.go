@@ -3,6 +3,7 @@ package journal
 import (
 	"crypto/sha256"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -21,8 +22,11 @@ func NewKeyID(key string) KeyID {
 // A Key is what the log remembers of a call that had an idempotency key.
 type Key struct {
 	ID KeyID
-	// Call is a digest of the call's method and arguments, or 0 for a transaction.
-	Call uint64
+	// Schema describes the binary that made the call.
+	Schema SchemaID
+	// Method and Args are digests of those, and are 0 for a transaction.
+	Method uint32
+	Args   uint64
 	// Revision is the one that the call led to.
 	Revision uint64
 	// Expires is when it may be forgotten, in nanoseconds since 1970.
@@ -32,7 +36,7 @@ type Key struct {
 }
 
 // Size bounds the size of the key's encoding.
-func (k *Key) Size() int { return 50 + len(k.Results) }
+func (k *Key) Size() int { return 64 + len(k.Results) }
 
 // Keys remembers the idempotency keys of a log. The zero value is empty.
 type Keys struct {
@@ -109,11 +113,13 @@ func (ks *Keys) without(unwanted func(Key) bool) (kept Keys) {
 	return kept
 }
 
+const keyItems = 7
+
 func appendKeys(b []byte, keys []Key) []byte {
 	b = cbor.AppendArray(b, len(keys))
 	for i := range keys {
 		k := &keys[i]
-		b = appendUints(cbor.AppendBytes(cbor.AppendArray(b, 5), k.ID[:]), k.Call, k.Revision)
+		b = appendUints(cbor.AppendBytes(cbor.AppendArray(b, keyItems), k.ID[:]), uint64(k.Schema), uint64(k.Method), k.Args, k.Revision)
 		b = cbor.AppendBytes(cbor.AppendInt(b, k.Expires), k.Results)
 	}
 	return b
@@ -121,10 +127,13 @@ func appendKeys(b []byte, keys []Key) []byte {
 
 func readKeys(in *cbor.Reader) []Key {
 	return readList(in, func() (k Key) {
-		if in.Tuple(5); copy(k.ID[:], in.Bytes()) != len(k.ID) {
+		items := in.Array()
+		if copy(k.ID[:], in.Bytes()) != len(k.ID) {
 			in.Fail(errors.New("a short key"))
 		}
-		k.Call, k.Revision, k.Expires, k.Results = in.Uint(), in.Uint(), in.Int(), in.Bytes()
+		k.Schema, k.Method, k.Args = SchemaID(in.Uint()), uint32(readUpTo(in, math.MaxUint32)), in.Uint()
+		k.Revision, k.Expires, k.Results = in.Uint(), in.Int(), in.Bytes()
+		skipExtensions(in, items-keyItems)
 		return k
 	})
 }

@@ -6,8 +6,10 @@
 //
 // A seed decides the scenario, every delay and every fault. The scenario says which
 // format the log has, which releases share it, whether processes are paused after an
-// append, whether the store goes back to a backup, and whether the program breaks the
-// rules for mutators. The state, in package vault, remembers its whole history. So
+// append, whether the store goes back to a backup, whether an operator marks calls as
+// failed, and whether the program breaks the rules for mutators.
+//
+// The state, in package vault, remembers its whole history. So
 // every copy, receipt, feed, past state and untyped reader is compared with the final
 // state, and porcupine checks the calls. Where a program or the store is at fault, the
 // check is that somebody says so. A run fails if it has not exercised all of this.

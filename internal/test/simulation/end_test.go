@@ -120,6 +120,7 @@ func (w *world) checkUntyped(ctx context.Context, final *life) {
 	w.witness.hearBatches("the whole log", w.server.batches)
 	for _, b := range w.server.batches {
 		w.counts.note(orderedFailed, len(b.Failed) > 0)
+		w.counts.note(vetoed, len(b.Vetoed) > 0)
 	}
 }
 
@@ -152,8 +153,10 @@ func (w *world) checkApplied(final *life, books *vault.Books) {
 		}
 		least, most := op.bounds()
 		if w.server.wentBack() {
-			least = 0
-		} else if w.mayPart() && op.kind == gamble {
+			if least = 0; slices.Contains(w.server.crossed, op.id) {
+				most = 1
+			}
+		} else if w.vetoes || w.mayPart() && op.kind == gamble {
 			least, most = 0, 1 // Its sightings are checked instead.
 		}
 		times := applied[op.id]
@@ -164,5 +167,5 @@ func (w *world) checkApplied(final *life, books *vault.Books) {
 			w.t.Errorf("%v was applied %d times but counted %d", op, times, gifts[op.id])
 		}
 	}
-	w.history.complete = !w.server.wentBack()
+	w.history.complete = !w.server.wentBack() && !w.vetoes
 }

@@ -20,6 +20,7 @@ func (w *world) expect(what string, err error) {
 	case is(runtime.ErrDiverged) && w.gambles():
 		w.counts.note(divergenceSaid, true)
 		w.counts.note(bodyRefused, w.upgrade == changed)
+	case w.vetoes && strings.Contains(err.Error(), "an operator has marked"):
 	case is(runtime.ErrCorrupt) && w.server.wentBack():
 		w.counts.note(lossNoticed, true)
 	case strings.Contains(err.Error(), "needs a log of format 2") && w.format == upgraded:

@@ -130,9 +130,10 @@ func (l *link) send(ctx context.Context, after segment.Position, data []byte, fr
 		return appended{}, segment.ErrRejected
 	}
 	data, pause := bytes.Clone(data), l.pause != 0 && l.dice.chance(25)
+	sentEarly := !l.w.server.wentBack()
 	return request(ctx, l, func() (a appended, err error) {
 		var kind journal.Kind
-		if a.at, kind, err = l.w.server.append(l.name, after, data); err != nil {
+		if a.at, kind, err = l.w.server.append(l.name, after, data, sentEarly); err != nil {
 			return appended{}, err
 		}
 		if pause && kind == journal.KindOrdered && !l.w.healed.Load() && l.wake.CompareAndSwap(0, time.Now().Add(l.pause).UnixNano()) {

@@ -136,7 +136,7 @@ func (w *world) deadline(d *dice, what string) (_ context.Context, done func()) 
 	}
 	ctx, cancel := context.WithTimeoutCause(context.Background(), 5*time.Minute+d.upTo(time.Second), errStuck)
 	return ctx, func() {
-		if cancel(); errors.Is(context.Cause(ctx), errStuck) {
+		if cancel(); errors.Is(context.Cause(ctx), errStuck) && !w.server.lostAll() {
 			w.t.Errorf("%s got nowhere in five minutes", what)
 		}
 	}

@@ -80,6 +80,8 @@ var mutants = []mutant{
 	// Outcomes.
 	skip("the first report wins", cursorFile, "c.Pending[0].Number != number"),
 	force("a receipt from another history is void", cursorFile, "c.reaches(r.Basis)"),
+	{"a veto voids the reports that were made without it", cursorFile, "		c.count(at, r)\n		c.veto(", "if !MUTANT { c.count(at, r) }\nc.veto("},
+	{"a veto that was compacted away takes effect", replicaFile, "|| whole)", "|| whole && !MUTANT)"},
 	{"a reported failure takes no revision", cursorFile, "b.fail(failed)", "b.fail(either(MUTANT, nil, failed))"},
 	skip("a conditional record leaves nothing unreported", cursorFile, "r.Link != c.Link || len(c.Pending) > 0"),
 	skip("a snapshot waits for the reports that it rests on", snapshotFile, "w.unreported != 0"),

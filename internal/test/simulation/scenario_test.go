@@ -84,6 +84,8 @@ type scenario struct {
 	exchanger    bool
 	// pauses says that processes are stopped between an append and their next read.
 	pauses bool
+	// vetoes says that an operator marks unreported calls as failed, whoever has run them.
+	vetoes bool
 	// If backupAt is not 0, the store goes back after restoreAt appends to what it held
 	// after backupAt.
 	backupAt, restoreAt int
@@ -97,7 +99,7 @@ func newScenario(d *dice) scenario {
 		bareGambles: d.chance(50), busy: d.chance(65),
 		faultPercent: pick(d, 0, 1, 3, 8), recordLimit: pick(d, 400, 1024, 1<<20), exchanger: d.chance(50),
 	}
-	switch d.n(10) {
+	switch d.n(11) {
 	case 0, 1:
 		s.upgrade = compatible
 	case 2, 3:
@@ -111,6 +113,8 @@ func newScenario(d *dice) scenario {
 	case 7:
 		s.backupAt = 5 + d.n(40)
 		s.restoreAt = s.backupAt + pick(d, 1, 2, 1+d.n(30))
+	case 8:
+		s.vetoes = s.format != format1 && s.busy
 	}
 	if s.upgrade == migrating {
 		s.processes = max(s.processes, 3)
@@ -131,9 +135,9 @@ func (s *scenario) gambles() bool { return s.random() || s.upgrade == changed }
 // mayPart reports whether a copy may show what its writer did not see, provided that
 // somebody says so. Format 1 tolerates that until the next snapshot, a process runs an
 // ordered call before there is an outcome to compare with, and undoing a call runs the
-// earlier ones of its batch again.
+// earlier ones of its batch again. A veto takes back what its caller may have been told.
 func (s *scenario) mayPart() bool {
-	return s.flaw == randomRuns || s.flaw == randomProcesses && (s.format != format2 || s.bareGambles)
+	return s.vetoes || s.flaw == randomRuns || s.flaw == randomProcesses && (s.format != format2 || s.bareGambles)
 }
 
 // keepsAll reports whether the log has to keep its whole history.

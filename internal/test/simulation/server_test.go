@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"iter"
+	"math"
 	"slices"
 	"sort"
 	"sync"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -54,7 +56,8 @@ func (l log) index(after segment.Position) int {
 // A server is the store, as requests reach it. It follows its own log as a tool without
 // the state's Go types would, and never misses a record.
 type server struct {
-	w *world
+	w    *world
+	dice *dice
 
 	mu          sync.Mutex
 	log, backup log
@@ -65,12 +68,16 @@ type server struct {
 	sent        map[[2]uint64][]byte // by writer and sequence number
 	landed      map[[2]uint64]bool
 
+	// crossed are the operations that were sent before the restore and landed after it.
+	// The lost records may have shown their writers that they never would.
+	crossed []int
+
 	cursor  *journal.Cursor // nil before the first origin, and after a restore
 	batches []*journal.Batch
 }
 
 func newServer(w *world) *server {
-	return &server{w: w, moved: make(chan struct{}), sent: map[[2]uint64][]byte{}, landed: map[[2]uint64]bool{}}
+	return &server{w: w, dice: newDice(w.seed, math.MaxUint64-1), moved: make(chan struct{}), sent: map[[2]uint64][]byte{}, landed: map[[2]uint64]bool{}}
 }
 
 func (s *server) contents() log {
@@ -85,7 +92,12 @@ func (s *server) wentBack() bool {
 	return s.restored
 }
 
-func (s *server) append(who string, after segment.Position, data []byte) (segment.Position, journal.Kind, error) {
+// lostAll reports whether a restore, and a truncation that was meant for the lost log,
+// have left no record. A handle cannot tell that from lag, and waits.
+func (s *server) lostAll() bool { return s.wentBack() && len(s.contents().records) == 0 }
+
+// append takes a request. sentEarly says that it was sent before any restore.
+func (s *server) append(who string, after segment.Position, data []byte, sentEarly bool) (segment.Position, journal.Kind, error) {
 	r, err := journal.Parse(segment.Record{Data: data})
 	if err != nil {
 		s.w.t.Errorf("appended a record that does not parse: %v", err)
@@ -108,9 +120,16 @@ func (s *server) append(who string, after segment.Position, data []byte) (segmen
 	s.moved = make(chan struct{})
 	s.follow(at, &r, s.landed[key])
 	s.landed[key] = true
+	if sentEarly && s.restored {
+		s.crossed = append(s.crossed, opsOf(&r.Batch)...)
+	}
 	if *trace {
 		s.w.tracef("%s appends %d: %v %x/%d link=%v basis=%v reports=%d describes=%d/%d ops=%v number=%d",
 			who, at, r.Kind, uint16(r.Writer), r.Seq, r.Link, r.Basis, r.Report.Len(), r.Part.Describes, r.Part.Count, opsOf(&r.Batch), r.Batch.Number)
+	}
+
+	if s.w.vetoes && !s.w.healed.Load() && r.Batch.Number != 0 && s.dice.chance(20) {
+		s.veto(r.Batch.Number, s.dice.n(r.Batch.Count))
 	}
 
 	switch s.appends++; {
@@ -124,6 +143,17 @@ func (s *server) append(who string, after segment.Position, data []byte) (segmen
 		s.log.records = slices.Clip(s.log.records)
 	}
 	return at, r.Kind, nil
+}
+
+// veto does what syncctl fail does, after a while in which a report may come first.
+func (s *server) veto(number uint64, index int) {
+	r := journal.Record{Kind: journal.KindVeto, Writer: journal.NewID(), Veto: journal.Veto{Number: number, Index: index}}
+	s.cursor.Address(&r)
+	delay := s.dice.upTo(pick(s.dice, time.Millisecond, 5*time.Millisecond, time.Second))
+	s.w.late.Go(func() {
+		time.Sleep(delay)
+		_, _, _ = s.append("the operator", segment.Any, r.Encode(), false) // It has no condition to fail.
+	})
 }
 
 // follow moves the server's cursor past a record, and counts what has become of that.

@@ -23,6 +23,7 @@ const (
 	orderedDuplicate
 	orderedVoid
 	orderedFailed
+	vetoed
 	pauseSurvived
 	lossNoticed
 	formatUpgraded
@@ -58,6 +59,7 @@ var featNames = [feats]string{
 	orderedDuplicate:  "duplicates of ordered records",
 	orderedVoid:       "other void records",
 	orderedFailed:     "records with calls that failed at their place",
+	vetoed:            "records with a call that an operator marked as failed",
 	pauseSurvived:     "results after a pause of ten seconds",
 	lossNoticed:       "errors for a lost tail",
 	formatUpgraded:    "upgrades of the format",

@@ -122,7 +122,7 @@ func (w *world) checkSightings(final *vault.Books) {
 		case !s.leadsTo(final):
 			// A process that has run an ordered call may be gone before the report comes.
 			gone := w.format != format1 && w.bareGambles && (s.life.ended.Load() || s.life.link.crashed())
-			if w.counts.note(copiesParted, true); w.counts.get(divergenceSaid)+w.counts.get(traceFound) == 0 && !gone {
+			if w.counts.note(copiesParted, true); w.counts.get(divergenceSaid)+w.counts.get(traceFound) == 0 && !gone && !w.vetoes {
 				w.t.Errorf("%v is not in the final history, and nobody has said so", s)
 			}
 		case s.balances != nil:

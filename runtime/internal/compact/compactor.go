@@ -8,6 +8,7 @@ package compact
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -322,13 +323,17 @@ func (c *Compactor) end(job *Job, err error) {
 		job.Err = context.Cause(life)
 		return
 	}
-	c.NoteFailure(err)
+	if job.Outdated = errors.Is(err, errContradicted); job.Outdated {
+		job.Err = nil
+	} else {
+		c.NoteFailure(err)
+	}
 	_ = job.await(func() error {
 		return c.config.Do(func() error { // It fails only if the handle has stopped.
 			now := time.Now()
 			if err == nil {
 				c.Finished++
-			} else {
+			} else if !job.Outdated {
 				c.schedule.failedAt = now
 			}
 			if c.owed != 0 && c.able() || c.missed && c.due(now) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/retry"
-	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -31,8 +30,10 @@ type Job struct {
 	Position segment.Position
 	// Truncates says that it goes on to drop what it can.
 	Truncates bool
-	// Err is set once it is done.
-	Err error
+	// These are set once it is done. Outdated says that it has written nothing, and
+	// that another should take its place.
+	Err      error
+	Outdated bool
 
 	written, done chan struct{}
 	// steps rises before and after each wait for the store, so it is odd during one.
@@ -160,7 +161,8 @@ func (w *snapshotWriter) checkChain() error {
 	})
 }
 
-var errContradicted = fmt.Errorf("%w: the log gives a call another outcome than the snapshot would", replica.ErrDiverged)
+// errContradicted ends a job whose state has been given up, after a veto or a report that differs.
+var errContradicted = errors.New("the log gives a call another outcome than the snapshot would")
 
 // awaitReports makes sure that the log has the outcomes that the snapshot rests on.
 // Otherwise a reader that starts from it could disagree with one that has read a report.

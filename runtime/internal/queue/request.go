@@ -58,6 +58,13 @@ func (r *Request[W]) Exit() {
 	}
 }
 
+// Sent reports whether the request's updates may be in the log.
+func (r *Request[W]) Sent() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sent
+}
+
 // SetSent tells the callers of some requests whether their updates may be in the log.
 // It reports false, and marks nobody as sent, if one of them has left: a call that
 // has failed for certain must never be sent.

@@ -180,6 +180,12 @@ func (r *Replica) Rejudge() {
 	}
 }
 
+// Reconsider follows a veto, which may have taken away the call that the replica has stalled on.
+func (r *Replica) Reconsider() {
+	r.changes++
+	r.outdated = r.outdated || r.stall != nil && r.unreported
+}
+
 // Block stops the replica at something that the cursor cannot read.
 func (r *Replica) Block(err error) {
 	r.stop(err, nil)
@@ -253,7 +259,10 @@ func (r *Replica) Sync(now time.Time) (err error) {
 		r.backlog = slices.Delete(r.backlog, 0, done)
 	}
 
-	if own := r.copies.view; own != r.View && err == nil && (own.revision >= r.View.revision || r.wrong) {
+	// Copies that have had the whole log are right, even if the old ones got further:
+	// those have run a call whose veto was compacted away.
+	whole := len(r.backlog) == 0 && r.stall == nil && !r.outdated
+	if own := r.copies.view; own != r.View && err == nil && (own.revision >= r.View.revision || r.wrong || whole) {
 		r.View.set(own.state, own.revision)
 		r.copies.view, r.wrong = r.View, false
 		r.publish(nil)

@@ -196,6 +196,8 @@ func (r *Reader) consume(at segment.Position, record *journal.Record) error {
 		if r.Replica.Rescues(r.Cursor.Revision) {
 			r.Replica.Distrust(false)
 		}
+	case record.Kind == journal.KindVeto:
+		r.Replica.Reconsider()
 	case record.Kind.Conditional():
 		r.Replica.Rejudge()
 	}

@@ -185,6 +185,8 @@ func (s *Session) Commit(p commit.Proposal, bodies []replica.Body, callers Calle
 		}
 	case commit.Counted:
 		s.Confirmed = p.Start
+	case commit.Failed:
+		return s.failed(done.Err)
 	case commit.Unknown:
 		if retry.Fatal(done.Err) {
 			_ = s.note(done.Err)
@@ -192,6 +194,12 @@ func (s *Session) Commit(p commit.Proposal, bodies []replica.Body, callers Calle
 	default:
 	}
 	return done
+}
+
+// failed returns the end of a commit that has failed for certain. If the handle has
+// stopped, the store knows only that a context has ended, so the reason replaces its error.
+func (s *Session) failed(err error) commit.Step {
+	return commit.Step{Outcome: commit.Failed, Err: cmp.Or(context.Cause(s.Ctx), err)}
 }
 
 // AwaitResults returns how the calls of an ordered record that has counted ended at
@@ -272,7 +280,7 @@ func (s *Session) CommitOrigin(encoded []byte, attempt uint64, p commit.Proposal
 			return err
 		})
 		if err != nil {
-			return commit.Step{Outcome: commit.Failed, Err: err}
+			return s.failed(err)
 		}
 	}
 	if !callers.Waiting() {
