@@ -34,6 +34,7 @@ type changeFeed struct {
 	decoder *replica.Decoder
 	yield   func(change, error) bool
 	after   uint64 // the last revision that was yielded
+	guessed uint64 // and the last one of an unreported batch
 
 	// cursor, if set, is where it last read the log. held are the batches from there
 	// that it has not yielded, since the first of them is unreported.
@@ -55,6 +56,11 @@ func (f *changeFeed) run() {
 	for first := true; !f.ended(); first = false {
 		failure := f.failure()
 		batches, gap := w.Take()
+		if sound := w.Sound(); sound < f.guessed {
+			f.err = named(f.name, fmt.Errorf("%w: revisions after %d were yielded before their outcome was recorded, "+
+				"and the log has recorded another; discard them, and resume from there", ErrDiverged, sound))
+			return
+		}
 		for _, b := range batches {
 			if f.readLog(b.Revision); !f.ended() {
 				f.yieldBatch(b, f.decoder.Accepted)
@@ -165,6 +171,9 @@ func (f *changeFeed) yieldBatch(b *journal.Batch, decode func(journal.Call) (rep
 	for call := range b.Calls {
 		if call.Revision <= f.after {
 			continue
+		}
+		if b.Unreported {
+			f.guessed = call.Revision
 		}
 		u, err := decode(call)
 		if err == nil && u == nil {

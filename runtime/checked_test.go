@@ -3,14 +3,17 @@ package runtime_test
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/test/faulty"
 	"github.com/syncgen/syncgen/internal/test/shop"
 	"github.com/syncgen/syncgen/runtime"
+	"github.com/syncgen/syncgen/runtime/segment"
 )
 
 func double(n int) int { return 2 * n }
@@ -173,4 +176,70 @@ func TestRequestIsServedByALaterOpener(t *testing.T) {
 		synctest.Wait()
 		equal(t, count(t, store, journal.KindUpdates), 0)
 	})
+}
+
+func TestOwedSnapshotOutlastsAFailure(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		openShop(t, store)
+		var refuse atomic.Bool
+		flaky := &faulty.Store{Store: store, OnAppend: func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
+			if kindOf(data) == journal.KindPart && refuse.Swap(false) {
+				return 0, segment.ErrRejected
+			}
+			return seg.Append(ctx, after, data)
+		}}
+		runs := 0
+		s := build{}.hooked(func(n int) int { runs++; return n + runs }).open(t, flaky, runtime.Follow())
+		refuse.Store(true)
+		told := put(t, s, 1)
+		time.Sleep(time.Hour)
+		ok(t, s.Refresh(t.Context()))
+		fresh, err := build{}.try(t.Context(), store)
+		ok(t, err)
+		defer fresh.Close()
+		equal(t, fresh.InStock(0), told)
+	})
+}
+
+func TestOwedSnapshotOutlastsAnOutdatedJob(t *testing.T) {
+	for _, second := range []bool{false, true} {
+		t.Run(fmt.Sprint("second divergence ", second), func(t *testing.T) {
+			bubble(t, func(t *testing.T, store *memory.Store) {
+				g := newGate(store, journal.KindNotice)
+				doomed, kill := mortal(store)
+				var random atomic.Bool
+				runs := 0
+				s := stocked(30_000).hooked(func(n int) int {
+					if !random.Load() {
+						return n
+					}
+					runs++
+					return n + runs
+				}).open(t, g, never, runtime.Follow())
+				dead := openShop(t, doomed, never)
+				acquaint(t, s, dead)
+				synctest.Wait()
+				basis := load(t, store).Cursor.Basis()
+				all := records(t, store)
+				late := all[len(all)-1]
+				equal(t, late.Kind, journal.KindOrdered)
+				kill()
+				random.Store(true)
+				done := start(func() (int, error) { return s.Put(t.Context(), 0, 1) })
+				if second { // The dead writer's last call was on its way.
+					late.Seq, late.Basis, late.Report = late.Seq+1, basis, journal.Report{}
+					appendRecord(t, store, late)
+					synctest.Wait()
+				}
+				g.open()
+				told := <-done
+				ok(t, told.err)
+				time.Sleep(time.Hour)
+				fresh, err := build{}.try(t.Context(), store)
+				ok(t, err)
+				defer fresh.Close()
+				equal(t, fresh.InStock(0), told.value)
+			})
+		})
+	}
 }

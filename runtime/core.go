@@ -44,7 +44,7 @@ func newCore(ctx context.Context, o *opening, img *journal.Image, start time.Tim
 	d.name, d.opts, d.status, d.hub = o.name, o.opts, &s.status, &s.hub
 	d.Session = session.New(ctx, o.seg, &o.program.Program, session.Config{
 		ReadOnly: o.opts.readOnly, Reinterpret: o.opts.reinterpret, Logger: o.opts.logger,
-		Awaited: func() bool { return s.queue.Awaited() }, Publish: s.hub.Publish,
+		Awaited: func() bool { return s.queue.Awaited() }, Publish: s.hub.Publish, Retract: s.hub.Retract,
 	})
 	s.view, s.health, s.queue = d.Replica.View, d.Health, queue.New[work](d, d.Instant)
 	s.hub.Init(s.health.Life, source{s}, s.background.Go)

@@ -15,14 +15,14 @@ import (
 
 // A Handle is any generated wrapper, or a [*Synchronizer].
 type Handle interface {
-	untyped() inspect.Handle
+	untyped() untyped
 }
 
 func init() {
 	inspect.Of = func(h any) inspect.Handle { return h.(Handle).untyped() }
 }
 
-func (s *Synchronizer[S]) untyped() inspect.Handle { return untyped{s.core} }
+func (s *Synchronizer[S]) untyped() untyped { return untyped{s.core} }
 
 // FromRuntime implements [inspect.RuntimeError].
 func (*stateError) FromRuntime() {}

@@ -38,11 +38,12 @@ func (s *core) StateAt(ctx context.Context, revision uint64) (typed.State, error
 
 func (s *core) RevisionAt(ctx context.Context, t time.Time) (uint64, error) {
 	h := history{s, ctx}
-	for {
+	// A busy log always ends with unreported batches, so a later pass stops where the first did.
+	for through := uint64(0); ; {
 		var revision uint64
 		var unreported *journal.Batch
 		err := h.patiently(func() (err error) {
-			revision, unreported, err = journal.RevisionAt(ctx, s.log, h.landmarks(), t)
+			revision, unreported, err = journal.RevisionAt(ctx, s.log, h.landmarks(), t, through)
 			return err
 		})
 		if err != nil || unreported == nil {
@@ -56,6 +57,7 @@ func (s *core) RevisionAt(ctx context.Context, t time.Time) (uint64, error) {
 		} else if b != nil {
 			return b.End(), nil
 		}
+		through = unreported.Number
 	}
 }
 

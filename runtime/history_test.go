@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -281,5 +282,39 @@ func TestRewriteThatCloseInterruptsSaysSo(t *testing.T) {
 		})
 		ok(t, s.Close())
 		definite(t, (<-done).err, runtime.ErrClosed)
+	})
+}
+
+func TestNeverKeepsHistoryAcrossADeploy(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		put(t, openShop(t, store, never), 1)
+		next := build{}.rewritten("Take").open(t, store, never)
+		put(t, next, 1)
+		time.Sleep(time.Second)
+		_, err := next.StateAt(t.Context(), 0)
+		ok(t, err)
+	})
+}
+
+func TestRevisionAtOfTheFutureOnABusyLog(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		busy, stop := context.WithCancel(t.Context())
+		var writers sync.WaitGroup
+		for range 3 {
+			s := openShop(t, away(store, 10*time.Millisecond), never)
+			writers.Go(func() {
+				for busy.Err() == nil {
+					_, _ = s.Put(busy, 0, 1)
+				}
+			})
+		}
+		reader := openShop(t, away(store, 10*time.Millisecond), runtime.ReadOnly())
+		time.Sleep(time.Second)
+		before := reader.Revision()
+		revision, err := reader.RevisionAt(expiring(t, 5*time.Second), time.Now().Add(time.Hour))
+		stop()
+		writers.Wait()
+		ok(t, err)
+		atMost(t, "at least", before+1, revision)
 	})
 }

@@ -4,20 +4,39 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
+// known returns the updates that some work will apply, or nil if that is not known.
+func (w *work) known() []replica.Update {
+	if w.call != nil {
+		return []replica.Update{w.call.update()}
+	}
+	return w.updates
+}
+
+// encodesArgsAs reports whether this binary is known to encode the arguments of some work
+// as a binary with that schema does.
+func (d *driver) encodesArgsAs(id journal.SchemaID, w *work) bool {
+	own, theirs := d.Program.Schema, d.Cursor.Catalog.Find(id)
+	return id == own.ID || theirs != nil && !slices.ContainsFunc(schema.Compare(theirs, own.State), func(c schema.Change) bool {
+		return c.Kind != schema.Rewritten && slices.ContainsFunc(w.known(), func(u replica.Update) bool { return u != nil && u.UpdateID() == c.Update })
+	})
+}
+
 // fingerprint returns digests of what some work will apply, or zeros if that is not known.
 func (w *work) fingerprint() (method uint32, args uint64) {
 	// Apply keeps no results, so it is another method than a call of the same update.
-	updates, ids := w.updates, []byte{1}
+	updates, ids := w.known(), []byte{1}
 	if w.call != nil {
-		updates, ids = []replica.Update{w.call.update()}, []byte{0}
+		ids[0] = 0
 	} else if updates == nil {
 		return 0, 0
 	}
@@ -79,7 +98,7 @@ func (d *driver) checkKey(w *work) (_ journal.Key, fresh bool, _ error) {
 	case first == nil:
 		err = fmt.Errorf("%w: those that have yet to expire take %d bytes, of %d; wait, or raise runtime.WithKeyLimits",
 			ErrTooManyKeys, d.Cursor.Keys.Size()+drafted, d.opts.keyBytes)
-	case first.Method != key.Method, first.Args != key.Args && first.Schema == key.Schema:
+	case first.Method != key.Method, first.Args != key.Args && d.encodesArgsAs(first.Schema, w):
 		err = fmt.Errorf("%w: %q, at revision %d", ErrKeyReused, w.label.key, first.Revision)
 	case first.Args != key.Args: // A new parameter or field changes how the same arguments are encoded.
 		err = fmt.Errorf("%w: %q, at revision %d, by another binary, whose arguments differ or are encoded differently", ErrRepeated, w.label.key, first.Revision)

@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -101,7 +102,9 @@ func TestRepeatByAnotherBinaryIsNotTakenForAReusedKey(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		ctx, u := runtime.WithIdempotencyKey(t.Context(), "order 1"), shop.ShopPutUpdate{N: 5}
 		ok(t, openShop(t, store).Apply(ctx, u))
-		newer := build{}.rewritten("Take").open(t, store)
+		newer := build{}.with(func(s *runtime.Schema[shop.Shop]) {
+			s.Description = strings.Replace(s.Description, "Put(int64, int64)", "Put(int64, int64, int64)", 1)
+		}).open(t, store)
 		ok(t, newer.Apply(ctx, u))
 		is(t, newer.Apply(ctx, widerPut{u}), runtime.ErrRepeated, "another binary")
 		is(t, newer.Apply(ctx, shop.ShopTakeUpdate{N: 5}), runtime.ErrKeyReused)
@@ -130,5 +133,15 @@ func TestRepeatDoesNotReturnResultsThatItCannotRead(t *testing.T) {
 		}
 		_, err := storedAs("Left").open(t, store).Put(ctx, 0, 5)
 		is(t, err, runtime.ErrRepeated, "cannot read")
+	})
+}
+
+func TestKeyReusedAfterAnUnrelatedDeploy(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		ctx := runtime.WithIdempotencyKey(t.Context(), "k")
+		_, err := openShop(t, store).Put(ctx, 0, 1)
+		ok(t, err)
+		_, err = build{}.rewritten("Take").open(t, store).Put(ctx, 5, 500)
+		is(t, err, runtime.ErrKeyReused)
 	})
 }

@@ -207,11 +207,7 @@ func (e *registered[H]) spent() bool {
 	default:
 		return false
 	}
-	if e.err != nil {
-		return true
-	}
-	err := e.handle.untyped().Err()
-	return errors.Is(err, ErrClosed) || errors.Is(err, ErrNotFound) || errors.Is(err, ErrCorrupt)
+	return e.err != nil || e.handle.untyped().health.Life.Err() != nil
 }
 
 func awaitClosed(ctx context.Context, c <-chan struct{}) error {

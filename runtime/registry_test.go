@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/internal/test/bank"
+	"github.com/syncgen/syncgen/internal/test/shop"
 	"github.com/syncgen/syncgen/runtime"
 )
 
@@ -196,5 +198,32 @@ func TestRegistryNeedsRoom(t *testing.T) {
 	withTenants(t, 0, func(t *testing.T, r *tenants) {
 		_, err := r.deposit(t.Context(), "a")
 		mentions(t, err, "maxOpen is 0")
+	})
+}
+
+func TestRegistryReplacesAHandleThatAPanicStopped(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var once atomic.Bool
+		monitor := runtime.WithMonitor(func(string, func() runtime.Stats) runtime.Monitor {
+			return runtime.Monitor{Commit: func(int) {
+				if !once.Swap(true) {
+					panic("a bug")
+				}
+			}}
+		})
+		r := runtime.NewRegistry(func(ctx context.Context, _ string) (*shop.SharedShop, error) {
+			return build{}.try(ctx, store, monitor)
+		}, 4)
+		defer r.Close()
+		call := func() error {
+			defer func() { _ = recover() }()
+			return r.Do(t.Context(), name, func(s *shop.SharedShop) error {
+				_, err := s.Put(context.Background(), 0, 1)
+				return err
+			})
+		}
+		_ = call()
+		time.Sleep(time.Hour)
+		ok(t, call())
 	})
 }

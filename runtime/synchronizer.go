@@ -86,8 +86,9 @@ func (s *Synchronizer[S]) Watch(ctx context.Context) iter.Seq2[Change[S], error]
 // behind reads from the log, in bounded memory, and blocks nobody.
 //
 // The sequence ends with an error. That is [ErrCompacted] if the log no longer has the
-// next update; see [Retain]. It is [ErrIncompatible] before a migration. It also ends at
-// an update that this binary cannot decode, and as that of [Synchronizer.Watch] does.
+// next update; see [Retain]. It is [ErrIncompatible] before a migration, and [ErrDiverged]
+// if an operator marks a call that it has yielded as failed. It also ends at an update
+// that this binary cannot decode, and as that of [Synchronizer.Watch] does.
 func (s *Synchronizer[S]) Changes(ctx context.Context, after uint64) iter.Seq2[Change[S], error] {
 	return typedChanges[S](s.core.Changes(ctx, after))
 }
@@ -134,8 +135,8 @@ func (s *Synchronizer[S]) Compact(ctx context.Context) error { return s.core.Com
 func (s *Synchronizer[S]) Stats() Stats { return s.core.Stats() }
 
 // Err says why the handle has stopped or is not keeping up, and is nil if all is
-// well. [ErrClosed], [ErrNotFound] and [ErrCorrupt] are final. An error from the
-// store lasts until the store answers again.
+// well. [ErrClosed], [ErrNotFound], [ErrCorrupt] and a [PanicError] are final. An
+// error from the store lasts until the store answers again.
 func (s *Synchronizer[S]) Err() error { return s.core.Err() }
 
 // Close stops the handle, once it has finished a compaction that it began. It may

@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -100,5 +101,70 @@ func TestVetoEndsAStall(t *testing.T) {
 		vetoLast(t, store)
 		time.Sleep(time.Minute)
 		ok(t, changed.Refresh(t.Context()))
+	})
+}
+
+func TestChangesEndWhenACallThatTheyHaveYieldedIsVetoed(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		unreported(t, store)
+		reader := openShop(t, store, runtime.ReadOnly())
+		after := reader.Revision() - 1
+		done := start(func() (total int, _ error) {
+			for c, err := range reader.Changes(expiring(t, time.Minute), after) {
+				if err != nil {
+					return total, err
+				}
+				total += c.Update.(shop.ShopPutUpdate).N
+			}
+			return total, nil
+		})
+		vetoLast(t, store)
+		writer := openShop(t, store, never)
+		put(t, writer, 100)
+		put(t, writer, 1000)
+		end := <-done
+		equal(t, end.value, 7)
+		is(t, end.err, runtime.ErrDiverged, fmt.Sprintf("revisions after %d ", after))
+	})
+}
+
+func TestSnapshotUnderWayAfterAVetoThatEndsAStall(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		stocked(30_000).open(t, store, never)
+		g := newGate(store, journal.KindNotice)
+		changed := build{}.rewritten("Take").open(t, g, never)
+		opened := start(func() (int, error) { return changed.Put(t.Context(), 1, 1) }) // records its schema
+		g.step()
+		ok(t, (<-opened).err)
+
+		doomed, kill := mortal(store)
+		dead, other := openShop(t, doomed, never), openShop(t, store, never)
+		acquaint(t, dead, other)
+		ok(t, other.Take(t.Context(), -1, 1))
+		all := records(t, store)
+		take := all[len(all)-1]
+		equal(t, take.Kind, journal.KindOrdered)
+		ok(t, other.Close())
+		basis := load(t, store).Cursor.Basis()
+		put(t, dead, 7)
+		kill()
+		number := load(t, store).Cursor.Count
+
+		ok(t, changed.Refresh(t.Context())) // runs the Put, after 3 s
+		compacted := start(func() (int, error) { return 0, changed.Compact(t.Context()) })
+		take.Writer, take.Basis, take.Report = journal.NewID(), basis, journal.Report{} // another dead writer's, sent at the same time
+		appendRecord(t, store, take)
+		is(t, changed.Refresh(t.Context()), runtime.ErrDiverged, "not recorded")
+		for _, n := range []uint64{number, number + 1} {
+			appendRecord(t, store, journal.Record{Kind: journal.KindVeto, Writer: journal.NewID(), Veto: journal.Veto{Number: n}})
+		}
+		ok(t, changed.Refresh(t.Context()))
+		equal(t, changed.InStock(0), 0)
+		g.open()
+		ok(t, (<-compacted).err)
+		fresh, err := build{}.try(t.Context(), store)
+		ok(t, err)
+		defer fresh.Close()
+		equal(t, fresh.InStock(0), 0)
 	})
 }

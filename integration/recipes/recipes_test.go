@@ -55,6 +55,8 @@ func increment(c *counter.SharedCounter) http.HandlerFunc {
 		switch n, err := c.Add(ctx, 1); {
 		case err == nil:
 			fmt.Fprint(w, n)
+		case errors.Is(err, runtime.ErrRepeated): // It was done before a deploy, and its result is lost.
+			w.WriteHeader(http.StatusNoContent)
 		case errors.Is(err, runtime.ErrKeyReused):
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		default: // Even after ErrOutcomeUnknown, the client may send the same request again.

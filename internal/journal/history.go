@@ -182,16 +182,17 @@ func loadAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, revi
 
 // RevisionAt returns the revision before the first update that is later than t. If
 // that supposes unreported calls to succeed, it also returns the last batch of them.
-func RevisionAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, t time.Time) (revision uint64, unreported *Batch, err error) {
+// Unless through is 0, it takes the log to end with the ordered batch of that number.
+func RevisionAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, t time.Time, through uint64) (revision uint64, unreported *Batch, err error) {
 	for {
-		revision, unreported, err := revisionAt(ctx, seg, landmarks, t)
+		revision, unreported, err := revisionAt(ctx, seg, landmarks, t, through)
 		if !errors.Is(err, segment.ErrTruncated) {
 			return revision, unreported, err
 		}
 	}
 }
 
-func revisionAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, t time.Time) (uint64, *Batch, error) {
+func revisionAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, t time.Time, through uint64) (uint64, *Batch, error) {
 	later := func(nanos int64) bool { return time.Unix(0, nanos).After(t) }
 	s, err := Find(ctx, seg, landmarks, func(l Landmark) bool { return !later(l.Time) || l.Revision == 0 })
 	if err != nil {
@@ -204,7 +205,7 @@ func revisionAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, 
 
 	last, found := &Batch{Revision: s.StateRevision()}, false
 	see := func(b *Batch) {
-		if found = found || later(b.Time); !found {
+		if found = found || later(b.Time) || through != 0 && last.Number >= through; !found {
 			last = b
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -187,6 +188,7 @@ func (w *world) expectOfHistory(what string, err error) {
 	case errors.Is(err, runtime.ErrCompacted) && !w.keepsAll():
 		w.counts.note(historyGone, true)
 	case errors.Is(err, runtime.ErrIncompatible) && w.upgrade == migrating:
+	case w.vetoes && errors.Is(err, runtime.ErrDiverged) && strings.Contains(err.Error(), "were yielded before"):
 	default:
 		w.expect(what, err)
 	}

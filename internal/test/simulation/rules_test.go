@@ -86,7 +86,7 @@ var mutants = []mutant{
 	skip("a conditional record leaves nothing unreported", cursorFile, "r.Link != c.Link || len(c.Pending) > 0"),
 	skip("a snapshot waits for the reports that it rests on", snapshotFile, "w.unreported != 0"),
 	skip("another schema's calls wait for their report", replicaFile, "!r.ledger.overdue(b, now)"),
-	skip("a report is compared with the local outcome", replicaFile, "b != nil && !r.outdated"),
+	skip("a report is compared with the local outcome", replicaFile, "b != nil && !r.wrong"),
 	force("a replay is compared with the writer's digest", replayFile, `finding.Path == "" && !unproven`),
 	skip("another body does not decide an ordered call", replayFile, "rewritten && b.Unreported"),
 	force("the first of two runs is kept", "runtime/internal/replica/copies.go", "c.digests.Repeats(v.state, &c.ran)"),

@@ -159,7 +159,7 @@ func (c *Compactor) OwesBeforeWriting() bool {
 
 // PayBeforeWriting writes a snapshot, and returns when it is in the log or has failed.
 // The log must have no unreported batch.
-func (c *Compactor) PayBeforeWriting() { <-c.begin(true, true).written }
+func (c *Compactor) PayBeforeWriting() { <-c.begin(!c.config.Never, true).written }
 
 // Committed asks the policy after a record of this handle's. Only writers compact, so
 // a process that just reads needs no right to write.
@@ -217,10 +217,14 @@ func (c *Compactor) AwaitOverdue(ctx context.Context) {
 	if c.overdue.Load() == nil {
 		return
 	}
-	if job := c.overdue.Swap(nil); job != nil {
+	for job := c.overdue.Swap(nil); job != nil; job = c.job.Load() {
 		select {
 		case <-job.done:
 		case <-ctx.Done():
+			return
+		}
+		if !job.Outdated {
+			return
 		}
 	}
 }
@@ -309,7 +313,7 @@ func (c *Compactor) begin(truncate, urgent bool) *Job {
 			w.unreported = s.Cursor.Count
 		}
 	}
-	c.owed, c.missed = 0, false
+	job.owed, c.owed, c.missed = c.owed&atOnce, 0, false
 	c.job.Store(job)
 	c.config.Go(func() { c.end(job, w.run()) })
 	return job
@@ -333,11 +337,11 @@ func (c *Compactor) end(job *Job, err error) {
 			now := time.Now()
 			if err == nil {
 				c.Finished++
-			} else if !job.Outdated {
+			} else if c.owed |= job.owed; !job.Outdated {
 				c.schedule.failedAt = now
 			}
-			if c.owed != 0 && c.able() || c.missed && c.due(now) {
-				c.begin(true, false)
+			if c.owed != 0 && c.able() && !c.schedule.failing(now) || c.missed && c.due(now) {
+				c.begin(!c.config.Never, false)
 			} else {
 				c.job.Store(nil)
 			}

@@ -35,6 +35,7 @@ type Job struct {
 	Err      error
 	Outdated bool
 
+	owed          debt // that it is to pay
 	written, done chan struct{}
 	// steps rises before and after each wait for the store, so it is odd during one.
 	steps atomic.Uint64

@@ -4,6 +4,7 @@ package feed
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -46,12 +47,13 @@ type Watcher struct {
 	wantsBatches bool
 	batches      []*journal.Batch
 	size         int
-	gap          bool // there is more after the batches, which it has missed
+	gap          bool   // there is more after the batches, which it has missed
+	sound        uint64 // the last revision that no retraction has touched
 }
 
 // Watch adds a watcher, which is woken by every change.
 func (h *Hub) Watch(wantsBatches bool) *Watcher {
-	w := &Watcher{hub: h, wake: make(chan struct{}, 1), wantsBatches: wantsBatches}
+	w := &Watcher{hub: h, wake: make(chan struct{}, 1), wantsBatches: wantsBatches, sound: math.MaxUint64}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.watchers = append(h.watchers, w)
@@ -120,6 +122,25 @@ func (h *Hub) Publish(b *journal.Batch) {
 		}
 		w.alert()
 	}
+}
+
+// Retract tells the watchers that the updates after a revision are to be replaced by others.
+func (h *Hub) Retract(after uint64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, w := range h.watchers {
+		w.sound = min(w.sound, after)
+		w.batches, w.size = nil, 0 // The new copy will be published as a whole.
+		w.alert()
+	}
+}
+
+// Sound returns the last revision that no retraction has touched since the last call.
+func (w *Watcher) Sound() (through uint64) {
+	w.hub.mu.Lock()
+	defer w.hub.mu.Unlock()
+	through, w.sound = w.sound, math.MaxUint64
+	return through
 }
 
 // Wake has every watcher look again.

@@ -47,14 +47,16 @@ func (l *ledger) overdue(b *journal.Batch, now time.Time) bool {
 }
 
 // check forgets the batches that have been reported. It returns the first that the
-// log gives another outcome, and how that differs.
-func (l *ledger) check(compare func(ours []byte, logged *journal.Batch) (path string)) (b *journal.Batch, difference string) {
+// log gives another outcome, and how that differs. If other calls have failed, which
+// changes what the revisions stand for, it tells renumbered of the revision before them.
+func (l *ledger) check(compare func(ours []byte, logged *journal.Batch) (path string), renumbered func(after uint64)) (b *journal.Batch, difference string) {
 	l.entries = slices.DeleteFunc(l.entries, func(e entry) bool {
 		vetoed := slices.ContainsFunc(e.logged.Failed, func(i int) bool { return !slices.Contains(e.found.Failed, i) })
 		switch {
 		case b != nil:
 		case vetoed || !e.logged.Unreported && len(e.logged.Failed) != len(e.found.Failed):
 			b, difference = e.logged, fmt.Sprintf("the calls that failed are %v in the log and %v here", e.logged.Failed, e.found.Failed)
+			renumbered(e.found.Revision)
 		case !e.logged.Unreported:
 			if path := compare(e.found.Digest, e.logged); path != "" {
 				b, difference = e.logged, "the field "+path

@@ -27,6 +27,9 @@ type Config struct {
 	// Publish, if set, is told of each batch that the committed copy has taken in,
 	// with its outcome. A nil batch means that the copy has been replaced.
 	Publish func(b *journal.Batch)
+	// Retract, if set, is told that the updates after a revision, which have been
+	// published, are not those of the log.
+	Retract func(after uint64)
 	// Stopwatch, if set, is running while calls run on the committed copy.
 	Stopwatch Stopwatch
 }
@@ -153,7 +156,9 @@ func (r *Replica) Rescues(revision uint64) bool {
 // restart builds new copies, which readers see once they are as new as the old ones.
 func (r *Replica) restart(s *journal.Snapshot, batches []*journal.Batch, now time.Time) error {
 	r.Rest()
-	r.changes++
+	if r.changes++; len(r.ledger.entries) > 0 {
+		r.retractions++ // Its outcomes will never be checked, so no snapshot may rest on them.
+	}
 	r.stall, r.stalledOn, r.outdated, r.ledger = nil, nil, false, ledger{}
 	p := r.copies.program
 	state, err := p.Load(s.State)
@@ -243,7 +248,7 @@ func (r *Replica) Sync(now time.Time) (err error) {
 	if r.stall != nil && r.unreported && !r.stalledOn.Unreported {
 		r.outdated = true
 	}
-	if b, difference := r.ledger.check(r.replayer.compare); b != nil && !r.outdated {
+	if b, difference := r.ledger.check(r.replayer.compare, r.unpublish); b != nil && !r.wrong {
 		r.retract(b, difference)
 	}
 
@@ -263,6 +268,9 @@ func (r *Replica) Sync(now time.Time) (err error) {
 	// those have run a call whose veto was compacted away.
 	whole := len(r.backlog) == 0 && r.stall == nil && !r.outdated
 	if own := r.copies.view; own != r.View && err == nil && (own.revision >= r.View.revision || r.wrong || whole) {
+		if own.revision < r.View.revision && whole {
+			r.unpublish(own.revision)
+		}
 		r.View.set(own.state, own.revision)
 		r.copies.view, r.wrong = r.View, false
 		r.publish(nil)
@@ -333,6 +341,12 @@ func (r *Replica) run(b *journal.Batch, now time.Time) (ran bool, interrupt erro
 func (r *Replica) publish(b *journal.Batch) {
 	if r.config.Publish != nil {
 		r.config.Publish(b)
+	}
+}
+
+func (r *Replica) unpublish(after uint64) {
+	if r.config.Retract != nil {
+		r.config.Retract(after)
 	}
 }
 

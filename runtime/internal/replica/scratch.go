@@ -64,7 +64,7 @@ func (r *Replica) Expects(b *journal.Batch) bool { return r.replayer.expected.ma
 // it. The replica's own copies stay as they are.
 func (r *Replica) Revisit(img *journal.Image, now time.Time) error {
 	config := r.config
-	config.Logger, config.Publish, config.Stopwatch = slog.New(slog.DiscardHandler), nil, nil
+	config.Logger, config.Publish, config.Retract, config.Stopwatch = slog.New(slog.DiscardHandler), nil, nil, nil
 	past := New(r.copies.program, &img.Cursor, config)
 	past.replayer.expected = r.replayer.expected
 	err := past.restart(img.Snapshot, img.Batches, now)

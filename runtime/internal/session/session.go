@@ -22,9 +22,10 @@ import (
 type Config struct {
 	ReadOnly, Reinterpret bool
 	Logger                *slog.Logger
-	// Awaited is for [retry.Watch], and Publish for [replica.Config].
+	// Awaited is for [retry.Watch], and the others for [replica.Config].
 	Awaited func() bool
 	Publish func(*journal.Batch)
+	Retract func(after uint64)
 }
 
 // A Session is one handle's place in a log.
@@ -49,7 +50,7 @@ func New(ctx context.Context, seg segment.Segment, p *replica.Program, config Co
 	s.Writer = commit.NewWriter(&s.Cursor, journal.NewID(), instant)
 	s.Replica = replica.New(p, &s.Cursor, replica.Config{
 		Reinterpret: config.Reinterpret, MaxRecord: seg.MaxRecordSize(), Logger: config.Logger,
-		Interrupt: func() error { return s.Ctx.Err() }, Publish: config.Publish, Stopwatch: &s.Replay,
+		Interrupt: func() error { return s.Ctx.Err() }, Publish: config.Publish, Retract: config.Retract, Stopwatch: &s.Replay,
 	})
 	return s
 }

@@ -30,7 +30,7 @@ func (s *session) fail(ctx context.Context, args []string) error {
 		if err := errors.Join(printCall(s.out, render.Line, c.Catalog, b, call), s.out.Flush()); err != nil {
 			return err
 		}
-		const question = "Mark this call as failed? If a live process has run it, its caller may have been told otherwise."
+		const question = "Mark this call as failed? If a live process has run it, its caller or a feed may have been told otherwise."
 		if !s.yes && !cli.Confirm(ctx, s.Stdin, s.Stderr, question) {
 			return errors.New("not marked; answer y, or pass -y")
 		}
