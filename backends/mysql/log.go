@@ -53,14 +53,7 @@ func (l *log) Append(ctx context.Context, after segment.Position, data []byte) (
 
 func (l *log) Exchange(ctx context.Context, after segment.Position, data []byte) (segment.Position, []segment.Record, error) {
 	at, records, err := l.append(ctx, none, int64(after), data)
-	// Rows are deleted oldest first. So none is missing if they begin at after, or right behind it.
-	switch {
-	case len(records) == 0 || records[0].Position > after+1:
-		return at, nil, err
-	case records[0].Position == after:
-		records = records[1:]
-	}
-	return at, records, err
+	return at, remote.Anchored(after, records), err
 }
 
 // span is the range of positions that holds a page's worth of bytes.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/syncgen/syncgen/backends/internal/remote"
 	"github.com/syncgen/syncgen/internal/retry"
@@ -21,6 +22,9 @@ const (
 
 	// discardRows is the most rows that one statement of a truncation deletes.
 	discardRows = 2048
+
+	// An exchange reads at most so many records, each of at most this share of a page.
+	exchangeRecords, exchangeShare = 128, 16
 )
 
 type log struct {
@@ -40,7 +44,7 @@ func (l *log) Append(ctx context.Context, after segment.Position, data []byte) (
 	if err != nil {
 		return 0, err
 	}
-	return l.landed(ctx, rows[0], after)
+	return l.landed(ctx, rows)
 }
 
 func (l *log) appending(sql string, condition segment.Position, data []byte) statement {
@@ -51,16 +55,16 @@ func (l *log) appending(sql string, condition segment.Position, data []byte) sta
 }
 
 // landed interprets the answer to an append.
-func (l *log) landed(ctx context.Context, answer row, after segment.Position) (segment.Position, error) {
+func (l *log) landed(ctx context.Context, answer []row) (segment.Position, error) {
 	switch {
-	case answer[0] == nil:
-		return 0, segment.ErrGone
-	case answer.position(0) != 0:
-		return answer.position(0), nil
-	case after == segment.Any:
+	case len(answer) == 0:
 		return 0, l.diagnose(ctx)
+	case answer[0][0] == nil:
+		return 0, segment.ErrGone
+	case answer[0].position(0) == 0:
+		return 0, segment.ErrConflict
 	}
-	return 0, segment.ErrConflict
+	return answer[0].position(0), nil
 }
 
 // Exchange commits its record without waiting for the disk, which frees the
@@ -71,18 +75,26 @@ func (l *log) Exchange(ctx context.Context, after segment.Position, data []byte)
 	sql := l.driver.sql
 	results, err := l.driver.send(ctx,
 		begin, l.appending(sql.appendUnflushed, l.Seen(), data), commit,
-		begin, bind(sql.following, bigint(l.id), bigint(after), bigint(l.PageLimit())), bind(sql.flush, bigint(l.id)), commit)
+		begin, bind(sql.following, bigint(l.id), bigint(after), bigint(l.PageLimit()/exchangeShare)), bind(sql.flush, bigint(l.id)), commit)
 	switch {
 	case err != nil && len(results) < 3:
 		return 0, nil, classify(err)
 	case err != nil:
 		return 0, nil, err // the record is in the log, but may not be durable
 	}
-	at, err := l.landed(ctx, results[1][0], segment.Any)
+	at, err := l.landed(ctx, results[1])
 	if err != nil {
 		return 0, nil, err
 	}
-	return at, records(results[4]), nil
+	found := remote.Anchored(after, records(results[4]))
+	for i, r := range found {
+		if r.Data == nil && r.Position == at {
+			found[i].Data = slices.Clone(data)
+		} else if r.Data == nil {
+			return at, found[:i], nil
+		}
+	}
+	return at, found, nil
 }
 
 // records takes the position and the data from the first columns of rows.

@@ -75,9 +75,12 @@ func newStatements(schema string, mayEmit bool) *statements {
 			ON CONFLICT DO NOTHING RETURNING ` + durably),
 		list: expand(`SELECT name FROM {logs}`),
 
-		appendAt:        expand(appendIf(`tail = $2::bigint`, oddPosition, durably)),
-		appendAny:       expand(appendIf(intact, oddPosition, durably)),
-		appendUnflushed: expand(appendIf(intact, evenPosition, unflushed)),
+		// These add the record $4 to log $1, and return its position. If that fails, appendAt
+		// returns 0, or NULL if the log is gone. The others return no row, which costs less.
+		appendAt: expand(`WITH ` + moveTail(`tail = $2::bigint`, oddPosition, durably) + `, record AS (` + insertRecord + `)
+			SELECT coalesce((SELECT tail FROM head), (SELECT 0 FROM {logs} WHERE id = $1))`),
+		appendAny:       expand(`WITH ` + moveTail(intact, oddPosition, durably) + insertRecord + ` RETURNING position`),
+		appendUnflushed: expand(`WITH ` + moveTail(intact, evenPosition, unflushed) + insertRecord + ` RETURNING position`),
 		flush:           expand(flush),
 		flushIfNew:      expand(flushIfNew),
 
@@ -87,12 +90,16 @@ func newStatements(schema string, mayEmit bool) *statements {
 
 		// One statement is one snapshot, so truncated describes these very records.
 		page: expand(`
-			SELECT r.position, r.data, tail, truncated
-			FROM {logs} h LEFT JOIN LATERAL (` + recordsAfter(`greatest($3::bigint, h.truncated)`) + `) r ON r.start < $4::bigint
+			SELECT r.position, r.data, tail, truncated FROM {logs} h LEFT JOIN LATERAL (
+				SELECT position, data, sum(length(data)) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) - length(data) AS start
+				FROM {records} WHERE log = $1::bigint AND position > greatest($3::bigint, h.truncated)
+				ORDER BY position LIMIT ` + strconv.Itoa(remote.PageRecords) + `
+			) r ON r.start < $4::bigint
 			WHERE id = $1 AND ` + intact + ` ORDER BY r.position`),
+		// This is cheaper than page, and leaves out the data of a record over $3 bytes.
 		following: expand(`
-			SELECT position, data FROM (` + recordsAfter(`$2::bigint`) + `) r
-			WHERE start < $3::bigint AND (SELECT truncated FROM {logs} WHERE id = $1) <= $2 ORDER BY position`),
+			SELECT position, CASE WHEN length(data) <= $3::bigint THEN data END FROM {records}
+			WHERE log = $1::bigint AND position >= $2::bigint ORDER BY position LIMIT ` + strconv.Itoa(exchangeRecords)),
 
 		// truncated is always the position of a record, the last one dropped.
 		cut: expand(`
@@ -146,6 +153,8 @@ const (
 	// for its standby, and nothing but a warning to its client tells of that.
 	mayBeLost = `tail <> $2::bigint AND (tail & 1 = 0 OR current_setting('synchronous_standby_names') <> '')`
 
+	insertRecord = ` INSERT INTO {records} (log, position, data) SELECT $1, tail, $4::bytea FROM head`
+
 	emitMessage = `pg_logical_emit_message(true, 'syncgen', ''::text)`
 
 	// untimed lifts statement_timeout for the rest of a transaction.
@@ -155,28 +164,13 @@ const (
 	listed = `id = ANY (string_to_array($1::text, ',')::bigint[])`
 )
 
-// recordsAfter selects a page's worth of the records of log $1, each with the
-// number of bytes that come before it.
-func recordsAfter(position string) string {
-	return `
-		SELECT position, data, sum(length(data)) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) - length(data) AS start
-		FROM {records} WHERE log = $1::bigint AND position > ` + position + `
-		ORDER BY position LIMIT ` + strconv.Itoa(remote.PageRecords)
-}
-
-// appendIf adds the record $4 to log $1, about $3 positions on. It returns the new
-// tail, or 0 if the condition fails, or NULL if the log is gone.
+// moveTail defines head: the new tail of log $1, about $3 positions on, if a condition holds.
 //
 // NOTIFY serializes the commits of the whole server, so it is sent only while
 // a follower holds a lease.
-func appendIf(condition, position, durability string) string {
-	return `
-		WITH head AS (
-			UPDATE {logs} h SET tail = ` + position + ` WHERE id = $1::bigint AND ` + condition + `
-			RETURNING tail, ` + durability + `,
-				CASE WHEN followed_until > now() THEN pg_notify('` + channel + `', id || ' ' || tail) END
-		), record AS (
-			INSERT INTO {records} (log, position, data) SELECT $1, tail, $4::bytea FROM head
-		)
-		SELECT coalesce((SELECT tail FROM head), (SELECT 0 FROM {logs} WHERE id = $1))`
+func moveTail(condition, position, durability string) string {
+	return `head AS (
+		UPDATE {logs} h SET tail = ` + position + ` WHERE id = $1::bigint AND ` + condition + `
+		RETURNING tail, ` + durability + `,
+			CASE WHEN followed_until > now() THEN pg_notify('` + channel + `', id || ' ' || tail) END)`
 }

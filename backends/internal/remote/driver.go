@@ -99,6 +99,19 @@ const (
 // ErrLost reports that a server no longer has a record that it acknowledged.
 var ErrLost = fmt.Errorf("%w: the server has lost records that it had acknowledged, as after a failover or a restore", segment.ErrCorrupt)
 
+// Anchored takes the rows of a table from the position after on, and returns those that
+// follow it, or none unless they are sure to have no gap. Rows are deleted oldest first,
+// so that is so if they begin at after or right behind it, as they do for the runtime.
+func Anchored(after segment.Position, rows []segment.Record) []segment.Record {
+	switch {
+	case len(rows) == 0 || rows[0].Position > after+1:
+		return nil
+	case rows[0].Position == after:
+		return rows[1:]
+	}
+	return rows
+}
+
 // CheckFormat refuses a stored layout that this version does not know.
 func CheckFormat(found string) error {
 	if found != Format {
