@@ -41,9 +41,7 @@ func (s *Synchronizer[S]) State() S { return *typed.Unwrap[S](s.core.State()) }
 
 // View calls fn on the local state without copying it. fn must not change the
 // state or keep any of it, and should be quick: commits wait for it.
-func (s *Synchronizer[S]) View(fn func(state *S)) {
-	s.core.view.Read(func(state typed.State) { fn(typed.Unwrap[S](state)) })
-}
+func (s *Synchronizer[S]) View(fn func(state *S)) { replica.ReadAs(s.core.view, fn) }
 
 // Revision returns the number of updates in the local state since the initial one.
 func (s *Synchronizer[S]) Revision() uint64 { return s.core.Revision() }

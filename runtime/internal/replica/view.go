@@ -34,6 +34,17 @@ func (v *View) Read(fn func(state typed.State)) {
 	v.program.look(v.state, fn)
 }
 
+// ReadAs is [View.Read] for a function of the user's type. It saves a local read two calls.
+func ReadAs[S any](v *View, fn func(state *S)) {
+	if v.program.Unlock != nil {
+		v.Read(func(state typed.State) { fn(typed.Unwrap[S](state)) })
+		return
+	}
+	v.reading.RLock()
+	defer v.reading.RUnlock()
+	fn(typed.Unwrap[S](v.state))
+}
+
 // Revision returns the state's revision.
 func (v *View) Revision() uint64 {
 	v.reading.RLock()
