@@ -98,7 +98,7 @@ func (d *driver) Round(batch []*request) {
 			d.abortRound(recover())
 		}
 	}()
-	d.round(batch)
+	d.serve(batch)
 	returned = true
 }
 
@@ -118,7 +118,8 @@ func (d *driver) abortRound(panicked any) {
 	}
 }
 
-func (d *driver) round(batch []*request) {
+// serve waits once, or makes one attempt at each task and one at the other requests.
+func (d *driver) serve(batch []*request) {
 	if len(batch) == 0 {
 		d.Withdraw()
 		return
