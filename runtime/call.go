@@ -12,10 +12,13 @@ import (
 
 // Call is for generated code. It commits one call of a mutator. run applies u to
 // a state, and returns results that share nothing with that state; R is struct{}
-// if there are none. With an error the results are zero.
-func Call[S any, U Update[S], R any](ctx context.Context, s *Synchronizer[S], u U, run func(u U, state *S, at Stamp) (R, error)) (R, error) {
-	c := &typedCall[S, U, R]{u: u, body: run, schema: s.schema}
+// if there are none.
+func Call[S any, U Update[S], R any](ctx context.Context, s *Synchronizer[S], u U, run func(U, context.Context, *S, Stamp) (R, error)) (R, error) {
+	c := &typedCall[S, U, R]{ctx: ctx, u: u, body: run, schema: s.schema}
 	if err := s.core.write(ctx, u.UpdateID(), work{call: c}); err != nil {
+		if ctx.Err() == nil && errors.Is(err, c.refusal) {
+			return c.results, err
+		}
 		return *new(R), err
 	}
 	return c.results, nil
@@ -32,7 +35,9 @@ type mutatorCall interface {
 
 type typedCall[S any, U Update[S], R any] struct {
 	u       replica.Update
-	body    func(U, *S, Stamp) (R, error)
+	ctx     context.Context
+	refusal error
+	body    func(U, context.Context, *S, Stamp) (R, error)
 	schema  *Schema[S]
 	results R
 }
@@ -40,13 +45,14 @@ type typedCall[S any, U Update[S], R any] struct {
 func (c *typedCall[S, U, R]) update() replica.Update { return c.u }
 
 func (c *typedCall[S, U, R]) run(u replica.Update, state typed.State, at replica.Stamp) (err error) {
-	c.results, err = c.body(u.(U), typed.Unwrap[S](state), Stamp(at))
+	c.results, err = c.body(u.(U), c.ctx, typed.Unwrap[S](state), Stamp(at))
+	c.refusal = err
 	return err
 }
 
 func (c *typedCall[S, U, R]) codec() (results[R], error) {
 	for i := range c.schema.Mutators {
-		if codec, ok := c.schema.Mutators[i].Results.(results[R]); ok && c.schema.Mutators[i].ID == c.u.UpdateID() {
+		if codec, ok := c.schema.Mutators[i].Body.(results[R]); ok && codec.encode != nil && c.schema.Mutators[i].ID == c.u.UpdateID() {
 			return codec, nil
 		}
 	}

@@ -23,6 +23,6 @@
 // # Generated code
 //
 // [Open], [Call], [CallIn], [UpdateState], [Step], [MigrateFrom], [Migration], [Schema],
-// [Mutator], [Method], [Results], [ResultsOf], [SupportsGenerator1] and
-// [SupportsGenerator2] are exported for generated code only.
+// [Mutator], [Method], [Body], [BodyOf] and
+// [SupportsGenerator3] are exported for generated code only.
 package runtime

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -34,7 +35,7 @@ func newProgram[S any](s *Schema[S], initial *S) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &program{format: s.Format, upgrade: s.Upgrade, methods: s.Methods}
+	p := &program{format: cmp.Or(s.Format, 2), upgrade: s.Upgrade, methods: s.Methods}
 	p.Program = replica.Program{
 		Schema: journal.NewSchema(desc), Mutators: make(map[string]*replica.Mutator, len(s.Mutators)),
 		Zero: s.codec().Wrap(*new(S)), Rebuild: typed.Func(s.Rebuild), Unlock: typed.Func(s.Unlock),

@@ -1,8 +1,10 @@
 package runtime
 
 import (
+	"context"
 	"time"
 
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -28,12 +30,9 @@ type Update[S any] interface {
 	EncodeArgs(e *wire.Encoder)
 }
 
-// SupportsGenerator1 is for generated code, which names it so that it fails to
+// SupportsGenerator3 is for generated code, which names it so that it fails to
 // compile against a runtime that cannot serve it.
-const SupportsGenerator1 = true
-
-// SupportsGenerator2 is like [SupportsGenerator1], for code that uses [Call].
-const SupportsGenerator2 = true
+const SupportsGenerator3 = true
 
 // A Schema is for generated code. It tells the runtime all about a state type.
 type Schema[S any] struct {
@@ -63,6 +62,8 @@ type Schema[S any] struct {
 	// look at a copy then run one at a time, and Unlock follows any panic on it.
 	Unlock func(state *S)
 
+	// Source is nil under -nosource.
+	Source   *verify.Source
 	Mutators []Mutator[S]
 	// Methods lists the mutators and reads that the wrapper offers.
 	Methods []Method
@@ -96,8 +97,11 @@ type Mutator[S any] struct {
 	// result once u has succeeded there. That gives what u wrote its stored form,
 	// or says why it has none, which fails the call.
 	Settle func(u Update[S], state *S) (settle func() error)
-	// Results is set if the mutator returns more than an error.
-	Results Results
+	Body   Body[S]
+	// Code is empty unless the mutator is replayable.
+	Code string
+	// Modules are the paths of the other modules whose code it reaches.
+	Modules []string
 }
 
 // A Method is for generated code. It holds what reflection cannot tell about a
@@ -110,12 +114,11 @@ type Method struct {
 	Params []string
 }
 
-// Results is for generated code. It stores what a mutator returns, so that a call
-// with an idempotency key can be answered again.
-type Results interface{ isResults() }
+// A Body is for generated code. It runs a mutator, and stores what that returns.
+type Body[S any] interface{ isBody() }
 
-// ResultsOf is for generated code. R is the type that the mutator gives [Call].
-func ResultsOf[R any](encode func(*wire.Encoder, *R), decode func(*wire.Decoder, *R)) Results {
+// BodyOf is for generated code. R is the type that the mutator gives [Call].
+func BodyOf[S any, U Update[S], R any](_ func(U, context.Context, *S, Stamp) (R, error), encode func(*wire.Encoder, *R), decode func(*wire.Decoder, *R)) Body[S] {
 	return results[R]{encode, decode}
 }
 
@@ -124,4 +127,4 @@ type results[R any] struct {
 	decode func(*wire.Decoder, *R)
 }
 
-func (results[R]) isResults() {}
+func (results[R]) isBody() {}

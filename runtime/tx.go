@@ -11,30 +11,25 @@ import (
 
 // A Tx is one attempt at a transaction. A generated transaction type embeds it.
 // It may be used only by the function it was passed to, and only until that returns.
-type Tx[S any] struct{ attempt *transaction }
+type Tx[S any] struct {
+	attempt *transaction
+	ctx     context.Context
+}
 
 // UpdateState is for generated code. It runs fn as one transaction, again and
 // again until its updates commit or its result is confirmed against the log.
 func UpdateState[S any](ctx context.Context, s *Synchronizer[S], fn func(*Tx[S]) error) error {
-	return s.core.write(ctx, "UpdateState", work{tx: func(tx *transaction) error { return fn(&Tx[S]{tx}) }})
+	return s.core.write(ctx, "UpdateState", work{tx: func(tx *transaction) error { return fn(&Tx[S]{tx, ctx}) }})
 }
 
 // CallIn is for generated code. It is [Call] as one step of a transaction. If run
 // returns an error the step leaves no trace. Any other failure ends the transaction.
-func CallIn[S any, U Update[S], R any](tx *Tx[S], u U, run func(u U, state *S, at Stamp) (R, error)) (results R, err error) {
+func CallIn[S any, U Update[S], R any](tx *Tx[S], u U, run func(U, context.Context, *S, Stamp) (R, error)) (results R, err error) {
 	err = tx.attempt.add(u, true, func(u replica.Update, state typed.State, at replica.Stamp) (err error) {
-		results, err = run(u.(U), typed.Unwrap[S](state), Stamp(at))
+		results, err = run(u.(U), tx.ctx, typed.Unwrap[S](state), Stamp(at))
 		return err
 	})
 	return results, err
-}
-
-// Step is for the code that the first release generated. It is [CallIn] for a
-// function that keeps the results itself.
-func Step[S any, U Update[S]](tx *Tx[S], u U, run func(u U, state *S, at Stamp) error) error {
-	return tx.attempt.add(u, true, func(u replica.Update, state typed.State, at replica.Stamp) error {
-		return run(u.(U), typed.Unwrap[S](state), Stamp(at))
-	})
 }
 
 // State returns a deep copy of the state, with the transaction's writes so far.

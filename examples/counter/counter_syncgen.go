@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Counter has changed since this file was generated:
 // run syncgen again.
@@ -28,8 +28,7 @@ func (counterCodec) _() {
 
 // SharedCounter is one process's handle on a shared [Counter]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedCounter struct {
 	*runtime.Synchronizer[Counter]
 }
@@ -112,7 +111,7 @@ func (u CounterAddUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u CounterAddUpdate) run(state *Counter, _ runtime.Stamp) (int64, error) {
+func (u CounterAddUpdate) run(_ context.Context, state *Counter, _ runtime.Stamp) (int64, error) {
 	result := state.Add(u.N)
 	return result, nil
 }
@@ -142,7 +141,6 @@ func (codec counterCodec) schema() *runtime.Schema[Counter] {
 	field N int64
 	update Add(int64) body=894c1b9a8ae08104
 `,
-		Format: 2,
 		Encode: codec.encodeCounter,
 		Decode: codec.decodeCounter,
 		Clone: func(c *wire.Cloner, dst, src *Counter) {
@@ -152,10 +150,10 @@ func (codec counterCodec) schema() *runtime.Schema[Counter] {
 			{
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
+				Body:       runtime.BodyOf(CounterAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreAddUpdate,
-				Results:    runtime.ResultsOf[int64](wire.EncodeInt, wire.DecodeInt),
 			},
 		},
 		Methods: []runtime.Method{

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Flags has changed since this file was generated:
 // run syncgen again.
@@ -55,8 +55,7 @@ func (flagsCodec) _() {
 
 // SharedFlags is one process's handle on a shared [Flags]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedFlags struct {
 	*runtime.Synchronizer[Flags]
 }
@@ -153,7 +152,7 @@ func (u FlagsSetUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u FlagsSetUpdate) run(state *Flags, at runtime.Stamp) (uint64, error) {
+func (u FlagsSetUpdate) run(_ context.Context, state *Flags, at runtime.Stamp) (uint64, error) {
 	result, err := state.Set(at, u.Flag, u.Rule)
 	return result, err
 }
@@ -178,7 +177,7 @@ func (u FlagsDeleteUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Flag)
 }
 
-func (u FlagsDeleteUpdate) run(state *Flags, at runtime.Stamp) (uint64, error) {
+func (u FlagsDeleteUpdate) run(_ context.Context, state *Flags, at runtime.Stamp) (uint64, error) {
 	result, err := state.Delete(at, u.Flag)
 	return result, err
 }
@@ -233,7 +232,6 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 		case Or Or
 		case Percent uint8
 `,
-		Format: 2,
 		Encode: codec.encodeFlags,
 		Decode: codec.decodeFlags,
 		Clone: func(c *wire.Cloner, dst, src *Flags) {
@@ -245,17 +243,17 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 			{
 				ID:         "Set",
 				Decode:     codec.decodeSetUpdate,
+				Body:       runtime.BodyOf(FlagsSetUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				FailsClean: true,
 				Restore:    codec.restoreSetUpdate,
-				Results:    runtime.ResultsOf[uint64](wire.EncodeUint, wire.DecodeUint),
 			},
 			{
 				ID:         "Delete",
 				Decode:     codec.decodeDeleteUpdate,
+				Body:       runtime.BodyOf(FlagsDeleteUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDeleteUpdate,
-				Results:    runtime.ResultsOf[uint64](wire.EncodeUint, wire.DecodeUint),
 			},
 		},
 		Methods: []runtime.Method{

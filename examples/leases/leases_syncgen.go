@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Group has changed since this file was generated:
 // run syncgen again.
@@ -41,8 +41,7 @@ func (groupCodec) _() {
 
 // SharedGroup is one process's handle on a shared [Group]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedGroup struct {
 	*runtime.Synchronizer[Group]
 }
@@ -164,7 +163,7 @@ func (u GroupHeartbeatUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.Lease)
 }
 
-func (u GroupHeartbeatUpdate) run(state *Group, at runtime.Stamp) (Term, error) {
+func (u GroupHeartbeatUpdate) run(_ context.Context, state *Group, at runtime.Stamp) (Term, error) {
 	result := state.Heartbeat(at, u.Member, u.Lease)
 	return result, nil
 }
@@ -189,7 +188,7 @@ func (u GroupLeaveUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Member)
 }
 
-func (u GroupLeaveUpdate) run(state *Group, _ runtime.Stamp) (struct{}, error) {
+func (u GroupLeaveUpdate) run(_ context.Context, state *Group, _ runtime.Stamp) (struct{}, error) {
 	state.Leave(u.Member)
 	return struct{}{}, nil
 }
@@ -224,7 +223,6 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 		field Leader string
 		field Token uint64
 `,
-		Format: 2,
 		Encode: codec.encodeGroup,
 		Decode: codec.decodeGroup,
 		Clone: func(c *wire.Cloner, dst, src *Group) {
@@ -236,14 +234,15 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 			{
 				ID:         "Heartbeat",
 				Decode:     codec.decodeHeartbeatUpdate,
+				Body:       runtime.BodyOf(GroupHeartbeatUpdate.run, codec.encodeTerm, codec.decodeTerm),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreHeartbeatUpdate,
-				Results:    runtime.ResultsOf[Term](codec.encodeTerm, codec.decodeTerm),
 			},
 			{
 				ID:         "Leave",
 				Decode:     codec.decodeLeaveUpdate,
+				Body:       runtime.BodyOf(GroupLeaveUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreLeaveUpdate,

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Map has changed since this file was generated: run
 // syncgen again.
@@ -40,8 +40,7 @@ func (mapCodec[K, V]) _() {
 
 // SharedMap is one process's handle on a shared [Map]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedMap[K comparable, V comparable] struct {
 	*runtime.Synchronizer[Map[K, V]]
 }
@@ -319,7 +318,7 @@ type mapPutResults[K comparable, V comparable] struct {
 	existed bool
 }
 
-func (u MapPutUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (mapPutResults[K, V], error) {
+func (u MapPutUpdate[K, V]) run(_ context.Context, state *Map[K, V], _ runtime.Stamp) (mapPutResults[K, V], error) {
 	old, existed := state.Put(u.Key, u.Value)
 	return mapPutResults[K, V]{wire.CopyAny[mapCodec[K, V]](old), existed}, nil
 }
@@ -345,7 +344,7 @@ func (u MapPutAllUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u MapPutAllUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (struct{}, error) {
+func (u MapPutAllUpdate[K, V]) run(_ context.Context, state *Map[K, V], _ runtime.Stamp) (struct{}, error) {
 	state.PutAll(u.Entries)
 	return struct{}{}, nil
 }
@@ -378,7 +377,7 @@ type mapPutIfAbsentResults[K comparable, V comparable] struct {
 	existed bool
 }
 
-func (u MapPutIfAbsentUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (mapPutIfAbsentResults[K, V], error) {
+func (u MapPutIfAbsentUpdate[K, V]) run(_ context.Context, state *Map[K, V], _ runtime.Stamp) (mapPutIfAbsentResults[K, V], error) {
 	old, existed := state.PutIfAbsent(u.Key, u.Value)
 	return mapPutIfAbsentResults[K, V]{wire.CopyAny[mapCodec[K, V]](old), existed}, nil
 }
@@ -409,7 +408,7 @@ type mapRemoveResults[K comparable, V comparable] struct {
 	existed bool
 }
 
-func (u MapRemoveUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (mapRemoveResults[K, V], error) {
+func (u MapRemoveUpdate[K, V]) run(_ context.Context, state *Map[K, V], _ runtime.Stamp) (mapRemoveResults[K, V], error) {
 	old, existed := state.Remove(u.Key)
 	return mapRemoveResults[K, V]{wire.CopyAny[mapCodec[K, V]](old), existed}, nil
 }
@@ -437,7 +436,7 @@ func (u MapRemoveIfEqualUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u MapRemoveIfEqualUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (bool, error) {
+func (u MapRemoveIfEqualUpdate[K, V]) run(_ context.Context, state *Map[K, V], _ runtime.Stamp) (bool, error) {
 	result := state.RemoveIfEqual(u.Key, u.Current)
 	return result, nil
 }
@@ -470,7 +469,7 @@ type mapReplaceResults[K comparable, V comparable] struct {
 	existed bool
 }
 
-func (u MapReplaceUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (mapReplaceResults[K, V], error) {
+func (u MapReplaceUpdate[K, V]) run(_ context.Context, state *Map[K, V], _ runtime.Stamp) (mapReplaceResults[K, V], error) {
 	old, existed := state.Replace(u.Key, u.Value)
 	return mapReplaceResults[K, V]{wire.CopyAny[mapCodec[K, V]](old), existed}, nil
 }
@@ -500,7 +499,7 @@ func (u MapReplaceIfEqualUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u MapReplaceIfEqualUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (bool, error) {
+func (u MapReplaceIfEqualUpdate[K, V]) run(_ context.Context, state *Map[K, V], _ runtime.Stamp) (bool, error) {
 	result := state.ReplaceIfEqual(u.Key, u.Value, u.Current)
 	return result, nil
 }
@@ -522,7 +521,7 @@ func (u MapClearUpdate[K, V]) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
 }
 
-func (u MapClearUpdate[K, V]) run(state *Map[K, V], _ runtime.Stamp) (int, error) {
+func (u MapClearUpdate[K, V]) run(_ context.Context, state *Map[K, V], _ runtime.Stamp) (int, error) {
 	result := state.Clear()
 	return result, nil
 }
@@ -577,64 +576,65 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 			{
 				ID:         "Put",
 				Decode:     codec.decodePutUpdate,
+				Body:       runtime.BodyOf(MapPutUpdate[K, V].run, codec.encodePutResults, codec.decodePutResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
 				Restore:    codec.restorePutUpdate,
-				Results:    runtime.ResultsOf(codec.encodePutResults, codec.decodePutResults),
 			},
 			{
 				ID:         "PutAll",
 				Decode:     codec.decodePutAllUpdate,
+				Body:       runtime.BodyOf(MapPutAllUpdate[K, V].run, nil, nil),
 				FailsClean: true,
 				Restore:    codec.restorePutAllUpdate,
 			},
 			{
 				ID:         "PutIfAbsent",
 				Decode:     codec.decodePutIfAbsentUpdate,
+				Body:       runtime.BodyOf(MapPutIfAbsentUpdate[K, V].run, codec.encodePutIfAbsentResults, codec.decodePutIfAbsentResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
 				Restore:    codec.restorePutIfAbsentUpdate,
-				Results:    runtime.ResultsOf(codec.encodePutIfAbsentResults, codec.decodePutIfAbsentResults),
 			},
 			{
 				ID:         "Remove",
 				Decode:     codec.decodeRemoveUpdate,
+				Body:       runtime.BodyOf(MapRemoveUpdate[K, V].run, codec.encodeRemoveResults, codec.decodeRemoveResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K](),
 				FailsClean: true,
 				Restore:    codec.restoreRemoveUpdate,
-				Results:    runtime.ResultsOf(codec.encodeRemoveResults, codec.decodeRemoveResults),
 			},
 			{
 				ID:         "RemoveIfEqual",
 				Decode:     codec.decodeRemoveIfEqualUpdate,
+				Body:       runtime.BodyOf(MapRemoveIfEqualUpdate[K, V].run, wire.EncodeBool, wire.DecodeBool),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
 				Restore:    codec.restoreRemoveIfEqualUpdate,
-				Results:    runtime.ResultsOf[bool](wire.EncodeBool, wire.DecodeBool),
 			},
 			{
 				ID:         "Replace",
 				Decode:     codec.decodeReplaceUpdate,
+				Body:       runtime.BodyOf(MapReplaceUpdate[K, V].run, codec.encodeReplaceResults, codec.decodeReplaceResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
 				Restore:    codec.restoreReplaceUpdate,
-				Results:    runtime.ResultsOf(codec.encodeReplaceResults, codec.decodeReplaceResults),
 			},
 			{
 				ID:         "ReplaceIfEqual",
 				Decode:     codec.decodeReplaceIfEqualUpdate,
+				Body:       runtime.BodyOf(MapReplaceIfEqualUpdate[K, V].run, wire.EncodeBool, wire.DecodeBool),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
 				Restore:    codec.restoreReplaceIfEqualUpdate,
-				Results:    runtime.ResultsOf[bool](wire.EncodeBool, wire.DecodeBool),
 			},
 			{
 				ID:         "Clear",
 				Decode:     codec.decodeClearUpdate,
+				Body:       runtime.BodyOf(MapClearUpdate[K, V].run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreClearUpdate,
-				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 		},
 		Methods: []runtime.Method{
@@ -656,6 +656,19 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 	}
 }
 
+func (codec mapCodec[K, V]) encodePutResults(e *wire.Encoder, v *mapPutResults[K, V]) {
+	e.Args(2)
+	wire.EncodeAny[mapCodec[K, V]](e, &v.old)
+	wire.EncodeBool(e, &v.existed)
+}
+
+func (codec mapCodec[K, V]) decodePutResults(d *wire.Decoder, v *mapPutResults[K, V]) {
+	args := d.Args()
+	wire.DecodeAny[mapCodec[K, V]](args.Next(), &v.old)
+	wire.DecodeBool(args.Next(), &v.existed)
+	args.End()
+}
+
 func (codec mapCodec[K, V]) decodePutUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	var u MapPutUpdate[K, V]
 	args := d.Args()
@@ -668,19 +681,6 @@ func (codec mapCodec[K, V]) decodePutUpdate(d *wire.Decoder) MapUpdate[K, V] {
 func (codec mapCodec[K, V]) restorePutUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
 	u := update.(MapPutUpdate[K, V])
 	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
-}
-
-func (codec mapCodec[K, V]) encodePutResults(e *wire.Encoder, v *mapPutResults[K, V]) {
-	e.Args(2)
-	wire.EncodeAny[mapCodec[K, V]](e, &v.old)
-	wire.EncodeBool(e, &v.existed)
-}
-
-func (codec mapCodec[K, V]) decodePutResults(d *wire.Decoder, v *mapPutResults[K, V]) {
-	args := d.Args()
-	wire.DecodeAny[mapCodec[K, V]](args.Next(), &v.old)
-	wire.DecodeBool(args.Next(), &v.existed)
-	args.End()
 }
 
 func (codec mapCodec[K, V]) decodePutAllUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -698,6 +698,19 @@ func (codec mapCodec[K, V]) restorePutAllUpdate(c *wire.Cloner, update MapUpdate
 	}
 }
 
+func (codec mapCodec[K, V]) encodePutIfAbsentResults(e *wire.Encoder, v *mapPutIfAbsentResults[K, V]) {
+	e.Args(2)
+	wire.EncodeAny[mapCodec[K, V]](e, &v.old)
+	wire.EncodeBool(e, &v.existed)
+}
+
+func (codec mapCodec[K, V]) decodePutIfAbsentResults(d *wire.Decoder, v *mapPutIfAbsentResults[K, V]) {
+	args := d.Args()
+	wire.DecodeAny[mapCodec[K, V]](args.Next(), &v.old)
+	wire.DecodeBool(args.Next(), &v.existed)
+	args.End()
+}
+
 func (codec mapCodec[K, V]) decodePutIfAbsentUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	var u MapPutIfAbsentUpdate[K, V]
 	args := d.Args()
@@ -712,13 +725,13 @@ func (codec mapCodec[K, V]) restorePutIfAbsentUpdate(c *wire.Cloner, update MapU
 	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
 }
 
-func (codec mapCodec[K, V]) encodePutIfAbsentResults(e *wire.Encoder, v *mapPutIfAbsentResults[K, V]) {
+func (codec mapCodec[K, V]) encodeRemoveResults(e *wire.Encoder, v *mapRemoveResults[K, V]) {
 	e.Args(2)
 	wire.EncodeAny[mapCodec[K, V]](e, &v.old)
 	wire.EncodeBool(e, &v.existed)
 }
 
-func (codec mapCodec[K, V]) decodePutIfAbsentResults(d *wire.Decoder, v *mapPutIfAbsentResults[K, V]) {
+func (codec mapCodec[K, V]) decodeRemoveResults(d *wire.Decoder, v *mapRemoveResults[K, V]) {
 	args := d.Args()
 	wire.DecodeAny[mapCodec[K, V]](args.Next(), &v.old)
 	wire.DecodeBool(args.Next(), &v.existed)
@@ -738,19 +751,6 @@ func (codec mapCodec[K, V]) restoreRemoveUpdate(c *wire.Cloner, update MapUpdate
 	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
 }
 
-func (codec mapCodec[K, V]) encodeRemoveResults(e *wire.Encoder, v *mapRemoveResults[K, V]) {
-	e.Args(2)
-	wire.EncodeAny[mapCodec[K, V]](e, &v.old)
-	wire.EncodeBool(e, &v.existed)
-}
-
-func (codec mapCodec[K, V]) decodeRemoveResults(d *wire.Decoder, v *mapRemoveResults[K, V]) {
-	args := d.Args()
-	wire.DecodeAny[mapCodec[K, V]](args.Next(), &v.old)
-	wire.DecodeBool(args.Next(), &v.existed)
-	args.End()
-}
-
 func (codec mapCodec[K, V]) decodeRemoveIfEqualUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	var u MapRemoveIfEqualUpdate[K, V]
 	args := d.Args()
@@ -765,6 +765,19 @@ func (codec mapCodec[K, V]) restoreRemoveIfEqualUpdate(c *wire.Cloner, update Ma
 	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
 }
 
+func (codec mapCodec[K, V]) encodeReplaceResults(e *wire.Encoder, v *mapReplaceResults[K, V]) {
+	e.Args(2)
+	wire.EncodeAny[mapCodec[K, V]](e, &v.old)
+	wire.EncodeBool(e, &v.existed)
+}
+
+func (codec mapCodec[K, V]) decodeReplaceResults(d *wire.Decoder, v *mapReplaceResults[K, V]) {
+	args := d.Args()
+	wire.DecodeAny[mapCodec[K, V]](args.Next(), &v.old)
+	wire.DecodeBool(args.Next(), &v.existed)
+	args.End()
+}
+
 func (codec mapCodec[K, V]) decodeReplaceUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	var u MapReplaceUpdate[K, V]
 	args := d.Args()
@@ -777,19 +790,6 @@ func (codec mapCodec[K, V]) decodeReplaceUpdate(d *wire.Decoder) MapUpdate[K, V]
 func (codec mapCodec[K, V]) restoreReplaceUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
 	u := update.(MapReplaceUpdate[K, V])
 	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
-}
-
-func (codec mapCodec[K, V]) encodeReplaceResults(e *wire.Encoder, v *mapReplaceResults[K, V]) {
-	e.Args(2)
-	wire.EncodeAny[mapCodec[K, V]](e, &v.old)
-	wire.EncodeBool(e, &v.existed)
-}
-
-func (codec mapCodec[K, V]) decodeReplaceResults(d *wire.Decoder, v *mapReplaceResults[K, V]) {
-	args := d.Args()
-	wire.DecodeAny[mapCodec[K, V]](args.Next(), &v.old)
-	wire.DecodeBool(args.Next(), &v.existed)
-	args.End()
 }
 
 func (codec mapCodec[K, V]) decodeReplaceIfEqualUpdate(d *wire.Decoder) MapUpdate[K, V] {

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Table has changed since this file was generated:
 // run syncgen again.
@@ -31,8 +31,7 @@ func (tableCodec) _() {
 
 // SharedTable is one process's handle on a shared [Table]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedTable struct {
 	*runtime.Synchronizer[Table]
 }
@@ -153,7 +152,7 @@ func (u TablePutUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Value)
 }
 
-func (u TablePutUpdate) run(state *Table, _ runtime.Stamp) (string, error) {
+func (u TablePutUpdate) run(_ context.Context, state *Table, _ runtime.Stamp) (string, error) {
 	result := state.Put(u.Key, u.Value)
 	return result, nil
 }
@@ -179,7 +178,7 @@ func (u TableClaimUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Value)
 }
 
-func (u TableClaimUpdate) run(state *Table, _ runtime.Stamp) (struct{}, error) {
+func (u TableClaimUpdate) run(_ context.Context, state *Table, _ runtime.Stamp) (struct{}, error) {
 	return struct{}{}, state.Claim(u.Key, u.Value)
 }
 
@@ -205,7 +204,7 @@ func (u TablePutNumberedUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Value)
 }
 
-func (u TablePutNumberedUpdate) run(state *Table, _ runtime.Stamp) (struct{}, error) {
+func (u TablePutNumberedUpdate) run(_ context.Context, state *Table, _ runtime.Stamp) (struct{}, error) {
 	state.PutNumbered(u.N, u.Value)
 	return struct{}{}, nil
 }
@@ -230,7 +229,7 @@ func (u TablePutStampedUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Value)
 }
 
-func (u TablePutStampedUpdate) run(state *Table, at runtime.Stamp) (struct{}, error) {
+func (u TablePutStampedUpdate) run(_ context.Context, state *Table, at runtime.Stamp) (struct{}, error) {
 	state.PutStamped(at, u.Value)
 	return struct{}{}, nil
 }
@@ -263,10 +262,8 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 	update PutNumbered(int64, string) body=219c8faa180ab205
 	update PutStamped(string) body=0ed2e5ff06c85829
 `,
-		Format:  2,
-		Upgrade: true,
-		Encode:  codec.encodeTable,
-		Decode:  codec.decodeTable,
+		Encode: codec.encodeTable,
+		Decode: codec.decodeTable,
 		Clone: func(c *wire.Cloner, dst, src *Table) {
 			*dst = *src
 			codec.cloneTable(c, dst)
@@ -276,20 +273,22 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 			{
 				ID:         "Put",
 				Decode:     codec.decodePutUpdate,
+				Body:       runtime.BodyOf(TablePutUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restorePutUpdate,
-				Results:    runtime.ResultsOf[string](wire.EncodeString, wire.DecodeString),
 			},
 			{
 				ID:      "Claim",
 				Decode:  codec.decodeClaimUpdate,
+				Body:    runtime.BodyOf(TableClaimUpdate.run, nil, nil),
 				Plain:   true,
 				Restore: codec.restoreClaimUpdate,
 			},
 			{
 				ID:         "PutNumbered",
 				Decode:     codec.decodePutNumberedUpdate,
+				Body:       runtime.BodyOf(TablePutNumberedUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restorePutNumberedUpdate,
@@ -297,6 +296,7 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 			{
 				ID:         "PutStamped",
 				Decode:     codec.decodePutStampedUpdate,
+				Body:       runtime.BodyOf(TablePutStampedUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restorePutStampedUpdate,
@@ -395,8 +395,7 @@ func (tallyCodec) _() {
 
 // SharedTally is one process's handle on a shared [Tally]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedTally struct {
 	*runtime.Synchronizer[Tally]
 }
@@ -461,7 +460,7 @@ func (u TallyAddUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u TallyAddUpdate) run(state *Tally, _ runtime.Stamp) (int64, error) {
+func (u TallyAddUpdate) run(_ context.Context, state *Tally, _ runtime.Stamp) (int64, error) {
 	result := state.Add(u.N)
 	return result, nil
 }
@@ -491,10 +490,8 @@ func (codec tallyCodec) schema() *runtime.Schema[Tally] {
 	field N int64
 	update Add(int64) body=894c1b9a8ae08104
 `,
-		Format:  2,
-		Upgrade: true,
-		Encode:  codec.encodeTally,
-		Decode:  codec.decodeTally,
+		Encode: codec.encodeTally,
+		Decode: codec.decodeTally,
 		Clone: func(c *wire.Cloner, dst, src *Tally) {
 			*dst = *src
 		},
@@ -502,10 +499,10 @@ func (codec tallyCodec) schema() *runtime.Schema[Tally] {
 			{
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
+				Body:       runtime.BodyOf(TallyAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreAddUpdate,
-				Results:    runtime.ResultsOf[int64](wire.EncodeInt, wire.DecodeInt),
 			},
 		},
 		Methods: []runtime.Method{
@@ -550,8 +547,7 @@ func (bankCodec) _() {
 
 // SharedBank is one process's handle on a shared [Bank]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedBank struct {
 	*runtime.Synchronizer[Bank]
 }
@@ -620,7 +616,7 @@ func (u BankTransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.Amount)
 }
 
-func (u BankTransferUpdate) run(state *Bank, _ runtime.Stamp) (struct{}, error) {
+func (u BankTransferUpdate) run(_ context.Context, state *Bank, _ runtime.Stamp) (struct{}, error) {
 	return struct{}{}, state.Transfer(u.From, u.To, u.Amount)
 }
 
@@ -649,10 +645,8 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 	field Balances []int64
 	update Transfer(int64, int64, int64) body=bd7a3d3911a1adbc
 `,
-		Format:  2,
-		Upgrade: true,
-		Encode:  codec.encodeBank,
-		Decode:  codec.decodeBank,
+		Encode: codec.encodeBank,
+		Decode: codec.decodeBank,
 		Clone: func(c *wire.Cloner, dst, src *Bank) {
 			*dst = *src
 			codec.cloneBank(c, dst)
@@ -661,6 +655,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 			{
 				ID:         "Transfer",
 				Decode:     codec.decodeTransferUpdate,
+				Body:       runtime.BodyOf(BankTransferUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreTransferUpdate,
@@ -718,8 +713,7 @@ func (depotCodec) _() {
 
 // SharedDepot is one process's handle on a shared [Depot]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedDepot struct {
 	*runtime.Synchronizer[Depot]
 }
@@ -810,7 +804,7 @@ func (u DepotShelveUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Value)
 }
 
-func (u DepotShelveUpdate) run(state *Depot, _ runtime.Stamp) (struct{}, error) {
+func (u DepotShelveUpdate) run(_ context.Context, state *Depot, _ runtime.Stamp) (struct{}, error) {
 	state.Shelve(u.Shelf, u.Key, u.Value)
 	return struct{}{}, nil
 }
@@ -835,7 +829,7 @@ func (u DepotPushUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Item)
 }
 
-func (u DepotPushUpdate) run(state *Depot, _ runtime.Stamp) (struct{}, error) {
+func (u DepotPushUpdate) run(_ context.Context, state *Depot, _ runtime.Stamp) (struct{}, error) {
 	state.Push(u.Item)
 	return struct{}{}, nil
 }
@@ -857,7 +851,7 @@ func (u DepotPopUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
 }
 
-func (u DepotPopUpdate) run(state *Depot, _ runtime.Stamp) (string, error) {
+func (u DepotPopUpdate) run(_ context.Context, state *Depot, _ runtime.Stamp) (string, error) {
 	result := state.Pop()
 	return result, nil
 }
@@ -890,10 +884,8 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 	update Push(string) body=82e636660b7551a0
 	update Shelve(string, string, string) body=a932421dc2a05562
 `,
-		Format:  2,
-		Upgrade: true,
-		Encode:  codec.encodeDepot,
-		Decode:  codec.decodeDepot,
+		Encode: codec.encodeDepot,
+		Decode: codec.decodeDepot,
 		Clone: func(c *wire.Cloner, dst, src *Depot) {
 			*dst = *src
 			codec.cloneDepot(c, dst)
@@ -903,6 +895,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 			{
 				ID:         "Shelve",
 				Decode:     codec.decodeShelveUpdate,
+				Body:       runtime.BodyOf(DepotShelveUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreShelveUpdate,
@@ -910,6 +903,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 			{
 				ID:         "Push",
 				Decode:     codec.decodePushUpdate,
+				Body:       runtime.BodyOf(DepotPushUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restorePushUpdate,
@@ -917,10 +911,10 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 			{
 				ID:         "Pop",
 				Decode:     codec.decodePopUpdate,
+				Body:       runtime.BodyOf(DepotPopUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restorePopUpdate,
-				Results:    runtime.ResultsOf[string](wire.EncodeString, wire.DecodeString),
 			},
 		},
 		Methods: []runtime.Method{

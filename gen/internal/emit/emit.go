@@ -80,7 +80,7 @@ func (f *file) render() ([]byte, error) {
 func (f *file) declarations() []jen.Code {
 	decls := []jen.Code{
 		doc("If this does not compile, syncgen and its runtime differ in version: update the older, and run syncgen again.").
-			Const().Id("_").Op("=").Add(f.runtime("SupportsGenerator2")),
+			Const().Id("_").Op("=").Add(f.runtime("SupportsGenerator3")),
 	}
 	for _, s := range f.states {
 		decls = append(decls, newWriter(f, s).declarations()...)

@@ -44,6 +44,10 @@ func (w *writer) runner(m *model.Method) jen.Code { return w.generic(m.UpdateNam
 func (w *writer) run(m *model.Method) []jen.Code {
 	locals, values := w.locals(), m.Values()
 	u, state, at := locals.name("u"), locals.name("state"), stampName(m, locals)
+	ctx := "_"
+	if m.TakesContext {
+		ctx = locals.name("ctx")
+	}
 	var (
 		decls, body, results []jen.Code
 		out                  jen.Code = jen.Struct().Values()
@@ -54,7 +58,7 @@ func (w *writer) run(m *model.Method) []jen.Code {
 		name := locals.name(resultName(v))
 		results, copies = append(results, jen.Id(name)), append(copies, w.copyOf(v.Value, name))
 	}
-	switch call := mutatorCall(m, u, state, at); {
+	switch call := mutatorCall(m, u, state, at, jen.Id(ctx)); {
 	case len(values) == 0 && m.Fails:
 		err = call
 	case len(values) == 0:
@@ -76,19 +80,23 @@ func (w *writer) run(m *model.Method) []jen.Code {
 		}))
 	}
 	return append(decls, jen.Func().Params(jen.Id(u).Add(w.generic(m.UpdateName))).Id(w.runName(m)).
-		Params(jen.Id(state).Add(pointer(w.state())), jen.Id(at).Add(w.runtime("Stamp"))).Params(w.holder(m), jen.Error()).
+		Params(jen.Id(ctx).Add(w.context()), jen.Id(state).Add(pointer(w.state())), jen.Id(at).Add(w.runtime("Stamp"))).Params(w.holder(m), jen.Error()).
 		Block(append(body, jen.Return(out, err))...))
 }
 
-// resultCodecs returns m's Results for the schema, and the codec's methods that it
+// body returns m's Body for the schema, and the codec's methods that it
 // names. One result is stored as it is, and several as a list, like arguments.
-func (w *writer) resultCodecs(m *model.Method, codec jen.Code, label string) (results jen.Code, funcs []jen.Code) {
+func (w *writer) body(m *model.Method, codec jen.Code) (body jen.Code, funcs []jen.Code) {
 	values := m.Values()
+	if len(values) == 0 {
+		return w.runtime("BodyOf").Call(w.runner(m), jen.Nil(), jen.Nil()), nil
+	}
 	if len(values) == 1 {
 		t := values[0].Value
-		return w.runtime("ResultsOf").Types(w.holder(m)).Call(coder{w, encode, codec}.function(t), coder{w, decode, codec}.whole(t)), nil
+		return w.runtime("BodyOf").Call(w.runner(m), coder{w, encode, codec}.function(t), coder{w, decode, codec}.whole(t)), nil
 	}
-	var names []jen.Code
+	label := w.methods.name(model.Capital(m.Func.Name()) + "Results")
+	names := []jen.Code{w.runner(m)}
 	for _, p := range []pass{encode, decode} {
 		name := model.Unexported(passes[p].verb) + label
 		decl, locals, receiver := w.codecMethod(name)
@@ -97,5 +105,5 @@ func (w *writer) resultCodecs(m *model.Method, codec jen.Code, label string) (re
 			Block(coder{w, p, receiver}.list(locals, tool, v, holderFields(m), values)...)
 		names, funcs = append(names, jen.Add(codec).Dot(name)), append(funcs, decl)
 	}
-	return w.runtime("ResultsOf").Call(names...), funcs
+	return w.runtime("BodyOf").Call(names...), funcs
 }

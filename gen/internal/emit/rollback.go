@@ -137,9 +137,7 @@ func (r *rollback) key(k footprint.Key) jen.Code {
 		return jen.Id(name)
 	}
 	r.usesArgs = true
-	if r.m.Stamped {
-		k.Param--
-	}
+	k.Param -= r.m.Supplied()
 	return selector(r.u+"."+fieldNames(r.m)[k.Param], k.Path)
 }
 

@@ -26,12 +26,6 @@ func (w schemaWriter) schema() []jen.Code {
 	if w.Named.TypeParams().Len() > 0 {
 		fields = append(fields, keyed("TypeArgs", w.typeArgs()))
 	}
-	if w.Format > 1 {
-		fields = append(fields, keyed("Format", jen.Lit(w.Format)))
-	}
-	if w.StatedFormat > 1 {
-		fields = append(fields, keyed("Upgrade", jen.True()))
-	}
 	c, dst, src := locals.name("c"), locals.name("dst"), locals.name("src")
 	fields = append(fields,
 		keyed("Encode", coder{w.writer, encode, codec}.stateFunc()),
@@ -130,7 +124,8 @@ func (w schemaWriter) typeArgs() jen.Code {
 func (w schemaWriter) mutator(m *model.Method, codec jen.Code) (entry jen.Code, funcs []jen.Code) {
 	label := w.methods.name(model.Capital(m.Func.Name()) + "Update")
 	fields := []jen.Code{keyed("ID", jen.Lit(m.ID)), keyed("Decode", jen.Add(codec).Dot("decode"+label))}
-	funcs = []jen.Code{w.decodeArgs(m, "decode"+label)}
+	body, funcs := w.body(m, codec)
+	fields, funcs = append(fields, keyed("Body", body)), append(funcs, w.decodeArgs(m, "decode"+label))
 
 	if plain, params := plainArgs(m); plain {
 		condition := jen.True()
@@ -156,10 +151,6 @@ func (w schemaWriter) mutator(m *model.Method, codec jen.Code) (entry jen.Code, 
 	}
 	if m.Settles {
 		fields, funcs = append(fields, keyed("Settle", jen.Add(codec).Dot("settle"+label))), append(funcs, w.settle(m, "settle"+label))
-	}
-	if len(m.Values()) > 0 && !m.Retired {
-		results, more := w.resultCodecs(m, codec, w.methods.name(model.Capital(m.Func.Name())+"Results"))
-		fields, funcs = append(fields, keyed("Results", results)), append(funcs, more...)
 	}
 	return lines(fields...), funcs
 }

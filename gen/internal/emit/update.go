@@ -18,9 +18,7 @@ func (w *writer) updates() []jen.Code {
 	}
 	for _, m := range w.Mutators {
 		decls = append(decls, w.updateType(m), w.updateID(m), w.applyTo(m), w.encodeArgs(m))
-		if !m.Retired {
-			decls = append(decls, w.run(m)...)
-		}
+		decls = append(decls, w.run(m)...)
 	}
 	return append(decls, w.initialUpdate()...)
 }
@@ -48,10 +46,14 @@ func stampName(m *model.Method, locals *scope) string {
 }
 
 // mutatorCall returns the call of m that the update u stands for.
-func mutatorCall(m *model.Method, u, state, at string) jen.Code {
+func mutatorCall(m *model.Method, u, state, at string, ctx jen.Code) jen.Code {
 	var args []jen.Code
-	if m.Stamped {
-		args = append(args, jen.Id(at))
+	for i := range m.Supplied() {
+		if model.IsContext(m.Signature.Params().At(i).Type()) {
+			args = append(args, ctx)
+		} else {
+			args = append(args, jen.Id(at))
+		}
 	}
 	for _, field := range fieldNames(m) {
 		args = append(args, jen.Id(u).Dot(field))
@@ -84,7 +86,7 @@ func (w *writer) applyTo(m *model.Method) jen.Code {
 		Func().Params(jen.Id(u).Add(w.generic(m.UpdateName))).Id("ApplyTo").
 		Params(jen.Id(state).Add(pointer(w.state())), jen.Id(at).Add(w.runtime("Stamp"))).Error().
 		BlockFunc(func(g *jen.Group) {
-			switch call := mutatorCall(m, u, state, at); {
+			switch call := mutatorCall(m, u, state, at, w.qual("context", "Background").Call()); {
 			case !m.Fails && len(m.Results) == 0:
 				g.Add(call)
 				g.Return(jen.Nil())

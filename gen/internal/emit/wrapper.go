@@ -9,7 +9,7 @@ import (
 // A wrapperWriter writes the types that users call: the wrapper and its transaction.
 type wrapperWriter struct{ *writer }
 
-func (w wrapperWriter) context() *jen.Statement { return w.qual("context", "Context") }
+func (w *writer) context() *jen.Statement { return w.qual("context", "Context") }
 
 // runtimeOf returns a generic type of the runtime, instantiated with the state.
 func (w *writer) runtimeOf(name string) *jen.Statement { return w.runtime(name).Types(w.state()) }
@@ -18,8 +18,8 @@ func (w *writer) runtimeOf(name string) *jen.Statement { return w.runtime(name).
 func (w wrapperWriter) wrapper() []jen.Code {
 	decls := []jen.Code{
 		doc("%s is one process's handle on a shared [%s]. It is safe for concurrent use. "+
-			"Its mutators act on the latest state, and take effect once or not at all; "+
-			"with an error, their other results are zero. Its reads use the local copy, which may be stale.", w.Names.Shared, w.Name()).
+			"Its mutators act on the latest state, and take effect once or not at all. "+
+			"Its reads use the local copy, which may be stale.", w.Names.Shared, w.Name()).
 			Type().Id(w.Names.Shared).Types(w.typeParams()...).Struct(pointer(w.runtimeOf("Synchronizer"))),
 		w.open(),
 		w.updateState(),

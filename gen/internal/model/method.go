@@ -55,12 +55,14 @@ func (b *builder) addMethod(use directive.Use) {
 func (s *shaper) describeMutator(m *Method) {
 	for i, v := range slices.Collect(m.Signature.Params().Variables()) {
 		switch at := s.varSite(m, "parameter", i, v); {
-		case isNamed(v.Type(), source.RuntimePath, "Stamp") && i == 0:
+		case isNamed(v.Type(), source.RuntimePath, "Stamp") && len(m.Params) == 0 && !m.Stamped:
 			m.Stamped = true
 		case isNamed(v.Type(), source.RuntimePath, "Stamp"):
 			s.errorf(at.pos, "%s is a runtime.Stamp, which is filled in only as the first parameter; move it there", at.path)
-		case isNamed(v.Type(), "context", "Context"):
-			s.errorf(at.pos, "%s is a context, which cannot be replayed; remove it: the generated method takes one", at.path)
+		case IsContext(v.Type()) && len(m.Params) == 0 && !m.TakesContext:
+			m.TakesContext = true
+		case IsContext(v.Type()):
+			s.errorf(at.pos, "%s is a context, which is filled in only as the first parameter; move it there", at.path)
 		default:
 			m.Params = append(m.Params, Var{v, s.shape(v.Type(), at)})
 		}
@@ -83,7 +85,7 @@ func (s *shaper) describeMutator(m *Method) {
 func (s *shaper) describeRead(m *Method) {
 	for i, v := range slices.Collect(m.Signature.Params().Variables()) {
 		at := s.varSite(m, "parameter", i, v)
-		if isNamed(v.Type(), "context", "Context") {
+		if IsContext(v.Type()) {
 			s.errorf(at.pos, "%s is a context, but a read uses the local copy and never waits; remove it", at.path)
 			continue
 		}
@@ -117,6 +119,9 @@ func (s *shaper) varSite(m *Method, kind string, i int, v *types.Var) site {
 	}
 	return site{cmp.Or(v.Pos(), m.Func.Pos()), fmt.Sprintf("%s's %s %s", m.Func.Name(), kind, name), s.calls}
 }
+
+// IsContext reports whether t is context.Context.
+func IsContext(t types.Type) bool { return isNamed(t, "context", "Context") }
 
 func isNamed(t types.Type, path, name string) bool {
 	named, ok := types.Unalias(t).(*types.Named)

@@ -85,15 +85,16 @@ type Method struct {
 	// is free to rename.
 	Signature *types.Signature
 	Doc       *ast.CommentGroup
-	// Params leaves out a leading Stamp.
+	// Params leaves out those that the runtime supplies.
 	Params, Results []Var
 
 	// The rest is for mutators only.
-	ID         string
-	UpdateName string // of the generated type
-	Retired    bool
-	Stamped    bool // the first parameter is a runtime.Stamp
-	Fails      bool // the last result is an error
+	ID           string
+	UpdateName   string // of the generated type
+	Retired      bool
+	Stamped      bool // it takes a runtime.Stamp
+	TakesContext bool
+	Fails        bool // the last result is an error
 
 	// The analyses fill these in.
 	Fingerprint string
@@ -104,6 +105,9 @@ type Method struct {
 
 // IsRead reports whether m is a read, as against a mutator.
 func (m *Method) IsRead() bool { return m.ID == "" }
+
+// Supplied returns how many leading parameters the runtime fills in: a context, a Stamp, or both.
+func (m *Method) Supplied() int { return m.Signature.Params().Len() - len(m.Params) }
 
 // Values returns a mutator's results, less its error.
 func (m *Method) Values() []Var {

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Map has changed since this file was generated: run
 // syncgen again.
@@ -30,8 +30,7 @@ func (mapCodec) _() {
 
 // SharedMap is one process's handle on a shared [Map]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedMap struct {
 	*runtime.Synchronizer[Map]
 }
@@ -150,7 +149,7 @@ func (u MapPutUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Value)
 }
 
-func (u MapPutUpdate) run(state *Map, _ runtime.Stamp) (string, error) {
+func (u MapPutUpdate) run(_ context.Context, state *Map, _ runtime.Stamp) (string, error) {
 	result := state.Put(u.Key, u.Value)
 	return result, nil
 }
@@ -178,7 +177,7 @@ func (u MapReplaceUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Current)
 }
 
-func (u MapReplaceUpdate) run(state *Map, _ runtime.Stamp) (struct{}, error) {
+func (u MapReplaceUpdate) run(_ context.Context, state *Map, _ runtime.Stamp) (struct{}, error) {
 	return struct{}{}, state.Replace(u.Key, u.Value, u.Current)
 }
 
@@ -208,10 +207,8 @@ func (codec mapCodec) schema() *runtime.Schema[Map] {
 	update Put(string, string) body=a07d3c575db02b87
 	update Replace(string, string, string) body=60c68f5dc8191b14
 `,
-		Format:  2,
-		Upgrade: true,
-		Encode:  codec.encodeMap,
-		Decode:  codec.decodeMap,
+		Encode: codec.encodeMap,
+		Decode: codec.decodeMap,
 		Clone: func(c *wire.Cloner, dst, src *Map) {
 			*dst = *src
 			codec.cloneMap(c, dst)
@@ -221,14 +218,15 @@ func (codec mapCodec) schema() *runtime.Schema[Map] {
 			{
 				ID:         "Put",
 				Decode:     codec.decodePutUpdate,
+				Body:       runtime.BodyOf(MapPutUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restorePutUpdate,
-				Results:    runtime.ResultsOf[string](wire.EncodeString, wire.DecodeString),
 			},
 			{
 				ID:      "Replace",
 				Decode:  codec.decodeReplaceUpdate,
+				Body:    runtime.BodyOf(MapReplaceUpdate.run, nil, nil),
 				Plain:   true,
 				Restore: codec.restoreReplaceUpdate,
 			},

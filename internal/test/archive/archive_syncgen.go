@@ -15,7 +15,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Draft has changed since this file was generated:
 // run syncgen again.
@@ -30,8 +30,7 @@ func (draftCodec) _() {
 
 // SharedDraft is one process's handle on a shared [Draft]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedDraft struct {
 	*runtime.Synchronizer[Draft]
 }
@@ -96,7 +95,7 @@ func (u DraftSayUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Word)
 }
 
-func (u DraftSayUpdate) run(state *Draft, _ runtime.Stamp) (struct{}, error) {
+func (u DraftSayUpdate) run(_ context.Context, state *Draft, _ runtime.Stamp) (struct{}, error) {
 	state.Say(u.Word)
 	return struct{}{}, nil
 }
@@ -135,6 +134,7 @@ func (codec draftCodec) schema() *runtime.Schema[Draft] {
 			{
 				ID:         "Say",
 				Decode:     codec.decodeSayUpdate,
+				Body:       runtime.BodyOf(DraftSayUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreSayUpdate,
@@ -214,8 +214,7 @@ func (archiveCodec) _() {
 
 // SharedArchive is one process's handle on a shared [Archive]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedArchive struct {
 	*runtime.Synchronizer[Archive]
 }
@@ -281,7 +280,7 @@ func (u ArchiveAddUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u ArchiveAddUpdate) run(state *Archive, at runtime.Stamp) (struct{}, error) {
+func (u ArchiveAddUpdate) run(_ context.Context, state *Archive, at runtime.Stamp) (struct{}, error) {
 	state.Add(at, u.Item)
 	return struct{}{}, nil
 }
@@ -350,6 +349,7 @@ func (codec archiveCodec) schema() *runtime.Schema[Archive] {
 			{
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
+				Body:       runtime.BodyOf(ArchiveAddUpdate.run, nil, nil),
 				FailsClean: true,
 				Restore:    codec.restoreAddUpdate,
 			},

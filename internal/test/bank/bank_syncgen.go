@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Bank has changed since this file was generated: run
 // syncgen again.
@@ -40,8 +40,7 @@ func (bankCodec) _() {
 
 // SharedBank is one process's handle on a shared [Bank]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedBank struct {
 	*runtime.Synchronizer[Bank]
 }
@@ -160,7 +159,7 @@ func (u BankDepositUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u BankDepositUpdate) run(state *Bank, _ runtime.Stamp) (int, error) {
+func (u BankDepositUpdate) run(_ context.Context, state *Bank, _ runtime.Stamp) (int, error) {
 	result := state.Deposit(u.Op, u.Account, u.N)
 	return result, nil
 }
@@ -191,7 +190,7 @@ func (u BankTransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u BankTransferUpdate) run(state *Bank, _ runtime.Stamp) (int, error) {
+func (u BankTransferUpdate) run(_ context.Context, state *Bank, _ runtime.Stamp) (int, error) {
 	result, err := state.Transfer(u.Op, u.From, u.To, u.N)
 	return result, err
 }
@@ -218,7 +217,7 @@ func (u BankDivideUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.Ways)
 }
 
-func (u BankDivideUpdate) run(state *Bank, _ runtime.Stamp) (struct{}, error) {
+func (u BankDivideUpdate) run(_ context.Context, state *Bank, _ runtime.Stamp) (struct{}, error) {
 	state.Divide(u.Account, u.Ways)
 	return struct{}{}, nil
 }
@@ -244,7 +243,7 @@ func (u BankSetMemoUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u BankSetMemoUpdate) run(state *Bank, at runtime.Stamp) (runtime.Stamp, error) {
+func (u BankSetMemoUpdate) run(_ context.Context, state *Bank, at runtime.Stamp) (runtime.Stamp, error) {
 	result := state.SetMemo(at, u.Memo)
 	return result, nil
 }
@@ -290,21 +289,22 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 			{
 				ID:         "Deposit",
 				Decode:     codec.decodeDepositUpdate,
+				Body:       runtime.BodyOf(BankDepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDepositUpdate,
-				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:      "Transfer",
 				Decode:  codec.decodeTransferUpdate,
+				Body:    runtime.BodyOf(BankTransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:   true,
 				Restore: codec.restoreTransferUpdate,
-				Results: runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:         "Divide",
 				Decode:     codec.decodeDivideUpdate,
+				Body:       runtime.BodyOf(BankDivideUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDivideUpdate,
@@ -312,9 +312,9 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 			{
 				ID:         "SetMemo",
 				Decode:     codec.decodeSetMemoUpdate,
+				Body:       runtime.BodyOf(BankSetMemoUpdate.run, codec.encodeStamp, codec.decodeStamp),
 				FailsClean: true,
 				Restore:    codec.restoreSetMemoUpdate,
-				Results:    runtime.ResultsOf[runtime.Stamp](codec.encodeStamp, codec.decodeStamp),
 			},
 		},
 		Methods: []runtime.Method{
@@ -438,8 +438,7 @@ func (bank2Codec) _() {
 
 // SharedBank2 is one process's handle on a shared [Bank2]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedBank2 struct {
 	*runtime.Synchronizer[Bank2]
 }
@@ -536,7 +535,7 @@ func (u Bank2DepositUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u Bank2DepositUpdate) run(state *Bank2, _ runtime.Stamp) (int, error) {
+func (u Bank2DepositUpdate) run(_ context.Context, state *Bank2, _ runtime.Stamp) (int, error) {
 	result := state.Deposit(u.Op, u.Account, u.N)
 	return result, nil
 }
@@ -567,7 +566,7 @@ func (u Bank2TransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u Bank2TransferUpdate) run(state *Bank2, _ runtime.Stamp) (int, error) {
+func (u Bank2TransferUpdate) run(_ context.Context, state *Bank2, _ runtime.Stamp) (int, error) {
 	result, err := state.Transfer(u.Op, u.From, u.To, u.N)
 	return result, err
 }
@@ -610,18 +609,18 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 			{
 				ID:         "Deposit",
 				Decode:     codec.decodeDepositUpdate,
+				Body:       runtime.BodyOf(Bank2DepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDepositUpdate,
-				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:         "Transfer",
 				Decode:     codec.decodeTransferUpdate,
+				Body:       runtime.BodyOf(Bank2TransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreTransferUpdate,
-				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 		},
 		Methods: []runtime.Method{

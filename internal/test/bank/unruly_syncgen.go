@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Unruly has changed since this file was generated:
 // run syncgen again.
@@ -39,8 +39,7 @@ func (unrulyCodec) _() {
 
 // SharedUnruly is one process's handle on a shared [Unruly]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedUnruly struct {
 	*runtime.Synchronizer[Unruly]
 }
@@ -135,7 +134,7 @@ func (u UnrulyDriftUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
 }
 
-func (u UnrulyDriftUpdate) run(state *Unruly, _ runtime.Stamp) (struct{}, error) {
+func (u UnrulyDriftUpdate) run(_ context.Context, state *Unruly, _ runtime.Stamp) (struct{}, error) {
 	return struct{}{}, state.Drift()
 }
 
@@ -156,7 +155,7 @@ func (u UnrulyStepUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
 }
 
-func (u UnrulyStepUpdate) run(state *Unruly, _ runtime.Stamp) (struct{}, error) {
+func (u UnrulyStepUpdate) run(_ context.Context, state *Unruly, _ runtime.Stamp) (struct{}, error) {
 	state.Step()
 	return struct{}{}, nil
 }
@@ -181,7 +180,7 @@ func (u UnrulyTieUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeBool(e, &u.Cycle)
 }
 
-func (u UnrulyTieUpdate) run(state *Unruly, _ runtime.Stamp) (struct{}, error) {
+func (u UnrulyTieUpdate) run(_ context.Context, state *Unruly, _ runtime.Stamp) (struct{}, error) {
 	state.Tie(u.Cycle)
 	return struct{}{}, nil
 }
@@ -203,7 +202,7 @@ func (u UnrulyUntieUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
 }
 
-func (u UnrulyUntieUpdate) run(state *Unruly, _ runtime.Stamp) (struct{}, error) {
+func (u UnrulyUntieUpdate) run(_ context.Context, state *Unruly, _ runtime.Stamp) (struct{}, error) {
 	state.Untie()
 	return struct{}{}, nil
 }
@@ -252,12 +251,14 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 			{
 				ID:      "Drift",
 				Decode:  codec.decodeDriftUpdate,
+				Body:    runtime.BodyOf(UnrulyDriftUpdate.run, nil, nil),
 				Plain:   true,
 				Restore: codec.restoreDriftUpdate,
 			},
 			{
 				ID:         "Step",
 				Decode:     codec.decodeStepUpdate,
+				Body:       runtime.BodyOf(UnrulyStepUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreStepUpdate,
@@ -265,6 +266,7 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 			{
 				ID:         "Tie",
 				Decode:     codec.decodeTieUpdate,
+				Body:       runtime.BodyOf(UnrulyTieUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreTieUpdate,
@@ -272,6 +274,7 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 			{
 				ID:         "Untie",
 				Decode:     codec.decodeUntieUpdate,
+				Body:       runtime.BodyOf(UnrulyUntieUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreUntieUpdate,

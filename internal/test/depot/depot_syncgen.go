@@ -16,7 +16,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Depot has changed since this file was generated:
 // run syncgen again.
@@ -62,8 +62,7 @@ func (depotCodec) _() {
 
 // SharedDepot is one process's handle on a shared [Depot]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedDepot struct {
 	*runtime.Synchronizer[Depot]
 }
@@ -227,7 +226,7 @@ func (u DepotAddUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u DepotAddUpdate) run(state *Depot, _ runtime.Stamp) (int, error) {
+func (u DepotAddUpdate) run(_ context.Context, state *Depot, _ runtime.Stamp) (int, error) {
 	result, err := state.Add(u.Item, u.N)
 	return result, err
 }
@@ -253,7 +252,7 @@ func (u DepotClearUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u DepotClearUpdate) run(state *Depot, _ runtime.Stamp) (struct{}, error) {
+func (u DepotClearUpdate) run(_ context.Context, state *Depot, _ runtime.Stamp) (struct{}, error) {
 	state.Clear(u.Items...)
 	return struct{}{}, nil
 }
@@ -279,7 +278,7 @@ func (u DepotConnectUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u DepotConnectUpdate) run(state *Depot, at runtime.Stamp) (struct{}, error) {
+func (u DepotConnectUpdate) run(_ context.Context, state *Depot, at runtime.Stamp) (struct{}, error) {
 	state.Connect(at, u.Route)
 	return struct{}{}, nil
 }
@@ -307,7 +306,7 @@ func (u DepotPackUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u DepotPackUpdate) run(state *Depot, _ runtime.Stamp) (struct{}, error) {
+func (u DepotPackUpdate) run(_ context.Context, state *Depot, _ runtime.Stamp) (struct{}, error) {
 	state.Pack(u.Name, u.Shape)
 	return struct{}{}, nil
 }
@@ -333,7 +332,7 @@ func (u depotAnnotateUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u depotAnnotateUpdate) run(state *Depot, _ runtime.Stamp) (struct{}, error) {
+func (u depotAnnotateUpdate) run(_ context.Context, state *Depot, _ runtime.Stamp) (struct{}, error) {
 	state.annotate(u.Note)
 	return struct{}{}, nil
 }
@@ -385,7 +384,6 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 	type any any
 	type netip.Addr binary
 `,
-		Format: 2,
 		Encode: codec.encodeDepot,
 		Decode: codec.decodeDepot,
 		Clone: func(c *wire.Cloner, dst, src *Depot) {
@@ -400,32 +398,36 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 			{
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
+				Body:       runtime.BodyOf(DepotAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreAddUpdate,
-				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:         "clear",
 				Decode:     codec.decodeClearUpdate,
+				Body:       runtime.BodyOf(DepotClearUpdate.run, nil, nil),
 				FailsClean: true,
 				Restore:    codec.restoreClearUpdate,
 			},
 			{
 				ID:         "Connect",
 				Decode:     codec.decodeConnectUpdate,
+				Body:       runtime.BodyOf(DepotConnectUpdate.run, nil, nil),
 				FailsClean: true,
 				Restore:    codec.restoreConnectUpdate,
 			},
 			{
 				ID:         "Pack",
 				Decode:     codec.decodePackUpdate,
+				Body:       runtime.BodyOf(DepotPackUpdate.run, nil, nil),
 				FailsClean: true,
 				Restore:    codec.restorePackUpdate,
 			},
 			{
 				ID:         "annotate",
 				Decode:     codec.decodeAnnotateUpdate,
+				Body:       runtime.BodyOf(depotAnnotateUpdate.run, nil, nil),
 				FailsClean: true,
 				Restore:    codec.restoreAnnotateUpdate,
 			},

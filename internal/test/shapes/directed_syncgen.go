@@ -22,7 +22,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, directed has changed since this file was generated:
 // run syncgen again.
@@ -79,8 +79,7 @@ func (directedCodec) _() {
 
 // sharedDirected is one process's handle on a shared [directed]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type sharedDirected struct {
 	*runtime.Synchronizer[directed]
 }
@@ -179,7 +178,6 @@ func (codec directedCodec) schema() *runtime.Schema[directed] {
 	type structpb.Value binary
 	type url.URL binary
 `,
-		Format: 2,
 		Encode: codec.encodeDirected,
 		Decode: codec.decodeDirected,
 		Clone: func(c *wire.Cloner, dst, src *directed) {
@@ -323,8 +321,7 @@ func (crateCodec[T]) _() {
 
 // sharedCrate is one process's handle on a shared [crate]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type sharedCrate[T any] struct {
 	*runtime.Synchronizer[crate[T]]
 }
@@ -387,7 +384,6 @@ func (codec crateCodec[T]) schema() *runtime.Schema[crate[T]] {
 		TypeArgs: []wire.TypeArg{
 			wire.TypeArgOf[crateCodec[T], T](),
 		},
-		Format: 2,
 		Encode: codec.encodeCrate,
 		Decode: codec.decodeCrate,
 		Clone: func(c *wire.Cloner, dst, src *crate[T]) {

@@ -16,7 +16,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, service has changed since this file was generated:
 // run syncgen again.
@@ -83,8 +83,7 @@ func (serviceCodec) _() {
 
 // sharedService is one process's handle on a shared [service]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type sharedService struct {
 	*runtime.Synchronizer[service]
 }
@@ -277,7 +276,7 @@ func (u servicePayUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u servicePayUpdate) run(state *service, _ runtime.Stamp) (struct{}, error) {
+func (u servicePayUpdate) run(_ context.Context, state *service, _ runtime.Stamp) (struct{}, error) {
 	return struct{}{}, state.pay(u.N)
 }
 
@@ -304,7 +303,7 @@ func (u serviceSetRuleUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u serviceSetRuleUpdate) run(state *service, _ runtime.Stamp) (struct{}, error) {
+func (u serviceSetRuleUpdate) run(_ context.Context, state *service, _ runtime.Stamp) (struct{}, error) {
 	state.setRule(u.Name, u.R)
 	return struct{}{}, nil
 }
@@ -329,7 +328,7 @@ func (u serviceSetHookUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Name)
 }
 
-func (u serviceSetHookUpdate) run(state *service, _ runtime.Stamp) (struct{}, error) {
+func (u serviceSetHookUpdate) run(_ context.Context, state *service, _ runtime.Stamp) (struct{}, error) {
 	state.setHook(u.Name)
 	return struct{}{}, nil
 }
@@ -355,7 +354,7 @@ func (u serviceNoteUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u serviceNoteUpdate) run(state *service, _ runtime.Stamp) (struct{}, error) {
+func (u serviceNoteUpdate) run(_ context.Context, state *service, _ runtime.Stamp) (struct{}, error) {
 	state.note(u.V)
 	return struct{}{}, nil
 }
@@ -381,7 +380,7 @@ func (u serviceAddExtraUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u serviceAddExtraUpdate) run(state *service, _ runtime.Stamp) (struct{}, error) {
+func (u serviceAddExtraUpdate) run(_ context.Context, state *service, _ runtime.Stamp) (struct{}, error) {
 	state.addExtra(u.V)
 	return struct{}{}, nil
 }
@@ -406,7 +405,7 @@ func (u serviceExtendUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Name)
 }
 
-func (u serviceExtendUpdate) run(state *service, at runtime.Stamp) (struct{}, error) {
+func (u serviceExtendUpdate) run(_ context.Context, state *service, at runtime.Stamp) (struct{}, error) {
 	state.extend(at, u.Name)
 	return struct{}{}, nil
 }
@@ -431,7 +430,7 @@ func (u serviceLocalizeUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Name)
 }
 
-func (u serviceLocalizeUpdate) run(state *service, _ runtime.Stamp) (struct{}, error) {
+func (u serviceLocalizeUpdate) run(_ context.Context, state *service, _ runtime.Stamp) (struct{}, error) {
 	state.localize(u.Name)
 	return struct{}{}, nil
 }
@@ -456,7 +455,7 @@ func (u serviceMarkUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Name)
 }
 
-func (u serviceMarkUpdate) run(state *service, _ runtime.Stamp) (struct{}, error) {
+func (u serviceMarkUpdate) run(_ context.Context, state *service, _ runtime.Stamp) (struct{}, error) {
 	state.mark(u.Name)
 	return struct{}{}, nil
 }
@@ -482,7 +481,7 @@ func (u serviceCountUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u serviceCountUpdate) run(state *service, _ runtime.Stamp) (struct{}, error) {
+func (u serviceCountUpdate) run(_ context.Context, state *service, _ runtime.Stamp) (struct{}, error) {
 	state.count(u.Key)
 	return struct{}{}, nil
 }
@@ -507,7 +506,7 @@ func (u serviceMatchUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Pattern)
 }
 
-func (u serviceMatchUpdate) run(state *service, _ runtime.Stamp) (struct{}, error) {
+func (u serviceMatchUpdate) run(_ context.Context, state *service, _ runtime.Stamp) (struct{}, error) {
 	state.match(u.Pattern)
 	return struct{}{}, nil
 }
@@ -532,7 +531,7 @@ func (u serviceTouchUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Key)
 }
 
-func (u serviceTouchUpdate) run(state *service, _ runtime.Stamp) (struct{}, error) {
+func (u serviceTouchUpdate) run(_ context.Context, state *service, _ runtime.Stamp) (struct{}, error) {
 	state.touch(u.Key)
 	return struct{}{}, nil
 }
@@ -603,7 +602,6 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 		case some []rule
 		dropped never
 `,
-		Format: 2,
 		Encode: codec.encodeService,
 		Decode: codec.decodeService,
 		Clone: func(c *wire.Cloner, dst, src *service) {
@@ -618,18 +616,21 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 			{
 				ID:      "pay",
 				Decode:  codec.decodePayUpdate,
+				Body:    runtime.BodyOf(servicePayUpdate.run, nil, nil),
 				Plain:   true,
 				Restore: codec.restorePayUpdate,
 			},
 			{
 				ID:         "setRule",
 				Decode:     codec.decodeSetRuleUpdate,
+				Body:       runtime.BodyOf(serviceSetRuleUpdate.run, nil, nil),
 				FailsClean: true,
 				Restore:    codec.restoreSetRuleUpdate,
 			},
 			{
 				ID:         "setHook",
 				Decode:     codec.decodeSetHookUpdate,
+				Body:       runtime.BodyOf(serviceSetHookUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreSetHookUpdate,
@@ -638,6 +639,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 			{
 				ID:         "note",
 				Decode:     codec.decodeNoteUpdate,
+				Body:       runtime.BodyOf(serviceNoteUpdate.run, nil, nil),
 				FailsClean: true,
 				Restore:    codec.restoreNoteUpdate,
 				Settle:     codec.settleNoteUpdate,
@@ -645,6 +647,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 			{
 				ID:         "addExtra",
 				Decode:     codec.decodeAddExtraUpdate,
+				Body:       runtime.BodyOf(serviceAddExtraUpdate.run, nil, nil),
 				FailsClean: true,
 				Restore:    codec.restoreAddExtraUpdate,
 				Settle:     codec.settleAddExtraUpdate,
@@ -652,6 +655,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 			{
 				ID:         "extend",
 				Decode:     codec.decodeExtendUpdate,
+				Body:       runtime.BodyOf(serviceExtendUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreExtendUpdate,
@@ -659,6 +663,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 			{
 				ID:         "localize",
 				Decode:     codec.decodeLocalizeUpdate,
+				Body:       runtime.BodyOf(serviceLocalizeUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreLocalizeUpdate,
@@ -667,6 +672,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 			{
 				ID:         "mark",
 				Decode:     codec.decodeMarkUpdate,
+				Body:       runtime.BodyOf(serviceMarkUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreMarkUpdate,
@@ -675,6 +681,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 			{
 				ID:         "count",
 				Decode:     codec.decodeCountUpdate,
+				Body:       runtime.BodyOf(serviceCountUpdate.run, nil, nil),
 				FailsClean: true,
 				Restore:    codec.restoreCountUpdate,
 				Settle:     codec.settleCountUpdate,
@@ -682,6 +689,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 			{
 				ID:         "match",
 				Decode:     codec.decodeMatchUpdate,
+				Body:       runtime.BodyOf(serviceMatchUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreMatchUpdate,
@@ -690,6 +698,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 			{
 				ID:         "touch",
 				Decode:     codec.decodeTouchUpdate,
+				Body:       runtime.BodyOf(serviceTouchUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Settle:     codec.settleTouchUpdate,

@@ -18,7 +18,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, everything has changed since this file was
 // generated: run syncgen again.
@@ -124,8 +124,7 @@ func (everythingCodec) _() {
 
 // sharedEverything is one process's handle on a shared [everything]. It is safe
 // for concurrent use. Its mutators act on the latest state, and take effect
-// once or not at all; with an error, their other results are zero. Its reads
-// use the local copy, which may be stale.
+// once or not at all. Its reads use the local copy, which may be stale.
 type sharedEverything struct {
 	*runtime.Synchronizer[everything]
 }
@@ -227,7 +226,7 @@ func (u everythingTransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u everythingTransferUpdate) run(state *everything, _ runtime.Stamp) (struct{}, error) {
+func (u everythingTransferUpdate) run(_ context.Context, state *everything, _ runtime.Stamp) (struct{}, error) {
 	state.transfer(u.From, u.To, u.N)
 	return struct{}{}, nil
 }
@@ -253,7 +252,7 @@ func (u everythingPlantUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.Locate(e, u)
 }
 
-func (u everythingPlantUpdate) run(state *everything, _ runtime.Stamp) (struct{}, error) {
+func (u everythingPlantUpdate) run(_ context.Context, state *everything, _ runtime.Stamp) (struct{}, error) {
 	state.plant(u.Tree)
 	return struct{}{}, nil
 }
@@ -278,7 +277,7 @@ func (u everythingLinkUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Path)
 }
 
-func (u everythingLinkUpdate) run(state *everything, _ runtime.Stamp) (struct{}, error) {
+func (u everythingLinkUpdate) run(_ context.Context, state *everything, _ runtime.Stamp) (struct{}, error) {
 	state.link(u.Path)
 	return struct{}{}, nil
 }
@@ -300,7 +299,7 @@ func (u everythingDeepenUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
 }
 
-func (u everythingDeepenUpdate) run(state *everything, _ runtime.Stamp) (struct{}, error) {
+func (u everythingDeepenUpdate) run(_ context.Context, state *everything, _ runtime.Stamp) (struct{}, error) {
 	state.deepen()
 	return struct{}{}, nil
 }
@@ -421,6 +420,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 			{
 				ID:         "transfer",
 				Decode:     codec.decodeTransferUpdate,
+				Body:       runtime.BodyOf(everythingTransferUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreTransferUpdate,
@@ -428,12 +428,14 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 			{
 				ID:         "plant",
 				Decode:     codec.decodePlantUpdate,
+				Body:       runtime.BodyOf(everythingPlantUpdate.run, nil, nil),
 				FailsClean: true,
 				Restore:    codec.restorePlantUpdate,
 			},
 			{
 				ID:         "link",
 				Decode:     codec.decodeLinkUpdate,
+				Body:       runtime.BodyOf(everythingLinkUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreLinkUpdate,
@@ -442,6 +444,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 			{
 				ID:         "deepen",
 				Decode:     codec.decodeDeepenUpdate,
+				Body:       runtime.BodyOf(everythingDeepenUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDeepenUpdate,
@@ -990,8 +993,7 @@ func (boxCodec[T]) _() {
 
 // sharedBox is one process's handle on a shared [box]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type sharedBox[T any] struct {
 	*runtime.Synchronizer[box[T]]
 }

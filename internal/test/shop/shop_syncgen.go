@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Shop has changed since this file was generated: run
 // syncgen again.
@@ -48,8 +48,7 @@ func (shopCodec) _() {
 
 // SharedShop is one process's handle on a shared [Shop]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedShop struct {
 	*runtime.Synchronizer[Shop]
 }
@@ -206,7 +205,7 @@ func (u ShopBuyUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
 }
 
-func (u ShopBuyUpdate) run(state *Shop, at runtime.Stamp) (uint64, error) {
+func (u ShopBuyUpdate) run(_ context.Context, state *Shop, at runtime.Stamp) (uint64, error) {
 	result, err := state.Buy(at)
 	return result, err
 }
@@ -233,7 +232,7 @@ func (u ShopPutUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u ShopPutUpdate) run(state *Shop, _ runtime.Stamp) (int, error) {
+func (u ShopPutUpdate) run(_ context.Context, state *Shop, _ runtime.Stamp) (int, error) {
 	result := state.Put(u.Item, u.N)
 	return result, nil
 }
@@ -259,7 +258,7 @@ func (u ShopTakeUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u ShopTakeUpdate) run(state *Shop, _ runtime.Stamp) (struct{}, error) {
+func (u ShopTakeUpdate) run(_ context.Context, state *Shop, _ runtime.Stamp) (struct{}, error) {
 	return struct{}{}, state.Take(u.Item, u.N)
 }
 
@@ -285,7 +284,7 @@ func (u ShopSpreadUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u ShopSpreadUpdate) run(state *Shop, _ runtime.Stamp) (struct{}, error) {
+func (u ShopSpreadUpdate) run(_ context.Context, state *Shop, _ runtime.Stamp) (struct{}, error) {
 	state.Spread(u.Item, u.N)
 	return struct{}{}, nil
 }
@@ -310,7 +309,7 @@ func (u ShopEnqueueUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u ShopEnqueueUpdate) run(state *Shop, _ runtime.Stamp) (struct{}, error) {
+func (u ShopEnqueueUpdate) run(_ context.Context, state *Shop, _ runtime.Stamp) (struct{}, error) {
 	state.Enqueue(u.N)
 	return struct{}{}, nil
 }
@@ -332,7 +331,7 @@ func (u ShopDequeueUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
 }
 
-func (u ShopDequeueUpdate) run(state *Shop, _ runtime.Stamp) (int, error) {
+func (u ShopDequeueUpdate) run(_ context.Context, state *Shop, _ runtime.Stamp) (int, error) {
 	result := state.Dequeue()
 	return result, nil
 }
@@ -359,7 +358,7 @@ func (u ShopNestleUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.Inner)
 }
 
-func (u ShopNestleUpdate) run(state *Shop, _ runtime.Stamp) (struct{}, error) {
+func (u ShopNestleUpdate) run(_ context.Context, state *Shop, _ runtime.Stamp) (struct{}, error) {
 	state.Nestle(u.Outer, u.Inner)
 	return struct{}{}, nil
 }
@@ -384,7 +383,7 @@ func (u ShopPushUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u ShopPushUpdate) run(state *Shop, _ runtime.Stamp) (struct{}, error) {
+func (u ShopPushUpdate) run(_ context.Context, state *Shop, _ runtime.Stamp) (struct{}, error) {
 	state.Push(u.N)
 	return struct{}{}, nil
 }
@@ -429,7 +428,6 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 	type Node struct
 		field Next *Node
 `,
-		Format: 2,
 		Encode: codec.encodeShop,
 		Decode: codec.decodeShop,
 		Clone: func(c *wire.Cloner, dst, src *Shop) {
@@ -442,27 +440,29 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 			{
 				ID:      "Buy",
 				Decode:  codec.decodeBuyUpdate,
+				Body:    runtime.BodyOf(ShopBuyUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				Plain:   true,
 				Restore: codec.restoreBuyUpdate,
-				Results: runtime.ResultsOf[uint64](wire.EncodeUint, wire.DecodeUint),
 			},
 			{
 				ID:         "Put",
 				Decode:     codec.decodePutUpdate,
+				Body:       runtime.BodyOf(ShopPutUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restorePutUpdate,
-				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:      "Take",
 				Decode:  codec.decodeTakeUpdate,
+				Body:    runtime.BodyOf(ShopTakeUpdate.run, nil, nil),
 				Plain:   true,
 				Restore: codec.restoreTakeUpdate,
 			},
 			{
 				ID:         "Spread",
 				Decode:     codec.decodeSpreadUpdate,
+				Body:       runtime.BodyOf(ShopSpreadUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreSpreadUpdate,
@@ -470,6 +470,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 			{
 				ID:         "Enqueue",
 				Decode:     codec.decodeEnqueueUpdate,
+				Body:       runtime.BodyOf(ShopEnqueueUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreEnqueueUpdate,
@@ -477,14 +478,15 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 			{
 				ID:         "Dequeue",
 				Decode:     codec.decodeDequeueUpdate,
+				Body:       runtime.BodyOf(ShopDequeueUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDequeueUpdate,
-				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:         "Nestle",
 				Decode:     codec.decodeNestleUpdate,
+				Body:       runtime.BodyOf(ShopNestleUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreNestleUpdate,
@@ -492,6 +494,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 			{
 				ID:         "Push",
 				Decode:     codec.decodePushUpdate,
+				Body:       runtime.BodyOf(ShopPushUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restorePushUpdate,

@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator1
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Bank has changed since this file was generated: run
 // syncgen again.
@@ -29,8 +29,7 @@ func (bankCodec) _() {
 
 // SharedBank is one process's handle on a shared [Bank]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedBank struct {
 	*runtime.Synchronizer[Bank]
 }
@@ -56,9 +55,8 @@ func (s *SharedBank) UpdateState(ctx context.Context, fn func(*BankTx) error) er
 
 // Deposit calls [Bank.Deposit].
 func (s *SharedBank) Deposit(ctx context.Context, n int) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Bank]) error {
-		return (&BankTx{tx}).Deposit(n)
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, BankDepositUpdate{N: n}, BankDepositUpdate.run)
+	return err
 }
 
 // BankTx is a transaction on a [Bank], valid only inside the function passed to
@@ -70,9 +68,8 @@ type BankTx struct {
 
 // Deposit calls [Bank.Deposit].
 func (tx *BankTx) Deposit(n int) error {
-	return runtime.Step(tx.Tx, BankDepositUpdate{N: n}, func(u BankDepositUpdate, state *Bank, _ runtime.Stamp) error {
-		return state.Deposit(u.N)
-	})
+	_, err := runtime.CallIn(tx.Tx, BankDepositUpdate{N: n}, BankDepositUpdate.run)
+	return err
 }
 
 // BankUpdate is a call of any mutator of [Bank], as a value.
@@ -95,6 +92,10 @@ func (u BankDepositUpdate) ApplyTo(state *Bank, _ runtime.Stamp) error {
 func (u BankDepositUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodeInt(e, &u.N)
+}
+
+func (u BankDepositUpdate) run(_ context.Context, state *Bank, _ runtime.Stamp) (struct{}, error) {
+	return struct{}{}, state.Deposit(u.N)
 }
 
 // BankInitialUpdate is a whole [Bank], as an initial state or a snapshot holds
@@ -120,7 +121,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 	return &runtime.Schema[Bank]{
 		Description: `state Bank version=1
 	field Cash int64
-	update Deposit(int64) body=cc26d8feb58c72ed
+	update Deposit(int64) body=b17b2b5606c2828b
 `,
 		Encode: codec.encodeBank,
 		Decode: codec.decodeBank,
@@ -129,12 +130,15 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 		},
 		Mutators: []runtime.Mutator[Bank]{
 			{
-				ID:         "Deposit",
-				Decode:     codec.decodeDepositUpdate,
-				Plain:      true,
-				FailsClean: true,
-				Restore:    codec.restoreDepositUpdate,
+				ID:      "Deposit",
+				Decode:  codec.decodeDepositUpdate,
+				Body:    runtime.BodyOf(BankDepositUpdate.run, nil, nil),
+				Plain:   true,
+				Restore: codec.restoreDepositUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Deposit", Update: "Deposit", Params: []string{"n"}},
 		},
 	}
 }
@@ -182,8 +186,7 @@ func (queueCodec) _() {
 
 // SharedQueue is one process's handle on a shared [Queue]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedQueue struct {
 	*runtime.Synchronizer[Queue]
 }
@@ -209,18 +212,14 @@ func (s *SharedQueue) UpdateState(ctx context.Context, fn func(*QueueTx) error) 
 
 // Add calls [Queue.Add].
 func (s *SharedQueue) Add(ctx context.Context, name string) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Queue]) error {
-		(&QueueTx{tx}).Add(name)
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, QueueAddUpdate{Name: name}, QueueAddUpdate.run)
+	return err
 }
 
 // Retry writes through a pointer that the append may have left behind.
 func (s *SharedQueue) Retry(ctx context.Context, i int) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Queue]) error {
-		(&QueueTx{tx}).Retry(i)
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, QueueRetryUpdate{I: i}, QueueRetryUpdate.run)
+	return err
 }
 
 // QueueTx is a transaction on a [Queue], valid only inside the function passed
@@ -232,18 +231,12 @@ type QueueTx struct {
 
 // Add calls [Queue.Add].
 func (tx *QueueTx) Add(name string) {
-	_ = runtime.Step(tx.Tx, QueueAddUpdate{Name: name}, func(u QueueAddUpdate, state *Queue, _ runtime.Stamp) error {
-		state.Add(u.Name)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, QueueAddUpdate{Name: name}, QueueAddUpdate.run)
 }
 
 // Retry writes through a pointer that the append may have left behind.
 func (tx *QueueTx) Retry(i int) {
-	_ = runtime.Step(tx.Tx, QueueRetryUpdate{I: i}, func(u QueueRetryUpdate, state *Queue, _ runtime.Stamp) error {
-		state.Retry(u.I)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, QueueRetryUpdate{I: i}, QueueRetryUpdate.run)
 }
 
 // QueueUpdate is a call of any mutator of [Queue], as a value.
@@ -269,6 +262,11 @@ func (u QueueAddUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeString(e, &u.Name)
 }
 
+func (u QueueAddUpdate) run(_ context.Context, state *Queue, _ runtime.Stamp) (struct{}, error) {
+	state.Add(u.Name)
+	return struct{}{}, nil
+}
+
 // QueueRetryUpdate is a call of [Queue.Retry], as a value.
 type QueueRetryUpdate struct {
 	I int
@@ -287,6 +285,11 @@ func (u QueueRetryUpdate) ApplyTo(state *Queue, _ runtime.Stamp) error {
 func (u QueueRetryUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodeInt(e, &u.I)
+}
+
+func (u QueueRetryUpdate) run(_ context.Context, state *Queue, _ runtime.Stamp) (struct{}, error) {
+	state.Retry(u.I)
+	return struct{}{}, nil
 }
 
 // QueueInitialUpdate is a whole [Queue], as an initial state or a snapshot
@@ -328,6 +331,7 @@ func (codec queueCodec) schema() *runtime.Schema[Queue] {
 			{
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
+				Body:       runtime.BodyOf(QueueAddUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreAddUpdate,
@@ -335,10 +339,15 @@ func (codec queueCodec) schema() *runtime.Schema[Queue] {
 			{
 				ID:         "Retry",
 				Decode:     codec.decodeRetryUpdate,
+				Body:       runtime.BodyOf(QueueRetryUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreRetryUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Add", Update: "Add", Params: []string{"name"}},
+			{Name: "Retry", Update: "Retry", Params: []string{"i"}},
 		},
 	}
 }
@@ -410,8 +419,7 @@ func (confCodec) _() {
 
 // SharedConf is one process's handle on a shared [Conf]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedConf struct {
 	*runtime.Synchronizer[Conf]
 }
@@ -437,10 +445,8 @@ func (s *SharedConf) UpdateState(ctx context.Context, fn func(*ConfTx) error) er
 
 // Set stores a URL that does not survive its own marshalling.
 func (s *SharedConf) Set(ctx context.Context, text string) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Conf]) error {
-		(&ConfTx{tx}).Set(text)
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, ConfSetUpdate{Text: text}, ConfSetUpdate.run)
+	return err
 }
 
 // Get calls [Conf.Get].
@@ -461,10 +467,7 @@ type ConfTx struct {
 
 // Set stores a URL that does not survive its own marshalling.
 func (tx *ConfTx) Set(text string) {
-	_ = runtime.Step(tx.Tx, ConfSetUpdate{Text: text}, func(u ConfSetUpdate, state *Conf, _ runtime.Stamp) error {
-		state.Set(u.Text)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, ConfSetUpdate{Text: text}, ConfSetUpdate.run)
 }
 
 // Get calls [Conf.Get].
@@ -497,6 +500,11 @@ func (u ConfSetUpdate) ApplyTo(state *Conf, _ runtime.Stamp) error {
 func (u ConfSetUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodeString(e, &u.Text)
+}
+
+func (u ConfSetUpdate) run(_ context.Context, state *Conf, _ runtime.Stamp) (struct{}, error) {
+	state.Set(u.Text)
+	return struct{}{}, nil
 }
 
 // ConfInitialUpdate is a whole [Conf], as an initial state or a snapshot holds
@@ -535,13 +543,27 @@ func (codec confCodec) schema() *runtime.Schema[Conf] {
 			{
 				ID:         "Set",
 				Decode:     codec.decodeSetUpdate,
+				Body:       runtime.BodyOf(ConfSetUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreSetUpdate,
 			},
 		},
+		Methods: []runtime.Method{
+			{Name: "Set", Update: "Set", Params: []string{"text"}},
+			{Name: "Get"},
+		},
 	}
 }
+
+// StorageRules is for the runtime.
+func (confCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.ExactURLs(),
+	}
+}
+
+func init() { wire.Register[confCodec, Conf]() }
 
 func (codec confCodec) decodeSetUpdate(d *wire.Decoder) ConfUpdate {
 	var u ConfSetUpdate
@@ -553,22 +575,22 @@ func (codec confCodec) decodeSetUpdate(d *wire.Decoder) ConfUpdate {
 
 func (codec confCodec) restoreSetUpdate(c *wire.Cloner, _ ConfUpdate, dst, src *Conf) {
 	dst.V = src.V
-	wire.CloneBinary(c, &dst.V)
+	wire.CloneAny[confCodec](c, &dst.V)
 }
 
 func (codec confCodec) encodeConf(e *wire.Encoder, v *Conf) {
 	e.Struct(1)
-	wire.EncodeBinary(e.Field("V"), &v.V)
+	wire.EncodeValue[confCodec](e.Field("V"), &v.V)
 }
 
 func (codec confCodec) decodeConf(d *wire.Decoder, v *Conf) {
 	fields := d.Struct()
-	wire.DecodeBinary(fields.Field("V"), &v.V)
+	wire.DecodeAny[confCodec](fields.Field("V"), &v.V)
 	fields.End()
 }
 
 func (codec confCodec) cloneConf(c *wire.Cloner, v *Conf) {
-	wire.CloneBinary(c, &v.V)
+	wire.CloneAny[confCodec](c, &v.V)
 }
 
 // If this does not compile, Book has changed since this file was generated: run
@@ -584,8 +606,7 @@ func (bookCodec) _() {
 
 // SharedBook is one process's handle on a shared [Book]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedBook struct {
 	*runtime.Synchronizer[Book]
 }
@@ -670,6 +691,9 @@ func (codec bookCodec) schema() *runtime.Schema[Book] {
 			codec.cloneBook(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Book],
+		Methods: []runtime.Method{
+			{Name: "Load", Params: []string{"id", "into"}},
+		},
 	}
 }
 
@@ -706,8 +730,7 @@ func (boardCodec) _() {
 
 // SharedBoard is one process's handle on a shared [Board]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedBoard struct {
 	*runtime.Synchronizer[Board]
 }
@@ -733,10 +756,8 @@ func (s *SharedBoard) UpdateState(ctx context.Context, fn func(*BoardTx) error) 
 
 // Rank leaves ties in the map's order.
 func (s *SharedBoard) Rank(ctx context.Context) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Board]) error {
-		(&BoardTx{tx}).Rank()
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, BoardRankUpdate{}, BoardRankUpdate.run)
+	return err
 }
 
 // BoardTx is a transaction on a [Board], valid only inside the function passed
@@ -748,10 +769,7 @@ type BoardTx struct {
 
 // Rank leaves ties in the map's order.
 func (tx *BoardTx) Rank() {
-	_ = runtime.Step(tx.Tx, BoardRankUpdate{}, func(u BoardRankUpdate, state *Board, _ runtime.Stamp) error {
-		state.Rank()
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, BoardRankUpdate{}, BoardRankUpdate.run)
 }
 
 // BoardUpdate is a call of any mutator of [Board], as a value.
@@ -772,6 +790,11 @@ func (u BoardRankUpdate) ApplyTo(state *Board, _ runtime.Stamp) error {
 // EncodeArgs is for the runtime.
 func (u BoardRankUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
+}
+
+func (u BoardRankUpdate) run(_ context.Context, state *Board, _ runtime.Stamp) (struct{}, error) {
+	state.Rank()
+	return struct{}{}, nil
 }
 
 // BoardInitialUpdate is a whole [Board], as an initial state or a snapshot
@@ -811,10 +834,14 @@ func (codec boardCodec) schema() *runtime.Schema[Board] {
 			{
 				ID:         "Rank",
 				Decode:     codec.decodeRankUpdate,
+				Body:       runtime.BodyOf(BoardRankUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreRankUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Rank", Update: "Rank"},
 		},
 	}
 }
@@ -864,8 +891,7 @@ func (shiftCodec) _() {
 
 // SharedShift is one process's handle on a shared [Shift]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedShift struct {
 	*runtime.Synchronizer[Shift]
 }
@@ -891,18 +917,14 @@ func (s *SharedShift) UpdateState(ctx context.Context, fn func(*ShiftTx) error) 
 
 // Start calls [Shift.Start].
 func (s *SharedShift) Start(ctx context.Context) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Shift]) error {
-		(&ShiftTx{tx}).Start()
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, ShiftStartUpdate{}, ShiftStartUpdate.run)
+	return err
 }
 
 // Describe prints a zone's name, which a snapshot does not keep.
 func (s *SharedShift) Describe(ctx context.Context) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Shift]) error {
-		(&ShiftTx{tx}).Describe()
-		return nil
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, ShiftDescribeUpdate{}, ShiftDescribeUpdate.run)
+	return err
 }
 
 // ShiftTx is a transaction on a [Shift], valid only inside the function passed
@@ -914,18 +936,12 @@ type ShiftTx struct {
 
 // Start calls [Shift.Start].
 func (tx *ShiftTx) Start() {
-	_ = runtime.Step(tx.Tx, ShiftStartUpdate{}, func(u ShiftStartUpdate, state *Shift, at runtime.Stamp) error {
-		state.Start(at)
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, ShiftStartUpdate{}, ShiftStartUpdate.run)
 }
 
 // Describe prints a zone's name, which a snapshot does not keep.
 func (tx *ShiftTx) Describe() {
-	_ = runtime.Step(tx.Tx, ShiftDescribeUpdate{}, func(u ShiftDescribeUpdate, state *Shift, _ runtime.Stamp) error {
-		state.Describe()
-		return nil
-	})
+	_, _ = runtime.CallIn(tx.Tx, ShiftDescribeUpdate{}, ShiftDescribeUpdate.run)
 }
 
 // ShiftUpdate is a call of any mutator of [Shift], as a value.
@@ -948,6 +964,11 @@ func (u ShiftStartUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
 }
 
+func (u ShiftStartUpdate) run(_ context.Context, state *Shift, at runtime.Stamp) (struct{}, error) {
+	state.Start(at)
+	return struct{}{}, nil
+}
+
 // ShiftDescribeUpdate is a call of [Shift.Describe], as a value.
 type ShiftDescribeUpdate struct{}
 
@@ -963,6 +984,11 @@ func (u ShiftDescribeUpdate) ApplyTo(state *Shift, _ runtime.Stamp) error {
 // EncodeArgs is for the runtime.
 func (u ShiftDescribeUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(0)
+}
+
+func (u ShiftDescribeUpdate) run(_ context.Context, state *Shift, _ runtime.Stamp) (struct{}, error) {
+	state.Describe()
+	return struct{}{}, nil
 }
 
 // ShiftInitialUpdate is a whole [Shift], as an initial state or a snapshot
@@ -990,7 +1016,7 @@ func (codec shiftCodec) schema() *runtime.Schema[Shift] {
 	field Notes []string
 	field Since time.Time
 	update Describe() body=39f627a0e05c0dad
-	update Start() body=98bddbbc32f0a59c
+	update Start() body=8ce74c46bd0afb64
 `,
 		Encode: codec.encodeShift,
 		Decode: codec.decodeShift,
@@ -1002,17 +1028,24 @@ func (codec shiftCodec) schema() *runtime.Schema[Shift] {
 			{
 				ID:         "Start",
 				Decode:     codec.decodeStartUpdate,
+				Body:       runtime.BodyOf(ShiftStartUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreStartUpdate,
+				Settle:     codec.settleStartUpdate,
 			},
 			{
 				ID:         "Describe",
 				Decode:     codec.decodeDescribeUpdate,
+				Body:       runtime.BodyOf(ShiftDescribeUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDescribeUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Start", Update: "Start"},
+			{Name: "Describe", Update: "Describe"},
 		},
 	}
 }
@@ -1026,6 +1059,12 @@ func (codec shiftCodec) decodeStartUpdate(d *wire.Decoder) ShiftUpdate {
 
 func (codec shiftCodec) restoreStartUpdate(c *wire.Cloner, _ ShiftUpdate, dst, src *Shift) {
 	dst.Since = src.Since
+}
+
+func (codec shiftCodec) settleStartUpdate(_ ShiftUpdate, state *Shift) func() error {
+	return func() error {
+		return wire.Settle[shiftCodec](state, wire.At("Since"))
+	}
 }
 
 func (codec shiftCodec) decodeDescribeUpdate(d *wire.Decoder) ShiftUpdate {
@@ -1069,8 +1108,7 @@ func (safeCodec) _() {
 
 // SharedSafe is one process's handle on a shared [Safe]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedSafe struct {
 	*runtime.Synchronizer[Safe]
 }
@@ -1096,9 +1134,8 @@ func (s *SharedSafe) UpdateState(ctx context.Context, fn func(*SafeTx) error) er
 
 // Open is not deterministic, but only for an argument that chance does not hit.
 func (s *SharedSafe) Open(ctx context.Context, word string) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Safe]) error {
-		return (&SafeTx{tx}).Open(word)
-	})
+	_, err := runtime.Call(ctx, s.Synchronizer, SafeOpenUpdate{Word: word}, SafeOpenUpdate.run)
+	return err
 }
 
 // SafeTx is a transaction on a [Safe], valid only inside the function passed to
@@ -1110,9 +1147,8 @@ type SafeTx struct {
 
 // Open is not deterministic, but only for an argument that chance does not hit.
 func (tx *SafeTx) Open(word string) error {
-	return runtime.Step(tx.Tx, SafeOpenUpdate{Word: word}, func(u SafeOpenUpdate, state *Safe, _ runtime.Stamp) error {
-		return state.Open(u.Word)
-	})
+	_, err := runtime.CallIn(tx.Tx, SafeOpenUpdate{Word: word}, SafeOpenUpdate.run)
+	return err
 }
 
 // SafeUpdate is a call of any mutator of [Safe], as a value.
@@ -1135,6 +1171,10 @@ func (u SafeOpenUpdate) ApplyTo(state *Safe, _ runtime.Stamp) error {
 func (u SafeOpenUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodeString(e, &u.Word)
+}
+
+func (u SafeOpenUpdate) run(_ context.Context, state *Safe, _ runtime.Stamp) (struct{}, error) {
+	return struct{}{}, state.Open(u.Word)
 }
 
 // SafeInitialUpdate is a whole [Safe], as an initial state or a snapshot holds
@@ -1171,10 +1211,14 @@ func (codec safeCodec) schema() *runtime.Schema[Safe] {
 			{
 				ID:         "Open",
 				Decode:     codec.decodeOpenUpdate,
+				Body:       runtime.BodyOf(SafeOpenUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreOpenUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Open", Update: "Open", Params: []string{"word"}},
 		},
 	}
 }
@@ -1216,8 +1260,7 @@ func (namesCodec) _() {
 
 // SharedNames is one process's handle on a shared [Names]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedNames struct {
 	*runtime.Synchronizer[Names]
 }
@@ -1243,15 +1286,7 @@ func (s *SharedNames) UpdateState(ctx context.Context, fn func(*NamesTx) error) 
 
 // See calls [Names.See].
 func (s *SharedNames) See(ctx context.Context, name string) ([]string, error) {
-	var out, zero []string
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Names]) error {
-		out = (&NamesTx{tx}).See(name)
-		return nil
-	})
-	if err != nil {
-		return zero, err
-	}
-	return out, nil
+	return runtime.Call(ctx, s.Synchronizer, NamesSeeUpdate{Name: name}, NamesSeeUpdate.run)
 }
 
 // All calls [Names.All].
@@ -1272,12 +1307,7 @@ type NamesTx struct {
 
 // See calls [Names.See].
 func (tx *NamesTx) See(name string) []string {
-	var result []string
-	_ = runtime.Step(tx.Tx, NamesSeeUpdate{Name: name}, func(u NamesSeeUpdate, state *Names, _ runtime.Stamp) error {
-		result = state.See(u.Name)
-		result = wire.Copy(result, namesCodec{}.cloneStringSlice)
-		return nil
-	})
+	result, _ := runtime.CallIn(tx.Tx, NamesSeeUpdate{Name: name}, NamesSeeUpdate.run)
 	return result
 }
 
@@ -1311,6 +1341,11 @@ func (u NamesSeeUpdate) ApplyTo(state *Names, _ runtime.Stamp) error {
 func (u NamesSeeUpdate) EncodeArgs(e *wire.Encoder) {
 	e.Args(1)
 	wire.EncodeString(e, &u.Name)
+}
+
+func (u NamesSeeUpdate) run(_ context.Context, state *Names, _ runtime.Stamp) ([]string, error) {
+	result := state.See(u.Name)
+	return wire.Copy(result, namesCodec{}.cloneStringSlice), nil
 }
 
 // NamesInitialUpdate is a whole [Names], as an initial state or a snapshot
@@ -1349,10 +1384,15 @@ func (codec namesCodec) schema() *runtime.Schema[Names] {
 			{
 				ID:         "See",
 				Decode:     codec.decodeSeeUpdate,
+				Body:       runtime.BodyOf(NamesSeeUpdate.run, codec.encodeStringSlice, codec.decodeStringSlice),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreSeeUpdate,
 			},
+		},
+		Methods: []runtime.Method{
+			{Name: "See", Update: "See", Params: []string{"name"}},
+			{Name: "All"},
 		},
 	}
 }
@@ -1383,6 +1423,14 @@ func (codec namesCodec) decodeNames(d *wire.Decoder, v *Names) {
 
 func (codec namesCodec) cloneNames(c *wire.Cloner, v *Names) {
 	wire.CloneMap(c, &v.Seen, nil)
+}
+
+func (codec namesCodec) encodeStringSlice(e *wire.Encoder, v *[]string) {
+	wire.EncodeSlice(e, v, wire.EncodeString)
+}
+
+func (codec namesCodec) decodeStringSlice(d *wire.Decoder, v *[]string) {
+	wire.DecodeSlice(d, v, wire.DecodeString)
 }
 
 func (codec namesCodec) cloneStringSlice(c *wire.Cloner, v *[]string) {

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Bank has changed since this file was generated: run
 // syncgen again.
@@ -33,8 +33,7 @@ func (bankCodec) _() {
 
 // SharedBank is one process's handle on a shared [Bank]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedBank struct {
 	*runtime.Synchronizer[Bank]
 }
@@ -142,7 +141,7 @@ func (u BankDepositUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u BankDepositUpdate) run(state *Bank, _ runtime.Stamp) (int, error) {
+func (u BankDepositUpdate) run(_ context.Context, state *Bank, _ runtime.Stamp) (int, error) {
 	result := state.Deposit(u.Op, u.Account, u.N)
 	return result, nil
 }
@@ -171,7 +170,7 @@ func (u BankGiftUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u BankGiftUpdate) run(state *Bank, _ runtime.Stamp) (int, error) {
+func (u BankGiftUpdate) run(_ context.Context, state *Bank, _ runtime.Stamp) (int, error) {
 	result := state.Gift(u.Op, u.Account, u.N)
 	return result, nil
 }
@@ -202,7 +201,7 @@ func (u BankTransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u BankTransferUpdate) run(state *Bank, _ runtime.Stamp) (int, error) {
+func (u BankTransferUpdate) run(_ context.Context, state *Bank, _ runtime.Stamp) (int, error) {
 	result, err := state.Transfer(u.Op, u.From, u.To, u.N)
 	return result, err
 }
@@ -248,26 +247,26 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 			{
 				ID:         "Deposit",
 				Decode:     codec.decodeDepositUpdate,
+				Body:       runtime.BodyOf(BankDepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDepositUpdate,
-				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:         "Gift",
 				Decode:     codec.decodeGiftUpdate,
+				Body:       runtime.BodyOf(BankGiftUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreGiftUpdate,
-				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 			{
 				ID:         "Transfer",
 				Decode:     codec.decodeTransferUpdate,
+				Body:       runtime.BodyOf(BankTransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreTransferUpdate,
-				Results:    runtime.ResultsOf[int](wire.EncodeInt, wire.DecodeInt),
 			},
 		},
 		Methods: []runtime.Method{

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Vault has changed since this file was generated:
 // run syncgen again.
@@ -48,8 +48,7 @@ func (vaultCodec) _() {
 
 // SharedVault is one process's handle on a shared [Vault]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedVault struct {
 	*runtime.Synchronizer[Vault]
 }
@@ -138,7 +137,7 @@ func (u VaultDepositUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u VaultDepositUpdate) run(state *Vault, at runtime.Stamp) (Receipt, error) {
+func (u VaultDepositUpdate) run(_ context.Context, state *Vault, at runtime.Stamp) (Receipt, error) {
 	result := state.Deposit(at, u.Op, u.Account, u.N)
 	return result, nil
 }
@@ -169,7 +168,7 @@ func (u VaultTransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u VaultTransferUpdate) run(state *Vault, at runtime.Stamp) (Receipt, error) {
+func (u VaultTransferUpdate) run(_ context.Context, state *Vault, at runtime.Stamp) (Receipt, error) {
 	result, err := state.Transfer(at, u.Op, u.From, u.To, u.N)
 	return result, err
 }
@@ -194,7 +193,7 @@ func (u VaultGambleUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.Op)
 }
 
-func (u VaultGambleUpdate) run(state *Vault, at runtime.Stamp) (Receipt, error) {
+func (u VaultGambleUpdate) run(_ context.Context, state *Vault, at runtime.Stamp) (Receipt, error) {
 	result, err := state.Gamble(at, u.Op)
 	return result, err
 }
@@ -230,7 +229,6 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 		field Marks []uint32
 		field Ops []int64
 `,
-		Format: 2,
 		Encode: codec.encodeVault,
 		Decode: codec.decodeVault,
 		Clone: func(c *wire.Cloner, dst, src *Vault) {
@@ -242,24 +240,24 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 			{
 				ID:         "Deposit",
 				Decode:     codec.decodeDepositUpdate,
+				Body:       runtime.BodyOf(VaultDepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDepositUpdate,
-				Results:    runtime.ResultsOf[Receipt](codec.encodeReceipt, codec.decodeReceipt),
 			},
 			{
 				ID:      "Transfer",
 				Decode:  codec.decodeTransferUpdate,
+				Body:    runtime.BodyOf(VaultTransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:   true,
 				Restore: codec.restoreTransferUpdate,
-				Results: runtime.ResultsOf[Receipt](codec.encodeReceipt, codec.decodeReceipt),
 			},
 			{
 				ID:      "Gamble",
 				Decode:  codec.decodeGambleUpdate,
+				Body:    runtime.BodyOf(VaultGambleUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:   true,
 				Restore: codec.restoreGambleUpdate,
-				Results: runtime.ResultsOf[Receipt](codec.encodeReceipt, codec.decodeReceipt),
 			},
 		},
 		Methods: []runtime.Method{
@@ -415,8 +413,7 @@ func (vault2Codec) _() {
 
 // SharedVault2 is one process's handle on a shared [Vault2]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedVault2 struct {
 	*runtime.Synchronizer[Vault2]
 }
@@ -495,7 +492,7 @@ func (u Vault2DepositUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u Vault2DepositUpdate) run(state *Vault2, at runtime.Stamp) (Receipt, error) {
+func (u Vault2DepositUpdate) run(_ context.Context, state *Vault2, at runtime.Stamp) (Receipt, error) {
 	result := state.Deposit(at, u.Op, u.Account, u.N)
 	return result, nil
 }
@@ -526,7 +523,7 @@ func (u Vault2TransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u Vault2TransferUpdate) run(state *Vault2, at runtime.Stamp) (Receipt, error) {
+func (u Vault2TransferUpdate) run(_ context.Context, state *Vault2, at runtime.Stamp) (Receipt, error) {
 	result, err := state.Transfer(at, u.Op, u.From, u.To, u.N)
 	return result, err
 }
@@ -561,7 +558,6 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 		field Marks []uint32
 		field Ops []int64
 `,
-		Format: 2,
 		Encode: codec.encodeVault2,
 		Decode: codec.decodeVault2,
 		Clone: func(c *wire.Cloner, dst, src *Vault2) {
@@ -572,17 +568,17 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 			{
 				ID:         "Deposit",
 				Decode:     codec.decodeDepositUpdate,
+				Body:       runtime.BodyOf(Vault2DepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDepositUpdate,
-				Results:    runtime.ResultsOf[Receipt](codec.encodeReceipt, codec.decodeReceipt),
 			},
 			{
 				ID:      "Transfer",
 				Decode:  codec.decodeTransferUpdate,
+				Body:    runtime.BodyOf(Vault2TransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:   true,
 				Restore: codec.restoreTransferUpdate,
-				Results: runtime.ResultsOf[Receipt](codec.encodeReceipt, codec.decodeReceipt),
 			},
 		},
 		Methods: []runtime.Method{

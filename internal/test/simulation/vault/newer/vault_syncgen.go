@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, syncgen and its runtime differ in version: update
 // the older, and run syncgen again.
-const _ = runtime.SupportsGenerator2
+const _ = runtime.SupportsGenerator3
 
 // If this does not compile, Vault has changed since this file was generated:
 // run syncgen again.
@@ -52,8 +52,7 @@ func (vaultCodec) _() {
 
 // SharedVault is one process's handle on a shared [Vault]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
-// not at all; with an error, their other results are zero. Its reads use the
-// local copy, which may be stale.
+// not at all. Its reads use the local copy, which may be stale.
 type SharedVault struct {
 	*runtime.Synchronizer[Vault]
 }
@@ -153,7 +152,7 @@ func (u VaultDepositUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u VaultDepositUpdate) run(state *Vault, at runtime.Stamp) (vault.Receipt, error) {
+func (u VaultDepositUpdate) run(_ context.Context, state *Vault, at runtime.Stamp) (vault.Receipt, error) {
 	result := state.Deposit(at, u.Op, u.Account, u.N)
 	return result, nil
 }
@@ -184,7 +183,7 @@ func (u VaultTransferUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u VaultTransferUpdate) run(state *Vault, at runtime.Stamp) (vault.Receipt, error) {
+func (u VaultTransferUpdate) run(_ context.Context, state *Vault, at runtime.Stamp) (vault.Receipt, error) {
 	result, err := state.Transfer(at, u.Op, u.From, u.To, u.N)
 	return result, err
 }
@@ -209,7 +208,7 @@ func (u VaultGambleUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.Op)
 }
 
-func (u VaultGambleUpdate) run(state *Vault, at runtime.Stamp) (vault.Receipt, error) {
+func (u VaultGambleUpdate) run(_ context.Context, state *Vault, at runtime.Stamp) (vault.Receipt, error) {
 	result, err := state.Gamble(at, u.Op)
 	return result, err
 }
@@ -238,7 +237,7 @@ func (u VaultGiftUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.N)
 }
 
-func (u VaultGiftUpdate) run(state *Vault, at runtime.Stamp) (vault.Receipt, error) {
+func (u VaultGiftUpdate) run(_ context.Context, state *Vault, at runtime.Stamp) (vault.Receipt, error) {
 	result := state.Gift(at, u.Op, u.Account, u.N)
 	return result, nil
 }
@@ -276,7 +275,6 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 		field Marks []uint32
 		field Ops []int64
 `,
-		Format: 2,
 		Encode: codec.encodeVault,
 		Decode: codec.decodeVault,
 		Clone: func(c *wire.Cloner, dst, src *Vault) {
@@ -288,32 +286,32 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 			{
 				ID:         "Deposit",
 				Decode:     codec.decodeDepositUpdate,
+				Body:       runtime.BodyOf(VaultDepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreDepositUpdate,
-				Results:    runtime.ResultsOf[vault.Receipt](codec.encodeReceipt, codec.decodeReceipt),
 			},
 			{
 				ID:      "Transfer",
 				Decode:  codec.decodeTransferUpdate,
+				Body:    runtime.BodyOf(VaultTransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:   true,
 				Restore: codec.restoreTransferUpdate,
-				Results: runtime.ResultsOf[vault.Receipt](codec.encodeReceipt, codec.decodeReceipt),
 			},
 			{
 				ID:      "Gamble",
 				Decode:  codec.decodeGambleUpdate,
+				Body:    runtime.BodyOf(VaultGambleUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:   true,
 				Restore: codec.restoreGambleUpdate,
-				Results: runtime.ResultsOf[vault.Receipt](codec.encodeReceipt, codec.decodeReceipt),
 			},
 			{
 				ID:         "Gift",
 				Decode:     codec.decodeGiftUpdate,
+				Body:       runtime.BodyOf(VaultGiftUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreGiftUpdate,
-				Results:    runtime.ResultsOf[vault.Receipt](codec.encodeReceipt, codec.decodeReceipt),
 			},
 		},
 		Methods: []runtime.Method{
