@@ -110,8 +110,11 @@ func (p *plan) encodeConverted(e *Encoder, v reflect.Value) {
 		e.null()
 		return
 	}
+	if !e.fits(1) {
+		return
+	}
 	stored, err := p.readable(v, e.inKey)
-	if err != nil && e.limit > 0 && v.IsZero() { // A sketch of an excerpt has zero values for what it leaves out.
+	if err != nil && e.excerpt != nil && v.IsZero() { // A sketch of an excerpt has zero values for what it leaves out.
 		e.null()
 		return
 	}

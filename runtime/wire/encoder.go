@@ -1,6 +1,13 @@
 package wire
 
-import "github.com/syncgen/syncgen/internal/cbor"
+import (
+	"errors"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+)
+
+// ErrOverLimit is for syncgen's own use. It means that an encoding outgrew [Encoder.Limit].
+var ErrOverLimit = errors.New("the value is over the limit")
 
 // An Encoder appends values to a buffer. The zero value is ready to use.
 type Encoder struct {
@@ -8,8 +15,7 @@ type Encoder struct {
 	buf   []byte
 	inKey bool // a map key is being written
 
-	// These are set for a sketch.
-	limit   int
+	limit   int // on the length of buf, or 0
 	excerpt *Excerpt
 
 	// The rest is scratch space, kept from one value to the next.
@@ -25,9 +31,22 @@ func (e *Encoder) Reset(buf []byte) {
 	e.depth, e.used, e.err, e.limit, e.excerpt = 0, 0, nil, 0, nil
 }
 
+// Limit is for syncgen's own use. Until the next Reset, encoding stops with
+// [ErrOverLimit] soon after the buffer passes n bytes, having taken time and memory in
+// proportion to n. A type's own marshalling methods or encode function still run to their end.
+func (e *Encoder) Limit(n int) { e.limit = n }
+
+// fits reports whether to go on with a value that takes at least n more bytes.
+func (e *Encoder) fits(n int) bool {
+	if e.limit > 0 && n > e.limit-len(e.buf) {
+		e.fail(ErrOverLimit)
+	}
+	return e.err == nil
+}
+
 // Result returns the extended buffer, or the first error.
 func (e *Encoder) Result() ([]byte, error) {
-	if e.err != nil {
+	if !e.fits(0) {
 		return nil, e.err
 	}
 	return e.buf, nil
@@ -51,7 +70,7 @@ func (e *Encoder) null() { e.buf = append(e.buf, cbor.Null) }
 // Locate adds to e's error, if there is one, the path of the fault within the
 // update that was just encoded.
 func Locate[U any](e *Encoder, update U) {
-	if e.err != nil {
+	if e.err != nil && !errors.Is(e.err, ErrOverLimit) {
 		root := update // Copied here so that only a failure allocates.
 		e.err = locate(&root, e.err)
 	}

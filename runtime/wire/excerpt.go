@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"errors"
 	"slices"
 	"unsafe"
 
@@ -11,9 +10,6 @@ import (
 // TagOffset is for syncgen's own use. In a sketch (see [Encoder.BeginSketch]), the tag
 // TagOffset+n says that the slice after it lacks its first n elements.
 const TagOffset = 1 << 32
-
-// ErrOverLimit is for syncgen's own use. It means that a sketch outgrew its limit.
-var ErrOverLimit = errors.New("the value is over the limit")
 
 // An Excerpt is for syncgen's own use. It gathers the places that some calls can
 // write, as a state that is zero elsewhere and shares its memory with the real one.
@@ -77,15 +73,6 @@ func excerptTail[S ~[]E, E any](x *Excerpt, dst *S, src S) {
 func (e *Encoder) BeginSketch(buf []byte, limit int, x *Excerpt) {
 	e.Reset(buf)
 	e.limit, e.excerpt = limit, x
-}
-
-// fits reports whether there may be room for n more items.
-func (e *Encoder) fits(n int) bool {
-	if e.limit > 0 && n > e.limit-len(e.buf) {
-		e.fail(ErrOverLimit)
-		return false
-	}
-	return true
 }
 
 // markTail gives the offset of the slice at place, if only its end is there.

@@ -33,6 +33,9 @@ func EncodeMap[M ~map[K]V, K comparable, V any](e *Encoder, p *M, key func(*Enco
 	first := e.beginMap(len(*p))
 	at := borrowEntry[K, V](e)
 	for at.key, at.value = range *p {
+		if !e.fits(0) {
+			break
+		}
 		e.beginKey()
 		key(e, &at.key)
 		e.inKey = false
@@ -74,7 +77,7 @@ func (e *Encoder) beginKey() {
 // is a prefix of another's, so the order of the entries is that of their keys.
 func (e *Encoder) endMap(first int) {
 	e.leave()
-	if n := len(e.starts) - first; n > 1 && e.err == nil && e.limit == 0 {
+	if n := len(e.starts) - first; n > 1 && e.err == nil {
 		e.starts = append(e.starts, len(e.buf))
 		bounds := e.starts[first:]
 		e.order = append(e.order[:0], make([]ranked, n)...)

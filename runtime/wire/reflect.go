@@ -94,6 +94,9 @@ func (p *plan) encodeReferent(e *Encoder, v reflect.Value) {
 	default:
 		first := e.beginMap(v.Len())
 		for key, value := range p.entries(v) {
+			if !e.fits(0) {
+				break
+			}
 			e.beginKey()
 			p.key.encode(e, key)
 			e.inKey = false
@@ -104,12 +107,15 @@ func (p *plan) encodeReferent(e *Encoder, v reflect.Value) {
 }
 
 func (p *plan) encodeElems(e *Encoder, v reflect.Value) {
+	if !e.fits(v.Len()) {
+		return
+	}
 	if p.holdsBytes() {
 		e.buf = cbor.AppendBytes(e.buf, v.Bytes())
 		return
 	}
 	e.buf = cbor.AppendArray(e.buf, v.Len())
-	for i := range v.Len() {
+	for i := 0; i < v.Len() && e.fits(0); i++ {
 		p.elem.encode(e, v.Index(i))
 	}
 }

@@ -87,7 +87,11 @@ func DecodeComplex[T ~complex64 | ~complex128](d *Decoder, p *T) {
 }
 
 // EncodeString encodes a string, which need not be UTF-8.
-func EncodeString[T ~string](e *Encoder, p *T) { e.buf = cbor.AppendString(e.buf, string(*p)) }
+func EncodeString[T ~string](e *Encoder, p *T) {
+	if e.fits(len(*p)) {
+		e.buf = cbor.AppendString(e.buf, string(*p))
+	}
+}
 
 // DecodeString decodes a string.
 func DecodeString[T ~string](d *Decoder, p *T) { *p = T(d.r.Bytes()) }

@@ -28,7 +28,7 @@ func EncodeArray[E any](e *Encoder, s []E, elem func(*Encoder, *E)) {
 		return
 	}
 	e.buf = cbor.AppendArray(e.buf, len(s))
-	for i := range s {
+	for i := 0; i < len(s) && e.fits(0); i++ {
 		elem(e, &s[i])
 	}
 }
