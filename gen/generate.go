@@ -27,7 +27,6 @@ func (r *run) generate(pkg *load.Package) error {
 	if err != nil {
 		return err
 	}
-	setFormats(m, locked)
 	diagnostics = append(diagnostics, analyse(pkg, m)...)
 	r.states += len(m.States) + len(m.Hidden)
 	sound := true

@@ -1,7 +1,6 @@
 package gen
 
 import (
-	"fmt"
 	"go/constant"
 	"go/token"
 	"path/filepath"
@@ -14,24 +13,14 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// setFormats gives each state its log format, which even a reset takes from the lock.
-func setFormats(m *model.Package, locked []byte) {
-	for _, s := range m.States {
-		s.Format = lock.Format(locked, s.ID, s.StatedFormat)
-		if s.StatedFormat != 0 {
-			continue
-		}
-		// An upgrade that another version of the id asks for is not in the lock yet.
-		for _, other := range m.States {
-			if other.ID == s.ID {
-				s.Format = max(s.Format, other.StatedFormat)
-			}
-		}
-	}
-}
-
 // updateLock checks the states against the lock as it was, and asks for the next one.
 func (r *run) updateLock(pkg *load.Package, m *model.Package, old []byte) {
+	path := filepath.Join(pkg.Dir, generated.Lock)
+	if old == nil && len(pkg.Outputs) > 0 && len(m.States) > 0 && !r.Reset {
+		r.report.add(inFile(path), failure, "the package has generated code but no lock, so a change that stored data cannot follow would go unseen; "+
+			"restore the file from version control (if nothing is stored yet, run syncgen -reset)")
+		return
+	}
 	remembered := old
 	if r.Reset {
 		remembered = nil
@@ -41,23 +30,15 @@ func (r *run) updateLock(pkg *load.Package, m *model.Package, old []byte) {
 		hidden  []string
 	)
 	for _, s := range m.States {
-		entry := lockEntry(pkg.Fset, s)
-		if needed := entry.State.Format(); needed > s.Format {
-			r.report.add(entry.Pos, failure, fmt.Sprintf("%s stores an interface, which logs of format %d cannot hold; mark it `%s`, "+
-				"which upgrades its logs and shuts out binaries of the first release", s.Name(), s.Format, s.Directive(needed)))
-		}
-		entries = append(entries, entry)
+		entries = append(entries, lockEntry(pkg.Fset, s))
 	}
 	for _, h := range m.Hidden {
 		hidden = append(hidden, h.ID)
 	}
-	path := filepath.Join(pkg.Dir, generated.Lock)
 	next, findings := lock.Update(path, remembered, entries, hidden...)
 	for _, f := range findings {
 		level := failure
-		if f.Warning {
-			level = warning
-		} else if f.Notice {
+		if f.Notice {
 			level = notice
 		}
 		r.report.add(f.Pos, level, f.Message)
@@ -67,7 +48,7 @@ func (r *run) updateLock(pkg *load.Package, m *model.Package, old []byte) {
 
 func lockEntry(fset *token.FileSet, s *model.State) lock.Entry {
 	entry := lock.Entry{
-		State: s.Schema(), Format: s.Format, GoName: s.Name(), Pos: fset.Position(s.Pos()),
+		State: s.Schema(), GoName: s.Name(), Pos: fset.Position(s.Pos()),
 		Members: map[string]token.Position{}, Meanings: map[*schema.Type]lock.Meaning{},
 	}
 	for _, f := range s.Type.Fields {

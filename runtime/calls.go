@@ -124,9 +124,6 @@ func (d *driver) prepareToWrite() (ready bool, _ session.Result) {
 // recordSchema tells the log about this binary, so that older ones stop compacting.
 // It then owes the log a snapshot.
 func (d *driver) recordSchema() session.Result {
-	if err := checkFormat(d.Program, d.Cursor.Format); err != nil {
-		return session.Result{Err: err}
-	}
 	record := journal.Record{Kind: journal.KindSchema, Schema: d.Program.Schema, Supersedes: d.Replica.Verdict().Supersedes}
 	d.compactor.SchemaRecorded() // now, since the record may land without an answer that says so
 	result := d.Announce(&record)

@@ -116,18 +116,7 @@ func (p *program) complete(state typed.State) {
 
 // encodeOrigin encodes the first snapshot of this version of a state.
 func (p *program) encodeOrigin(head *journal.Snapshot, state typed.State) ([]byte, error) {
-	if err := checkFormat(&p.Program, head.Format); err != nil {
-		return nil, err
-	}
 	p.makeMaps(state)
 	head.Catalog = journal.Catalog{p.Schema}
 	return p.StoreChecked(head, state)
-}
-
-// checkFormat returns an error unless a log of that format can describe the state.
-func checkFormat(p *replica.Program, format int) error {
-	if p.Schema.State.Format() > format {
-		return needsFormat2("storing an interface")
-	}
-	return nil
 }

@@ -47,7 +47,7 @@
 //
 // # Directives
 //
-//	//syncgen:state [id=X] [version=N] [format=1|2]
+//	//syncgen:state [id=X] [version=N]
 //		On a struct. The id defaults to its name, the version to 1, and the
 //		log's format to the one in the lock, or for a new state to 2.
 //	//syncgen:update [id=X] [retired]

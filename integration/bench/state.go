@@ -21,7 +21,7 @@ var (
 
 // Table is a map of strings.
 //
-//syncgen:state format=2
+//syncgen:state
 type Table struct {
 	Rows map[string]string
 }
@@ -65,7 +65,7 @@ func (t *Table) Get(key string) string { return t.Rows[key] }
 
 // Tally is a counter.
 //
-//syncgen:state format=2
+//syncgen:state
 type Tally struct{ N int64 }
 
 // Add adds to the counter, and returns its new value.
@@ -78,7 +78,7 @@ func (t *Tally) Add(n int64) int64 {
 
 // Bank is a row of accounts.
 //
-//syncgen:state format=2
+//syncgen:state
 type Bank struct{ Balances []int64 }
 
 // Transfer moves money, if there is enough.
@@ -95,7 +95,7 @@ func (b *Bank) Transfer(from, to int, amount int64) error {
 
 // Depot has a map of maps, and a queue.
 //
-//syncgen:state format=2
+//syncgen:state
 type Depot struct {
 	Shelves map[string]map[string]string
 	Queue   []string

@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -70,12 +69,4 @@ func ReadCase(r *cbor.Reader) (name string, ok bool) {
 	r.Tuple(2)
 	name = r.Text()
 	return name, r.Err() == nil
-}
-
-// Format returns the lowest format of a log that can hold s.
-func (s *State) Format() int {
-	if slices.ContainsFunc(s.reachable(), func(t *Type) bool { return t.Kind.HasCases() }) {
-		return 2
-	}
-	return 1
 }

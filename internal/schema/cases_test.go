@@ -34,8 +34,8 @@ func parseEdited(t *testing.T, oldnew ...string) *State {
 
 func TestCasesInBothForms(t *testing.T) {
 	s := parseEdited(t)
-	if s.String() != withCases || s.Format() != 2 {
-		t.Errorf("format %d:\n%s", s.Format(), s)
+	if s.String() != withCases {
+		t.Errorf("got\n%s", s)
 	}
 	data := s.Append(nil)
 	if back, err := Decode(data); err != nil || len(Compare(s, back)) > 0 {

@@ -2,37 +2,35 @@ package schema
 
 import "strings"
 
-// A Site is a place at which a state or a call stores a boolean, number or string.
+// A Site is a place at which a state stores a boolean, number or string.
 type Site struct {
-	// Update and Path are as in a [Change].
-	Update, Path string
-	Type         *Type
+	// Path is as in a [Change].
+	Path string
+	Type *Type
 
 	holder *Type  // the innermost type with members on the path, if there is one
 	within string // the path from there
 }
 
-// Declaration returns a value that is equal for the sites that one field or
-// parameter gives rise to, whichever path leads to them.
+// Declaration returns a value that is equal for the sites that one field gives
+// rise to, whichever path leads to them.
 func (s Site) Declaration() Site { return Site{holder: s.holder, within: s.within} }
 
 // Sites returns a site for each such declaration, by a shortest path.
 func (s *State) Sites() []Site {
 	var sites []Site
 	entered := map[Site]bool{}
-	for _, root := range s.roots() {
-		for queue := []Site{root}; len(queue) > 0; queue = queue[1:] {
-			at := queue[0]
-			// A container is entered once for each declaration, since it may contain itself.
-			key := Site{Type: at.Type}
-			if !at.Type.Kind.hasMembers() {
-				key.holder, key.within = at.holder, declared(at.within)
-			}
-			if at.isLeaf() {
-				sites = append(sites, at.trimmed())
-			} else if !entered[key] {
-				entered[key], queue = true, append(queue, at.below()...)
-			}
+	for queue := []Site{{Type: s.Type}}; len(queue) > 0; queue = queue[1:] {
+		at := queue[0]
+		// A container is entered once for each declaration, since it may contain itself.
+		key := Site{Type: at.Type}
+		if !at.Type.Kind.hasMembers() {
+			key.holder, key.within = at.holder, declared(at.within)
+		}
+		if at.isLeaf() {
+			sites = append(sites, at.trimmed())
+		} else if !entered[key] {
+			entered[key], queue = true, append(queue, at.below()...)
 		}
 	}
 	return sites
@@ -51,7 +49,7 @@ func declared(path string) string {
 
 // Site returns the site at a path, and whether there is one.
 func (s *State) Site(path string) (Site, bool) {
-	for queue := s.roots(); len(queue) > 0; queue = queue[1:] {
+	for queue := []Site{{Type: s.Type}}; len(queue) > 0; queue = queue[1:] {
 		at := queue[0]
 		switch trimmed := at.trimmed(); {
 		case at.isLeaf() && trimmed.Path == path:
@@ -63,25 +61,13 @@ func (s *State) Site(path string) (Site, bool) {
 	return Site{}, false
 }
 
-func (s *State) roots() []Site {
-	roots := []Site{{Type: s.Type}}
-	for _, u := range s.Updates {
-		for i, t := range u.Params {
-			roots = append(roots, Site{Update: u.ID, Path: paramPath(u.ID, i), Type: t, within: paramPath(u.ID, i)})
-		}
-	}
-	return roots
-}
-
 func (s Site) isLeaf() bool {
 	return s.Type.Kind.number() || s.Type.Kind == String || s.Type.Kind == Bool
 }
 
-// trimmed takes the dot off the front of a path in the state.
+// trimmed takes the dot off the front of a path.
 func (s Site) trimmed() Site {
-	if s.Update == "" {
-		s.Path = strings.TrimPrefix(s.Path, ".")
-	}
+	s.Path = strings.TrimPrefix(s.Path, ".")
 	return s
 }
 
@@ -96,7 +82,7 @@ func (s Site) below() []Site {
 	}
 	var places []Site
 	add := func(step string, t, holder *Type, within string) {
-		places = append(places, Site{s.Update, s.Path + step, t, holder, within + step})
+		places = append(places, Site{s.Path + step, t, holder, within + step})
 	}
 	switch t.Kind {
 	case Pointer:

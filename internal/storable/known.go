@@ -12,7 +12,7 @@ const (
 	Buffer                        // stored as its unread bytes
 	Builder                       // stored as its string
 	Handle                        // stored as a pointer to its value
-	URL                           // in format 2, stored exactly
+	URL                           // stored as its text, or its fields where that is not exact
 	Address                       // its methods are exact, and it never changes
 	BigNumber                     // its methods are exact
 	MessageState                  // the first field of a protobuf message
@@ -46,4 +46,4 @@ func Lookup(pkgPath, name string) Known {
 func (k Known) Immutable() bool { return k == Address || k == Handle }
 
 // Exact reports whether a type that marshals itself always comes back as it was.
-func (k Known) Exact() bool { return k == Address || k == BigNumber }
+func (k Known) Exact() bool { return k == Address || k == BigNumber || k == URL }

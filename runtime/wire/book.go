@@ -18,7 +18,6 @@ type book struct {
 	omitted          map[field]trait
 	rebuilds         map[reflect.Type]func(reflect.Value)
 	conversions      map[reflect.Type]*conversion
-	exactURLs        bool
 
 	plans sync.Map // from a reflect.Type to its *plan
 }

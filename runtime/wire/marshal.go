@@ -165,6 +165,9 @@ func marshal(kind schema.Kind, p reflect.Value) (data []byte, err error) {
 	case schema.CBOR:
 		return p.Interface().(cborMethods).MarshalCBOR()
 	case schema.Binary:
+		if u, ok := p.Interface().(*url.URL); ok {
+			return (*exactURL)(u).MarshalBinary()
+		}
 		return p.Interface().(binaryMethods).MarshalBinary()
 	}
 	if f, ok := p.Interface().(*big.Float); ok {

@@ -229,9 +229,8 @@ func (b *planner) planStruct(p *plan, path string) {
 	case b.copying && (p.flat || known(t) == storable.Mutex):
 		p.flat = true
 	case kind != 0:
-		if p.shape.Kind, p.methods = kind, t; b.exactURLs && known(t) == storable.URL {
-			p.methods = reflect.TypeFor[exactURL]()
-		} else if !known(t).Exact() {
+		p.shape.Kind, p.methods = kind, t
+		if !known(t).Exact() {
 			p.holds = holdsUnsettled
 		}
 	case isMessage(t):

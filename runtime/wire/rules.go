@@ -71,10 +71,6 @@ func Unique[T comparable]() Rule {
 	return Rule{func(b *book) { b.conversions[reflect.TypeFor[unique.Handle[T]]()] = handleConversion[T]() }}
 }
 
-// ExactURLs stores every field of a url.URL that its own methods would change.
-// The first release cannot read that form.
-func ExactURLs() Rule { return Rule{func(b *book) { b.exactURLs = true }} }
-
 // InCalls is a Home for arguments and results. In them, an interface also has the
 // cases that the state's fields list for it.
 type InCalls[Home any] struct{}

@@ -32,7 +32,7 @@ const (
 )
 
 var usage = map[Verb]string{
-	State:   "//syncgen:state [id=X] [version=N] [format=1|2]",
+	State:   "//syncgen:state [id=X] [version=N]",
 	Update:  "//syncgen:update [id=X] [retired]",
 	Read:    "//syncgen:read",
 	Migrate: "//syncgen:migrate",
@@ -51,7 +51,6 @@ type Directive struct {
 	Verb    Verb
 	ID      string
 	Version int
-	Format  int
 	Retired bool
 	Names   []string // of Dropped, and the cases of OneOf as they are written
 }
@@ -137,11 +136,10 @@ func (d *Directive) setArgs(args []string) error {
 				return fmt.Errorf("bad version %q: count from 1", value)
 			}
 			d.Version = n
-		case key == "format" && d.Format == 0 && d.Verb == State:
-			if value != "1" && value != "2" {
-				return fmt.Errorf("unknown format %q", value)
-			}
-			d.Format = int(value[0] - '0')
+		case arg == "format=2" && d.Verb == State: // It once asked for an upgrade, which every log now gets.
+		case arg == "format=1" && d.Verb == State:
+			return errors.New("logs of format 1 are no longer written: stop every process of an earlier release, " +
+				"and remove format=1, after which the first write upgrades the log")
 		case arg == "retired" && !d.Retired && d.Verb == Update:
 			d.Retired = true
 		default:

@@ -8,7 +8,6 @@ import (
 
 	"github.com/syncgen/syncgen/gen/internal/model"
 	"github.com/syncgen/syncgen/internal/schema"
-	"github.com/syncgen/syncgen/internal/storable"
 )
 
 // A pass is one of the three things done to a value. They have one form, a
@@ -58,8 +57,6 @@ func (c coder) reflective(t *model.Type) bool {
 	switch kind := t.Kind(); kind {
 	case 0, schema.Param, schema.OneOf, schema.Any:
 		return true
-	case schema.Binary:
-		return c.exactURL(t)
 	case schema.Time:
 		return !c.canSpell(t.Go) && !isTime(t.Go)
 	case schema.Struct:
@@ -71,10 +68,6 @@ func (c coder) reflective(t *model.Type) bool {
 		return !c.spelledOut(t) || t.Elem.Stored != nil || c.pass == clone && model.Guarded(t.Elem.Go)
 	}
 	return false
-}
-
-func (w *writer) exactURL(t *model.Type) bool {
-	return w.Format > 1 && model.Known(t.Go) == storable.URL
 }
 
 // home returns the type argument from which reflection takes the rules for a t.

@@ -2,7 +2,6 @@ package emit
 
 import (
 	"go/types"
-	"slices"
 
 	"github.com/dave/jennifer/jen"
 
@@ -22,9 +21,6 @@ func (w schemaWriter) rules() (decls []jen.Code, register jen.Code) {
 	}
 	for _, t := range w.CallCases {
 		rules = append(rules, w.wire("CallOneOf").Types(w.spell(t.Go)).Add(w.cases(t)))
-	}
-	if w.Format > 1 && (generic || slices.ContainsFunc(w.Types, w.exactURL)) {
-		rules = append(rules, w.wire("ExactURLs").Call())
 	}
 	if len(rules) == 0 {
 		return nil, jen.Null()

@@ -3,31 +3,36 @@ package lock
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-const header = `# What this package's states store. syncgen writes this file, and checks each
-# change to the code against it. Commit it; after a merge conflict, run syncgen.
+const (
+	title  = "# What this package's states store, and what their numbers mean."
+	header = title + `
+# syncgen writes this file, and checks each change to the code against it.
+# Commit it; after a merge conflict, run syncgen.
 `
+)
 
 // A locked is a state as the lock records it.
 type locked struct {
 	*schema.State
 	notes
-	format int // 0 in a lock of the first release
-	line   int
+	// namesTypes says that a number with no note had no named type. The earliest
+	// locks have no notes. They are known by having neither the title nor a format.
+	namesTypes bool
+	line       int
 }
 
-func (l locked) String() string {
-	first, rest, _ := strings.Cut(l.State.String(), "\n")
-	if l.format > 0 {
-		first += fmt.Sprintf(" format=%d", l.format)
-	}
-	return first + "\n" + rest + l.notes.String()
-}
+func (l locked) String() string { return l.State.String() + l.notes.String() }
+
+// statedFormat matches the end of an entry's first line in a lock that gives a log
+// format, which no longer has any effect.
+var statedFormat = regexp.MustCompile(`\s+format=[12]\s*$`)
 
 func contents(states []locked) []byte {
 	if len(states) == 0 {
@@ -99,6 +104,7 @@ func parseStates(lines []string) ([]locked, *schema.SyntaxError) {
 			starts = append(starts, i)
 		}
 	}
+	titled := slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, title) })
 	var states []locked
 	for i, start := range starts {
 		end := len(lines)
@@ -109,6 +115,7 @@ func parseStates(lines []string) ([]locked, *schema.SyntaxError) {
 		if err != nil {
 			return nil, err
 		}
+		s.namesTypes = s.namesTypes || titled
 		states = append(states, s)
 	}
 
@@ -123,8 +130,8 @@ func parseStates(lines []string) ([]locked, *schema.SyntaxError) {
 
 // parseEntry reads the lines of one entry, above which there are so many others.
 func parseEntry(lines []string, above int) (locked, *schema.SyntaxError) {
-	entry := locked{notes: newNotes(), line: above + 1}
-	lines[0], entry.format = cutFormat(lines[0])
+	entry := locked{notes: newNotes(), namesTypes: statedFormat.MatchString(lines[0]), line: above + 1}
+	lines[0] = statedFormat.ReplaceAllString(lines[0], "")
 	for i, line := range lines {
 		isNote, err := entry.read(line, entry.line+i)
 		if err != nil {

@@ -2,8 +2,8 @@
 // and refuses a change to the code that stored data could not follow.
 //
 // The lock turns a failed deployment into a failed build. The runtime checks the
-// same shapes against the log. Only the lock knows the log format of a state, and
-// what its numbers mean.
+// same shapes against the log. Only the lock knows what a state's numbers mean.
+// Methods may change freely, since the log holds what their calls changed.
 package lock
 
 import (
@@ -17,9 +17,7 @@ import (
 
 // An Entry is one version of a state, as the code declares it.
 type Entry struct {
-	State *schema.State
-	// Format is what [Format] returned.
-	Format int
+	State  *schema.State
 	GoName string
 	Pos    token.Position
 	// Members locates the top-level fields, as "field:<stored name>", and the
@@ -31,12 +29,11 @@ type Entry struct {
 	Meanings map[*schema.Type]Meaning
 }
 
-// A Finding is a refusal or, if Notice is set, something worth knowing. Warning
-// marks a notice that needs action.
+// A Finding is a refusal or, if Notice is set, something worth knowing.
 type Finding struct {
-	Pos             token.Position
-	Message         string
-	Notice, Warning bool
+	Pos     token.Position
+	Message string
+	Notice  bool
 }
 
 // Update checks entries against old, the contents of the lock at path or nil,
@@ -46,7 +43,7 @@ type Finding struct {
 //
 // A lock with merge conflicts is read as two, and the code must follow both.
 func Update(path string, old []byte, entries []Entry, hidden ...string) (next []byte, findings []Finding) {
-	c := checker{path: path, hidden: hidden, entries: slices.Clone(entries)}
+	c := checker{path: path, hidden: hidden, entries: slices.Clone(entries), former: map[enum][]Constant{}}
 	slices.SortStableFunc(c.entries, func(a, b Entry) int { return byKey(a.State, b.State) })
 
 	if c.checkUnique(); !c.refused {
@@ -65,8 +62,8 @@ func Update(path string, old []byte, entries []Entry, hidden ...string) (next []
 		return old, c.findings
 	}
 	states := c.kept
-	for _, e := range c.entries {
-		states = append(states, locked{State: e.State, notes: e.notes(), format: e.Format})
+	for i, e := range c.entries {
+		states = append(states, locked{State: e.State, notes: c.notes(&c.entries[i])})
 	}
 	return contents(states), c.findings
 }
@@ -80,7 +77,8 @@ type checker struct {
 	hidden  []string
 	entries []Entry // sorted by id and version
 
-	kept     []locked // hidden states
+	kept     []locked            // hidden states
+	former   map[enum][]Constant // the constants that the lock has for each
 	findings []Finding
 	refused  bool
 }

@@ -68,30 +68,28 @@ func TestChangesWithinAVersion(t *testing.T) {
 		{"retiring", "update U() body=1", "update U() body=1 retired", nil},
 		{"dropped field", "field A bool", "dropped A", nil},
 		{"renamed struct", "field J Job" + job, "field J Task;type Task struct;field Owner string", nil},
-		{"dropped update", "update U() body=1", "dropped U", []string{"notice T|will be skipped"}},
-		{"new body", "update U() body=1;dropped U2", "update U() body=2;dropped U2",
-			[]string{"notice T.U()|`//syncgen:update id=U retired`|`//syncgen:update id=U3`"}},
+		{"dropped update", "update U() body=1", "dropped U", nil},
+		{"new body", "update U() body=1", "update U() body=2", nil},
 		{"retyped", "field N int64", "field N string",
 			[]string{"refusal T.N|field N changed from int64 to string|`//syncgen:state id=S version=2`|`//syncgen:migrate`|-reset"}},
 		{"narrowed", "field N []int64", "field N []int32", []string{"refusal T.N|N[] narrowed from int64 to int32|-reset"}},
-		{"retyped parameter", "update U(bool) body=1", "update U(string) body=1",
-			[]string{"refusal T.U()|parameter U(#1)|`//syncgen:update id=U retired`|-reset"}},
-		{"removed parameter", "update U(bool) body=1", "update U() body=1", []string{"refusal T.U()|`_ bool`|-reset"}},
+		{"retyped parameter", "update U(bool) body=1", "update U(string) body=1", nil},
+		{"removed parameter", "update U(bool) body=1", "update U() body=1", nil},
+		{"field of a parameter removed", "update U(Job) body=1" + job, "update U(Job) body=1;type Job struct", nil},
 		{"renamed field", "field N int64", "field A bool;field Total int64",
 			[]string{"refusal T.Total|now Total|`cbor:\"N\"`|`//syncgen:dropped N` to T|-reset"}},
-		{"renamed update", "update Add(int64) body=1", "update Double(int64) body=2;update Increase(int64) body=1",
-			[]string{"refusal T.Increase()|now Increase|`//syncgen:update id=Add`|-reset"}},
-		{"removed update", "update U() body=1", "", []string{"refusal T|`//syncgen:update id=U retired`|`//syncgen:dropped U` to T"}},
+		{"renamed update", "update Add(int64) body=1", "update Increase(int64) body=1", nil},
+		{"removed update", "update U() body=1", "", nil},
 		{"nested removal, once", "field Jobs []Job;update U(Job) body=1" + job, "field Jobs []Job;update U(Job) body=1;type Job struct",
 			[]string{"refusal T.Jobs|Jobs[].Owner|`//syncgen:dropped Owner` to Job"}},
 		{"reused field", "dropped A", "field A bool", []string{"refusal T.A|A was dropped|another name|-reset"}},
-		{"reused update", "dropped U", "dropped U;update U() body=1", []string{"refusal T.U()|U was dropped"}},
+		{"reused update", "dropped U", "dropped U;update U() body=1", nil},
 		{"new case", "field R R;type R oneof;case A bool", "field R R;type R oneof;case A bool;case B bool", nil},
 		{"removed case", `field R R;type R oneof;case A bool;case "*A" *bool`, "field R R;type R oneof;case B bool",
 			[]string{"refusal T.R|case R.(*A)|`//syncgen:oneof A=NEWTYPE|`//syncgen:dropped A` to R"}},
-		{"dropped case", `field R R;type R oneof;case A bool;case "*A" *bool`, "field R R;type R oneof;dropped A", []string{"notice T.R|read as nil"}},
+		{"dropped case", `field R R;type R oneof;case A bool;case "*A" *bool`, "field R R;type R oneof;dropped A", []string{"notice T.R|will not open"}},
 		{"new map", "", "field M map[string]bool", nil},
-		{"new nested map", "field J []Job" + job, "field J []Job" + job + ";field M [1]map[string]bool", []string{"notice T.J|J[].M is new|wherever Job is built"}},
+		{"new nested map", "field J []Job" + job, "field J []Job" + job + ";field M [1]map[string]bool", nil},
 		{"forgotten drop", "field J Job" + job + ";dropped X", "field J Job" + job, []string{"refusal T.J|keep `//syncgen:dropped X` on Job"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -152,6 +150,7 @@ func TestContents(t *testing.T) {
 	check("no lock", "", both)
 	check("current", want, both)
 	check("from Windows", "\ufeff"+strings.ReplaceAll(want, "\n", "\r\n"), both)
+	check("with formats", strings.Replace(a, "\n", " format=1\n", 1)+strings.Replace(b, "\n", " format=2\r\n", 1), both[:1], "A")
 	check("hidden", want, both[:1], "A")
 
 	if got, _ := Update("lock", []byte(want), nil); got != nil {
@@ -212,19 +211,4 @@ func FuzzUpdate(f *testing.F) {
 			t.Errorf("got %v and\n%s\nafter\n%s", findings, again, next)
 		}
 	})
-}
-
-func TestFormat(t *testing.T) {
-	const old = `state Old version=1;field A bool;state "a:b" version=1;junk;state New version=1 format=2` + "\r;"
-	for _, tc := range []struct {
-		id           string
-		stated, want int
-	}{
-		{"Old", 0, 1}, {"a:b", 0, 1}, {"New", 0, 2}, {"Unseen", 0, 2},
-		{"Old", 2, 2}, {"New", 1, 1}, {"Unseen", 1, 1},
-	} {
-		if got := Format(lines(old), tc.id, tc.stated); got != tc.want {
-			t.Errorf("%s with format=%d: got %d, want %d", tc.id, tc.stated, got, tc.want)
-		}
-	}
 }

@@ -3,6 +3,7 @@ package lock
 import (
 	"cmp"
 	"fmt"
+	"go/token"
 	"slices"
 	"strings"
 
@@ -10,15 +11,34 @@ import (
 )
 
 // notes returns what the lock is to record about e besides its schema.
-func (e *Entry) notes() notes {
+func (c *checker) notes(e *Entry) notes {
 	n := newNotes()
 	n.migration = e.Migration
 	for _, site := range e.State.Sites() {
 		if m, ok := e.Meanings[site.Type]; ok {
+			m.Constants = withRemoved(m.Constants, c.former[enum{e, m.Pos}])
 			n.values = append(n.values, value{path: site.Path, label: n.addType(m)})
 		}
 	}
 	return n
+}
+
+// An enum is a named type in one state, known by the place of its declaration.
+type enum struct {
+	in  *Entry
+	pos token.Position
+}
+
+// withRemoved adds to an enum's constants the former ones whose names and values are
+// both unused. Stored data may still hold those values, so the lock remembers them.
+func withRemoved(constants, former []Constant) []Constant {
+	all := slices.Clone(constants)
+	for _, k := range former {
+		if !slices.ContainsFunc(all, func(n Constant) bool { return n.Name == k.Name || n.Value == k.Value }) {
+			all = append(all, k)
+		}
+	}
+	return all
 }
 
 // checkMeanings judges the changes that leave stored values as they are, but make
@@ -34,7 +54,10 @@ func (c *checker) checkMeanings(old locked, e *Entry) {
 		now, was := e.Meanings[site.Type], old.constants[v.label]
 		c.checkConstants(old, e, v.label, now)
 		// An enum that keeps any of its constants has only been renamed.
-		if now.Name != v.typeName() && !slices.ContainsFunc(was, func(k Constant) bool { return slices.Contains(now.Constants, k) }) {
+		if now.Name == v.typeName() || slices.ContainsFunc(was, func(k Constant) bool { return slices.Contains(now.Constants, k) }) {
+			key := enum{e, now.Pos}
+			c.former[key] = withRemoved(c.former[key], was)
+		} else {
 			accept := fmt.Sprintf("delete line %d of %s", v.line, c.path)
 			if now.Name != "" {
 				accept = c.replace(v.line, value{path: v.path, label: now.Name}.String())
@@ -42,7 +65,7 @@ func (c *checker) checkMeanings(old locked, e *Entry) {
 			c.retitle(e, site, v.typeName(), cmp.Or(now.Name, site.Type.String()), accept)
 		}
 	}
-	if old.format == 0 { // The first release recorded no names, so a missing one says nothing.
+	if !old.namesTypes {
 		return
 	}
 	for _, site := range e.State.Sites() {
@@ -62,7 +85,7 @@ func (c *checker) replace(line int, text string) string {
 // retitle reports a value whose type has another name. The user's own types may
 // simply have been renamed, but one from elsewhere is another type.
 func (c *checker) retitle(e *Entry, site schema.Site, from, to, accept string) {
-	pos := e.locate(schema.Change{Update: site.Update, Path: site.Path})
+	pos := e.locate(site.Path)
 	if !isForeign(from) && !isForeign(to) {
 		c.notice(pos, "%s: %s changed from %s to %s, and stored values are not converted; if their unit changed, migrate", e.GoName, site.Path, from, to)
 		return
@@ -73,7 +96,7 @@ func (c *checker) retitle(e *Entry, site schema.Site, from, to, accept string) {
 
 // checkConstants compares the constants that the type with a label had with now's.
 func (c *checker) checkConstants(old locked, e *Entry, label string, now Meaning) {
-	var moved, renamed []string
+	var moved, replaced []string
 	was := old.constants[label]
 	for _, k := range was {
 		same := slices.IndexFunc(now.Constants, func(n Constant) bool { return n.Name == k.Name })
@@ -83,17 +106,18 @@ func (c *checker) checkConstants(old locked, e *Entry, label string, now Meaning
 		case same >= 0:
 			moved = append(moved, fmt.Sprintf("%s from %s to %s", k.Name, k.Value, now.Constants[same].Value))
 		case heir >= 0 && !slices.Contains(was, now.Constants[heir]):
-			renamed = append(renamed, fmt.Sprintf("%s as %s", k.Name, now.Constants[heir].Name))
+			replaced = append(replaced, fmt.Sprintf("%s as %s", k.Name, now.Constants[heir].Name))
 		}
 	}
+	accept := c.replace(old.lines[label], constantsLine(label, withRemoved(now.Constants, was)))
 	switch {
 	case moved != nil:
 		c.refuse(now.Pos, "%s: the constants of %s changed (%s), so stored values would change their meaning; "+
 			"keep the old values, add new constants at the end and leave _ for a removed one, or migrate; to accept the new meanings, %s",
-			e.GoName, now.Name, strings.Join(moved, ", "), c.replace(old.lines[label], constantsLine(label, now.Constants)))
-	case renamed != nil:
-		c.notice(now.Pos, "%s: stored values of %s will read %s; unless that is a rename, give the new constant a value of its own",
-			e.GoName, now.Name, strings.Join(renamed, ", "))
+			e.GoName, now.Name, strings.Join(moved, ", "), accept)
+	case replaced != nil:
+		c.refuse(now.Pos, "%s: stored values of %s would read %s; give the new constant a value of its own, and leave _ for the removed one; "+
+			"if it is only a rename, %s", e.GoName, now.Name, strings.Join(replaced, ", "), accept)
 	}
 }
 

@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"bytes"
 	"go/token"
 	"regexp"
 	"strconv"
@@ -15,7 +16,6 @@ import (
 func meant(t *testing.T, fields, sketch string) []Entry {
 	t.Helper()
 	e := entry(t, "T", 0, `state S version=1;field Jobs []*Job;`+fields+`type Job struct;field "a b" int64;field Next *Job`)
-	e.Format = 1
 	if words := strings.Fields(sketch); len(words) > 0 {
 		m := Meaning{Name: words[0], Pos: token.Position{Filename: words[0]}}
 		for _, pair := range words[1:] {
@@ -38,7 +38,9 @@ func TestMeanings(t *testing.T) {
 		{"appended", phase, phase + " C=2", nil},
 		{"last removed", phase, "Phase A=0", nil},
 		{"enum renamed", phase, "Stage A=0 B=1", nil},
-		{"constant renamed", phase, "Phase A=0 C=1", []string{"notice Phase|B as C"}},
+		{"constant replaced", phase, "Phase A=0 C=1", []string{"refusal Phase|B as C|`constants Phase A=0 C=1`"}},
+		{"enum renamed and constant replaced", phase, "Stage A=0 C=1", []string{"refusal Stage|B as C"}},
+		{"synonym removed", phase + " C=1", phase, nil},
 		{"inserted", phase, "Phase A=0 C=1 B=2", []string{"refusal Phase|B from 1 to 2|`constants Phase A=0 C=1 B=2`"}},
 		{"renamed and swapped", phase + " C=2", "Stage A=0 C=1 B=2", []string{"refusal Stage|B from 1 to 2, C from 2 to 1"}},
 		{"own type named", "", "Cents", nil},
@@ -59,6 +61,19 @@ func TestMeanings(t *testing.T) {
 	}
 }
 
+func TestConstantReplacedInTwoSteps(t *testing.T) {
+	var old []byte
+	for _, sketch := range []string{"Phase A=0 B=1 C=2", "Phase A=0 B=1", "Stage A=0 B=1 D=3"} {
+		next, findings := Update("lock", old, meant(t, "", sketch))
+		expect(t, findings)
+		old = next
+	}
+	_, findings := Update("lock", old, meant(t, "", "Stage A=0 B=1 E=2 D=3"))
+	expect(t, findings, "refusal Stage|C as E")
+	_, findings = Update("lock", old, meant(t, "", "Stage A=0 B=1 C=2 D=3"))
+	expect(t, findings)
+}
+
 // accept edits a lock as a refusal says.
 func accept(t *testing.T, lock []byte, message string) []byte {
 	t.Helper()
@@ -77,6 +92,8 @@ func accept(t *testing.T, lock []byte, message string) []byte {
 
 func TestMeaningsThatOnlySeemNew(t *testing.T) {
 	first := lines(`state S version=1;field Jobs []*Job;type Job struct;field "a b" int64;field Next *Job`)
+	_, findings := Update("lock", bytes.Replace(first, []byte("\n"), []byte(" format=1\n"), 1), meant(t, "", "time.Duration"))
+	expect(t, findings, "refusal T.Jobs|from int64 to time.Duration")
 	old, findings := Update("lock", first, meant(t, "", "time.Duration"))
 	expect(t, findings)
 	_, findings = Update("lock", old, meant(t, "field Current Job;", "time.Duration")) // a shorter path

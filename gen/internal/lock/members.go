@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"go/token"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// checkMembers judges the changes within one version of a state.
+// checkMembers judges the changes to what one version of a state stores.
 func (c *checker) checkMembers(old *schema.State, e *Entry) {
-	d := diff{Entry: e, old: old, changes: append(schema.Compare(old, e.State), schema.Undrops(old, e.State)...)}
-	// A struct may be in the state and in many updates, but is fixed once.
+	was, now := &schema.State{Type: old.Type}, &schema.State{Type: e.State.Type}
+	d := diff{Entry: e, changes: append(schema.Compare(was, now), schema.Undrops(was, now)...)}
+	// A case and the pointer to it come and go together, and are fixed once.
 	type site struct {
 		kind   schema.ChangeKind
 		holder *schema.Type
@@ -23,54 +22,28 @@ func (c *checker) checkMembers(old *schema.State, e *Entry) {
 	seen := make(map[site]bool)
 	for _, change := range d.changes {
 		at := site{change.Kind, change.Struct, droppedName(change)}
-		if change.Struct != nil && seen[at] {
+		if seen[at] {
 			continue
 		}
 		seen[at] = true
 
-		pos := e.locate(change)
-		switch id := change.Update; change.Kind {
+		switch pos := e.locate(change.Path); change.Kind {
 		case schema.Retyped, schema.Narrowed:
-			c.refuse(pos, "%s: %s, which stored data cannot follow; %s", e.GoName, change, d.fixType(change))
+			c.refuse(pos, "%s: %s, which stored data cannot follow; %s", e.GoName, change, d.fixType())
 		case schema.Removed:
 			pos, fix := d.fixRemoval(change)
 			c.refuse(pos, "%s: %s; %s", e.GoName, change, fix)
 		case schema.Undropped:
 			c.refuse(pos, "%s: %s was dropped, and stored data may still hold it; keep `//syncgen:dropped %s` on %s "+
-				"and store anything new under another name, with a cbor tag or id=; "+
+				"and store anything new under another name, with a cbor tag; "+
 				"once no log or savepoint holds it, delete its line from %s",
 				e.GoName, change.Path, droppedName(change), d.holder(change), c.path)
-		case schema.Rewritten:
-			c.notice(pos, "%s: %s, and calls already in a log will be replayed with the new one; if it behaves differently, "+
-				"keep the old body as a method marked `//syncgen:update id=%s retired` and give the new one `//syncgen:update id=%s`",
-				e.GoName, change, id, d.freshID(id))
 		case schema.Dropped:
 			if change.Case {
-				c.notice(pos, "%s: %s, and stored values of it will read as nil", e.GoName, change)
-			} else if change.IsUpdate() {
-				c.notice(pos, "%s: %s, and calls of it that are still in a log will be skipped; "+
-					"compact with a binary that has it before you deploy", e.GoName, change)
+				c.notice(pos, "%s: %s, and a state that holds a value of it will not open; replace those values before you deploy", e.GoName, change)
 			}
-		case schema.Added:
-			if t := change.Struct; id == "" && t != e.State.Type && !change.Case && holdsMap(t.Field(change.Name)) {
-				c.add(Finding{Pos: pos, Notice: true, Warning: true, Message: fmt.Sprintf(
-					"%s: %s, and old snapshots give it empty maps, but a value that a mutator builds has nil maps; "+
-						"make the map wherever %s is built, or check for nil before writing to it", e.GoName, change, cmp.Or(t.Name, "its struct"))})
-			}
-		case schema.Widened:
 		}
 	}
-}
-
-// holdsMap reports whether the zero value of t has a nil map in it.
-func holdsMap(t *schema.Type) bool {
-	switch t.Kind {
-	case schema.Array:
-		return holdsMap(t.Elem)
-	case schema.Struct:
-		return slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return holdsMap(f.Type) })
-	}
-	return t.Kind == schema.Map
 }
 
 // position returns where a member is declared, or else where the state is.
@@ -81,13 +54,10 @@ func (e *Entry) position(member string) token.Position {
 	return e.Pos
 }
 
-// locate returns the position of the update or top-level field that a change is in.
-func (e *Entry) locate(change schema.Change) token.Position {
-	if change.Update != "" {
-		return e.position("update:" + change.Update)
-	}
+// locate returns the position of the top-level field that a path starts with.
+func (e *Entry) locate(path string) token.Position {
 	// A stored name may itself hold a dot, so try the longest first.
-	for path := change.Path; ; {
+	for {
 		if pos, ok := e.Members["field:"+path]; ok {
 			return pos
 		}
@@ -102,15 +72,10 @@ func (e *Entry) locate(change schema.Change) token.Position {
 // A diff words the fixes for the changes to one entry.
 type diff struct {
 	*Entry
-	old     *schema.State
 	changes []schema.Change
 }
 
-func (d diff) fixType(change schema.Change) string {
-	if id := change.Update; id != "" {
-		return fmt.Sprintf("keep the old method and its types, marked `//syncgen:update id=%s retired`, "+
-			"and give the new one `//syncgen:update id=%s`", id, d.freshID(id))
-	}
+func (d diff) fixType() string {
 	id, version := d.State.ID, d.State.Version
 	return fmt.Sprintf("keep the old type as Old, marked `%s`, mark this one `%s`, and add `//syncgen:migrate` on a func(Old) (%s, error)",
 		stateDirective(id, version), stateDirective(id, version+1), d.GoName)
@@ -118,18 +83,11 @@ func (d diff) fixType(change schema.Change) string {
 
 // fixRemoval also returns the best place to fix it.
 func (d diff) fixRemoval(change schema.Change) (token.Position, string) {
-	if change.Struct == nil && !change.IsUpdate() {
-		return d.locate(change), fmt.Sprintf("keep it as `_ %s`, or %s", change.From, d.fixType(change))
-	}
-	pos, renamed := d.locate(change), "if it was renamed"
+	pos, renamed := d.locate(change.Path), "if it was renamed"
 	if successor, ok := d.successor(change); ok {
-		pos, renamed = d.locate(successor), "if it is now "+successor.Path
+		pos, renamed = d.locate(successor.Path), "if it is now "+successor.Path
 	}
 	drop := fmt.Sprintf("to give it up, add `//syncgen:dropped %s` to %s", droppedName(change), d.holder(change))
-	if change.IsUpdate() {
-		return pos, fmt.Sprintf("%s, mark the method `//syncgen:update id=%s`; to stop offering it, keep the method "+
-			"and mark it `//syncgen:update id=%[2]s retired`; %s", renamed, change.Update, drop)
-	}
 	if change.Case {
 		return pos, fmt.Sprintf("%s, list the cases with `//syncgen:oneof %s=NEWTYPE …`; %s", renamed, droppedName(change), drop)
 	}
@@ -137,32 +95,19 @@ func (d diff) fixRemoval(change schema.Change) (token.Position, string) {
 }
 
 // successor returns the addition that is most likely a removed member renamed.
-func (d diff) successor(removed schema.Change) (best schema.Change, ok bool) {
+func (d diff) successor(removed schema.Change) (schema.Change, bool) {
 	for _, added := range d.changes {
-		if added.Kind != schema.Added || added.Struct != removed.Struct || added.IsUpdate() != removed.IsUpdate() {
-			continue
-		}
-		if !removed.IsUpdate() {
-			if added.To == removed.From {
-				return added, true
-			}
-			continue
-		}
-		was, now := d.old.Update(removed.Update), d.State.Update(added.Update)
-		if was.Fingerprint == now.Fingerprint {
+		if added.Kind == schema.Added && added.Struct == removed.Struct && added.To == removed.From {
 			return added, true
 		}
-		if !ok && slices.EqualFunc(was.Params, now.Params, func(a, b *schema.Type) bool { return a.String() == b.String() }) {
-			best, ok = added, true
-		}
 	}
-	return best, ok
+	return schema.Change{}, false
 }
 
 // holder names the struct on which a dropped directive for the change belongs.
 func (d diff) holder(change schema.Change) string {
 	switch t := change.Struct; {
-	case t == nil || t == d.State.Type:
+	case t == d.State.Type:
 		return d.GoName
 	case change.Case:
 		return cmp.Or(t.Name, "the interface") + ", or to the field if that has the oneof"
@@ -174,21 +119,8 @@ func (d diff) holder(change schema.Change) string {
 }
 
 func droppedName(change schema.Change) string {
-	if change.IsUpdate() {
-		return change.Update
-	}
 	if change.Case {
 		return strings.TrimPrefix(change.Name, "*")
 	}
 	return change.Name
-}
-
-// freshID returns an unused update id to follow id: Add2 after Add, then Add3.
-func (d diff) freshID(id string) string {
-	stem := strings.TrimRight(id, "0123456789")
-	for n := 2; ; n++ {
-		if next := stem + strconv.Itoa(n); d.State.Update(next) == nil && !d.State.Drops(next) {
-			return next
-		}
-	}
 }

@@ -41,7 +41,7 @@ type Meaning struct {
 // A Constant is one value of an enum, written as in Go.
 type Constant struct{ Name, Value string }
 
-// A value is a place in the state or in a call that has a named type.
+// A value is a place in the state that has a named type.
 type value struct {
 	path, label string
 	line        int

@@ -35,9 +35,6 @@ func (c *checker) checkStates(lock []locked) {
 			c.checkMembers(old.State, e)
 			c.checkMeanings(old, e)
 			c.checkMigration(old, e)
-			if old.format > 1 && e.Format < old.format {
-				c.notice(e.Pos, "%s goes back to format %d, which only new logs will have; those in format %d stay in it", e.GoName, e.Format, old.format)
-			}
 		}
 		switch {
 		case e == nil && slices.Contains(c.hidden, old.ID):

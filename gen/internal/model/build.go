@@ -124,12 +124,11 @@ func (b *builder) addState(use directive.Use) {
 		return
 	}
 	s := &State{
-		Named:        obj.Type().(*types.Named),
-		ID:           cmp.Or(use.ID, obj.Name()),
-		Version:      cmp.Or(use.Version, 1),
-		StatedFormat: use.Format,
-		Source:       b.path(use.Pos),
-		KeyParams:    map[*types.TypeParam]bool{},
+		Named:     obj.Type().(*types.Named),
+		ID:        cmp.Or(use.ID, obj.Name()),
+		Version:   cmp.Or(use.Version, 1),
+		Source:    b.path(use.Pos),
+		KeyParams: map[*types.TypeParam]bool{},
 	}
 	if params := typeParams(s.Named.TypeParams()); len(params) > 0 {
 		instance, _ := types.Instantiate(nil, s.Named, params, false) // Only validation can fail.
@@ -211,9 +210,6 @@ func (b *builder) checkIDs() {
 			if other := byID[m.ID]; other != nil {
 				b.errorf(m.Func.Pos(), "%s and %s (%s) both have id %s; give one another id=",
 					m.Func.Name(), other.Func.Name(), b.where(other.Func.Pos()), m.ID)
-			}
-			if slices.Contains(s.Type.Shape.Dropped, m.ID) {
-				b.errorf(m.Func.Pos(), "update id %s is marked dropped, but %s has it; give the method another id=, or take the name out of //syncgen:dropped", m.ID, m.Func.Name())
 			}
 			byID[m.ID] = m
 		}

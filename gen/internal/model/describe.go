@@ -2,7 +2,6 @@ package model
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/syncgen/syncgen/internal/schema"
@@ -20,16 +19,4 @@ func (s *State) Schema() *schema.State {
 	}
 	slices.SortFunc(described.Updates, func(a, b schema.Update) int { return strings.Compare(a.ID, b.ID) })
 	return described
-}
-
-// Directive returns the line that would mark s as it is, but in the given format.
-func (s *State) Directive(format int) string {
-	line := "//syncgen:state"
-	if s.ID != s.Name() {
-		line += " id=" + s.ID
-	}
-	if s.Version != 1 {
-		line += " version=" + strconv.Itoa(s.Version)
-	}
-	return line + " format=" + strconv.Itoa(format)
 }

@@ -36,10 +36,7 @@ type State struct {
 	Type    *Type
 	ID      string
 	Version int
-	// StatedFormat is the log format that the directive asks for, or 0. Format is
-	// the one in force, which the lock decides.
-	StatedFormat, Format int
-	Names                Names
+	Names   Names
 	// Source is the path of the file that declares the struct.
 	Source string
 	// Constraints are those of the files that declare it and its marked functions.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/syncgen/syncgen/gen/internal/footprint"
 	"github.com/syncgen/syncgen/internal/schema"
-	"github.com/syncgen/syncgen/internal/storable"
 )
 
 // A Place is a stored part of a state that a mutator can write.
@@ -56,7 +55,7 @@ func (s *State) Unsettled(t *Type) []*Type {
 		case 0:
 			return t.Conversion == nil && !t.Optional() // Buffers, builders and handles are exact.
 		case schema.CBOR, schema.Binary, schema.Text:
-			return known.Exact() || known == storable.URL && s.Format > 1
+			return known.Exact()
 		case schema.Time, schema.OneOf, schema.Any, schema.Param:
 			return false
 		}

@@ -11,7 +11,7 @@ var ErrDiffers = errors.New("the key has another value")
 
 // Map is a map of strings, in which an absent key has the empty value.
 //
-//syncgen:state format=2
+//syncgen:state
 type Map struct{ Entries map[string]string }
 
 // Put sets a value, and returns the old one.

@@ -212,7 +212,6 @@ func (directedCodec) StorageRules() []wire.Rule {
 		wire.Unique[string](),
 		wire.Unique[point](),
 		wire.CallOneOf[any](wire.Case[point]("Spot"), wire.Case[time.Time]("Time")),
-		wire.ExactURLs(),
 	}
 }
 
@@ -221,7 +220,7 @@ func init() { wire.Register[directedCodec, directed]() }
 func (codec directedCodec) encodeDirected(e *wire.Encoder, v *directed) {
 	e.Struct(18)
 	wire.EncodeValue[directedCodec](e.Field("Any"), &v.Any)
-	wire.EncodeValue[directedCodec](e.Field("Link"), &v.Link)
+	wire.EncodeBinary(e.Field("Link"), &v.Link)
 	wire.EncodeValue[directedCodec](e.Field("Rule"), &v.Rule)
 	wire.EncodeValue[directedCodec](e.Field("Zone"), &v.Zone)
 	wire.EncodeMap(e.Field("ByAny"), &v.ByAny, codec.encodeAnyArray, wire.EncodeBool)
@@ -243,7 +242,7 @@ func (codec directedCodec) encodeDirected(e *wire.Encoder, v *directed) {
 func (codec directedCodec) decodeDirected(d *wire.Decoder, v *directed) {
 	fields := d.Struct()
 	wire.DecodeAny[directedCodec](fields.Field("Any"), &v.Any)
-	wire.DecodeAny[directedCodec](fields.Field("Link"), &v.Link)
+	wire.DecodeBinary(fields.Field("Link"), &v.Link)
 	wire.DecodeAny[directedCodec](fields.Field("Rule"), &v.Rule)
 	wire.DecodeAny[directedCodec](fields.Field("Zone"), &v.Zone)
 	wire.DecodeAny[directedCodec](fields.Field("ByAny"), &v.ByAny)
@@ -266,7 +265,7 @@ func (codec directedCodec) decodeDirected(d *wire.Decoder, v *directed) {
 
 func (codec directedCodec) cloneDirected(c *wire.Cloner, v *directed) {
 	wire.CloneAny[directedCodec](c, &v.Any)
-	wire.CloneAny[directedCodec](c, &v.Link)
+	wire.CloneBinary(c, &v.Link)
 	wire.CloneAny[directedCodec](c, &v.Rule)
 	wire.CloneMap(c, &v.ByAny, nil)
 	wire.CloneAny[directedCodec](c, &v.Extra)
@@ -421,7 +420,6 @@ func (crateCodec[T]) StorageRules() []wire.Rule {
 		),
 		wire.Convert[colour, string](colourName, parseColour),
 		wire.Convert[shade, [1]colour](shadeColours, newShade),
-		wire.ExactURLs(),
 	}
 }
 

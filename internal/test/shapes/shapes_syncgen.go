@@ -439,7 +439,6 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				Plain:      true,
 				FailsClean: true,
 				Restore:    codec.restoreLinkUpdate,
-				Settle:     codec.settleLinkUpdate,
 			},
 			{
 				ID:         "deepen",
@@ -499,12 +498,6 @@ func (codec everythingCodec) decodeLinkUpdate(d *wire.Decoder) everythingUpdate 
 func (codec everythingCodec) restoreLinkUpdate(c *wire.Cloner, _ everythingUpdate, dst, src *everything) {
 	dst.Link = src.Link
 	wire.CloneBinary(c, &dst.Link)
-}
-
-func (codec everythingCodec) settleLinkUpdate(_ everythingUpdate, state *everything) func() error {
-	return func() error {
-		return wire.Settle[everythingCodec](state, wire.At("Link"))
-	}
 }
 
 func (codec everythingCodec) decodeDeepenUpdate(d *wire.Decoder) everythingUpdate {

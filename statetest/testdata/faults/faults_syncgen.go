@@ -556,15 +556,6 @@ func (codec confCodec) schema() *runtime.Schema[Conf] {
 	}
 }
 
-// StorageRules is for the runtime.
-func (confCodec) StorageRules() []wire.Rule {
-	return []wire.Rule{
-		wire.ExactURLs(),
-	}
-}
-
-func init() { wire.Register[confCodec, Conf]() }
-
 func (codec confCodec) decodeSetUpdate(d *wire.Decoder) ConfUpdate {
 	var u ConfSetUpdate
 	args := d.Args()
@@ -575,22 +566,22 @@ func (codec confCodec) decodeSetUpdate(d *wire.Decoder) ConfUpdate {
 
 func (codec confCodec) restoreSetUpdate(c *wire.Cloner, _ ConfUpdate, dst, src *Conf) {
 	dst.V = src.V
-	wire.CloneAny[confCodec](c, &dst.V)
+	wire.CloneBinary(c, &dst.V)
 }
 
 func (codec confCodec) encodeConf(e *wire.Encoder, v *Conf) {
 	e.Struct(1)
-	wire.EncodeValue[confCodec](e.Field("V"), &v.V)
+	wire.EncodeBinary(e.Field("V"), &v.V)
 }
 
 func (codec confCodec) decodeConf(d *wire.Decoder, v *Conf) {
 	fields := d.Struct()
-	wire.DecodeAny[confCodec](fields.Field("V"), &v.V)
+	wire.DecodeBinary(fields.Field("V"), &v.V)
 	fields.End()
 }
 
 func (codec confCodec) cloneConf(c *wire.Cloner, v *Conf) {
-	wire.CloneAny[confCodec](c, &v.V)
+	wire.CloneBinary(c, &v.V)
 }
 
 // If this does not compile, Book has changed since this file was generated: run

@@ -30,7 +30,7 @@ var (
 	fallback Shape
 )
 
-//syncgen:state format=1
+//syncgen:state
 type S struct {
 	N    int
 	At   time.Time
