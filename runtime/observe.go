@@ -2,9 +2,9 @@ package runtime
 
 import (
 	"context"
-	"fmt"
 	"iter"
-	"reflect"
+
+	"github.com/syncgen/syncgen/runtime/wire"
 )
 
 // Observe yields the result of read now, and again whenever it has changed. It
@@ -14,7 +14,7 @@ import (
 //	for total, err := range runtime.Observe(ctx, till, till.Total) {
 //
 // It blocks no writer, and may miss a value that does not last. Each result is kept
-// for comparison with the next, as by [reflect.DeepEqual], so do not modify it.
+// for comparison with the next, field by field, so do not modify it.
 // The sequence ends with an error, as that of [Synchronizer.Watch] does.
 func Observe[T any](ctx context.Context, h Handle, read func() T) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
@@ -39,7 +39,7 @@ func Observe[T any](ctx context.Context, h Handle, read func() T) iter.Seq2[T, e
 
 		var last *T
 		for range changed {
-			if value := read(); last == nil || !sameValue(*last, value) {
+			if value := read(); last == nil || !wire.Same(*last, value) {
 				if last = &value; !yield(value, nil) {
 					return
 				}
@@ -47,10 +47,4 @@ func Observe[T any](ctx context.Context, h Handle, read func() T) iter.Seq2[T, e
 		}
 		yield(*new(T), failure)
 	}
-}
-
-// sameValue takes two values that each differ from themselves, as NaN does, for
-// the same if they print alike.
-func sameValue[T any](a, b T) bool {
-	return reflect.DeepEqual(a, b) || !reflect.DeepEqual(b, b) && fmt.Sprintf("%#v", a) == fmt.Sprintf("%#v", b) //nolint:gocritic // that finds a NaN
 }

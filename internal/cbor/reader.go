@@ -30,6 +30,9 @@ func (r *Reader) Err() error { return r.err }
 // Rest returns the bytes not yet read.
 func (r *Reader) Rest() []byte { return r.data[r.off:] }
 
+// FromStart returns a new reader of r's data.
+func (r *Reader) FromStart() Reader { return NewReader(r.data) }
+
 // Fail records err, with the current offset, unless there is an error already.
 func (r *Reader) Fail(err error) {
 	if r.err == nil {

@@ -50,35 +50,6 @@ func Deref(r *cbor.Reader) bool {
 	return true
 }
 
-// ReadTime reads a stored time.
-func ReadTime(r *cbor.Reader) time.Time {
-	if r.Head(cbor.Tag) != TagTime {
-		r.Fail(errors.New("want a time"))
-	}
-	var sec, nsec, offset int64
-	for range r.Map() {
-		var part *int64
-		if m, _ := r.Peek(); m == cbor.Text {
-			if r.Text() == "offset" {
-				part = &offset
-			}
-		} else if key := r.Int(); key == 1 {
-			part = &sec
-		} else if key == -9 {
-			part = &nsec
-		}
-		if part == nil {
-			r.Fail(errors.New("unknown key in a time"))
-			break
-		}
-		*part = r.Int()
-	}
-	if offset == 0 {
-		return time.Unix(sec, nsec).UTC()
-	}
-	return time.Unix(sec, nsec).In(time.FixedZone("", int(offset)))
-}
-
 // isZero reads a value of type t, at least as far as it takes to tell whether it
 // is zero. If emptyMaps is set, or inside a struct, an empty map counts as zero.
 func isZero(r *cbor.Reader, t *Type, emptyMaps bool, depth int) bool {

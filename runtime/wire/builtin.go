@@ -7,12 +7,12 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unique"
 
 	"github.com/syncgen/syncgen/internal/messages"
 	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/internal/zone"
 )
 
 // builtIn holds the conversions that need no directive.
@@ -94,6 +94,9 @@ var errLocal = errors.New("time.Local differs between machines; load a zone by i
 // locationName returns a zone's name in the IANA database, or "NAME=SECONDS" for a
 // fixed offset.
 func locationName(l *time.Location) (string, error) {
+	if name, ok := zone.Name(l); ok && l != time.Local {
+		return name, nil
+	}
 	at := time.Time{}.In(l)
 	name, offset := at.Zone()
 	switch _, end := at.ZoneBounds(); {
@@ -105,23 +108,21 @@ func locationName(l *time.Location) (string, error) {
 	return l.String(), nil
 }
 
-var locations sync.Map // from a name in the IANA database to its *time.Location
-
 func loadLocation(name string) (*time.Location, error) {
 	if i := strings.LastIndex(name, "="); i >= 0 {
 		offset, err := strconv.Atoi(name[i+1:])
-		return time.FixedZone(name[:i], offset), err
+		return zone.Zone{Name: name[:i], Offset: offset}.Fixed(), err
 	}
-	if name == "Local" {
+	switch name {
+	case "Local":
 		return nil, errLocal
+	case "UTC", "":
+		return time.UTC, nil
 	}
-	l, ok := locations.Load(name)
-	if !ok {
-		loaded, err := time.LoadLocation(name)
-		if err != nil {
-			return nil, fmt.Errorf("%w; if this machine lacks the zone database, import time/tzdata", err)
-		}
-		l, _ = locations.LoadOrStore(name, loaded)
+	// Unlike a time, a location has no offset to fall back on.
+	l, err := zone.Load(name)
+	if err != nil {
+		return nil, fmt.Errorf("%w; if this machine lacks the zone database, import time/tzdata", err)
 	}
-	return l.(*time.Location), nil
+	return l, nil
 }

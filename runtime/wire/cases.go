@@ -162,7 +162,7 @@ func (p *plan) decodeCase(d *Decoder, v reflect.Value) {
 	}
 	switch c := p.caseNamed(name); {
 	case c == nil && p.shape.DropsCase(name):
-		d.skip()
+		schema.FailDropped(&d.r, p.shape, name)
 	case c == nil:
 		d.r.Fail(fmt.Errorf("the case %.40q of %s is %w", name, p.shape, schema.ErrNewer))
 	case d.enter():

@@ -33,8 +33,8 @@
 //	struct            a map from stored name to value, in that same order
 //	pointer           its target, after tag 22098 if that begins with null or this tag
 //	nil               null
-//	time.Time         tag 1001 on {1: seconds, -9: nanoseconds, "offset": seconds east},
-//	                  less the last two where they are zero
+//	time.Time         tag 1001 on {1: seconds, -9: nanoseconds, -10: zone, "name": fixed
+//	                  zone, "offset": seconds east}, less all but the first where zero
 //	self-marshalling  null for the zero value; else tag 24 on the bytes of MarshalCBOR,
 //	                  the bytes of MarshalBinary, or the string of MarshalText
 //	interface         an array of its case's name and its value

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata"
 
 	peer "github.com/fxamacker/cbor/v2"
 
@@ -85,7 +86,9 @@ func TestFormat(t *testing.T) {
 	stores(t, new([]int(nil)), "d95652 f6")
 	stores(t, new(new((*int)(nil))), "d95652 d95652 f6")
 	stores(t, time.Unix(1, 0).UTC(), "d903e9 a1 0101")
-	stores(t, time.Unix(-1, 5).In(time.FixedZone("CET", 60)), "d903e9 a3 0120 2805 666f6666736574 183c")
+	stores(t, time.Unix(-1, 5).In(time.FixedZone("", 60)), "d903e9 a3 0120 2805 666f6666736574 183c")
+	stores(t, time.Unix(-1, 5).In(time.FixedZone("CET", 60)), "d903e9 a4 0120 2805 646e616d65 63434554 666f6666736574 183c")
+	stores(t, time.Unix(0, 0).In(must(time.LoadLocation("Asia/Baku"))), "d903e9 a3 0100 29 69417369612f42616b75 666f6666736574 193840")
 	stores(t, netip.Addr{}, "f6")
 	stores(t, netip.MustParseAddr("1.2.3.4"), "44 01020304")
 	stores(t, big.NewInt(-12), "63 2d3132")

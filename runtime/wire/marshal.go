@@ -5,6 +5,7 @@ import (
 	"encoding"
 	"errors"
 	"math/big"
+	"math/rand/v2"
 	"net/netip"
 	"net/url"
 	"reflect"
@@ -31,7 +32,7 @@ type (
 
 var (
 	errNotEmbedded = errors.New("want embedded CBOR")
-	errChanged     = errors.New("its own methods read it back as a different value; mend them, or store it in another form")
+	errChanged     = errors.New("its own methods read it back as a different value; store it through a //syncgen:encode and //syncgen:decode pair")
 )
 
 // EncodeCBOR encodes a value through its MarshalCBOR method.
@@ -101,13 +102,15 @@ func (c *Cloner) marshaler(kind schema.Kind, p reflect.Value) {
 		*f = *new(big.Float).Copy(f).SetMode(f.Mode())
 		return
 	}
-	_, back, err := roundTrip(kind, p)
-	if err != nil {
+	switch _, back, err := roundTrip(kind, p); {
+	case errors.Is(err, errChanged): // It cannot be stored, but a read may take or return it.
+		registry.copyPlan(p.Type().Elem()).cloneChecked(c, p.Elem())
+	case err != nil:
 		c.fail(err)
 		p.Elem().SetZero()
-		return
+	default:
+		p.Elem().Set(back)
 	}
-	p.Elem().Set(back)
 }
 
 // roundTrip marshals *p and unmarshals the result, so that nothing is stored
@@ -121,42 +124,33 @@ func roundTrip(kind schema.Kind, p reflect.Value) (data []byte, back reflect.Val
 	}
 	fresh := reflect.New(p.Type().Elem())
 	if err = unmarshal(kind, fresh, data); err == nil {
-		err = checkSame(p, fresh)
+		err = checkSame(kind, p, fresh, data)
 	}
 	return data, fresh.Elem(), err
 }
 
-// checkSame fails if a type's own Equal or Cmp method tells *p from *back. Their
-// memory is no guide, since one value may have many representations.
-func checkSame(p, back reflect.Value) (err error) {
+// checkSame fails unless *back, which was read from data, is the same as *p. A type's
+// own Equal or Cmp method decides that, and otherwise all that its memory holds.
+func checkSame(kind schema.Kind, p, back reflect.Value, data []byte) (err error) {
 	switch p.Interface().(type) {
-	case *big.Int, *big.Rat, *big.Float, *netip.Addr, *netip.AddrPort, *netip.Prefix:
-		return nil // Common, and spared the cost of finding methods by name.
+	case *big.Int, *big.Rat, *big.Float, *netip.Addr, *netip.AddrPort, *netip.Prefix, *url.URL, *rand.ChaCha8:
+		return nil // These are exact, though their memory may differ.
 	}
-	defer explain("comparing", p.Type().Elem(), &err)
-	for _, method := range []reflect.Value{p.MethodByName("Equal"), p.MethodByName("Cmp")} {
-		if differs(method, back) && !differs(method, p) { // A NaN differs even from itself.
-			return errChanged
-		}
+	defer explain("storing", p.Type().Elem(), &err)
+	same := func(a, b reflect.Value) bool { return (&likeness{bySense: true}).same(a.Elem(), b.Elem()) }
+	if same(p, back) {
+		return nil
 	}
-	return nil
-}
-
-// differs calls an Equal or Cmp method on *p. A method that is missing, has an
-// unusual signature or panics has no opinion.
-func differs(method, p reflect.Value) (differs bool) {
-	if !method.IsValid() || method.Type().NumIn() != 1 || method.Type().NumOut() != 1 {
-		return false
+	// Memory is no guide to a type that reads the same bytes differently each time, as
+	// by drawing a seed. And marshalling may have filled a cache in *p.
+	again := reflect.New(p.Type().Elem())
+	if unmarshal(kind, again, data) == nil && !same(back, again) {
+		return nil
 	}
-	if method.Type().In(0) != p.Type() {
-		p = p.Elem()
+	if _, err := marshal(kind, again); err == nil && same(p, again) {
+		return nil
 	}
-	if method.Type().In(0) != p.Type() {
-		return false
-	}
-	defer func() { _ = recover() }()
-	result := method.Call([]reflect.Value{p})[0]
-	return result.Kind() == reflect.Bool && !result.Bool() || result.CanInt() && result.Int() != 0
+	return errChanged
 }
 
 func marshal(kind schema.Kind, p reflect.Value) (data []byte, err error) {

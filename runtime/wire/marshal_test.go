@@ -4,7 +4,9 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -73,16 +75,84 @@ func (a *withCmp) Cmp(b *withCmp) int      { return big.NewFloat(a.f).Cmp(big.Ne
 func TestAValueThatItsOwnMethodsChangeIsRefused(t *testing.T) {
 	for f, changes := range map[float64]bool{0.25: false, 0.125: true, math.NaN(): false} {
 		var equal, cmp Encoder
-		var copier Cloner
+		var plain Encoder
 		EncodeText(&equal, &withEqual{rounded{f}})
 		EncodeText(&cmp, &withCmp{rounded{f}})
-		CloneText(&copier, &withEqual{rounded{f}})
-		for _, err := range []error{equal.err, cmp.err, copier.err} {
+		EncodeText(&plain, &rounded{f})
+		for _, err := range []error{equal.err, cmp.err, plain.err} {
 			if changes {
-				wantError(t, err, "wire.with", "different value")
+				wantError(t, err, "wire.", "different value", "//syncgen:encode")
 			} else if err != nil {
 				t.Errorf("%v: %v", f, err)
 			}
 		}
+	}
+}
+
+// A word is stored in lower case. It has an Equal method only as a caseless.
+type (
+	word     struct{ text string }
+	caseless struct{ word }
+)
+
+func (w word) MarshalText() ([]byte, error) { return []byte(strings.ToLower(w.text)), nil }
+
+func (w *word) UnmarshalText(text []byte) error {
+	w.text = string(text)
+	return nil
+}
+
+func (a caseless) Equal(b caseless) bool { return strings.EqualFold(a.text, b.text) }
+
+// A cachedText remembers its text, and a seeded value draws a number when it is read.
+type (
+	cachedText struct{ text, cache string }
+	seeded     struct{ seed uint64 }
+)
+
+func (c *cachedText) MarshalText() ([]byte, error) {
+	c.cache = c.text
+	return []byte(c.cache), nil
+}
+
+func (c *cachedText) UnmarshalText(text []byte) error {
+	c.text = string(text)
+	return nil
+}
+
+func (*seeded) MarshalText() ([]byte, error) { return []byte("x"), nil }
+
+func (s *seeded) UnmarshalText([]byte) error {
+	s.seed = rand.Uint64()
+	return nil
+}
+
+func TestOnlyAChangeOfSenseIsRefused(t *testing.T) {
+	var e Encoder
+	EncodeText(&e, &word{"lower"})
+	EncodeText(&e, &caseless{word{"Mixed"}})
+	EncodeText(&e, &cachedText{text: "x"})
+	EncodeText(&e, &seeded{7})
+	EncodeText(&e, regexp.MustCompile(`^(?i)a+|[^b]\d{2,}$`))
+	EncodeBinary(&e, rand.NewPCG(1, 2))
+	chacha := rand.NewChaCha8([32]byte{1})
+	for range 100 {
+		chacha.Uint64()
+		EncodeBinary(&e, chacha)
+	}
+	if e.err != nil {
+		t.Fatal(e.err)
+	}
+	EncodeText(&e, &word{"Mixed"})
+	wantError(t, e.err, "wire.word", "//syncgen:encode")
+}
+
+func TestAValueThatCannotBeStoredIsCopiedExactly(t *testing.T) {
+	longest := regexp.MustCompile("a|ab")
+	longest.Longest()
+	_, err := encoded(struct{ Route *regexp.Regexp }{longest})
+	wantError(t, err, "Route", "//syncgen:encode")
+	if got := must(cloned(&longest)); got == longest || got.FindString("ab") != "ab" {
+		t.Errorf("the copy finds %q", got.FindString("ab"))
 	}
 }

@@ -93,7 +93,7 @@ func TestMarshallingFailures(t *testing.T) {
 }
 
 func TestKeysMustSurvive(t *testing.T) {
-	_, err := EncodeState(nil, &map[moody]int{{"LOUD"}: 1}, EncodeAny[elsewhere])
+	_, err := EncodeState(nil, &map[caseless]int{{word{"LOUD"}}: 1}, EncodeAny[elsewhere])
 	wantError(t, err, "would not equal itself")
 
 	type state struct{ Days map[time.Time]int }

@@ -19,7 +19,7 @@ type CaseOf struct {
 // Case is a type that an interface may hold, under its stored name.
 func Case[T any](name string) CaseOf { return CaseOf{name, reflect.TypeFor[T]()} }
 
-// Dropped is a case that has been given up. Its stored values decode as nil.
+// Dropped is a case that has been given up. A stored value of it fails to decode.
 func Dropped(name string) CaseOf { return CaseOf{name: name} }
 
 // OneOf gives the cases of the interface I.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/internal/zone"
 )
 
 // A Place is a part of a state that a call can have written.
@@ -116,8 +117,7 @@ func (t *tour) settle(p *plan, v reflect.Value) (changed bool) {
 }
 
 func settleTime(p *time.Time) (changed bool) {
-	_, offset := p.Zone()
-	stored := makeTime(p.Unix(), int64(p.Nanosecond()), offset)
+	stored := zone.Stored(*p)
 	if *p == stored { //nolint:staticcheck // The representations are what may differ.
 		return false
 	}

@@ -90,8 +90,8 @@ func TestUnknownAndDroppedCases(t *testing.T) {
 		state := new(directed)
 		return state, wire.DecodeState(data, state, directedCodec{}.decodeDirected)
 	}
-	if state, err := decode("*never"); err != nil || state.Rule != nil {
-		t.Errorf("a dropped case: got %v, %v", state.Rule, err)
+	if _, err := decode("*never"); !errors.Is(err, schema.ErrDropped) {
+		t.Errorf("a dropped case: got %v", err)
 	}
 	if _, err := decode("later"); !errors.Is(err, schema.ErrNewer) {
 		t.Errorf("an unknown case: got %v", err)

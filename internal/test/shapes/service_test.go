@@ -80,15 +80,16 @@ func TestValuesOutsideTheirSetAreNeverLogged(t *testing.T) {
 func TestEveryCopyHasWhatASnapshotGives(t *testing.T) {
 	ctx, open := t.Context(), services(t)
 	s := open(100)
-	if err := errors.Join(s.extend(ctx, "a"), s.localize(ctx, "a"), s.match(ctx, "a|ab")); err != nil {
+	if err := errors.Join(s.extend(ctx, "a"), s.localize(ctx, "a")); err != nil {
 		t.Fatal(err)
 	}
+	wantError(t, s.match(ctx, "a|ab"), "//syncgen:encode")
 	everyCopy(t, s, open, func(s *service) {
-		if name, offset := s.Times["a"].Zone(); name != "" || offset != 19800 || time.Until(s.Times["a"]) < time.Minute {
+		if name, offset := s.Times["a"].Zone(); name != "IST" || offset != 19800 || time.Until(s.Times["a"]) < time.Minute {
 			t.Errorf("got %v", s.Times["a"])
 		}
-		if got := s.Pattern.FindString("ab"); got != "a" { // POSIX would take the longer match.
-			t.Errorf("the pattern matches %q", got)
+		if s.Pattern != nil {
+			t.Errorf("the refused pattern was kept as %v", s.Pattern)
 		}
 	})
 }

@@ -52,8 +52,8 @@ func TestEncodingAnUpdateAllocatesNothing(t *testing.T) {
 	}
 }
 
-// In format 1 a URL is stored as its text, and the writer's copy follows that.
-func TestDeepListAndLossyURLThroughHandles(t *testing.T) {
+// The text of this URL would read back with another path.
+func TestDeepListAndOddURLThroughHandles(t *testing.T) {
 	ctx, store := t.Context(), memory.New()
 	deepen := func(tx *everythingTx) error {
 		for range wire.MaxDepth {
@@ -70,7 +70,7 @@ func TestDeepListAndLossyURLThroughHandles(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := step(s); err != nil || s.State().Link.Path != "/v1" {
+		if err := step(s); err != nil || s.State().Link.Path != "v1" {
 			t.Errorf("got %v, and the path %q", err, s.State().Link.Path)
 		}
 		s.Close()
