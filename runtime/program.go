@@ -85,22 +85,6 @@ func adaptMutator[S any](m *Mutator[S]) *replica.Mutator {
 		ID: m.ID, Plain: m.Plain, FailsClean: m.FailsClean,
 		Decode: func(d *wire.Decoder) replica.Update { return m.Decode(d) },
 	}
-	if m.Restore != nil {
-		adapted.Restore = func(c *wire.Cloner, u replica.Update, dst, src typed.State) {
-			m.Restore(c, u.(Update[S]), typed.Unwrap[S](dst), typed.Unwrap[S](src))
-		}
-	}
-	if m.Capture != nil {
-		adapted.Capture = func(u replica.Update, state typed.State) func(*wire.Cloner, typed.State, typed.State) {
-			restore := m.Capture(u.(Update[S]), typed.Unwrap[S](state))
-			return func(c *wire.Cloner, dst, src typed.State) { restore(c, typed.Unwrap[S](dst), typed.Unwrap[S](src)) }
-		}
-	}
-	if m.Settle != nil {
-		adapted.Settle = func(u replica.Update, state typed.State) func() error {
-			return m.Settle(u.(Update[S]), typed.Unwrap[S](state))
-		}
-	}
 	return adapted
 }
 

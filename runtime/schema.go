@@ -84,20 +84,11 @@ type Mutator[S any] struct {
 	// FailsClean says that the mutator writes nothing before it returns an error.
 	FailsClean bool
 
-	// Restore copies from src to dst every place that u can have written in dst.
-	// The updates of a batch are restored in any order. If neither Restore nor
-	// Capture is set, the whole state is copied.
-	Restore func(c *wire.Cloner, u Update[S], dst, src *S)
-	// Capture stands in for Restore where the places depend on the state. It is
-	// called just before u runs on state.
-	Capture func(u Update[S], state *S) (restore func(c *wire.Cloner, dst, src *S))
+	// Footprint lists in f all that u can write, if it is run next on state. It
+	// changes nothing, never panics, and is deterministic. Nil means the whole state.
+	Footprint func(f *wire.Footprint, u Update[S], state *S, at Stamp)
 
-	// Settle is set if the mutator can make a value that would not come back from
-	// a snapshot as it is. It is called just before u runs on any copy, and its
-	// result once u has succeeded there. That gives what u wrote its stored form,
-	// or says why it has none, which fails the call.
-	Settle func(u Update[S], state *S) (settle func() error)
-	Body   Body[S]
+	Body Body[S]
 	// Code is empty unless the mutator is replayable.
 	Code string
 	// Modules are the paths of the other modules whose code it reaches.

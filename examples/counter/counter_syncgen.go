@@ -153,7 +153,7 @@ func (codec counterCodec) schema() *runtime.Schema[Counter] {
 				Body:       runtime.BodyOf(CounterAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreAddUpdate,
+				Footprint:  codec.footprintAddUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -171,8 +171,8 @@ func (codec counterCodec) decodeAddUpdate(d *wire.Decoder) CounterUpdate {
 	return u
 }
 
-func (codec counterCodec) restoreAddUpdate(c *wire.Cloner, _ CounterUpdate, dst, src *Counter) {
-	dst.N = src.N
+func (codec counterCodec) footprintAddUpdate(f *wire.Footprint, update CounterUpdate, state *Counter, _ runtime.Stamp) {
+	f.Add(wire.Field("N"))
 }
 
 func (codec counterCodec) encodeCounter(e *wire.Encoder, v *Counter) {

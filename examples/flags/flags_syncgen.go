@@ -245,7 +245,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 				Decode:     codec.decodeSetUpdate,
 				Body:       runtime.BodyOf(FlagsSetUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				FailsClean: true,
-				Restore:    codec.restoreSetUpdate,
+				Footprint:  codec.footprintSetUpdate,
 			},
 			{
 				ID:         "Delete",
@@ -253,7 +253,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 				Body:       runtime.BodyOf(FlagsDeleteUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreDeleteUpdate,
+				Footprint:  codec.footprintDeleteUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -295,9 +295,9 @@ func (codec flagsCodec) decodeSetUpdate(d *wire.Decoder) FlagsUpdate {
 	return u
 }
 
-func (codec flagsCodec) restoreSetUpdate(c *wire.Cloner, update FlagsUpdate, dst, src *Flags) {
+func (codec flagsCodec) footprintSetUpdate(f *wire.Footprint, update FlagsUpdate, state *Flags, _ runtime.Stamp) {
 	u := update.(FlagsSetUpdate)
-	wire.RestoreKey(c, &dst.Rules, src.Rules, u.Flag, wire.CloneAny[flagsCodec])
+	f.Add(wire.Field("Rules"), wire.Key[string](u.Flag))
 }
 
 func (codec flagsCodec) decodeDeleteUpdate(d *wire.Decoder) FlagsUpdate {
@@ -308,9 +308,9 @@ func (codec flagsCodec) decodeDeleteUpdate(d *wire.Decoder) FlagsUpdate {
 	return u
 }
 
-func (codec flagsCodec) restoreDeleteUpdate(c *wire.Cloner, update FlagsUpdate, dst, src *Flags) {
+func (codec flagsCodec) footprintDeleteUpdate(f *wire.Footprint, update FlagsUpdate, state *Flags, _ runtime.Stamp) {
 	u := update.(FlagsDeleteUpdate)
-	wire.RestoreKey(c, &dst.Rules, src.Rules, u.Flag, wire.CloneAny[flagsCodec])
+	f.Add(wire.Field("Rules"), wire.Key[string](u.Flag))
 }
 
 func (codec flagsCodec) encodeFlags(e *wire.Encoder, v *Flags) {

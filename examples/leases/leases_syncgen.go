@@ -237,7 +237,7 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 				Body:       runtime.BodyOf(GroupHeartbeatUpdate.run, codec.encodeTerm, codec.decodeTerm),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreHeartbeatUpdate,
+				Footprint:  codec.footprintHeartbeatUpdate,
 			},
 			{
 				ID:         "Leave",
@@ -245,7 +245,7 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 				Body:       runtime.BodyOf(GroupLeaveUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreLeaveUpdate,
+				Footprint:  codec.footprintLeaveUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -266,10 +266,9 @@ func (codec groupCodec) decodeHeartbeatUpdate(d *wire.Decoder) GroupUpdate {
 	return u
 }
 
-func (codec groupCodec) restoreHeartbeatUpdate(c *wire.Cloner, _ GroupUpdate, dst, src *Group) {
-	dst.Current = src.Current
-	dst.Until = src.Until
-	wire.CloneMap(c, &dst.Until, nil)
+func (codec groupCodec) footprintHeartbeatUpdate(f *wire.Footprint, update GroupUpdate, state *Group, _ runtime.Stamp) {
+	f.Add(wire.Field("Current"))
+	f.Add(wire.Field("Until"))
 }
 
 func (codec groupCodec) decodeLeaveUpdate(d *wire.Decoder) GroupUpdate {
@@ -280,10 +279,10 @@ func (codec groupCodec) decodeLeaveUpdate(d *wire.Decoder) GroupUpdate {
 	return u
 }
 
-func (codec groupCodec) restoreLeaveUpdate(c *wire.Cloner, update GroupUpdate, dst, src *Group) {
+func (codec groupCodec) footprintLeaveUpdate(f *wire.Footprint, update GroupUpdate, state *Group, _ runtime.Stamp) {
 	u := update.(GroupLeaveUpdate)
-	dst.Current = src.Current
-	wire.RestoreKey(c, &dst.Until, src.Until, u.Member, nil)
+	f.Add(wire.Field("Current"))
+	f.Add(wire.Field("Until"), wire.Key[string](u.Member))
 }
 
 func (codec groupCodec) encodeGroup(e *wire.Encoder, v *Group) {

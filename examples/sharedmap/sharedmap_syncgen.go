@@ -579,14 +579,14 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Body:       runtime.BodyOf(MapPutUpdate[K, V].run, codec.encodePutResults, codec.decodePutResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
-				Restore:    codec.restorePutUpdate,
+				Footprint:  codec.footprintPutUpdate,
 			},
 			{
 				ID:         "PutAll",
 				Decode:     codec.decodePutAllUpdate,
 				Body:       runtime.BodyOf(MapPutAllUpdate[K, V].run, nil, nil),
 				FailsClean: true,
-				Restore:    codec.restorePutAllUpdate,
+				Footprint:  codec.footprintPutAllUpdate,
 			},
 			{
 				ID:         "PutIfAbsent",
@@ -594,7 +594,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Body:       runtime.BodyOf(MapPutIfAbsentUpdate[K, V].run, codec.encodePutIfAbsentResults, codec.decodePutIfAbsentResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
-				Restore:    codec.restorePutIfAbsentUpdate,
+				Footprint:  codec.footprintPutIfAbsentUpdate,
 			},
 			{
 				ID:         "Remove",
@@ -602,7 +602,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Body:       runtime.BodyOf(MapRemoveUpdate[K, V].run, codec.encodeRemoveResults, codec.decodeRemoveResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K](),
 				FailsClean: true,
-				Restore:    codec.restoreRemoveUpdate,
+				Footprint:  codec.footprintRemoveUpdate,
 			},
 			{
 				ID:         "RemoveIfEqual",
@@ -610,7 +610,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Body:       runtime.BodyOf(MapRemoveIfEqualUpdate[K, V].run, wire.EncodeBool, wire.DecodeBool),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
-				Restore:    codec.restoreRemoveIfEqualUpdate,
+				Footprint:  codec.footprintRemoveIfEqualUpdate,
 			},
 			{
 				ID:         "Replace",
@@ -618,7 +618,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Body:       runtime.BodyOf(MapReplaceUpdate[K, V].run, codec.encodeReplaceResults, codec.decodeReplaceResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
-				Restore:    codec.restoreReplaceUpdate,
+				Footprint:  codec.footprintReplaceUpdate,
 			},
 			{
 				ID:         "ReplaceIfEqual",
@@ -626,7 +626,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Body:       runtime.BodyOf(MapReplaceIfEqualUpdate[K, V].run, wire.EncodeBool, wire.DecodeBool),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
 				FailsClean: true,
-				Restore:    codec.restoreReplaceIfEqualUpdate,
+				Footprint:  codec.footprintReplaceIfEqualUpdate,
 			},
 			{
 				ID:         "Clear",
@@ -634,7 +634,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Body:       runtime.BodyOf(MapClearUpdate[K, V].run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreClearUpdate,
+				Footprint:  codec.footprintClearUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -678,9 +678,9 @@ func (codec mapCodec[K, V]) decodePutUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	return u
 }
 
-func (codec mapCodec[K, V]) restorePutUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+func (codec mapCodec[K, V]) footprintPutUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapPutUpdate[K, V])
-	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
 }
 
 func (codec mapCodec[K, V]) decodePutAllUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -691,10 +691,10 @@ func (codec mapCodec[K, V]) decodePutAllUpdate(d *wire.Decoder) MapUpdate[K, V] 
 	return u
 }
 
-func (codec mapCodec[K, V]) restorePutAllUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+func (codec mapCodec[K, V]) footprintPutAllUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapPutAllUpdate[K, V])
 	for key := range u.Entries {
-		wire.RestoreKey(c, &dst.entries, src.entries, key, wire.CloneFunc[mapCodec[K, V], V]())
+		f.Add(wire.Field("entries"), wire.Key[K](key))
 	}
 }
 
@@ -720,9 +720,9 @@ func (codec mapCodec[K, V]) decodePutIfAbsentUpdate(d *wire.Decoder) MapUpdate[K
 	return u
 }
 
-func (codec mapCodec[K, V]) restorePutIfAbsentUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+func (codec mapCodec[K, V]) footprintPutIfAbsentUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapPutIfAbsentUpdate[K, V])
-	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
 }
 
 func (codec mapCodec[K, V]) encodeRemoveResults(e *wire.Encoder, v *mapRemoveResults[K, V]) {
@@ -746,9 +746,9 @@ func (codec mapCodec[K, V]) decodeRemoveUpdate(d *wire.Decoder) MapUpdate[K, V] 
 	return u
 }
 
-func (codec mapCodec[K, V]) restoreRemoveUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+func (codec mapCodec[K, V]) footprintRemoveUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapRemoveUpdate[K, V])
-	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
 }
 
 func (codec mapCodec[K, V]) decodeRemoveIfEqualUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -760,9 +760,9 @@ func (codec mapCodec[K, V]) decodeRemoveIfEqualUpdate(d *wire.Decoder) MapUpdate
 	return u
 }
 
-func (codec mapCodec[K, V]) restoreRemoveIfEqualUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+func (codec mapCodec[K, V]) footprintRemoveIfEqualUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapRemoveIfEqualUpdate[K, V])
-	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
 }
 
 func (codec mapCodec[K, V]) encodeReplaceResults(e *wire.Encoder, v *mapReplaceResults[K, V]) {
@@ -787,9 +787,9 @@ func (codec mapCodec[K, V]) decodeReplaceUpdate(d *wire.Decoder) MapUpdate[K, V]
 	return u
 }
 
-func (codec mapCodec[K, V]) restoreReplaceUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+func (codec mapCodec[K, V]) footprintReplaceUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapReplaceUpdate[K, V])
-	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
 }
 
 func (codec mapCodec[K, V]) decodeReplaceIfEqualUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -802,9 +802,9 @@ func (codec mapCodec[K, V]) decodeReplaceIfEqualUpdate(d *wire.Decoder) MapUpdat
 	return u
 }
 
-func (codec mapCodec[K, V]) restoreReplaceIfEqualUpdate(c *wire.Cloner, update MapUpdate[K, V], dst, src *Map[K, V]) {
+func (codec mapCodec[K, V]) footprintReplaceIfEqualUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapReplaceIfEqualUpdate[K, V])
-	wire.RestoreKey(c, &dst.entries, src.entries, u.Key, wire.CloneFunc[mapCodec[K, V], V]())
+	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
 }
 
 func (codec mapCodec[K, V]) decodeClearUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -814,9 +814,8 @@ func (codec mapCodec[K, V]) decodeClearUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	return u
 }
 
-func (codec mapCodec[K, V]) restoreClearUpdate(c *wire.Cloner, _ MapUpdate[K, V], dst, src *Map[K, V]) {
-	dst.entries = src.entries
-	wire.CloneMap(c, &dst.entries, wire.CloneFunc[mapCodec[K, V], V]())
+func (codec mapCodec[K, V]) footprintClearUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
+	f.Add(wire.Field("entries"))
 }
 
 func (codec mapCodec[K, V]) encodeMap(e *wire.Encoder, v *Map[K, V]) {

@@ -276,14 +276,14 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Body:       runtime.BodyOf(TablePutUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restorePutUpdate,
+				Footprint:  codec.footprintPutUpdate,
 			},
 			{
-				ID:      "Claim",
-				Decode:  codec.decodeClaimUpdate,
-				Body:    runtime.BodyOf(TableClaimUpdate.run, nil, nil),
-				Plain:   true,
-				Restore: codec.restoreClaimUpdate,
+				ID:        "Claim",
+				Decode:    codec.decodeClaimUpdate,
+				Body:      runtime.BodyOf(TableClaimUpdate.run, nil, nil),
+				Plain:     true,
+				Footprint: codec.footprintClaimUpdate,
 			},
 			{
 				ID:         "PutNumbered",
@@ -291,7 +291,7 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Body:       runtime.BodyOf(TablePutNumberedUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restorePutNumberedUpdate,
+				Footprint:  codec.footprintPutNumberedUpdate,
 			},
 			{
 				ID:         "PutStamped",
@@ -299,7 +299,7 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Body:       runtime.BodyOf(TablePutStampedUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restorePutStampedUpdate,
+				Footprint:  codec.footprintPutStampedUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -321,9 +321,9 @@ func (codec tableCodec) decodePutUpdate(d *wire.Decoder) TableUpdate {
 	return u
 }
 
-func (codec tableCodec) restorePutUpdate(c *wire.Cloner, update TableUpdate, dst, src *Table) {
+func (codec tableCodec) footprintPutUpdate(f *wire.Footprint, update TableUpdate, state *Table, _ runtime.Stamp) {
 	u := update.(TablePutUpdate)
-	wire.RestoreKey(c, &dst.Rows, src.Rows, u.Key, nil)
+	f.Add(wire.Field("Rows"), wire.Key[string](u.Key))
 }
 
 func (codec tableCodec) decodeClaimUpdate(d *wire.Decoder) TableUpdate {
@@ -335,9 +335,9 @@ func (codec tableCodec) decodeClaimUpdate(d *wire.Decoder) TableUpdate {
 	return u
 }
 
-func (codec tableCodec) restoreClaimUpdate(c *wire.Cloner, update TableUpdate, dst, src *Table) {
+func (codec tableCodec) footprintClaimUpdate(f *wire.Footprint, update TableUpdate, state *Table, _ runtime.Stamp) {
 	u := update.(TableClaimUpdate)
-	wire.RestoreKey(c, &dst.Rows, src.Rows, u.Key, nil)
+	f.Add(wire.Field("Rows"), wire.Key[string](u.Key))
 }
 
 func (codec tableCodec) decodePutNumberedUpdate(d *wire.Decoder) TableUpdate {
@@ -349,9 +349,8 @@ func (codec tableCodec) decodePutNumberedUpdate(d *wire.Decoder) TableUpdate {
 	return u
 }
 
-func (codec tableCodec) restorePutNumberedUpdate(c *wire.Cloner, _ TableUpdate, dst, src *Table) {
-	dst.Rows = src.Rows
-	wire.CloneMap(c, &dst.Rows, nil)
+func (codec tableCodec) footprintPutNumberedUpdate(f *wire.Footprint, update TableUpdate, state *Table, _ runtime.Stamp) {
+	f.Add(wire.Field("Rows"))
 }
 
 func (codec tableCodec) decodePutStampedUpdate(d *wire.Decoder) TableUpdate {
@@ -362,9 +361,8 @@ func (codec tableCodec) decodePutStampedUpdate(d *wire.Decoder) TableUpdate {
 	return u
 }
 
-func (codec tableCodec) restorePutStampedUpdate(c *wire.Cloner, _ TableUpdate, dst, src *Table) {
-	dst.Rows = src.Rows
-	wire.CloneMap(c, &dst.Rows, nil)
+func (codec tableCodec) footprintPutStampedUpdate(f *wire.Footprint, update TableUpdate, state *Table, _ runtime.Stamp) {
+	f.Add(wire.Field("Rows"))
 }
 
 func (codec tableCodec) encodeTable(e *wire.Encoder, v *Table) {
@@ -502,7 +500,7 @@ func (codec tallyCodec) schema() *runtime.Schema[Tally] {
 				Body:       runtime.BodyOf(TallyAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreAddUpdate,
+				Footprint:  codec.footprintAddUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -519,8 +517,8 @@ func (codec tallyCodec) decodeAddUpdate(d *wire.Decoder) TallyUpdate {
 	return u
 }
 
-func (codec tallyCodec) restoreAddUpdate(c *wire.Cloner, _ TallyUpdate, dst, src *Tally) {
-	dst.N = src.N
+func (codec tallyCodec) footprintAddUpdate(f *wire.Footprint, update TallyUpdate, state *Tally, _ runtime.Stamp) {
+	f.Add(wire.Field("N"))
 }
 
 func (codec tallyCodec) encodeTally(e *wire.Encoder, v *Tally) {
@@ -658,7 +656,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Body:       runtime.BodyOf(BankTransferUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreTransferUpdate,
+				Footprint:  codec.footprintTransferUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -677,9 +675,8 @@ func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) restoreTransferUpdate(c *wire.Cloner, _ BankUpdate, dst, src *Bank) {
-	dst.Balances = src.Balances
-	wire.CloneSlice(c, &dst.Balances, nil)
+func (codec bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
+	f.Add(wire.Field("Balances"))
 }
 
 func (codec bankCodec) encodeBank(e *wire.Encoder, v *Bank) {
@@ -898,7 +895,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				Body:       runtime.BodyOf(DepotShelveUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreShelveUpdate,
+				Footprint:  codec.footprintShelveUpdate,
 			},
 			{
 				ID:         "Push",
@@ -906,7 +903,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				Body:       runtime.BodyOf(DepotPushUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restorePushUpdate,
+				Footprint:  codec.footprintPushUpdate,
 			},
 			{
 				ID:         "Pop",
@@ -914,7 +911,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				Body:       runtime.BodyOf(DepotPopUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restorePopUpdate,
+				Footprint:  codec.footprintPopUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -935,9 +932,9 @@ func (codec depotCodec) decodeShelveUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) restoreShelveUpdate(c *wire.Cloner, update DepotUpdate, dst, src *Depot) {
+func (codec depotCodec) footprintShelveUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
 	u := update.(DepotShelveUpdate)
-	wire.RestoreKey(c, &dst.Shelves, src.Shelves, u.Shelf, codec.cloneStringStringMap)
+	f.Add(wire.Field("Shelves"), wire.Key[string](u.Shelf))
 }
 
 func (codec depotCodec) decodePushUpdate(d *wire.Decoder) DepotUpdate {
@@ -948,8 +945,8 @@ func (codec depotCodec) decodePushUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) restorePushUpdate(c *wire.Cloner, _ DepotUpdate, dst, src *Depot) {
-	wire.RestoreLength(c, &dst.Queue, src.Queue, nil)
+func (codec depotCodec) footprintPushUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+	f.Add(wire.Field("Queue"), wire.Ends(0, 0))
 }
 
 func (codec depotCodec) decodePopUpdate(d *wire.Decoder) DepotUpdate {
@@ -959,9 +956,8 @@ func (codec depotCodec) decodePopUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) restorePopUpdate(c *wire.Cloner, _ DepotUpdate, dst, src *Depot) {
-	dst.Queue = src.Queue
-	wire.CloneSlice(c, &dst.Queue, nil)
+func (codec depotCodec) footprintPopUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+	f.Add(wire.Field("Queue"))
 }
 
 func (codec depotCodec) encodeDepot(e *wire.Encoder, v *Depot) {

@@ -142,15 +142,8 @@ func (w schemaWriter) mutator(m *model.Method, codec jen.Code) (entry jen.Code, 
 		fields = append(fields, keyed("FailsClean", jen.True()))
 	}
 	if !m.Footprint.Everything {
-		field := "Restore"
-		if captures(m.Footprint) {
-			field = "Capture"
-		}
-		name := model.Unexported(field) + label
-		fields, funcs = append(fields, keyed(field, jen.Add(codec).Dot(name))), append(funcs, w.rollback(m, name))
-	}
-	if m.Settles {
-		fields, funcs = append(fields, keyed("Settle", jen.Add(codec).Dot("settle"+label))), append(funcs, w.settle(m, "settle"+label))
+		name := "footprint" + label
+		fields, funcs = append(fields, keyed("Footprint", jen.Add(codec).Dot(name))), append(funcs, w.footprint(m, name))
 	}
 	return lines(fields...), funcs
 }

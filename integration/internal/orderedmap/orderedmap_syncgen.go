@@ -221,14 +221,14 @@ func (codec mapCodec) schema() *runtime.Schema[Map] {
 				Body:       runtime.BodyOf(MapPutUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restorePutUpdate,
+				Footprint:  codec.footprintPutUpdate,
 			},
 			{
-				ID:      "Replace",
-				Decode:  codec.decodeReplaceUpdate,
-				Body:    runtime.BodyOf(MapReplaceUpdate.run, nil, nil),
-				Plain:   true,
-				Restore: codec.restoreReplaceUpdate,
+				ID:        "Replace",
+				Decode:    codec.decodeReplaceUpdate,
+				Body:      runtime.BodyOf(MapReplaceUpdate.run, nil, nil),
+				Plain:     true,
+				Footprint: codec.footprintReplaceUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -249,9 +249,9 @@ func (codec mapCodec) decodePutUpdate(d *wire.Decoder) MapUpdate {
 	return u
 }
 
-func (codec mapCodec) restorePutUpdate(c *wire.Cloner, update MapUpdate, dst, src *Map) {
+func (codec mapCodec) footprintPutUpdate(f *wire.Footprint, update MapUpdate, state *Map, _ runtime.Stamp) {
 	u := update.(MapPutUpdate)
-	wire.RestoreKey(c, &dst.Entries, src.Entries, u.Key, nil)
+	f.Add(wire.Field("Entries"), wire.Key[string](u.Key))
 }
 
 func (codec mapCodec) decodeReplaceUpdate(d *wire.Decoder) MapUpdate {
@@ -264,9 +264,9 @@ func (codec mapCodec) decodeReplaceUpdate(d *wire.Decoder) MapUpdate {
 	return u
 }
 
-func (codec mapCodec) restoreReplaceUpdate(c *wire.Cloner, update MapUpdate, dst, src *Map) {
+func (codec mapCodec) footprintReplaceUpdate(f *wire.Footprint, update MapUpdate, state *Map, _ runtime.Stamp) {
 	u := update.(MapReplaceUpdate)
-	wire.RestoreKey(c, &dst.Entries, src.Entries, u.Key, nil)
+	f.Add(wire.Field("Entries"), wire.Key[string](u.Key))
 }
 
 func (codec mapCodec) encodeMap(e *wire.Encoder, v *Map) {

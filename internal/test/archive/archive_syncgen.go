@@ -137,7 +137,7 @@ func (codec draftCodec) schema() *runtime.Schema[Draft] {
 				Body:       runtime.BodyOf(DraftSayUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreSayUpdate,
+				Footprint:  codec.footprintSayUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -154,8 +154,8 @@ func (codec draftCodec) decodeSayUpdate(d *wire.Decoder) DraftUpdate {
 	return u
 }
 
-func (codec draftCodec) restoreSayUpdate(c *wire.Cloner, _ DraftUpdate, dst, src *Draft) {
-	dst.Words = src.Words
+func (codec draftCodec) footprintSayUpdate(f *wire.Footprint, update DraftUpdate, state *Draft, _ runtime.Stamp) {
+	f.Add(wire.Field("Words"))
 }
 
 func (codec draftCodec) encodeDraft(e *wire.Encoder, v *Draft) {
@@ -351,7 +351,7 @@ func (codec archiveCodec) schema() *runtime.Schema[Archive] {
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(ArchiveAddUpdate.run, nil, nil),
 				FailsClean: true,
-				Restore:    codec.restoreAddUpdate,
+				Footprint:  codec.footprintAddUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -369,10 +369,9 @@ func (codec archiveCodec) decodeAddUpdate(d *wire.Decoder) ArchiveUpdate {
 	return u
 }
 
-func (codec archiveCodec) restoreAddUpdate(c *wire.Cloner, _ ArchiveUpdate, dst, src *Archive) {
-	wire.RestoreLength(c, &dst.Items, src.Items, codec.cloneItem)
-	dst.Stamps = src.Stamps
-	wire.CloneMap(c, &dst.Stamps, nil)
+func (codec archiveCodec) footprintAddUpdate(f *wire.Footprint, update ArchiveUpdate, state *Archive, _ runtime.Stamp) {
+	f.Add(wire.Field("Items"), wire.Ends(0, 0))
+	f.Add(wire.Field("Stamps"))
 }
 
 func (codec archiveCodec) encodeArchive(e *wire.Encoder, v *Archive) {

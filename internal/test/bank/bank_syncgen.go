@@ -292,14 +292,14 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Body:       runtime.BodyOf(BankDepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreDepositUpdate,
+				Footprint:  codec.footprintDepositUpdate,
 			},
 			{
-				ID:      "Transfer",
-				Decode:  codec.decodeTransferUpdate,
-				Body:    runtime.BodyOf(BankTransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
-				Plain:   true,
-				Restore: codec.restoreTransferUpdate,
+				ID:        "Transfer",
+				Decode:    codec.decodeTransferUpdate,
+				Body:      runtime.BodyOf(BankTransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
+				Plain:     true,
+				Footprint: codec.footprintTransferUpdate,
 			},
 			{
 				ID:         "Divide",
@@ -307,14 +307,14 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Body:       runtime.BodyOf(BankDivideUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreDivideUpdate,
+				Footprint:  codec.footprintDivideUpdate,
 			},
 			{
 				ID:         "SetMemo",
 				Decode:     codec.decodeSetMemoUpdate,
 				Body:       runtime.BodyOf(BankSetMemoUpdate.run, codec.encodeStamp, codec.decodeStamp),
 				FailsClean: true,
-				Restore:    codec.restoreSetMemoUpdate,
+				Footprint:  codec.footprintSetMemoUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -337,10 +337,10 @@ func (codec bankCodec) decodeDepositUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) restoreDepositUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+func (codec bankCodec) footprintDepositUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
 	u := update.(BankDepositUpdate)
-	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
-	wire.RestoreKey(c, &dst.Balances, src.Balances, u.Account, nil)
+	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
+	f.Add(wire.Field("Balances"), wire.Key[int](u.Account))
 }
 
 func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
@@ -354,11 +354,11 @@ func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) restoreTransferUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+func (codec bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
 	u := update.(BankTransferUpdate)
-	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
-	wire.RestoreKey(c, &dst.Balances, src.Balances, u.From, nil)
-	wire.RestoreKey(c, &dst.Balances, src.Balances, u.To, nil)
+	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
+	f.Add(wire.Field("Balances"), wire.Key[int](u.From))
+	f.Add(wire.Field("Balances"), wire.Key[int](u.To))
 }
 
 func (codec bankCodec) decodeDivideUpdate(d *wire.Decoder) BankUpdate {
@@ -370,9 +370,9 @@ func (codec bankCodec) decodeDivideUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) restoreDivideUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+func (codec bankCodec) footprintDivideUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
 	u := update.(BankDivideUpdate)
-	wire.RestoreKey(c, &dst.Balances, src.Balances, u.Account, nil)
+	f.Add(wire.Field("Balances"), wire.Key[int](u.Account))
 }
 
 func (codec bankCodec) decodeSetMemoUpdate(d *wire.Decoder) BankUpdate {
@@ -383,9 +383,8 @@ func (codec bankCodec) decodeSetMemoUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) restoreSetMemoUpdate(c *wire.Cloner, _ BankUpdate, dst, src *Bank) {
-	dst.Memo = src.Memo
-	wire.CloneSlice(c, &dst.Memo, nil)
+func (codec bankCodec) footprintSetMemoUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
+	f.Add(wire.Field("Memo"))
 }
 
 func (codec bankCodec) encodeBank(e *wire.Encoder, v *Bank) {
@@ -612,7 +611,7 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 				Body:       runtime.BodyOf(Bank2DepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreDepositUpdate,
+				Footprint:  codec.footprintDepositUpdate,
 			},
 			{
 				ID:         "Transfer",
@@ -620,7 +619,7 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 				Body:       runtime.BodyOf(Bank2TransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreTransferUpdate,
+				Footprint:  codec.footprintTransferUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -642,11 +641,10 @@ func (codec bank2Codec) decodeDepositUpdate(d *wire.Decoder) Bank2Update {
 	return u
 }
 
-func (codec bank2Codec) restoreDepositUpdate(c *wire.Cloner, update Bank2Update, dst, src *Bank2) {
+func (codec bank2Codec) footprintDepositUpdate(f *wire.Footprint, update Bank2Update, state *Bank2, _ runtime.Stamp) {
 	u := update.(Bank2DepositUpdate)
-	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
-	dst.Balances = src.Balances
-	wire.CloneMap(c, &dst.Balances, nil)
+	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
+	f.Add(wire.Field("Balances"))
 }
 
 func (codec bank2Codec) decodeTransferUpdate(d *wire.Decoder) Bank2Update {
@@ -660,11 +658,10 @@ func (codec bank2Codec) decodeTransferUpdate(d *wire.Decoder) Bank2Update {
 	return u
 }
 
-func (codec bank2Codec) restoreTransferUpdate(c *wire.Cloner, update Bank2Update, dst, src *Bank2) {
+func (codec bank2Codec) footprintTransferUpdate(f *wire.Footprint, update Bank2Update, state *Bank2, _ runtime.Stamp) {
 	u := update.(Bank2TransferUpdate)
-	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
-	dst.Balances = src.Balances
-	wire.CloneMap(c, &dst.Balances, nil)
+	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
+	f.Add(wire.Field("Balances"))
 }
 
 func (codec bank2Codec) encodeBank2(e *wire.Encoder, v *Bank2) {

@@ -249,11 +249,11 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 		},
 		Mutators: []runtime.Mutator[Unruly]{
 			{
-				ID:      "Drift",
-				Decode:  codec.decodeDriftUpdate,
-				Body:    runtime.BodyOf(UnrulyDriftUpdate.run, nil, nil),
-				Plain:   true,
-				Restore: codec.restoreDriftUpdate,
+				ID:        "Drift",
+				Decode:    codec.decodeDriftUpdate,
+				Body:      runtime.BodyOf(UnrulyDriftUpdate.run, nil, nil),
+				Plain:     true,
+				Footprint: codec.footprintDriftUpdate,
 			},
 			{
 				ID:         "Step",
@@ -261,7 +261,7 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 				Body:       runtime.BodyOf(UnrulyStepUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreStepUpdate,
+				Footprint:  codec.footprintStepUpdate,
 			},
 			{
 				ID:         "Tie",
@@ -269,7 +269,7 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 				Body:       runtime.BodyOf(UnrulyTieUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreTieUpdate,
+				Footprint:  codec.footprintTieUpdate,
 			},
 			{
 				ID:         "Untie",
@@ -277,7 +277,7 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 				Body:       runtime.BodyOf(UnrulyUntieUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreUntieUpdate,
+				Footprint:  codec.footprintUntieUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -296,8 +296,8 @@ func (codec unrulyCodec) decodeDriftUpdate(d *wire.Decoder) UnrulyUpdate {
 	return u
 }
 
-func (codec unrulyCodec) restoreDriftUpdate(c *wire.Cloner, _ UnrulyUpdate, dst, src *Unruly) {
-	dst.N = src.N
+func (codec unrulyCodec) footprintDriftUpdate(f *wire.Footprint, update UnrulyUpdate, state *Unruly, _ runtime.Stamp) {
+	f.Add(wire.Field("N"))
 }
 
 func (codec unrulyCodec) decodeStepUpdate(d *wire.Decoder) UnrulyUpdate {
@@ -307,8 +307,8 @@ func (codec unrulyCodec) decodeStepUpdate(d *wire.Decoder) UnrulyUpdate {
 	return u
 }
 
-func (codec unrulyCodec) restoreStepUpdate(c *wire.Cloner, _ UnrulyUpdate, dst, src *Unruly) {
-	dst.M = src.M
+func (codec unrulyCodec) footprintStepUpdate(f *wire.Footprint, update UnrulyUpdate, state *Unruly, _ runtime.Stamp) {
+	f.Add(wire.Field("M"))
 }
 
 func (codec unrulyCodec) decodeTieUpdate(d *wire.Decoder) UnrulyUpdate {
@@ -319,11 +319,9 @@ func (codec unrulyCodec) decodeTieUpdate(d *wire.Decoder) UnrulyUpdate {
 	return u
 }
 
-func (codec unrulyCodec) restoreTieUpdate(c *wire.Cloner, _ UnrulyUpdate, dst, src *Unruly) {
-	dst.Left = src.Left
-	wire.ClonePointer(c, &dst.Left, codec.cloneNode)
-	dst.Right = src.Right
-	wire.ClonePointer(c, &dst.Right, codec.cloneNode)
+func (codec unrulyCodec) footprintTieUpdate(f *wire.Footprint, update UnrulyUpdate, state *Unruly, _ runtime.Stamp) {
+	f.Add(wire.Field("Left"))
+	f.Add(wire.Field("Right"))
 }
 
 func (codec unrulyCodec) decodeUntieUpdate(d *wire.Decoder) UnrulyUpdate {
@@ -333,11 +331,9 @@ func (codec unrulyCodec) decodeUntieUpdate(d *wire.Decoder) UnrulyUpdate {
 	return u
 }
 
-func (codec unrulyCodec) restoreUntieUpdate(c *wire.Cloner, _ UnrulyUpdate, dst, src *Unruly) {
-	dst.Left = src.Left
-	wire.ClonePointer(c, &dst.Left, codec.cloneNode)
-	dst.Right = src.Right
-	wire.ClonePointer(c, &dst.Right, codec.cloneNode)
+func (codec unrulyCodec) footprintUntieUpdate(f *wire.Footprint, update UnrulyUpdate, state *Unruly, _ runtime.Stamp) {
+	f.Add(wire.Field("Left"))
+	f.Add(wire.Field("Right"))
 }
 
 func (codec unrulyCodec) encodeUnruly(e *wire.Encoder, v *Unruly) {

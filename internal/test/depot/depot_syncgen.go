@@ -401,35 +401,35 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				Body:       runtime.BodyOf(DepotAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreAddUpdate,
+				Footprint:  codec.footprintAddUpdate,
 			},
 			{
 				ID:         "clear",
 				Decode:     codec.decodeClearUpdate,
 				Body:       runtime.BodyOf(DepotClearUpdate.run, nil, nil),
 				FailsClean: true,
-				Restore:    codec.restoreClearUpdate,
+				Footprint:  codec.footprintClearUpdate,
 			},
 			{
 				ID:         "Connect",
 				Decode:     codec.decodeConnectUpdate,
 				Body:       runtime.BodyOf(DepotConnectUpdate.run, nil, nil),
 				FailsClean: true,
-				Restore:    codec.restoreConnectUpdate,
+				Footprint:  codec.footprintConnectUpdate,
 			},
 			{
 				ID:         "Pack",
 				Decode:     codec.decodePackUpdate,
 				Body:       runtime.BodyOf(DepotPackUpdate.run, nil, nil),
 				FailsClean: true,
-				Restore:    codec.restorePackUpdate,
+				Footprint:  codec.footprintPackUpdate,
 			},
 			{
 				ID:         "annotate",
 				Decode:     codec.decodeAnnotateUpdate,
 				Body:       runtime.BodyOf(depotAnnotateUpdate.run, nil, nil),
 				FailsClean: true,
-				Restore:    codec.restoreAnnotateUpdate,
+				Footprint:  codec.footprintAnnotateUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -470,9 +470,9 @@ func (codec depotCodec) decodeAddUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) restoreAddUpdate(c *wire.Cloner, update DepotUpdate, dst, src *Depot) {
+func (codec depotCodec) footprintAddUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
 	u := update.(DepotAddUpdate)
-	wire.RestoreKey(c, &dst.Stock, src.Stock, u.Item, nil)
+	f.Add(wire.Field("Stock"), wire.Key[string](u.Item))
 }
 
 func (codec depotCodec) decodeClearUpdate(d *wire.Decoder) DepotUpdate {
@@ -483,9 +483,8 @@ func (codec depotCodec) decodeClearUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) restoreClearUpdate(c *wire.Cloner, _ DepotUpdate, dst, src *Depot) {
-	dst.Stock = src.Stock
-	wire.CloneMap(c, &dst.Stock, nil)
+func (codec depotCodec) footprintClearUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+	f.Add(wire.Field("Stock"))
 }
 
 func (codec depotCodec) decodeConnectUpdate(d *wire.Decoder) DepotUpdate {
@@ -496,8 +495,8 @@ func (codec depotCodec) decodeConnectUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) restoreConnectUpdate(c *wire.Cloner, _ DepotUpdate, dst, src *Depot) {
-	wire.RestoreLength(c, &dst.Routes, src.Routes, codec.cloneRoute)
+func (codec depotCodec) footprintConnectUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+	f.Add(wire.Field("Routes"), wire.Ends(0, 0))
 }
 
 func (codec depotCodec) decodePackUpdate(d *wire.Decoder) DepotUpdate {
@@ -509,9 +508,9 @@ func (codec depotCodec) decodePackUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) restorePackUpdate(c *wire.Cloner, update DepotUpdate, dst, src *Depot) {
+func (codec depotCodec) footprintPackUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
 	u := update.(DepotPackUpdate)
-	wire.RestoreKey(c, &dst.Shapes, src.Shapes, u.Name, wire.CloneAny[depotCodec])
+	f.Add(wire.Field("Shapes"), wire.Key[string](u.Name))
 }
 
 func (codec depotCodec) decodeAnnotateUpdate(d *wire.Decoder) DepotUpdate {
@@ -522,9 +521,8 @@ func (codec depotCodec) decodeAnnotateUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) restoreAnnotateUpdate(c *wire.Cloner, _ DepotUpdate, dst, src *Depot) {
-	dst.Note = src.Note
-	wire.CloneAny[depotCodec](c, &dst.Note)
+func (codec depotCodec) footprintAnnotateUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+	f.Add(wire.Field("Note"))
 }
 
 func (codec depotCodec) encodeDepot(e *wire.Encoder, v *Depot) {

@@ -614,18 +614,18 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 		Unlock:   wire.Unlocker[serviceCodec, service](),
 		Mutators: []runtime.Mutator[service]{
 			{
-				ID:      "pay",
-				Decode:  codec.decodePayUpdate,
-				Body:    runtime.BodyOf(servicePayUpdate.run, nil, nil),
-				Plain:   true,
-				Restore: codec.restorePayUpdate,
+				ID:        "pay",
+				Decode:    codec.decodePayUpdate,
+				Body:      runtime.BodyOf(servicePayUpdate.run, nil, nil),
+				Plain:     true,
+				Footprint: codec.footprintPayUpdate,
 			},
 			{
 				ID:         "setRule",
 				Decode:     codec.decodeSetRuleUpdate,
 				Body:       runtime.BodyOf(serviceSetRuleUpdate.run, nil, nil),
 				FailsClean: true,
-				Restore:    codec.restoreSetRuleUpdate,
+				Footprint:  codec.footprintSetRuleUpdate,
 			},
 			{
 				ID:         "setHook",
@@ -633,24 +633,21 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Body:       runtime.BodyOf(serviceSetHookUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreSetHookUpdate,
-				Settle:     codec.settleSetHookUpdate,
+				Footprint:  codec.footprintSetHookUpdate,
 			},
 			{
 				ID:         "note",
 				Decode:     codec.decodeNoteUpdate,
 				Body:       runtime.BodyOf(serviceNoteUpdate.run, nil, nil),
 				FailsClean: true,
-				Restore:    codec.restoreNoteUpdate,
-				Settle:     codec.settleNoteUpdate,
+				Footprint:  codec.footprintNoteUpdate,
 			},
 			{
 				ID:         "addExtra",
 				Decode:     codec.decodeAddExtraUpdate,
 				Body:       runtime.BodyOf(serviceAddExtraUpdate.run, nil, nil),
 				FailsClean: true,
-				Restore:    codec.restoreAddExtraUpdate,
-				Settle:     codec.settleAddExtraUpdate,
+				Footprint:  codec.footprintAddExtraUpdate,
 			},
 			{
 				ID:         "extend",
@@ -658,7 +655,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Body:       runtime.BodyOf(serviceExtendUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreExtendUpdate,
+				Footprint:  codec.footprintExtendUpdate,
 			},
 			{
 				ID:         "localize",
@@ -666,8 +663,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Body:       runtime.BodyOf(serviceLocalizeUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreLocalizeUpdate,
-				Settle:     codec.settleLocalizeUpdate,
+				Footprint:  codec.footprintLocalizeUpdate,
 			},
 			{
 				ID:         "mark",
@@ -675,16 +671,14 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Body:       runtime.BodyOf(serviceMarkUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreMarkUpdate,
-				Settle:     codec.settleMarkUpdate,
+				Footprint:  codec.footprintMarkUpdate,
 			},
 			{
 				ID:         "count",
 				Decode:     codec.decodeCountUpdate,
 				Body:       runtime.BodyOf(serviceCountUpdate.run, nil, nil),
 				FailsClean: true,
-				Restore:    codec.restoreCountUpdate,
-				Settle:     codec.settleCountUpdate,
+				Footprint:  codec.footprintCountUpdate,
 			},
 			{
 				ID:         "match",
@@ -692,8 +686,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Body:       runtime.BodyOf(serviceMatchUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreMatchUpdate,
-				Settle:     codec.settleMatchUpdate,
+				Footprint:  codec.footprintMatchUpdate,
 			},
 			{
 				ID:         "touch",
@@ -701,7 +694,6 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Body:       runtime.BodyOf(serviceTouchUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Settle:     codec.settleTouchUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -757,9 +749,8 @@ func (codec serviceCodec) decodePayUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) restorePayUpdate(c *wire.Cloner, _ serviceUpdate, dst, src *service) {
-	dst.Accounts = src.Accounts
-	wire.CloneMap(c, &dst.Accounts, wire.CloneAny[serviceCodec])
+func (codec serviceCodec) footprintPayUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+	f.Add(wire.Field("Accounts"))
 }
 
 func (codec serviceCodec) decodeSetRuleUpdate(d *wire.Decoder) serviceUpdate {
@@ -771,9 +762,9 @@ func (codec serviceCodec) decodeSetRuleUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) restoreSetRuleUpdate(c *wire.Cloner, update serviceUpdate, dst, src *service) {
+func (codec serviceCodec) footprintSetRuleUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
 	u := update.(serviceSetRuleUpdate)
-	wire.RestoreKey(c, &dst.Rules, src.Rules, u.Name, wire.CloneAny[serviceCodec])
+	f.Add(wire.Field("Rules"), wire.Key[string](u.Name))
 }
 
 func (codec serviceCodec) decodeSetHookUpdate(d *wire.Decoder) serviceUpdate {
@@ -784,16 +775,9 @@ func (codec serviceCodec) decodeSetHookUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) restoreSetHookUpdate(c *wire.Cloner, update serviceUpdate, dst, src *service) {
+func (codec serviceCodec) footprintSetHookUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
 	u := update.(serviceSetHookUpdate)
-	wire.RestoreKey(c, &dst.Rules, src.Rules, u.Name, wire.CloneAny[serviceCodec])
-}
-
-func (codec serviceCodec) settleSetHookUpdate(update serviceUpdate, state *service) func() error {
-	u := update.(serviceSetHookUpdate)
-	return func() error {
-		return wire.Settle[serviceCodec](state, wire.At("Rules").Key(u.Name))
-	}
+	f.Add(wire.Field("Rules"), wire.Key[string](u.Name))
 }
 
 func (codec serviceCodec) decodeNoteUpdate(d *wire.Decoder) serviceUpdate {
@@ -804,15 +788,8 @@ func (codec serviceCodec) decodeNoteUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) restoreNoteUpdate(c *wire.Cloner, _ serviceUpdate, dst, src *service) {
-	wire.RestoreLength(c, &dst.Log, src.Log, wire.CloneAny[serviceCodec])
-}
-
-func (codec serviceCodec) settleNoteUpdate(_ serviceUpdate, state *service) func() error {
-	length := wire.Len(state.Log)
-	return func() error {
-		return wire.Settle[serviceCodec](state, wire.At("Log").From(length))
-	}
+func (codec serviceCodec) footprintNoteUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+	f.Add(wire.Field("Log"), wire.Ends(0, 0))
 }
 
 func (codec serviceCodec) decodeAddExtraUpdate(d *wire.Decoder) serviceUpdate {
@@ -823,15 +800,8 @@ func (codec serviceCodec) decodeAddExtraUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) restoreAddExtraUpdate(c *wire.Cloner, _ serviceUpdate, dst, src *service) {
-	wire.RestoreLength(c, &dst.Extra.Values, src.Extra.Values, wire.CloneAny[wire.InCalls[serviceCodec]])
-}
-
-func (codec serviceCodec) settleAddExtraUpdate(_ serviceUpdate, state *service) func() error {
-	length := wire.Len(state.Extra.Values)
-	return func() error {
-		return wire.Settle[serviceCodec](state, wire.At("Extra", "Values").From(length))
-	}
+func (codec serviceCodec) footprintAddExtraUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+	f.Add(wire.Field("Extra"), wire.Field("Values"), wire.Ends(0, 0))
 }
 
 func (codec serviceCodec) decodeExtendUpdate(d *wire.Decoder) serviceUpdate {
@@ -842,9 +812,9 @@ func (codec serviceCodec) decodeExtendUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) restoreExtendUpdate(c *wire.Cloner, update serviceUpdate, dst, src *service) {
+func (codec serviceCodec) footprintExtendUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
 	u := update.(serviceExtendUpdate)
-	wire.RestoreKey(c, &dst.Times, src.Times, u.Name, nil)
+	f.Add(wire.Field("Times"), wire.Key[string](u.Name))
 }
 
 func (codec serviceCodec) decodeLocalizeUpdate(d *wire.Decoder) serviceUpdate {
@@ -855,16 +825,9 @@ func (codec serviceCodec) decodeLocalizeUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) restoreLocalizeUpdate(c *wire.Cloner, update serviceUpdate, dst, src *service) {
+func (codec serviceCodec) footprintLocalizeUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
 	u := update.(serviceLocalizeUpdate)
-	wire.RestoreKey(c, &dst.Times, src.Times, u.Name, nil)
-}
-
-func (codec serviceCodec) settleLocalizeUpdate(update serviceUpdate, state *service) func() error {
-	u := update.(serviceLocalizeUpdate)
-	return func() error {
-		return wire.Settle[serviceCodec](state, wire.At("Times").Key(u.Name))
-	}
+	f.Add(wire.Field("Times"), wire.Key[string](u.Name))
 }
 
 func (codec serviceCodec) decodeMarkUpdate(d *wire.Decoder) serviceUpdate {
@@ -875,15 +838,8 @@ func (codec serviceCodec) decodeMarkUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) restoreMarkUpdate(c *wire.Cloner, _ serviceUpdate, dst, src *service) {
-	dst.ByTime = src.ByTime
-	wire.CloneMap(c, &dst.ByTime, nil)
-}
-
-func (codec serviceCodec) settleMarkUpdate(_ serviceUpdate, state *service) func() error {
-	return func() error {
-		return wire.Settle[serviceCodec](state, wire.At("ByTime"))
-	}
+func (codec serviceCodec) footprintMarkUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+	f.Add(wire.Field("ByTime"))
 }
 
 func (codec serviceCodec) decodeCountUpdate(d *wire.Decoder) serviceUpdate {
@@ -894,16 +850,9 @@ func (codec serviceCodec) decodeCountUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) restoreCountUpdate(c *wire.Cloner, update serviceUpdate, dst, src *service) {
+func (codec serviceCodec) footprintCountUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
 	u := update.(serviceCountUpdate)
-	wire.RestoreBoxedKey(c, &dst.ByAny, src.ByAny, u.Key, nil)
-}
-
-func (codec serviceCodec) settleCountUpdate(update serviceUpdate, state *service) func() error {
-	u := update.(serviceCountUpdate)
-	return func() error {
-		return wire.Settle[serviceCodec](state, wire.At("ByAny").Key(u.Key))
-	}
+	f.Add(wire.Field("ByAny"), wire.Key[any](u.Key))
 }
 
 func (codec serviceCodec) decodeMatchUpdate(d *wire.Decoder) serviceUpdate {
@@ -914,15 +863,8 @@ func (codec serviceCodec) decodeMatchUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) restoreMatchUpdate(c *wire.Cloner, _ serviceUpdate, dst, src *service) {
-	dst.Pattern = src.Pattern
-	wire.ClonePointer(c, &dst.Pattern, wire.CloneText)
-}
-
-func (codec serviceCodec) settleMatchUpdate(_ serviceUpdate, state *service) func() error {
-	return func() error {
-		return wire.Settle[serviceCodec](state, wire.At("Pattern"))
-	}
+func (codec serviceCodec) footprintMatchUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+	f.Add(wire.Field("Pattern"))
 }
 
 func (codec serviceCodec) decodeTouchUpdate(d *wire.Decoder) serviceUpdate {
@@ -931,12 +873,6 @@ func (codec serviceCodec) decodeTouchUpdate(d *wire.Decoder) serviceUpdate {
 	wire.DecodeString(args.Next(), &u.Key)
 	args.End()
 	return u
-}
-
-func (codec serviceCodec) settleTouchUpdate(_ serviceUpdate, state *service) func() error {
-	return func() error {
-		return wire.Settle[serviceCodec](state, wire.At())
-	}
 }
 
 func (codec serviceCodec) encodeService(e *wire.Encoder, v *service) {

@@ -423,14 +423,14 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				Body:       runtime.BodyOf(everythingTransferUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreTransferUpdate,
+				Footprint:  codec.footprintTransferUpdate,
 			},
 			{
 				ID:         "plant",
 				Decode:     codec.decodePlantUpdate,
 				Body:       runtime.BodyOf(everythingPlantUpdate.run, nil, nil),
 				FailsClean: true,
-				Restore:    codec.restorePlantUpdate,
+				Footprint:  codec.footprintPlantUpdate,
 			},
 			{
 				ID:         "link",
@@ -438,7 +438,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				Body:       runtime.BodyOf(everythingLinkUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreLinkUpdate,
+				Footprint:  codec.footprintLinkUpdate,
 			},
 			{
 				ID:         "deepen",
@@ -446,7 +446,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				Body:       runtime.BodyOf(everythingDeepenUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreDeepenUpdate,
+				Footprint:  codec.footprintDeepenUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -468,10 +468,10 @@ func (codec everythingCodec) decodeTransferUpdate(d *wire.Decoder) everythingUpd
 	return u
 }
 
-func (codec everythingCodec) restoreTransferUpdate(c *wire.Cloner, _ everythingUpdate, dst, src *everything) {
-	dst.private = src.private
-	dst.scalars.I64 = src.scalars.I64
-	dst.scalars.S = src.scalars.S
+func (codec everythingCodec) footprintTransferUpdate(f *wire.Footprint, update everythingUpdate, state *everything, _ runtime.Stamp) {
+	f.Add(wire.Field("private"))
+	f.Add(wire.Field("scalars"), wire.Field("I64"))
+	f.Add(wire.Field("scalars"), wire.Field("S"))
 }
 
 func (codec everythingCodec) decodePlantUpdate(d *wire.Decoder) everythingUpdate {
@@ -482,9 +482,8 @@ func (codec everythingCodec) decodePlantUpdate(d *wire.Decoder) everythingUpdate
 	return u
 }
 
-func (codec everythingCodec) restorePlantUpdate(c *wire.Cloner, _ everythingUpdate, dst, src *everything) {
-	dst.Tree = src.Tree
-	wire.ClonePointer(c, &dst.Tree, codec.cloneNode)
+func (codec everythingCodec) footprintPlantUpdate(f *wire.Footprint, update everythingUpdate, state *everything, _ runtime.Stamp) {
+	f.Add(wire.Field("Tree"))
 }
 
 func (codec everythingCodec) decodeLinkUpdate(d *wire.Decoder) everythingUpdate {
@@ -495,9 +494,8 @@ func (codec everythingCodec) decodeLinkUpdate(d *wire.Decoder) everythingUpdate 
 	return u
 }
 
-func (codec everythingCodec) restoreLinkUpdate(c *wire.Cloner, _ everythingUpdate, dst, src *everything) {
-	dst.Link = src.Link
-	wire.CloneBinary(c, &dst.Link)
+func (codec everythingCodec) footprintLinkUpdate(f *wire.Footprint, update everythingUpdate, state *everything, _ runtime.Stamp) {
+	f.Add(wire.Field("Link"))
 }
 
 func (codec everythingCodec) decodeDeepenUpdate(d *wire.Decoder) everythingUpdate {
@@ -507,9 +505,8 @@ func (codec everythingCodec) decodeDeepenUpdate(d *wire.Decoder) everythingUpdat
 	return u
 }
 
-func (codec everythingCodec) restoreDeepenUpdate(c *wire.Cloner, _ everythingUpdate, dst, src *everything) {
-	dst.Tree = src.Tree
-	wire.ClonePointer(c, &dst.Tree, codec.cloneNode)
+func (codec everythingCodec) footprintDeepenUpdate(f *wire.Footprint, update everythingUpdate, state *everything, _ runtime.Stamp) {
+	f.Add(wire.Field("Tree"))
 }
 
 func (codec everythingCodec) encodeEverything(e *wire.Encoder, v *everything) {

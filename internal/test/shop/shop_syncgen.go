@@ -438,11 +438,11 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 		SetLocal: wire.LocalSetter[shopCodec, Shop](),
 		Mutators: []runtime.Mutator[Shop]{
 			{
-				ID:      "Buy",
-				Decode:  codec.decodeBuyUpdate,
-				Body:    runtime.BodyOf(ShopBuyUpdate.run, wire.EncodeUint, wire.DecodeUint),
-				Plain:   true,
-				Restore: codec.restoreBuyUpdate,
+				ID:        "Buy",
+				Decode:    codec.decodeBuyUpdate,
+				Body:      runtime.BodyOf(ShopBuyUpdate.run, wire.EncodeUint, wire.DecodeUint),
+				Plain:     true,
+				Footprint: codec.footprintBuyUpdate,
 			},
 			{
 				ID:         "Put",
@@ -450,14 +450,14 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Body:       runtime.BodyOf(ShopPutUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restorePutUpdate,
+				Footprint:  codec.footprintPutUpdate,
 			},
 			{
-				ID:      "Take",
-				Decode:  codec.decodeTakeUpdate,
-				Body:    runtime.BodyOf(ShopTakeUpdate.run, nil, nil),
-				Plain:   true,
-				Restore: codec.restoreTakeUpdate,
+				ID:        "Take",
+				Decode:    codec.decodeTakeUpdate,
+				Body:      runtime.BodyOf(ShopTakeUpdate.run, nil, nil),
+				Plain:     true,
+				Footprint: codec.footprintTakeUpdate,
 			},
 			{
 				ID:         "Spread",
@@ -465,7 +465,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Body:       runtime.BodyOf(ShopSpreadUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreSpreadUpdate,
+				Footprint:  codec.footprintSpreadUpdate,
 			},
 			{
 				ID:         "Enqueue",
@@ -473,7 +473,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Body:       runtime.BodyOf(ShopEnqueueUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreEnqueueUpdate,
+				Footprint:  codec.footprintEnqueueUpdate,
 			},
 			{
 				ID:         "Dequeue",
@@ -481,7 +481,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Body:       runtime.BodyOf(ShopDequeueUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreDequeueUpdate,
+				Footprint:  codec.footprintDequeueUpdate,
 			},
 			{
 				ID:         "Nestle",
@@ -489,7 +489,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Body:       runtime.BodyOf(ShopNestleUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreNestleUpdate,
+				Footprint:  codec.footprintNestleUpdate,
 			},
 			{
 				ID:         "Push",
@@ -497,7 +497,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Body:       runtime.BodyOf(ShopPushUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restorePushUpdate,
+				Footprint:  codec.footprintPushUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -530,10 +530,10 @@ func (codec shopCodec) decodeBuyUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) restoreBuyUpdate(c *wire.Cloner, _ ShopUpdate, dst, src *Shop) {
-	dst.Back = src.Back
-	dst.Last = src.Last
-	dst.Left = src.Left
+func (codec shopCodec) footprintBuyUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
+	f.Add(wire.Field("Back"))
+	f.Add(wire.Field("Last"))
+	f.Add(wire.Field("Left"))
 }
 
 func (codec shopCodec) decodePutUpdate(d *wire.Decoder) ShopUpdate {
@@ -545,9 +545,9 @@ func (codec shopCodec) decodePutUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) restorePutUpdate(c *wire.Cloner, update ShopUpdate, dst, src *Shop) {
+func (codec shopCodec) footprintPutUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
 	u := update.(ShopPutUpdate)
-	wire.RestoreKey(c, &dst.Stock, src.Stock, u.Item, nil)
+	f.Add(wire.Field("Stock"), wire.Key[int](u.Item))
 }
 
 func (codec shopCodec) decodeTakeUpdate(d *wire.Decoder) ShopUpdate {
@@ -559,9 +559,9 @@ func (codec shopCodec) decodeTakeUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) restoreTakeUpdate(c *wire.Cloner, update ShopUpdate, dst, src *Shop) {
+func (codec shopCodec) footprintTakeUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
 	u := update.(ShopTakeUpdate)
-	wire.RestoreKey(c, &dst.Stock, src.Stock, u.Item, nil)
+	f.Add(wire.Field("Stock"), wire.Key[int](u.Item))
 }
 
 func (codec shopCodec) decodeSpreadUpdate(d *wire.Decoder) ShopUpdate {
@@ -573,9 +573,8 @@ func (codec shopCodec) decodeSpreadUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) restoreSpreadUpdate(c *wire.Cloner, _ ShopUpdate, dst, src *Shop) {
-	dst.Stock = src.Stock
-	wire.CloneMap(c, &dst.Stock, nil)
+func (codec shopCodec) footprintSpreadUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
+	f.Add(wire.Field("Stock"))
 }
 
 func (codec shopCodec) decodeEnqueueUpdate(d *wire.Decoder) ShopUpdate {
@@ -586,8 +585,8 @@ func (codec shopCodec) decodeEnqueueUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) restoreEnqueueUpdate(c *wire.Cloner, _ ShopUpdate, dst, src *Shop) {
-	wire.RestoreLength(c, &dst.Queue, src.Queue, nil)
+func (codec shopCodec) footprintEnqueueUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
+	f.Add(wire.Field("Queue"), wire.Ends(0, 0))
 }
 
 func (codec shopCodec) decodeDequeueUpdate(d *wire.Decoder) ShopUpdate {
@@ -597,9 +596,8 @@ func (codec shopCodec) decodeDequeueUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) restoreDequeueUpdate(c *wire.Cloner, _ ShopUpdate, dst, src *Shop) {
-	dst.Queue = src.Queue
-	wire.CloneSlice(c, &dst.Queue, nil)
+func (codec shopCodec) footprintDequeueUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
+	f.Add(wire.Field("Queue"))
 }
 
 func (codec shopCodec) decodeNestleUpdate(d *wire.Decoder) ShopUpdate {
@@ -611,9 +609,9 @@ func (codec shopCodec) decodeNestleUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) restoreNestleUpdate(c *wire.Cloner, update ShopUpdate, dst, src *Shop) {
+func (codec shopCodec) footprintNestleUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
 	u := update.(ShopNestleUpdate)
-	wire.RestoreKey(c, &dst.Nest, src.Nest, u.Outer, codec.cloneIntIntMap)
+	f.Add(wire.Field("Nest"), wire.Key[string](u.Outer))
 }
 
 func (codec shopCodec) decodePushUpdate(d *wire.Decoder) ShopUpdate {
@@ -624,9 +622,8 @@ func (codec shopCodec) decodePushUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) restorePushUpdate(c *wire.Cloner, _ ShopUpdate, dst, src *Shop) {
-	dst.Top = src.Top
-	wire.ClonePointer(c, &dst.Top, codec.cloneNode)
+func (codec shopCodec) footprintPushUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
+	f.Add(wire.Field("Top"))
 }
 
 func (codec shopCodec) encodeShop(e *wire.Encoder, v *Shop) {
@@ -659,18 +656,6 @@ func (codec shopCodec) cloneShop(c *wire.Cloner, v *Shop) {
 	wire.CloneMap(c, &v.Stock, nil)
 }
 
-func (codec shopCodec) encodeIntIntMap(e *wire.Encoder, v *map[int]int) {
-	wire.EncodeMap(e, v, wire.EncodeInt, wire.EncodeInt)
-}
-
-func (codec shopCodec) decodeIntIntMap(d *wire.Decoder, v *map[int]int) {
-	wire.DecodeMap(d, v, wire.DecodeInt, wire.DecodeInt)
-}
-
-func (codec shopCodec) cloneIntIntMap(c *wire.Cloner, v *map[int]int) {
-	wire.CloneMap(c, v, nil)
-}
-
 func (codec shopCodec) encodeNode(e *wire.Encoder, v *Node) {
 	if e.Deep() {
 		wire.Resume(e, v, codec.encodeNode)
@@ -696,4 +681,16 @@ func (codec shopCodec) cloneNode(c *wire.Cloner, v *Node) {
 		return
 	}
 	wire.ClonePointer(c, &v.Next, codec.cloneNode)
+}
+
+func (codec shopCodec) encodeIntIntMap(e *wire.Encoder, v *map[int]int) {
+	wire.EncodeMap(e, v, wire.EncodeInt, wire.EncodeInt)
+}
+
+func (codec shopCodec) decodeIntIntMap(d *wire.Decoder, v *map[int]int) {
+	wire.DecodeMap(d, v, wire.DecodeInt, wire.DecodeInt)
+}
+
+func (codec shopCodec) cloneIntIntMap(c *wire.Cloner, v *map[int]int) {
+	wire.CloneMap(c, v, nil)
 }

@@ -130,11 +130,11 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 		},
 		Mutators: []runtime.Mutator[Bank]{
 			{
-				ID:      "Deposit",
-				Decode:  codec.decodeDepositUpdate,
-				Body:    runtime.BodyOf(BankDepositUpdate.run, nil, nil),
-				Plain:   true,
-				Restore: codec.restoreDepositUpdate,
+				ID:        "Deposit",
+				Decode:    codec.decodeDepositUpdate,
+				Body:      runtime.BodyOf(BankDepositUpdate.run, nil, nil),
+				Plain:     true,
+				Footprint: codec.footprintDepositUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -151,8 +151,8 @@ func (codec bankCodec) decodeDepositUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) restoreDepositUpdate(c *wire.Cloner, _ BankUpdate, dst, src *Bank) {
-	dst.Cash = src.Cash
+func (codec bankCodec) footprintDepositUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
+	f.Add(wire.Field("Cash"))
 }
 
 func (codec bankCodec) encodeBank(e *wire.Encoder, v *Bank) {
@@ -334,7 +334,7 @@ func (codec queueCodec) schema() *runtime.Schema[Queue] {
 				Body:       runtime.BodyOf(QueueAddUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreAddUpdate,
+				Footprint:  codec.footprintAddUpdate,
 			},
 			{
 				ID:         "Retry",
@@ -342,7 +342,7 @@ func (codec queueCodec) schema() *runtime.Schema[Queue] {
 				Body:       runtime.BodyOf(QueueRetryUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreRetryUpdate,
+				Footprint:  codec.footprintRetryUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -360,8 +360,8 @@ func (codec queueCodec) decodeAddUpdate(d *wire.Decoder) QueueUpdate {
 	return u
 }
 
-func (codec queueCodec) restoreAddUpdate(c *wire.Cloner, _ QueueUpdate, dst, src *Queue) {
-	wire.RestoreLength(c, &dst.Jobs, src.Jobs, nil)
+func (codec queueCodec) footprintAddUpdate(f *wire.Footprint, update QueueUpdate, state *Queue, _ runtime.Stamp) {
+	f.Add(wire.Field("Jobs"), wire.Ends(0, 0))
 }
 
 func (codec queueCodec) decodeRetryUpdate(d *wire.Decoder) QueueUpdate {
@@ -372,9 +372,8 @@ func (codec queueCodec) decodeRetryUpdate(d *wire.Decoder) QueueUpdate {
 	return u
 }
 
-func (codec queueCodec) restoreRetryUpdate(c *wire.Cloner, _ QueueUpdate, dst, src *Queue) {
-	dst.Jobs = src.Jobs
-	wire.CloneSlice(c, &dst.Jobs, nil)
+func (codec queueCodec) footprintRetryUpdate(f *wire.Footprint, update QueueUpdate, state *Queue, _ runtime.Stamp) {
+	f.Add(wire.Field("Jobs"))
 }
 
 func (codec queueCodec) encodeQueue(e *wire.Encoder, v *Queue) {
@@ -546,7 +545,7 @@ func (codec confCodec) schema() *runtime.Schema[Conf] {
 				Body:       runtime.BodyOf(ConfSetUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreSetUpdate,
+				Footprint:  codec.footprintSetUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -564,9 +563,8 @@ func (codec confCodec) decodeSetUpdate(d *wire.Decoder) ConfUpdate {
 	return u
 }
 
-func (codec confCodec) restoreSetUpdate(c *wire.Cloner, _ ConfUpdate, dst, src *Conf) {
-	dst.V = src.V
-	wire.CloneBinary(c, &dst.V)
+func (codec confCodec) footprintSetUpdate(f *wire.Footprint, update ConfUpdate, state *Conf, _ runtime.Stamp) {
+	f.Add(wire.Field("V"))
 }
 
 func (codec confCodec) encodeConf(e *wire.Encoder, v *Conf) {
@@ -828,7 +826,7 @@ func (codec boardCodec) schema() *runtime.Schema[Board] {
 				Body:       runtime.BodyOf(BoardRankUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreRankUpdate,
+				Footprint:  codec.footprintRankUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -844,9 +842,8 @@ func (codec boardCodec) decodeRankUpdate(d *wire.Decoder) BoardUpdate {
 	return u
 }
 
-func (codec boardCodec) restoreRankUpdate(c *wire.Cloner, _ BoardUpdate, dst, src *Board) {
-	dst.Ranked = src.Ranked
-	wire.CloneSlice(c, &dst.Ranked, nil)
+func (codec boardCodec) footprintRankUpdate(f *wire.Footprint, update BoardUpdate, state *Board, _ runtime.Stamp) {
+	f.Add(wire.Field("Ranked"))
 }
 
 func (codec boardCodec) encodeBoard(e *wire.Encoder, v *Board) {
@@ -1022,8 +1019,7 @@ func (codec shiftCodec) schema() *runtime.Schema[Shift] {
 				Body:       runtime.BodyOf(ShiftStartUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreStartUpdate,
-				Settle:     codec.settleStartUpdate,
+				Footprint:  codec.footprintStartUpdate,
 			},
 			{
 				ID:         "Describe",
@@ -1031,7 +1027,7 @@ func (codec shiftCodec) schema() *runtime.Schema[Shift] {
 				Body:       runtime.BodyOf(ShiftDescribeUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreDescribeUpdate,
+				Footprint:  codec.footprintDescribeUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -1048,14 +1044,8 @@ func (codec shiftCodec) decodeStartUpdate(d *wire.Decoder) ShiftUpdate {
 	return u
 }
 
-func (codec shiftCodec) restoreStartUpdate(c *wire.Cloner, _ ShiftUpdate, dst, src *Shift) {
-	dst.Since = src.Since
-}
-
-func (codec shiftCodec) settleStartUpdate(_ ShiftUpdate, state *Shift) func() error {
-	return func() error {
-		return wire.Settle[shiftCodec](state, wire.At("Since"))
-	}
+func (codec shiftCodec) footprintStartUpdate(f *wire.Footprint, update ShiftUpdate, state *Shift, _ runtime.Stamp) {
+	f.Add(wire.Field("Since"))
 }
 
 func (codec shiftCodec) decodeDescribeUpdate(d *wire.Decoder) ShiftUpdate {
@@ -1065,8 +1055,8 @@ func (codec shiftCodec) decodeDescribeUpdate(d *wire.Decoder) ShiftUpdate {
 	return u
 }
 
-func (codec shiftCodec) restoreDescribeUpdate(c *wire.Cloner, _ ShiftUpdate, dst, src *Shift) {
-	wire.RestoreLength(c, &dst.Notes, src.Notes, nil)
+func (codec shiftCodec) footprintDescribeUpdate(f *wire.Footprint, update ShiftUpdate, state *Shift, _ runtime.Stamp) {
+	f.Add(wire.Field("Notes"), wire.Ends(0, 0))
 }
 
 func (codec shiftCodec) encodeShift(e *wire.Encoder, v *Shift) {
@@ -1205,7 +1195,7 @@ func (codec safeCodec) schema() *runtime.Schema[Safe] {
 				Body:       runtime.BodyOf(SafeOpenUpdate.run, nil, nil),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreOpenUpdate,
+				Footprint:  codec.footprintOpenUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -1222,8 +1212,8 @@ func (codec safeCodec) decodeOpenUpdate(d *wire.Decoder) SafeUpdate {
 	return u
 }
 
-func (codec safeCodec) restoreOpenUpdate(c *wire.Cloner, _ SafeUpdate, dst, src *Safe) {
-	dst.Code = src.Code
+func (codec safeCodec) footprintOpenUpdate(f *wire.Footprint, update SafeUpdate, state *Safe, _ runtime.Stamp) {
+	f.Add(wire.Field("Code"))
 }
 
 func (codec safeCodec) encodeSafe(e *wire.Encoder, v *Safe) {
@@ -1378,7 +1368,7 @@ func (codec namesCodec) schema() *runtime.Schema[Names] {
 				Body:       runtime.BodyOf(NamesSeeUpdate.run, codec.encodeStringSlice, codec.decodeStringSlice),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreSeeUpdate,
+				Footprint:  codec.footprintSeeUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -1396,9 +1386,9 @@ func (codec namesCodec) decodeSeeUpdate(d *wire.Decoder) NamesUpdate {
 	return u
 }
 
-func (codec namesCodec) restoreSeeUpdate(c *wire.Cloner, update NamesUpdate, dst, src *Names) {
+func (codec namesCodec) footprintSeeUpdate(f *wire.Footprint, update NamesUpdate, state *Names, _ runtime.Stamp) {
 	u := update.(NamesSeeUpdate)
-	wire.RestoreKey(c, &dst.Seen, src.Seen, u.Name, nil)
+	f.Add(wire.Field("Seen"), wire.Key[string](u.Name))
 }
 
 func (codec namesCodec) encodeNames(e *wire.Encoder, v *Names) {

@@ -250,7 +250,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Body:       runtime.BodyOf(BankDepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreDepositUpdate,
+				Footprint:  codec.footprintDepositUpdate,
 			},
 			{
 				ID:         "Gift",
@@ -258,7 +258,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Body:       runtime.BodyOf(BankGiftUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreGiftUpdate,
+				Footprint:  codec.footprintGiftUpdate,
 			},
 			{
 				ID:         "Transfer",
@@ -266,7 +266,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Body:       runtime.BodyOf(BankTransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreTransferUpdate,
+				Footprint:  codec.footprintTransferUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -288,10 +288,10 @@ func (codec bankCodec) decodeDepositUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) restoreDepositUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+func (codec bankCodec) footprintDepositUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
 	u := update.(BankDepositUpdate)
-	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
-	wire.RestoreKey(c, &dst.Balances, src.Balances, u.Account, nil)
+	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
+	f.Add(wire.Field("Balances"), wire.Key[int](u.Account))
 }
 
 func (codec bankCodec) decodeGiftUpdate(d *wire.Decoder) BankUpdate {
@@ -304,11 +304,11 @@ func (codec bankCodec) decodeGiftUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) restoreGiftUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+func (codec bankCodec) footprintGiftUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
 	u := update.(BankGiftUpdate)
-	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
-	wire.RestoreKey(c, &dst.Balances, src.Balances, u.Account, nil)
-	wire.RestoreKey(c, &dst.Gifts, src.Gifts, u.Op, nil)
+	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
+	f.Add(wire.Field("Balances"), wire.Key[int](u.Account))
+	f.Add(wire.Field("Gifts"), wire.Key[int](u.Op))
 }
 
 func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
@@ -322,11 +322,11 @@ func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) restoreTransferUpdate(c *wire.Cloner, update BankUpdate, dst, src *Bank) {
+func (codec bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
 	u := update.(BankTransferUpdate)
-	wire.RestoreKey(c, &dst.Applied, src.Applied, u.Op, nil)
-	wire.RestoreKey(c, &dst.Balances, src.Balances, u.From, nil)
-	wire.RestoreKey(c, &dst.Balances, src.Balances, u.To, nil)
+	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
+	f.Add(wire.Field("Balances"), wire.Key[int](u.From))
+	f.Add(wire.Field("Balances"), wire.Key[int](u.To))
 }
 
 func (codec bankCodec) encodeBank(e *wire.Encoder, v *Bank) {

@@ -243,21 +243,21 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 				Body:       runtime.BodyOf(VaultDepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreDepositUpdate,
+				Footprint:  codec.footprintDepositUpdate,
 			},
 			{
-				ID:      "Transfer",
-				Decode:  codec.decodeTransferUpdate,
-				Body:    runtime.BodyOf(VaultTransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
-				Plain:   true,
-				Restore: codec.restoreTransferUpdate,
+				ID:        "Transfer",
+				Decode:    codec.decodeTransferUpdate,
+				Body:      runtime.BodyOf(VaultTransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
+				Plain:     true,
+				Footprint: codec.footprintTransferUpdate,
 			},
 			{
-				ID:      "Gamble",
-				Decode:  codec.decodeGambleUpdate,
-				Body:    runtime.BodyOf(VaultGambleUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
-				Plain:   true,
-				Restore: codec.restoreGambleUpdate,
+				ID:        "Gamble",
+				Decode:    codec.decodeGambleUpdate,
+				Body:      runtime.BodyOf(VaultGambleUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
+				Plain:     true,
+				Footprint: codec.footprintGambleUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -287,11 +287,11 @@ func (codec vaultCodec) decodeDepositUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) restoreDepositUpdate(c *wire.Cloner, update VaultUpdate, dst, src *Vault) {
+func (codec vaultCodec) footprintDepositUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
 	u := update.(VaultDepositUpdate)
-	wire.RestoreKey(c, &dst.Books.Balances, src.Books.Balances, u.Account, nil)
-	wire.RestoreLength(c, &dst.Books.Marks, src.Books.Marks, nil)
-	wire.RestoreLength(c, &dst.Books.Ops, src.Books.Ops, nil)
+	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.Account))
+	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
 }
 
 func (codec vaultCodec) decodeTransferUpdate(d *wire.Decoder) VaultUpdate {
@@ -305,12 +305,12 @@ func (codec vaultCodec) decodeTransferUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) restoreTransferUpdate(c *wire.Cloner, update VaultUpdate, dst, src *Vault) {
+func (codec vaultCodec) footprintTransferUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
 	u := update.(VaultTransferUpdate)
-	wire.RestoreKey(c, &dst.Books.Balances, src.Books.Balances, u.From, nil)
-	wire.RestoreKey(c, &dst.Books.Balances, src.Books.Balances, u.To, nil)
-	wire.RestoreLength(c, &dst.Books.Marks, src.Books.Marks, nil)
-	wire.RestoreLength(c, &dst.Books.Ops, src.Books.Ops, nil)
+	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.From))
+	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.To))
+	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
 }
 
 func (codec vaultCodec) decodeGambleUpdate(d *wire.Decoder) VaultUpdate {
@@ -321,9 +321,9 @@ func (codec vaultCodec) decodeGambleUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) restoreGambleUpdate(c *wire.Cloner, _ VaultUpdate, dst, src *Vault) {
-	wire.RestoreLength(c, &dst.Books.Marks, src.Books.Marks, nil)
-	wire.RestoreLength(c, &dst.Books.Ops, src.Books.Ops, nil)
+func (codec vaultCodec) footprintGambleUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
+	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
 }
 
 func (codec vaultCodec) encodeVault(e *wire.Encoder, v *Vault) {
@@ -571,14 +571,14 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 				Body:       runtime.BodyOf(Vault2DepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreDepositUpdate,
+				Footprint:  codec.footprintDepositUpdate,
 			},
 			{
-				ID:      "Transfer",
-				Decode:  codec.decodeTransferUpdate,
-				Body:    runtime.BodyOf(Vault2TransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
-				Plain:   true,
-				Restore: codec.restoreTransferUpdate,
+				ID:        "Transfer",
+				Decode:    codec.decodeTransferUpdate,
+				Body:      runtime.BodyOf(Vault2TransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
+				Plain:     true,
+				Footprint: codec.footprintTransferUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -599,11 +599,11 @@ func (codec vault2Codec) decodeDepositUpdate(d *wire.Decoder) Vault2Update {
 	return u
 }
 
-func (codec vault2Codec) restoreDepositUpdate(c *wire.Cloner, update Vault2Update, dst, src *Vault2) {
+func (codec vault2Codec) footprintDepositUpdate(f *wire.Footprint, update Vault2Update, state *Vault2, _ runtime.Stamp) {
 	u := update.(Vault2DepositUpdate)
-	wire.RestoreKey(c, &dst.Ledger.Balances, src.Ledger.Balances, u.Account, nil)
-	wire.RestoreLength(c, &dst.Ledger.Marks, src.Ledger.Marks, nil)
-	wire.RestoreLength(c, &dst.Ledger.Ops, src.Ledger.Ops, nil)
+	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key[int](u.Account))
+	f.Add(wire.Field("Ledger"), wire.Field("Marks"), wire.Ends(0, 0))
+	f.Add(wire.Field("Ledger"), wire.Field("Ops"), wire.Ends(0, 0))
 }
 
 func (codec vault2Codec) decodeTransferUpdate(d *wire.Decoder) Vault2Update {
@@ -617,12 +617,12 @@ func (codec vault2Codec) decodeTransferUpdate(d *wire.Decoder) Vault2Update {
 	return u
 }
 
-func (codec vault2Codec) restoreTransferUpdate(c *wire.Cloner, update Vault2Update, dst, src *Vault2) {
+func (codec vault2Codec) footprintTransferUpdate(f *wire.Footprint, update Vault2Update, state *Vault2, _ runtime.Stamp) {
 	u := update.(Vault2TransferUpdate)
-	wire.RestoreKey(c, &dst.Ledger.Balances, src.Ledger.Balances, u.From, nil)
-	wire.RestoreKey(c, &dst.Ledger.Balances, src.Ledger.Balances, u.To, nil)
-	wire.RestoreLength(c, &dst.Ledger.Marks, src.Ledger.Marks, nil)
-	wire.RestoreLength(c, &dst.Ledger.Ops, src.Ledger.Ops, nil)
+	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key[int](u.From))
+	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key[int](u.To))
+	f.Add(wire.Field("Ledger"), wire.Field("Marks"), wire.Ends(0, 0))
+	f.Add(wire.Field("Ledger"), wire.Field("Ops"), wire.Ends(0, 0))
 }
 
 func (codec vault2Codec) encodeVault2(e *wire.Encoder, v *Vault2) {

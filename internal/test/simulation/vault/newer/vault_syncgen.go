@@ -289,21 +289,21 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 				Body:       runtime.BodyOf(VaultDepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreDepositUpdate,
+				Footprint:  codec.footprintDepositUpdate,
 			},
 			{
-				ID:      "Transfer",
-				Decode:  codec.decodeTransferUpdate,
-				Body:    runtime.BodyOf(VaultTransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
-				Plain:   true,
-				Restore: codec.restoreTransferUpdate,
+				ID:        "Transfer",
+				Decode:    codec.decodeTransferUpdate,
+				Body:      runtime.BodyOf(VaultTransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
+				Plain:     true,
+				Footprint: codec.footprintTransferUpdate,
 			},
 			{
-				ID:      "Gamble",
-				Decode:  codec.decodeGambleUpdate,
-				Body:    runtime.BodyOf(VaultGambleUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
-				Plain:   true,
-				Restore: codec.restoreGambleUpdate,
+				ID:        "Gamble",
+				Decode:    codec.decodeGambleUpdate,
+				Body:      runtime.BodyOf(VaultGambleUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
+				Plain:     true,
+				Footprint: codec.footprintGambleUpdate,
 			},
 			{
 				ID:         "Gift",
@@ -311,7 +311,7 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 				Body:       runtime.BodyOf(VaultGiftUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
 				FailsClean: true,
-				Restore:    codec.restoreGiftUpdate,
+				Footprint:  codec.footprintGiftUpdate,
 			},
 		},
 		Methods: []runtime.Method{
@@ -333,11 +333,11 @@ func (codec vaultCodec) decodeDepositUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) restoreDepositUpdate(c *wire.Cloner, update VaultUpdate, dst, src *Vault) {
+func (codec vaultCodec) footprintDepositUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
 	u := update.(VaultDepositUpdate)
-	wire.RestoreKey(c, &dst.Books.Balances, src.Books.Balances, u.Account, nil)
-	wire.RestoreLength(c, &dst.Books.Marks, src.Books.Marks, nil)
-	wire.RestoreLength(c, &dst.Books.Ops, src.Books.Ops, nil)
+	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.Account))
+	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
 }
 
 func (codec vaultCodec) decodeTransferUpdate(d *wire.Decoder) VaultUpdate {
@@ -351,12 +351,12 @@ func (codec vaultCodec) decodeTransferUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) restoreTransferUpdate(c *wire.Cloner, update VaultUpdate, dst, src *Vault) {
+func (codec vaultCodec) footprintTransferUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
 	u := update.(VaultTransferUpdate)
-	wire.RestoreKey(c, &dst.Books.Balances, src.Books.Balances, u.From, nil)
-	wire.RestoreKey(c, &dst.Books.Balances, src.Books.Balances, u.To, nil)
-	wire.RestoreLength(c, &dst.Books.Marks, src.Books.Marks, nil)
-	wire.RestoreLength(c, &dst.Books.Ops, src.Books.Ops, nil)
+	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.From))
+	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.To))
+	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
 }
 
 func (codec vaultCodec) decodeGambleUpdate(d *wire.Decoder) VaultUpdate {
@@ -367,9 +367,9 @@ func (codec vaultCodec) decodeGambleUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) restoreGambleUpdate(c *wire.Cloner, _ VaultUpdate, dst, src *Vault) {
-	wire.RestoreLength(c, &dst.Books.Marks, src.Books.Marks, nil)
-	wire.RestoreLength(c, &dst.Books.Ops, src.Books.Ops, nil)
+func (codec vaultCodec) footprintGambleUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
+	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
 }
 
 func (codec vaultCodec) decodeGiftUpdate(d *wire.Decoder) VaultUpdate {
@@ -382,12 +382,12 @@ func (codec vaultCodec) decodeGiftUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) restoreGiftUpdate(c *wire.Cloner, update VaultUpdate, dst, src *Vault) {
+func (codec vaultCodec) footprintGiftUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
 	u := update.(VaultGiftUpdate)
-	wire.RestoreKey(c, &dst.Books.Balances, src.Books.Balances, u.Account, nil)
-	wire.RestoreLength(c, &dst.Books.Marks, src.Books.Marks, nil)
-	wire.RestoreLength(c, &dst.Books.Ops, src.Books.Ops, nil)
-	wire.RestoreKey(c, &dst.Gifts, src.Gifts, u.Op, nil)
+	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.Account))
+	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
+	f.Add(wire.Field("Gifts"), wire.Key[int](u.Op))
 }
 
 func (codec vaultCodec) encodeVault(e *wire.Encoder, v *Vault) {
