@@ -107,6 +107,10 @@ func (c *comparison) enter(p *place) {
 		return &place{stored: stored, code: code, inKey: p.inKey, parent: p, step: step}
 	}
 	switch p.code.Kind {
+	case Binary:
+		if described(p.stored, p.code) {
+			c.messages(p)
+		}
 	case Pointer:
 		c.queue = append(c.queue, below("", p.stored.Elem, p.code.Elem))
 	case Map:
@@ -167,7 +171,7 @@ func (p *place) difference() ChangeKind {
 	case widens(code, stored):
 		return Narrowed
 	case stored.Kind != code.Kind, stored.Kind.sized() && stored.Size != code.Size,
-		stored.IsBytes() != code.IsBytes(), stored.Kind.marshals() && otherName(stored, code):
+		stored.IsBytes() != code.IsBytes(), stored.Kind.marshals() && !described(stored, code) && otherName(stored, code):
 		return Retyped
 	}
 	return 0
@@ -179,14 +183,23 @@ func widens(from, to *Type) bool {
 	return from.Kind.number() && alike && from.Size < to.Size
 }
 
-// otherName reports whether two types are known by different names, package
-// aside. A type that marshals itself has no other shape to compare.
+// described reports whether both types are protobuf messages with descriptions.
+func described(a, b *Type) bool { return len(a.Proto) > 0 && len(b.Proto) > 0 }
+
+// standard holds the names of the standard packages whose types marshal themselves.
+var standard = []string{"big", "netip", "rand", "regexp", "slog", "url", "x509"}
+
+// otherName reports whether two types are known by different names. A type that marshals
+// itself has no other shape to compare. It may move between packages, unless it is standard.
 func otherName(a, b *Type) bool {
-	base := func(name string) string {
+	identity := func(name string) string {
 		name, _, _ = strings.Cut(name, "[")
-		return name[strings.LastIndex(name, ".")+1:]
+		if pkg, base, ok := strings.Cut(name, "."); ok && !slices.Contains(standard, pkg) {
+			return base
+		}
+		return name
 	}
-	return a.Name != "" && b.Name != "" && base(a.Name) != base(b.Name)
+	return a.Name != "" && b.Name != "" && identity(a.Name) != identity(b.Name)
 }
 
 func (c *comparison) report(kind ChangeKind, p *place) {

@@ -66,7 +66,13 @@ func (d *decoder) fill(t *Type) {
 		d.Fail(fmt.Errorf("the kind of type %.40q is %w", name, ErrNewer))
 		return
 	}
-	if items != t.Kind.items() {
+	if t.Kind.marshals() && items > 1 {
+		t.Name = d.Text()
+	}
+	if t.Kind == Binary && items > 2 {
+		d.repeat(d.Array(), func() { t.Proto = append(t.Proto, d.definition()) })
+	}
+	if items != t.items() {
 		d.Fail(fmt.Errorf("unknown type %q of %d items", name, items))
 		return
 	}
@@ -83,6 +89,24 @@ func (d *decoder) fill(t *Type) {
 		d.repeat(d.Map(), func() { t.Fields = append(t.Fields, Field{Name: d.Text(), Type: d.ref()}) })
 		d.repeat(d.Array(), func() { t.Dropped = append(t.Dropped, d.Text()) })
 	}
+}
+
+func (d *decoder) definition() Definition {
+	d.Tuple(3)
+	def := Definition{Name: d.Text(), Enum: d.Bool()}
+	d.repeat(d.Array(), func() {
+		d.Tuple(def.memberItems())
+		number := d.Int()
+		if number != int64(int32(number)) {
+			d.Fail(cbor.ErrRange)
+		}
+		m := Member{Number: int(number), Name: d.Text()}
+		if !def.Enum {
+			m.Type, m.Of, m.Key, m.Oneof, m.Repeated = d.Text(), d.Text(), d.Text(), d.Text(), d.Bool()
+		}
+		def.Members = append(def.Members, m)
+	})
+	return def
 }
 
 // repeat calls read n times, or until the first error.

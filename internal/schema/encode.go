@@ -2,8 +2,9 @@ package schema
 
 import "github.com/syncgen/syncgen/internal/cbor"
 
-// Append appends the CBOR form of s, which docs/values.md specifies. It is
-// canonical: states that differ only in Go names give the same bytes.
+// Append appends the CBOR form of s, which docs/spec/values.md specifies. It is
+// canonical: states that differ only in the Go names of their structs,
+// interfaces and type parameters give the same bytes.
 func (s *State) Append(b []byte) []byte {
 	g := newGraph(s, false)
 	b = cbor.AppendArray(b, 4)
@@ -32,8 +33,14 @@ func (g graph) appendRef(b []byte, t *Type) []byte {
 }
 
 func (g graph) appendType(b []byte, t *Type) []byte {
-	b = cbor.AppendArray(b, t.Kind.items())
+	b = cbor.AppendArray(b, t.items())
 	b = cbor.AppendString(b, t.Kind.String())
+	if t.Kind.marshals() && t.items() > 1 {
+		b = cbor.AppendString(b, t.Name)
+	}
+	if len(t.Proto) > 0 {
+		b = t.Proto.append(b)
+	}
 	if t.Kind.sized() {
 		b = cbor.AppendInt(b, int64(t.Size))
 	}
@@ -56,12 +63,42 @@ func (g graph) appendType(b []byte, t *Type) []byte {
 	return b
 }
 
-// items is the length of the array that describes a type of this kind.
-func (k Kind) items() int {
-	switch {
-	case k == Array || k == Map || k.hasMembers():
+func (p Proto) append(b []byte) []byte {
+	b = cbor.AppendArray(b, len(p))
+	for _, d := range p {
+		b = cbor.AppendArray(b, 3)
+		b = cbor.AppendString(b, d.Name)
+		b = cbor.AppendBool(b, d.Enum)
+		b = cbor.AppendArray(b, len(d.Members))
+		for _, m := range d.Members {
+			b = cbor.AppendArray(b, d.memberItems())
+			b = cbor.AppendInt(b, int64(m.Number))
+			b = cbor.AppendString(b, m.Name)
+			if !d.Enum {
+				for _, text := range []string{m.Type, m.Of, m.Key, m.Oneof} {
+					b = cbor.AppendString(b, text)
+				}
+				b = cbor.AppendBool(b, m.Repeated)
+			}
+		}
+	}
+	return b
+}
+
+// memberItems is the length of the array that describes one of d's members.
+func (d *Definition) memberItems() int {
+	if d.Enum {
+		return 2
+	}
+	return 7
+}
+
+// items is the length of the array that describes t.
+func (t *Type) items() int {
+	switch k := t.Kind; {
+	case k == Array || k == Map || k.hasMembers() || len(t.Proto) > 0:
 		return 3
-	case k.sized() || k.hasElem():
+	case k.sized() || k.hasElem() || k.marshals() && t.Name != "":
 		return 2
 	}
 	return 1

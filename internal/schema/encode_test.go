@@ -23,7 +23,7 @@ func TestStoredForm(t *testing.T) {
 
 func TestStoredFormIsCanonical(t *testing.T) {
 	for _, same := range [][2]string{
-		{"field A X;type X struct;field B a.T;type a.T text", "field A Y;type Y struct;field B b.U;type b.U text"},
+		{"field A X;type X struct;field B a.T;type a.T text", "field A Y;type Y struct;field B a.T;type a.T text"},
 		{"field A X;field B X;type X struct", "field A X;field B Y;type X struct;type Y struct"},
 		{"field Next *state", "field Next *T;type T struct;field Next *T"},
 		{"field L #1;type #1 = []#1", "field L []#1;type #1 = [][][]#1"},

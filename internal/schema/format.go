@@ -26,7 +26,7 @@ const selfLabel = "state"
 //		type netip.Addr binary
 //
 // A type's label is its Go name, with "#2" and so on to tell namesakes apart,
-// or "#1" and so on if it has none. Labels are for people, and never stored.
+// or "#1" and so on if it has none. Only the name of a type that marshals itself is stored.
 func (s *State) String() string {
 	f := formatter{graph: newGraph(s, true)}
 	f.chooseLabels()
@@ -155,4 +155,25 @@ func (f *formatter) definition(label string, t *Type) {
 	}
 	f.out.WriteString("\n")
 	f.members("\t\t", t)
+	for _, d := range t.Proto {
+		f.protoDefinition(d)
+	}
+}
+
+func (f *formatter) protoDefinition(d Definition) {
+	keyword := "message"
+	if d.Enum {
+		keyword = "enum"
+	}
+	fmt.Fprintf(&f.out, "\t\t%s %s\n", keyword, quote(d.Name))
+	for _, m := range d.Members {
+		fmt.Fprintf(&f.out, "\t\t\tnumber %d %s", m.Number, quote(m.Name))
+		if !d.Enum {
+			f.out.WriteString(" " + m.spell())
+		}
+		if m.Oneof != "" {
+			f.out.WriteString(" oneof=" + quote(m.Oneof))
+		}
+		f.out.WriteString("\n")
+	}
 }

@@ -3,6 +3,7 @@ package schema
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -49,6 +50,8 @@ type parser struct {
 	// structs are the types with members that the text defines; current takes the members that follow.
 	structs []*Type
 	current *Type
+	// binary takes the protobuf definitions that follow.
+	binary *Type
 }
 
 func (p *parser) declare(keyword string) {
@@ -104,9 +107,12 @@ func (p *parser) define(keyword string) {
 	case "type":
 		label, _ := p.label()
 		t := p.types[label]
-		if p.current = nil; !p.accept("=") {
-			if kindNamed(p.name()).hasMembers() {
+		p.current, p.binary = nil, nil
+		if !p.accept("=") {
+			if kind := kindNamed(p.name()); kind.hasMembers() {
 				p.current = t
+			} else if kind == Binary {
+				p.binary = t
 			}
 			return
 		}
@@ -115,6 +121,8 @@ func (p *parser) define(keyword string) {
 		}
 	case "update":
 		p.update()
+	case "message", "enum", "number":
+		p.proto(keyword)
 	case "field", "case", "dropped":
 		switch t := p.current; {
 		case t == nil:
@@ -145,6 +153,45 @@ func (p *parser) update() {
 	u.Fingerprint = p.name()
 	u.Retired = p.accept("retired")
 	p.state.Updates = append(p.state.Updates, u)
+}
+
+// proto reads a line of a protobuf message's description.
+func (p *parser) proto(keyword string) {
+	switch t := p.binary; {
+	case t == nil || keyword == "number" && len(t.Proto) == 0:
+		p.failf("%s outside a protobuf message", keyword)
+	case keyword == "number":
+		d := &t.Proto[len(t.Proto)-1]
+		d.Members = append(d.Members, p.member(d.Enum))
+		slices.SortFunc(d.Members, byNumber)
+	default:
+		t.Proto = append(t.Proto, Definition{Name: p.name(), Enum: keyword == "enum"})
+	}
+}
+
+func (p *parser) member(ofEnum bool) Member {
+	word := p.name()
+	number, err := strconv.ParseInt(word, 10, 32)
+	if err != nil {
+		p.failf("want a number, got %.20q", word)
+	}
+	m := Member{Number: int(number), Name: p.name()}
+	if ofEnum {
+		return m
+	}
+	m.Repeated = p.accept("[]")
+	if p.accept("map[") {
+		m.Key = p.name()
+		p.expect("]")
+	}
+	m.Type = p.name()
+	if m.refers() {
+		m.Of = p.name()
+	}
+	if p.accept("oneof=") {
+		m.Oneof = p.name()
+	}
+	return m
 }
 
 // expr reads a type where it is used.

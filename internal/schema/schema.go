@@ -38,8 +38,10 @@ type Type struct {
 	// Dropped are the sorted names that such a type has given up on purpose.
 	Dropped []string
 	// Name is the Go name of a Struct, an interface, a Param or a self-marshalling
-	// type, if it has one. It is for the text form, and never reaches the log.
+	// type, if it has one. Only the last reaches the log, where early schemas lack it.
 	Name string
+	// Proto describes a Binary that is a protobuf message. Early schemas lack it too.
+	Proto Proto
 }
 
 // A Field is a struct's field or an interface's case, under its stored name.

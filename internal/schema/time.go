@@ -50,8 +50,11 @@ func ReadTime(r *cbor.Reader) time.Time {
 		nanos, offset int64
 		z             zone.Zone
 	)
-	tag, left := r.Head(cbor.Tag), r.Map()-1
-	valid := tag == TagTime && r.Int() == secondsKey
+	if r.Head(cbor.Tag) != TagTime {
+		r.Fail(errors.New("want a time"))
+	}
+	left := r.Map() - 1
+	valid := r.Int() == secondsKey
 	seconds := r.Int()
 	if left > 0 && acceptNumber(r, nanosKey) {
 		nanos = r.Int()

@@ -17,6 +17,9 @@ func (s *State) validate() error {
 		if t.Kind.number() && basics[t.String()].Kind == 0 {
 			return fmt.Errorf("unknown type %s", t)
 		}
+		if err := t.Proto.validate(); err != nil {
+			return err
+		}
 		if err := ascending(t.Kind.member(), t.Fields, func(f Field) string { return f.Name }); err != nil {
 			return err
 		}

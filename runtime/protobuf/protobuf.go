@@ -20,7 +20,7 @@ import (
 	"github.com/syncgen/syncgen/internal/messages"
 )
 
-func init() { messages.Marshal, messages.Unmarshal = marshal, unmarshal }
+func init() { messages.Marshal, messages.Unmarshal, messages.Describe = marshal, unmarshal, describe }
 
 func marshal(message any) ([]byte, error) {
 	m := message.(proto.Message)
@@ -32,7 +32,11 @@ func marshal(message any) ([]byte, error) {
 }
 
 func unmarshal(data []byte, message any) error {
-	return proto.UnmarshalOptions{AllowPartial: true}.Unmarshal(data, message.(proto.Message))
+	m := message.(proto.Message)
+	if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(data, m); err != nil {
+		return err
+	}
+	return checkFit(data, m.ProtoReflect().Descriptor())
 }
 
 // sortFields reorders an encoded message in place. The library puts oneofs and

@@ -36,12 +36,15 @@ func (b *planner) conversion(t reflect.Type, path string) *conversion {
 	if t.Kind() != reflect.Pointer || !isMessage(t.Elem()) || b.marshalKind(t.Elem()) != 0 {
 		return builtIn[t]
 	}
-	if messages.Marshal == nil {
+	shape := &schema.Type{Kind: schema.Binary, Name: b.name(t.Elem())}
+	if messages.Describe != nil {
+		shape.Proto = messages.Describe(reflect.Zero(t).Interface())
+	} else {
 		b.refuse(path, `it is a protobuf message; add import _ "github.com/syncgen/syncgen/runtime/protobuf"`)
 	}
 	return &conversion{
 		stored: reflect.TypeFor[[]byte](),
-		shape:  &schema.Type{Kind: schema.Binary, Name: b.name(t.Elem())},
+		shape:  shape,
 		encode: func(dst, src reflect.Value) error {
 			data, err := messages.Marshal(src.Interface())
 			dst.SetBytes(append([]byte{}, data...)) // An empty message is not nil.

@@ -44,6 +44,11 @@ func Build(pkg *load.Package) (*Package, []source.Diagnostic) {
 	for _, s := range b.out.States {
 		b.shapers[s].finish()
 	}
+	if len(b.faults) == 0 { // A refused case is missing from its interface.
+		for _, s := range b.out.States {
+			b.checkStrangers(s)
+		}
+	}
 	b.scanExcluded()
 	b.checkIDs()
 	b.reportTypeErrors(uses, b.assignNames())
@@ -144,7 +149,10 @@ func (b *builder) addState(use directive.Use) {
 	faults := len(b.faults)
 	s.Type = b.shapers[s].shape(s.Named, site{pos: obj.Pos(), path: s.Name()})
 	b.shapers[s].widenForCalls(faults)
-	if kind := s.Type.Shape.Kind; kind != schema.Struct && kind != 0 || s.Type.Stored != nil {
+	if pair := b.shapers[s].pairForState(); pair != nil {
+		b.errorf(pair.Encode.Pos(), "%s encodes the state %s, which is always stored by its fields; "+
+			"make the value a field of a struct, and mark that struct as the state", pair.Encode.Name(), s.Name())
+	} else if kind := s.Type.Shape.Kind; kind != schema.Struct && kind != 0 || s.Type.Stored != nil {
 		b.errorf(obj.Pos(), "state %s has no fields of its own; make its value a field of a struct", s.Name())
 	}
 	b.states[obj], b.out.States = s, append(b.out.States, s)

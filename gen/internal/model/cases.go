@@ -201,7 +201,7 @@ func (s *shaper) checkCase(iface *Type, c listedCase) string {
 
 // Holds reports whether c is a case of the interface t, listed or built in.
 func (t *Type) Holds(c types.Type) bool {
-	if slices.ContainsFunc(t.Cases, func(listed Case) bool { return types.Identical(listed.Type.Go, c) }) {
+	if t.caseOf(c) != nil {
 		return true
 	}
 	for nesting := 0; t.Shape.Kind == schema.Any && nesting <= schema.MaxCaseNesting; nesting++ {
@@ -221,4 +221,14 @@ func (t *Type) Holds(c types.Type) bool {
 		}
 	}
 	return false
+}
+
+// caseOf returns the listed case of the interface t that has type c, or nil.
+func (t *Type) caseOf(c types.Type) *Type {
+	for _, listed := range t.Cases {
+		if types.Identical(listed.Type.Go, c) {
+			return listed.Type
+		}
+	}
+	return nil
 }

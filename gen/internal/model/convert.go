@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"go/types"
 	"slices"
 
@@ -109,6 +110,13 @@ func (b *builder) usablePairs() []Conversion {
 	return append(own, others...)
 }
 
+// pairForState returns a pair for the state's own type or a pointer to it, or nil.
+func (s *shaper) pairForState() *Conversion {
+	byValue, _ := findPair(s.pairs, s.state.Named)
+	byPointer, _ := findPair(s.pairs, types.NewPointer(s.state.Named))
+	return cmp.Or(byValue, byPointer)
+}
+
 // fillConverted describes a type that is stored through another, and reports
 // whether out is one.
 func (s *shaper) fillConverted(out *Type, at site) bool {
@@ -124,7 +132,8 @@ func (s *shaper) fillConverted(out *Type, at site) bool {
 	out.Stored = s.shape(stored, at.in(nil))
 	switch {
 	case out.IsMessage():
-		*out.Shape = schema.Type{Kind: schema.Pointer, Elem: &schema.Type{Kind: schema.Binary, Name: s.name(pointee(out.Go))}}
+		message := pointee(out.Go)
+		*out.Shape = schema.Type{Kind: schema.Pointer, Elem: &schema.Type{Kind: schema.Binary, Name: s.name(message), Proto: describeMessage(message)}}
 	case out.Optional():
 		*out.Shape = schema.Type{Kind: schema.Pointer, Elem: out.Stored.Shape}
 	default:

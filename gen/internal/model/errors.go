@@ -32,26 +32,34 @@ func (b *builder) typeError(pos token.Pos) string {
 // helpers, which the analyses would otherwise misread. Others are left to the
 // compiler: they may come only from the lack of the names about to be generated.
 func (b *builder) reportTypeErrors(uses []directive.Use, generated map[string]bool) {
-	bodies := b.calledBodies(uses)
+	var marked []types.Object
+	for _, use := range uses {
+		if use.Func != nil {
+			marked = append(marked, b.pkg.TypesInfo.Defs[use.Func.Name])
+		}
+	}
+	bodies := b.calledBodies(marked)
 	for _, p := range b.pkg.Local {
 		for _, e := range p.TypeErrors {
 			if e.Soft || generated[strings.TrimPrefix(e.Msg, "undefined: ")] {
 				continue
 			}
-			if slices.ContainsFunc(bodies, func(body *ast.BlockStmt) bool { return body.Pos() <= e.Pos && e.Pos < body.End() }) {
+			if slices.ContainsFunc(bodies, func(f function) bool { return f.body.Pos() <= e.Pos && e.Pos < f.body.End() }) {
 				b.errorf(e.Pos, "%s", oneLine(e))
 			}
 		}
 	}
 }
 
-// calledBodies returns the bodies of the marked functions, and of the user's
-// functions that they name, however indirectly.
-func (b *builder) calledBodies(uses []directive.Use) []*ast.BlockStmt {
-	type function struct {
-		body *ast.BlockStmt
-		info *types.Info
-	}
+// A function is the body of one of the user's, with the types of its package.
+type function struct {
+	body *ast.BlockStmt
+	info *types.Info
+}
+
+// calledBodies returns the given functions, and those of the user's that they name,
+// however indirectly.
+func (b *builder) calledBodies(roots []types.Object) []function {
 	unseen := map[types.Object]function{}
 	for _, p := range b.pkg.Local {
 		for _, file := range p.Syntax {
@@ -63,7 +71,7 @@ func (b *builder) calledBodies(uses []directive.Use) []*ast.BlockStmt {
 		}
 	}
 	var (
-		bodies []*ast.BlockStmt
+		bodies []function
 		visit  func(types.Object)
 	)
 	visit = func(obj types.Object) {
@@ -76,17 +84,15 @@ func (b *builder) calledBodies(uses []directive.Use) []*ast.BlockStmt {
 			return
 		}
 		delete(unseen, fn.Origin())
-		bodies = append(bodies, f.body)
+		bodies = append(bodies, f)
 		for n := range ast.Preorder(f.body) {
 			if id, ok := n.(*ast.Ident); ok {
 				visit(f.info.Uses[id])
 			}
 		}
 	}
-	for _, use := range uses {
-		if use.Func != nil {
-			visit(b.pkg.TypesInfo.Defs[use.Func.Name])
-		}
+	for _, root := range roots {
+		visit(root)
 	}
 	return bodies
 }

@@ -176,6 +176,19 @@ func (codec directedCodec) schema() *runtime.Schema[directed] {
 		case some []rule
 		dropped never
 	type structpb.Value binary
+		message google.protobuf.Value
+			number 1 null_value enum google.protobuf.NullValue oneof=kind
+			number 2 number_value double oneof=kind
+			number 3 string_value string oneof=kind
+			number 4 bool_value bool oneof=kind
+			number 5 struct_value message google.protobuf.Struct oneof=kind
+			number 6 list_value message google.protobuf.ListValue oneof=kind
+		enum google.protobuf.NullValue
+			number 0 NULL_VALUE
+		message google.protobuf.Struct
+			number 1 fields map[string]message google.protobuf.Value
+		message google.protobuf.ListValue
+			number 1 values []message google.protobuf.Value
 	type url.URL binary
 `,
 		Encode: codec.encodeDirected,

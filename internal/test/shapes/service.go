@@ -82,7 +82,10 @@ func (s *service) share(n int) int {
 func (s *service) setRule(name string, r rule) { s.Rules[name] = &not{r} }
 
 //syncgen:update
-func (s *service) setHook(name string) { s.Rules[name] = some{hook(nil)} }
+func (s *service) setHook(name string) { s.Rules[name] = some{newHook()} }
+
+// newHook hides from the generator that the rule is none of the cases.
+func newHook() rule { return hook(nil) }
 
 //syncgen:update
 func (s *service) note(v any) { s.Log = append(s.Log, v) }

@@ -575,7 +575,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 	update match(string) body=70f9c002a26d4ef3
 	update note(any#2) body=26d3114f0616f523
 	update pay(int64) body=0ebfe5039c7bf4a8
-	update setHook(string) body=8d96c754b347fd3e
+	update setHook(string) body=259b51b52bf3a1dc
 	update setRule(string, rule) body=fca96ed93b8b56f2
 	update touch(string) body=b84abe44f73b0985
 	type account struct
