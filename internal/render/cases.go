@@ -114,7 +114,7 @@ func plainCase(n node) string {
 
 func caseHint(t *schema.Type) error {
 	if t.Kind == schema.Any {
-		return fmt.Errorf("no type that it can hold follows the %s", anyPrefix)
+		return fmt.Errorf(`no type that it can hold follows the %s; write a map with such a key as {"%[1]s%s": {…}}`, anyPrefix, objectCase)
 	}
 	names := make([]string, len(t.Fields))
 	for i, c := range t.Fields {

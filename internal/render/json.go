@@ -18,6 +18,8 @@ type node struct {
 	kind nodeKind
 	// raw is the value as it was written, and text is a string's content, or else raw.
 	raw, text string
+	// before is all that was written before the value, from which errors tell its line.
+	before string
 	// items are an array's elements, or an object's keys and values in turn.
 	items []node
 }
@@ -84,6 +86,7 @@ func (s *scanner) take(token string) bool {
 func (s *scanner) value() (n node) {
 	s.skipSpace()
 	start := s.at
+	n.before = s.text[:start]
 	switch {
 	case s.take("null"):
 	case s.take("true") || s.take("false"):

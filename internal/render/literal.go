@@ -8,11 +8,9 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/schema"
-	"github.com/syncgen/syncgen/runtime/wire"
 )
 
 // errMismatch means that a node is of the wrong kind for its type.
@@ -64,41 +62,16 @@ func appendFloat(b []byte, size int, n node) ([]byte, error) {
 	return cbor.AppendFloat64(b, f), err
 }
 
-// appendTime reads a time's text, or its seconds, nanoseconds and offset.
-func appendTime(b []byte, n node) ([]byte, error) {
-	t, err := ParseTime(n.text)
-	if n.kind == arrayNode && len(n.items) == 3 {
-		var parts [3]int64
-		for i, item := range n.items {
-			if parts[i], err = strconv.ParseInt(item.raw, 10, 64); err != nil {
-				break
-			}
-		}
-		t = time.Unix(parts[0], parts[1]).In(time.FixedZone("", int(parts[2])))
-	}
-	if err != nil {
-		return b, err
-	}
-	return AppendTime(b, t), nil
-}
-
-// AppendTime appends the stored form of t.
-func AppendTime(b []byte, t time.Time) []byte {
-	var e wire.Encoder
-	e.Reset(b)
-	wire.EncodeTime(&e, &t)
-	b, _ = e.Result() // only a map's key can fail
-	return b
-}
-
 // appendBytes reads base64 from a string. A word is h'…' with hexadecimal digits, or
-// else stands for its own bytes.
+// else stands for its own bytes, unless they would be taken for a type's binary form.
 func appendBytes(b []byte, t *schema.Type, n node) (_ []byte, err error) {
 	data := []byte(n.text)
 	if digits, ok := strings.CutPrefix(n.text, "h'"); ok && strings.HasSuffix(digits, "'") {
 		data, err = hex.DecodeString(digits[:len(digits)-1])
 	} else if strings.HasPrefix(n.raw, `"`) {
 		data, err = base64.StdEncoding.DecodeString(n.text)
+	} else if !t.IsBytes() {
+		err = errors.New("write its stored bytes, as h'…' or as base64 in quotes")
 	}
 	switch {
 	case err != nil:

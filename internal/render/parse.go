@@ -2,11 +2,13 @@ package render
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/schema"
@@ -16,6 +18,10 @@ import (
 // Parse returns the value that a JSON text stands for. It undoes the exact styles.
 // A field that is left out is left out of the value, and so decodes as zero.
 func Parse(t Type, text string) (Value, error) {
+	text, err := clean(text)
+	if err != nil {
+		return Value{}, err
+	}
 	n, err := parseJSON(text)
 	if err != nil {
 		return Value{}, err
@@ -23,18 +29,50 @@ func Parse(t Type, text string) (Value, error) {
 	return encode(t, n)
 }
 
+// clean takes off a byte order mark, and refuses text in another encoding than UTF-8.
+func clean(text string) (string, error) {
+	text = strings.TrimPrefix(text, "\ufeff")
+	n := 0
+	for line := range strings.Lines(text) {
+		n++
+		if !utf8.ValidString(line) {
+			return "", fmt.Errorf(`line %d is not UTF-8; save the text in that encoding, or write a byte such as 0xe9 as \udce9 in a JSON string`, n)
+		}
+	}
+	return text, nil
+}
+
 // ParseWord is like [Parse] for what is typed on a command line, where a string, a
 // time or anything else that JSON quotes needs no quotes.
 func ParseWord(t Type, text string) (Value, error) {
+	text, err := clean(text)
+	if err != nil {
+		return Value{}, err
+	}
 	v, err := Parse(t, text)
 	if err == nil {
 		return v, nil
 	}
+	// What was meant as JSON is never taken for a word by a type that could hold either.
+	bracketed := strings.IndexAny(strings.TrimSpace(text), `{["`) == 0
+	target := t.target()
+	isText := target.Shape.Kind == schema.String || target.Shape.Kind == schema.Text || target.spelling() != nil
+	if bracketed && !isText || target.Shape.Kind.HasCases() && json.Valid([]byte(text)) {
+		return Value{}, err
+	}
 	v, wordErr := encode(t, word(text))
-	if wordErr != nil && strings.IndexAny(text, `{["`) == 0 {
+	if wordErr != nil && bracketed {
 		return Value{}, err
 	}
 	return v, wordErr
+}
+
+// target returns the type that any pointers lead to.
+func (t Type) target() Type {
+	for t.Shape.Kind == schema.Pointer && t.spelling() == nil && !endless(t.Shape) {
+		t = t.Elem()
+	}
+	return t
 }
 
 func encode(t Type, n node) (Value, error) {
@@ -50,13 +88,18 @@ type parser struct {
 	err   error
 }
 
-func (p *parser) fail(err error) {
-	if p.err == nil {
-		p.err = err
-		if len(p.path) > 0 {
-			p.err = fmt.Errorf("at %s: %w", joinPath(p.path), err)
-		}
+// fail reports a fault in n.
+func (p *parser) fail(n node, err error) {
+	if p.err != nil {
+		return
 	}
+	if len(p.path) > 0 {
+		err = fmt.Errorf("at %s: %w", joinPath(p.path), err)
+	}
+	if lines := strings.Count(n.before, "\n"); lines > 0 {
+		err = fmt.Errorf("line %d: %w", lines+1, err)
+	}
+	p.err = err
 }
 
 // refuse says that n is not a t, and perhaps why.
@@ -68,7 +111,7 @@ func (p *parser) refuse(t Type, n node, why error) {
 	if why != nil {
 		err = fmt.Errorf("%w: %w", err, why)
 	}
-	p.fail(err)
+	p.fail(n, err)
 }
 
 // part is value for what lies one step down.
@@ -84,6 +127,8 @@ func (p *parser) value(b []byte, t Type, n node) []byte {
 	switch s := t.spelling(); {
 	case s != nil && n.kind != nullNode:
 		b = p.spelled(b, t, s, n)
+	case len(t.Shape.Proto) > 0 && n.kind != nullNode:
+		b = p.message(b, t, n)
 	case p.depth%stack.Levels == 0:
 		stack.Fresh(func() { b = p.stored(b, t, n) })
 	default:
@@ -225,7 +270,7 @@ func (p *parser) fields(b []byte, t Type, n node) []byte {
 	for pair := range slices.Chunk(n.items, 2) {
 		name, err := t.findField(pair[0].text)
 		if err != nil {
-			p.fail(err)
+			p.fail(pair[0], err)
 			return b
 		}
 		members = append(members, member{cbor.AppendString(nil, name), fieldStep(name), t.Field(name), pair[1]})
@@ -259,11 +304,11 @@ type member struct {
 }
 
 func (p *parser) members(b []byte, members []member) []byte {
-	slices.SortFunc(members, func(a, b member) int { return bytes.Compare(a.key, b.key) })
+	slices.SortStableFunc(members, func(a, b member) int { return bytes.Compare(a.key, b.key) })
 	b = cbor.AppendMap(b, len(members))
 	for i, m := range members {
 		if i > 0 && bytes.Equal(m.key, members[i-1].key) {
-			p.fail(fmt.Errorf("%s is given twice", joinPath([]string{m.step})))
+			p.fail(m.value, fmt.Errorf("%s is given twice", joinPath([]string{m.step})))
 		}
 		b = p.part(append(b, m.key...), m.step, m.t, m.value)
 	}

@@ -129,6 +129,8 @@ func (p *printer) value(t Type) {
 	switch s := t.spelling(); {
 	case s != nil && p.in.Err() == nil && !isNull(p.in.Rest()):
 		p.spelled(t, s)
+	case len(t.Shape.Proto) > 0 && p.in.Err() == nil && !isNull(p.in.Rest()):
+		p.message(t)
 	case p.depth%stack.Levels == 0:
 		stack.Fresh(func() { p.stored(t) })
 	default:

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"time"
 
 	diagnostic "github.com/fxamacker/cbor/v2"
 
@@ -79,16 +78,6 @@ func (p *printer) float(size int) {
 // nanFormat spells a NaN by its bits.
 const nanFormat = "NaN(%#x)"
 
-func (p *printer) time(t time.Time) {
-	_, offset := t.Zone()
-	back, err := ParseTime(Time(t))
-	if _, backOffset := back.Zone(); p.is(exact) && (err != nil || !back.Equal(t) || backOffset != offset) {
-		p.write(fmt.Sprintf("[%d,%d,%d]", t.Unix(), t.Nanosecond(), offset))
-	} else {
-		p.word(Time(t))
-	}
-}
-
 func (p *printer) marshalled(kind schema.Kind) {
 	switch {
 	case p.in.Null():
@@ -138,22 +127,4 @@ func (p *printer) bytes(data []byte) {
 	} else {
 		p.write("h'" + hex.EncodeToString(data) + "'")
 	}
-}
-
-// Time returns t in RFC 3339's form, with seconds in the offset if it has any.
-func Time(t time.Time) string {
-	if _, offset := t.Zone(); offset%60 != 0 {
-		return t.Format(time.RFC3339Nano + ":00")
-	}
-	return t.Format(time.RFC3339Nano)
-}
-
-// ParseTime reads what [Time] returns, or a date or a time of day on a date in UTC.
-func ParseTime(text string) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, time.RFC3339 + ":00", "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, errors.New("write a time as 2006-01-02T15:04:05Z")
 }

@@ -6,16 +6,34 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math"
 	"math/big"
+	"math/rand/v2"
 	"net"
 	"net/netip"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata"
+
+	"google.golang.org/protobuf/types/descriptorpb"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/structpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/protobuf/types/known/typepb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/internal/zone"
+	_ "github.com/syncgen/syncgen/runtime/protobuf"
 )
+
+var berlin, _ = time.LoadLocation("Europe/Berlin")
 
 type uuid [4]byte
 
@@ -98,6 +116,21 @@ func TestValuesLookAsPeopleKnowThem(t *testing.T) {
 		{math.Float64frombits(0xfff8000000000000), "NaN", `"NaN(0xfff8000000000000)"`},
 		{math.Copysign(0, -1), "-0", "-0"},
 		{time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC), "10000-01-01T00:00:00Z", "[253402300800,0,0]"},
+		{time.Date(2027, 7, 1, 9, 0, 0, 0, berlin), "2027-07-01T09:00:00+02:00[Europe/Berlin]", `"2027-07-01T09:00:00+02:00[Europe/Berlin]"`},
+		{time.Unix(0, 0).In(time.FixedZone("GMT", 0)), "1970-01-01T00:00:00Z(GMT)", `"1970-01-01T00:00:00Z(GMT)"`},
+		{zone.Zone{Name: "Mars/Base", Rules: true, Offset: 60}.Time(0, 0), "1970-01-01T00:01:00+00:01[Mars/Base]", `[0,0,60,"[Mars/Base]"]`},
+		{durationpb.New(-1500 * time.Millisecond), `"-1.5s"`, `"-1.5s"`},
+		{&durationpb.Duration{Seconds: 1 << 40}, "h'08808080808020'", `{"$stored":"CICAgICAIA=="}`},
+		{&timestamppb.Timestamp{Seconds: 1}, "1970-01-01T00:00:01Z", `"1970-01-01T00:00:01Z"`},
+		{wrapperspb.Int64(0), "0", "0"},
+		{wrapperspb.Float(-0.5), "-0.5", "-0.5"},
+		{wrapperspb.Bytes(nil), "h''", `""`},
+		{&typepb.Type{Name: "T", Fields: []*typepb.Field{{Kind: typepb.Field_TYPE_BOOL, Number: -1}, {Kind: 99}}},
+			`{name: "T", fields: [{kind: "TYPE_BOOL", number: -1}, {kind: "99"}]}`, `{"name":"T","fields":[{"kind":"TYPE_BOOL","number":-1},{"kind":"99"}]}`},
+		{&structpb.Struct{Fields: map[string]*structpb.Value{"b": structpb.NewNumberValue(0), "aa": {}}},
+			`{fields: {"aa": {}, "b": {number_value: 0}}}`, `{"fields":{"aa":{},"b":{"number_value":0}}}`},
+		{&descriptorpb.SourceCodeInfo_Location{Path: []int32{1, -2}}, "{path: [1, -2]}", `{"path":[1,-2]}`},
+		{&descriptorpb.FileDescriptorProto{WeakDependency: []int32{1}}, "{weak_dependency: [1]}", `{"$stored":"WAE="}`},
 	} {
 		v := valueOf(t, c.value)
 		if line, exact := v.Text(Line), v.Text(Exact); line != c.line || exact != c.exact {
@@ -135,6 +168,11 @@ func TestParseWord(t *testing.T) {
 		{"-9", -9}, {"true", true}, {"1e3", 1000.0}, {"5m", 5 * time.Minute}, {"null", (*int)(nil)}, {"7", new(7)},
 		{"Done", phase(1)}, {"1", phase(1)}, {"10.0.0.1", netip.MustParseAddr("10.0.0.1")}, {"12", big.NewInt(12)},
 		{"hi", []byte("hi")}, {"h'6869'", []byte("hi")}, {`"aGk="`, []byte("hi")}, {"[104,105]", []byte("hi")},
+		{"2026-03-01 09:30:00Z", time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC)},
+		{"2026-03-01 09:30:00+01:00[Europe/Berlin]", time.Date(2026, 3, 1, 9, 30, 0, 0, berlin)},
+		{"\ufeff[1]", []int{1}}, {"[::1]:80", netip.MustParseAddrPort("[::1]:80")},
+		{"500ms", durationpb.New(500 * time.Millisecond)}, {"80", wrapperspb.Int64(80)}, {"80", wrapperspb.String("80")},
+		{"1.2.3", new(any("1.2.3"))}, {`{"@map[string]any":{"@id":1}}`, new(any(map[string]any{"@id": 1}))},
 		{"2031-05-06", time.Date(2031, 5, 6, 0, 0, 0, 0, time.UTC)},
 		{`{"owner":"ann", "Wait":"1s", "Next":null, "tag list":[]}`, job{Owner: "ann", Wait: time.Second, Tags: []string{}}},
 	} {
@@ -167,6 +205,21 @@ func TestParseErrors(t *testing.T) {
 		{job{}, `{"Owner":"\ud800"}`, "a bad escape"},
 		{job{}, `{} {}`, "more follows"},
 		{board{}, `{"Jobs":{"a":{"Next":{"Owner":1}}}}`, `at Jobs["a"].Next.Owner: 1 is not a valid string`},
+		{job{}, "{\n\"Owner\":\"a\",\n\"Wait\":5\n}", "line 3: at Wait: 5 is not a valid time.Duration"},
+		{job{}, "{\n\"Owner\":\"Jos\xe9\"}", "line 2 is not UTF-8"},
+		{"", "Jos\xe9", "not UTF-8"},
+		{new(any), ` {"on": tru}`, "malformed JSON"},
+		{new(any), "1e999", "out of range"},
+		{[]byte{}, "[1,300]", "out of range"},
+		{time.Time{}, "2026-07-01T09:00:00+01:00[Europe/Berlin]", "the offset in Europe/Berlin is then +02:00"},
+		{time.Time{}, "2026-07-01T09:00:00+01:00[Europe/Berln]", "unknown time zone"},
+		{time.Time{}, "2026-07-01T09:00:00(CET)", "write a time as"},
+		{durationpb.New(0), "80", "missing unit"},
+		{wrapperspb.Int32(0), "3000000000", "out of range"},
+		{&typepb.Field{}, `{"kind":"BOOL"}`, "has no value BOOL; it has: TYPE_UNKNOWN"},
+		{&typepb.Field{}, "bool", "not a valid google.protobuf.Field"},
+		{&structpb.Value{}, `{"bool_value":true,"string_value":""}`, "only one of"},
+		{rand.NewPCG(1, 2), "seed", "write its stored bytes"},
 		{map[int]int{}, `{"1":1,"01":2}`, "given twice"},
 	} {
 		if _, err := ParseWord(valueOf(t, c.typ).Type, c.text); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -250,5 +303,24 @@ func FuzzParse(f *testing.F) {
 		if v, err := ParseWord(Type{Shape: shape}, text); err == nil {
 			wantRoundTrip(t, v)
 		}
+	})
+}
+
+// FuzzMessage checks that any bytes print as a message, and read back as they were.
+func FuzzMessage(f *testing.F) {
+	text := "state S version=1\nfield V M\ntype M binary\nmessage M\nnumber 1 m message M\n"
+	for i, name := range slices.Sorted(maps.Keys(scalars)) {
+		if scalars[name].shape != nil {
+			text += fmt.Sprintf("number %d a%[1]d %s\nnumber %d b%[3]d map[sint32]%[2]s\nnumber %[4]d c%[4]d []%[2]s\n", i+2, name, i+20, i+40)
+		}
+	}
+	s, err := schema.Parse(text)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add([]byte("\x0a\x02\x10\x01"))
+	f.Add([]byte("\xa2\x01\x04\x08\x01\x10\x01\xc2\x02\x02\x01\x00"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		wantRoundTrip(t, Value{Type{Shape: s.Type.Field("V")}, cbor.AppendBytes(nil, data)})
 	})
 }
