@@ -6,7 +6,6 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/check"
 	"github.com/syncgen/syncgen/gen/internal/fingerprint"
 	"github.com/syncgen/syncgen/gen/internal/footprint"
-	"github.com/syncgen/syncgen/gen/internal/load"
 	"github.com/syncgen/syncgen/gen/internal/model"
 	"github.com/syncgen/syncgen/gen/internal/settle"
 	"github.com/syncgen/syncgen/gen/internal/source"
@@ -14,29 +13,34 @@ import (
 
 // analyse judges the bodies of the marked functions, and notes in the model what
 // each mutator does.
-func analyse(pkg *load.Package, m *model.Package) []source.Diagnostic {
-	program := source.NewProgram(pkg.Local, pkg.Libraries, storageOf(m))
+func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 	var diagnostics []source.Diagnostic
 	for _, s := range m.States {
+		var storage check.Verdict // of the code that runs as a part of any call
 		for _, t := range s.Types {
 			if t.Rebuild != nil {
-				diagnostics = append(diagnostics, check.Rebuild(program, t.Rebuild.Origin())...)
+				storage.Add(check.Rebuild(program, t.Rebuild.Origin()))
 			}
 			if c := t.Conversion; c != nil {
-				diagnostics = slices.Concat(diagnostics, check.Conversion(program, c.Encode), check.Conversion(program, c.Decode))
+				storage.Add(check.Conversion(program, c.Encode))
+				storage.Add(check.Conversion(program, c.Decode))
 			}
 		}
+		diagnostics = append(diagnostics, storage.Diagnostics...)
 		for _, mutator := range s.Mutators {
-			diagnostics = append(diagnostics, check.Mutator(program, mutator.Func)...)
+			verdict := check.Mutator(program, mutator.Func)
+			diagnostics = append(diagnostics, verdict.Diagnostics...)
+			verdict.Add(storage)
+			mutator.Doubt, mutator.MayShare, mutator.Imports = verdict.Doubt, verdict.MayShare, verdict.Imports
 			mutator.Fingerprint = fingerprint.Of(program, mutator.Func)
 			mutator.Footprint = footprint.Of(program, mutator.Func)
 			mutator.Settles = settle.Needed(program, s, mutator)
 		}
 		for _, read := range s.Reads {
-			diagnostics = append(diagnostics, check.Read(program, read.Func)...)
+			diagnostics = append(diagnostics, check.Read(program, read.Func).Diagnostics...)
 		}
 		if s.Migration != nil {
-			diagnostics = append(diagnostics, check.Migration(program, s.Migration.Func)...)
+			diagnostics = append(diagnostics, check.Migration(program, s.Migration.Func).Diagnostics...)
 			s.Migration.Fingerprint = fingerprint.Of(program, s.Migration.Func)
 		}
 	}

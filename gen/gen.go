@@ -30,9 +30,12 @@ type Config struct {
 	Check bool
 	// Reset says to forget syncgen.lock, which suits only code with no stored data.
 	Reset bool
+	// NoSource says to embed no source files, so that binaries trust the generated code.
+	NoSource bool
 	// Log, if set, receives errors, warnings and notices, one a line.
 	Log io.Writer
-	// Explain, if set, receives each mutator's footprint, one a line.
+	// Explain, if set, receives a line for each mutator: its footprint and, if it is not
+	// replayable, why not.
 	Explain io.Writer
 }
 

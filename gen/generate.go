@@ -10,6 +10,7 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/generated"
 	"github.com/syncgen/syncgen/gen/internal/load"
 	"github.com/syncgen/syncgen/gen/internal/model"
+	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
 // A run gathers what there is to say and to write.
@@ -27,7 +28,8 @@ func (r *run) generate(pkg *load.Package) error {
 	if err != nil {
 		return err
 	}
-	diagnostics = append(diagnostics, analyse(pkg, m)...)
+	program := source.NewProgram(pkg.Local, pkg.Libraries, storageOf(m))
+	diagnostics = append(diagnostics, analyse(program, m)...)
 	r.states += len(m.States) + len(m.Hidden)
 	sound := true
 	for _, d := range diagnostics {
@@ -40,6 +42,9 @@ func (r *run) generate(pkg *load.Package) error {
 	if !sound {
 		return nil
 	}
+	if err := r.identifyCode(program, pkg, m); err != nil {
+		return err
+	}
 	r.explain(m)
 	r.updateLock(pkg, m, locked)
 	return r.updateOutputs(pkg, m)
@@ -51,7 +56,11 @@ func (r *run) explain(m *model.Package) {
 	}
 	for _, s := range m.States {
 		for _, mutator := range s.Mutators {
-			fmt.Fprintf(r.Explain, "%s.%s.%s: %s\n", m.Types.Name(), s.Name(), mutator.Func.Name(), mutator.Footprint)
+			line := fmt.Sprintf("%s.%s.%s: %s", m.Types.Name(), s.Name(), mutator.Func.Name(), mutator.Footprint)
+			if mutator.Doubt != "" {
+				line += "; not replayable: " + mutator.Doubt
+			}
+			fmt.Fprintln(r.Explain, line)
 		}
 	}
 }

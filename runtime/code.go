@@ -6,6 +6,7 @@ import (
 	"fmt"
 	goruntime "runtime"
 	"runtime/debug"
+	"strings"
 	"sync"
 )
 
@@ -32,7 +33,7 @@ func (s *Schema[S]) code() []mutatorCode {
 
 // codeHash returns 0 if the version of one of the modules is not known.
 func codeHash(code string, modules []string, versions map[string]string) uint64 {
-	text := fmt.Appendln(nil, code, goruntime.Version(), goruntime.GOARCH)
+	text := fmt.Appendln(nil, code, goruntime.Version(), goruntime.GOARCH, versions[processorLevel])
 	for _, path := range modules {
 		if versions[path] == "" {
 			return 0
@@ -43,13 +44,22 @@ func codeHash(code string, modules []string, versions map[string]string) uint64 
 	return max(binary.BigEndian.Uint64(sum[:]), 1)
 }
 
+// processorLevel is the build setting, such as GOAMD64, that decides how floats are rounded.
+var processorLevel = "GO" + strings.ToUpper(goruntime.GOARCH)
+
 // moduleVersions returns the released version of each module in this binary. One
 // that is built from a folder has none, nor has any in a library's test binary.
+// It also holds the value of processorLevel.
 var moduleVersions = sync.OnceValue(func() map[string]string {
 	versions := map[string]string{}
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
 		return versions
+	}
+	for _, setting := range info.Settings {
+		if setting.Key == processorLevel {
+			versions[processorLevel] = setting.Value
+		}
 	}
 	for _, dep := range info.Deps {
 		built := dep

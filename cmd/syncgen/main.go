@@ -33,7 +33,11 @@
 //	-check
 //		Write nothing, and fail if the output or the lock is stale.
 //	-explain
-//		Print what each mutator can write, which is what undoing it costs.
+//		Print what each mutator can write, which is what a call costs, and why it
+//		is not replayable if it is not.
+//	-nosource
+//		Embed no source files. A binary then cannot notice stale output, so run
+//		-check -nosource in CI.
 //	-reset
 //		Forget the lock. This is only for code that has stored no data yet.
 //	-tags list
@@ -71,11 +75,12 @@
 //	//syncgen:decode
 //		On a func(T) (Stored, error) and its inverse, to store a T as a Stored.
 //	//syncgen:allow REASON
-//		On a statement or function: waives the determinism check there.
+//		On a statement or function: waives what syncgen would refuse there.
 //
-// Every process replays the mutators, so they must be deterministic, and syncgen
-// refuses those that it can see are not. For the time, declare a runtime.Stamp as
-// the first parameter.
+// A mutator is ordinary Go, but may run more than once, so syncgen refuses what
+// cannot be undone: goroutines, channels, I/O other than logging, and writes to
+// package variables. One that it proves deterministic is replayable, which makes it
+// faster when processes contend.
 //
 // The types that can be stored and the names that are generated are listed in
 // docs/reference.md.
@@ -96,8 +101,9 @@ func main() {
 	config := gen.Config{Log: os.Stderr}
 	flag.BoolVar(&config.Check, "check", false, "write nothing, and fail if the output or the lock is stale")
 	flag.BoolVar(&config.Reset, "reset", false, "forget syncgen.lock; only for code that has stored no data yet")
+	flag.BoolVar(&config.NoSource, "nosource", false, "embed no source files, so that binaries trust the output")
 	flag.StringVar(&config.Tags, "tags", "", "comma-separated `list` of build tags")
-	explain := flag.Bool("explain", false, "print what each mutator can write")
+	explain := flag.Bool("explain", false, "print what each mutator can write, and why it is not replayable")
 	version := flag.Bool("version", false, "print syncgen's version")
 	flag.Usage = usage
 	flag.Parse()

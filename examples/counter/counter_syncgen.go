@@ -4,9 +4,11 @@ package counter
 
 import (
 	"context"
+	"embed"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -146,12 +148,14 @@ func (codec counterCodec) schema() *runtime.Schema[Counter] {
 		Clone: func(c *wire.Cloner, dst, src *Counter) {
 			*dst = *src
 		},
+		Source: counterSource,
 		Mutators: []runtime.Mutator[Counter]{
 			{
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(CounterAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
+				Code:       "4b119aa2eda71042",
 				FailsClean: true,
 				Footprint:  codec.footprintAddUpdate,
 			},
@@ -173,6 +177,21 @@ func (codec counterCodec) decodeAddUpdate(d *wire.Decoder) CounterUpdate {
 
 func (codec counterCodec) footprintAddUpdate(f *wire.Footprint, update CounterUpdate, state *Counter, _ runtime.Stamp) {
 	f.Add(wire.Field("N"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed counter.go
+var counterFiles embed.FS
+
+// counterSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var counterSource = &verify.Source{
+	Files:  counterFiles,
+	Common: []uint32{0x3cfe93e1},
+	Mutators: map[string][]uint32{
+		"Add": {0xc50ccd46},
+	},
 }
 
 func (codec counterCodec) encodeCounter(e *wire.Encoder, v *Counter) {

@@ -4,9 +4,11 @@ package main
 
 import (
 	"context"
+	"embed"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -239,11 +241,13 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 			codec.cloneFlags(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Flags],
+		Source:   flagsSource,
 		Mutators: []runtime.Mutator[Flags]{
 			{
 				ID:         "Set",
 				Decode:     codec.decodeSetUpdate,
 				Body:       runtime.BodyOf(FlagsSetUpdate.run, wire.EncodeUint, wire.DecodeUint),
+				Code:       "cf21e602deaf06c6",
 				FailsClean: true,
 				Footprint:  codec.footprintSetUpdate,
 			},
@@ -252,6 +256,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 				Decode:     codec.decodeDeleteUpdate,
 				Body:       runtime.BodyOf(FlagsDeleteUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				Plain:      true,
+				Code:       "9d7f10d2c9126fe7",
 				FailsClean: true,
 				Footprint:  codec.footprintDeleteUpdate,
 			},
@@ -311,6 +316,22 @@ func (codec flagsCodec) decodeDeleteUpdate(d *wire.Decoder) FlagsUpdate {
 func (codec flagsCodec) footprintDeleteUpdate(f *wire.Footprint, update FlagsUpdate, state *Flags, _ runtime.Stamp) {
 	u := update.(FlagsDeleteUpdate)
 	f.Add(wire.Field("Rules"), wire.Key[string](u.Flag))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed flags.go rule.go
+var flagsFiles embed.FS
+
+// flagsSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var flagsSource = &verify.Source{
+	Files:  flagsFiles,
+	Common: []uint32{0x15533710, 0xa633a548, 0xbe3036b2, 0xe262b6dc},
+	Mutators: map[string][]uint32{
+		"Set":    {0x02315722, 0x4f3b6784, 0xf90afd84},
+		"Delete": {0x3f4c59a2, 0x4f3b6784, 0x75fbb4e4, 0xf90afd84},
+	},
 }
 
 func (codec flagsCodec) encodeFlags(e *wire.Encoder, v *Flags) {

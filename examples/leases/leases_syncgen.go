@@ -4,10 +4,12 @@ package leases
 
 import (
 	"context"
+	"embed"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -230,12 +232,14 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 			codec.cloneGroup(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Group],
+		Source:   groupSource,
 		Mutators: []runtime.Mutator[Group]{
 			{
 				ID:         "Heartbeat",
 				Decode:     codec.decodeHeartbeatUpdate,
 				Body:       runtime.BodyOf(GroupHeartbeatUpdate.run, codec.encodeTerm, codec.decodeTerm),
 				Plain:      true,
+				Code:       "1667a75679f5bbfa",
 				FailsClean: true,
 				Footprint:  codec.footprintHeartbeatUpdate,
 			},
@@ -244,6 +248,7 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 				Decode:     codec.decodeLeaveUpdate,
 				Body:       runtime.BodyOf(GroupLeaveUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "ef0e63c721bd3ef5",
 				FailsClean: true,
 				Footprint:  codec.footprintLeaveUpdate,
 			},
@@ -283,6 +288,22 @@ func (codec groupCodec) footprintLeaveUpdate(f *wire.Footprint, update GroupUpda
 	u := update.(GroupLeaveUpdate)
 	f.Add(wire.Field("Current"))
 	f.Add(wire.Field("Until"), wire.Key[string](u.Member))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed leases.go
+var groupFiles embed.FS
+
+// groupSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var groupSource = &verify.Source{
+	Files:  groupFiles,
+	Common: []uint32{0x7ec4af5d, 0xd26557ba, 0xe4daa108},
+	Mutators: map[string][]uint32{
+		"Heartbeat": {0xc95037c5, 0xcc4530b5},
+		"Leave":     {0x44668e44},
+	},
 }
 
 func (codec groupCodec) encodeGroup(e *wire.Encoder, v *Group) {

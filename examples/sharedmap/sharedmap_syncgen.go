@@ -4,9 +4,11 @@ package sharedmap
 
 import (
 	"context"
+	"embed"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -572,12 +574,14 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 		},
 		MakeMaps: wire.MakeMaps[Map[K, V]],
 		Unlock:   wire.Unlocker[mapCodec[K, V], Map[K, V]](),
+		Source:   mapSource,
 		Mutators: []runtime.Mutator[Map[K, V]]{
 			{
 				ID:         "Put",
 				Decode:     codec.decodePutUpdate,
 				Body:       runtime.BodyOf(MapPutUpdate[K, V].run, codec.encodePutResults, codec.decodePutResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				Code:       "3d99958e43e66cfd",
 				FailsClean: true,
 				Footprint:  codec.footprintPutUpdate,
 			},
@@ -585,6 +589,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				ID:         "PutAll",
 				Decode:     codec.decodePutAllUpdate,
 				Body:       runtime.BodyOf(MapPutAllUpdate[K, V].run, nil, nil),
+				Code:       "a21ed16ed7597ea0",
 				FailsClean: true,
 				Footprint:  codec.footprintPutAllUpdate,
 			},
@@ -593,6 +598,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodePutIfAbsentUpdate,
 				Body:       runtime.BodyOf(MapPutIfAbsentUpdate[K, V].run, codec.encodePutIfAbsentResults, codec.decodePutIfAbsentResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				Code:       "2e0a6638dac93608",
 				FailsClean: true,
 				Footprint:  codec.footprintPutIfAbsentUpdate,
 			},
@@ -601,6 +607,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodeRemoveUpdate,
 				Body:       runtime.BodyOf(MapRemoveUpdate[K, V].run, codec.encodeRemoveResults, codec.decodeRemoveResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K](),
+				Code:       "6afdb4c4f24fc7d4",
 				FailsClean: true,
 				Footprint:  codec.footprintRemoveUpdate,
 			},
@@ -609,6 +616,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodeRemoveIfEqualUpdate,
 				Body:       runtime.BodyOf(MapRemoveIfEqualUpdate[K, V].run, wire.EncodeBool, wire.DecodeBool),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				Code:       "786b811d0b791bf2",
 				FailsClean: true,
 				Footprint:  codec.footprintRemoveIfEqualUpdate,
 			},
@@ -617,6 +625,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodeReplaceUpdate,
 				Body:       runtime.BodyOf(MapReplaceUpdate[K, V].run, codec.encodeReplaceResults, codec.decodeReplaceResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				Code:       "8511a0236bfad8b9",
 				FailsClean: true,
 				Footprint:  codec.footprintReplaceUpdate,
 			},
@@ -625,6 +634,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodeReplaceIfEqualUpdate,
 				Body:       runtime.BodyOf(MapReplaceIfEqualUpdate[K, V].run, wire.EncodeBool, wire.DecodeBool),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
+				Code:       "7337471dbac63f28",
 				FailsClean: true,
 				Footprint:  codec.footprintReplaceIfEqualUpdate,
 			},
@@ -633,6 +643,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodeClearUpdate,
 				Body:       runtime.BodyOf(MapClearUpdate[K, V].run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
+				Code:       "0ddbffad63370ef7",
 				FailsClean: true,
 				Footprint:  codec.footprintClearUpdate,
 			},
@@ -816,6 +827,28 @@ func (codec mapCodec[K, V]) decodeClearUpdate(d *wire.Decoder) MapUpdate[K, V] {
 
 func (codec mapCodec[K, V]) footprintClearUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
 	f.Add(wire.Field("entries"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed sharedmap.go
+var mapFiles embed.FS
+
+// mapSource lets the runtime notice a mutator that has changed since this file
+// was generated.
+var mapSource = &verify.Source{
+	Files:  mapFiles,
+	Common: []uint32{0x2c06facf},
+	Mutators: map[string][]uint32{
+		"Put":            {0x0295abb2},
+		"PutAll":         {0x649f35a2, 0xa0ad4c3b},
+		"PutIfAbsent":    {0x0c9752e5},
+		"Remove":         {0xd18611f4},
+		"RemoveIfEqual":  {0xe12b9e26},
+		"Replace":        {0x415cc6ab},
+		"ReplaceIfEqual": {0x1b9fcc13},
+		"Clear":          {0x27adb3ee},
+	},
 }
 
 func (codec mapCodec[K, V]) encodeMap(e *wire.Encoder, v *Map[K, V]) {

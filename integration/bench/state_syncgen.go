@@ -4,9 +4,11 @@ package bench
 
 import (
 	"context"
+	"embed"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -269,12 +271,14 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 			codec.cloneTable(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Table],
+		Source:   tableSource,
 		Mutators: []runtime.Mutator[Table]{
 			{
 				ID:         "Put",
 				Decode:     codec.decodePutUpdate,
 				Body:       runtime.BodyOf(TablePutUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
+				Code:       "c72ffeaa42fe4171",
 				FailsClean: true,
 				Footprint:  codec.footprintPutUpdate,
 			},
@@ -283,6 +287,7 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Decode:    codec.decodeClaimUpdate,
 				Body:      runtime.BodyOf(TableClaimUpdate.run, nil, nil),
 				Plain:     true,
+				Code:      "e99d745721d47490",
 				Footprint: codec.footprintClaimUpdate,
 			},
 			{
@@ -290,6 +295,7 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Decode:     codec.decodePutNumberedUpdate,
 				Body:       runtime.BodyOf(TablePutNumberedUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "f11a19eacbaf5a2a",
 				FailsClean: true,
 				Footprint:  codec.footprintPutNumberedUpdate,
 			},
@@ -298,6 +304,7 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Decode:     codec.decodePutStampedUpdate,
 				Body:       runtime.BodyOf(TablePutStampedUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "054913d45197c7e8",
 				FailsClean: true,
 				Footprint:  codec.footprintPutStampedUpdate,
 			},
@@ -363,6 +370,24 @@ func (codec tableCodec) decodePutStampedUpdate(d *wire.Decoder) TableUpdate {
 
 func (codec tableCodec) footprintPutStampedUpdate(f *wire.Footprint, update TableUpdate, state *Table, _ runtime.Stamp) {
 	f.Add(wire.Field("Rows"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed state.go
+var tableFiles embed.FS
+
+// tableSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var tableSource = &verify.Source{
+	Files:  tableFiles,
+	Common: []uint32{0xc80081e7},
+	Mutators: map[string][]uint32{
+		"Put":         {0xbfdd0e9b},
+		"Claim":       {0x363a9188, 0x6b35c61b, 0xbfdd0e9b, 0xddfffeec},
+		"PutNumbered": {0x7a15d4f2, 0xb31e31a0},
+		"PutStamped":  {0x9bf53180, 0xadaaed3b, 0xb31e31a0},
+	},
 }
 
 func (codec tableCodec) encodeTable(e *wire.Encoder, v *Table) {
@@ -493,12 +518,14 @@ func (codec tallyCodec) schema() *runtime.Schema[Tally] {
 		Clone: func(c *wire.Cloner, dst, src *Tally) {
 			*dst = *src
 		},
+		Source: tallySource,
 		Mutators: []runtime.Mutator[Tally]{
 			{
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(TallyAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
+				Code:       "5d276d99be98ccf4",
 				FailsClean: true,
 				Footprint:  codec.footprintAddUpdate,
 			},
@@ -519,6 +546,21 @@ func (codec tallyCodec) decodeAddUpdate(d *wire.Decoder) TallyUpdate {
 
 func (codec tallyCodec) footprintAddUpdate(f *wire.Footprint, update TallyUpdate, state *Tally, _ runtime.Stamp) {
 	f.Add(wire.Field("N"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed state.go
+var tallyFiles embed.FS
+
+// tallySource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var tallySource = &verify.Source{
+	Files:  tallyFiles,
+	Common: []uint32{0x400ae7b1},
+	Mutators: map[string][]uint32{
+		"Add": {0x5a9d4a49},
+	},
 }
 
 func (codec tallyCodec) encodeTally(e *wire.Encoder, v *Tally) {
@@ -649,12 +691,14 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 			*dst = *src
 			codec.cloneBank(c, dst)
 		},
+		Source: bankSource,
 		Mutators: []runtime.Mutator[Bank]{
 			{
 				ID:         "Transfer",
 				Decode:     codec.decodeTransferUpdate,
 				Body:       runtime.BodyOf(BankTransferUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "41dc8bbc2942a7da",
 				FailsClean: true,
 				Footprint:  codec.footprintTransferUpdate,
 			},
@@ -677,6 +721,21 @@ func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
 
 func (codec bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
 	f.Add(wire.Field("Balances"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed state.go
+var bankFiles embed.FS
+
+// bankSource lets the runtime notice a mutator that has changed since this file
+// was generated.
+var bankSource = &verify.Source{
+	Files:  bankFiles,
+	Common: []uint32{0xdf790dc1},
+	Mutators: map[string][]uint32{
+		"Transfer": {0x363a9188, 0x8c10a78b, 0xa80a45e0},
+	},
 }
 
 func (codec bankCodec) encodeBank(e *wire.Encoder, v *Bank) {
@@ -888,12 +947,14 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 			codec.cloneDepot(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Depot],
+		Source:   depotSource,
 		Mutators: []runtime.Mutator[Depot]{
 			{
 				ID:         "Shelve",
 				Decode:     codec.decodeShelveUpdate,
 				Body:       runtime.BodyOf(DepotShelveUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "528d1f29f347342d",
 				FailsClean: true,
 				Footprint:  codec.footprintShelveUpdate,
 			},
@@ -902,6 +963,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				Decode:     codec.decodePushUpdate,
 				Body:       runtime.BodyOf(DepotPushUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "129b18a12b06b263",
 				FailsClean: true,
 				Footprint:  codec.footprintPushUpdate,
 			},
@@ -910,6 +972,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				Decode:     codec.decodePopUpdate,
 				Body:       runtime.BodyOf(DepotPopUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
+				Code:       "7ec42bbc973705f0",
 				FailsClean: true,
 				Footprint:  codec.footprintPopUpdate,
 			},
@@ -958,6 +1021,23 @@ func (codec depotCodec) decodePopUpdate(d *wire.Decoder) DepotUpdate {
 
 func (codec depotCodec) footprintPopUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
 	f.Add(wire.Field("Queue"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed state.go
+var depotFiles embed.FS
+
+// depotSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var depotSource = &verify.Source{
+	Files:  depotFiles,
+	Common: []uint32{0x9d5bf97f},
+	Mutators: map[string][]uint32{
+		"Shelve": {0x138cd49e},
+		"Push":   {0xfd668556},
+		"Pop":    {0xbb3c1cc9},
+	},
 }
 
 func (codec depotCodec) encodeDepot(e *wire.Encoder, v *Depot) {

@@ -1,74 +1,125 @@
-// Package check refuses code that would make the copies of a state differ: a
-// mutator that does not replay alike in every process, or that leaves the state
-// something other than a tree, and a read that writes.
+// Package check judges the bodies of the marked functions. It refuses what cannot be
+// undone or stored, and a read that writes. It also decides which mutators are
+// replayable: those that are proved to give the same result in every process. Any
+// doubt about that costs only speed, so it is a reason to explain and never a fault.
 //
 // docs/determinism.md states the rules for users.
 package check
 
 import (
+	"cmp"
 	"go/types"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
+// A Verdict is what the checks conclude about one marked function.
+type Verdict struct {
+	Diagnostics []source.Diagnostic
+	// Doubt says why it may not give the same result in every process, and the fix.
+	// It is empty for deterministic code.
+	Doubt string
+	// MayShare says that it may leave the state something other than a tree.
+	MayShare bool
+	// Imports are the paths of the pure packages that it uses, outside the standard library.
+	Imports []string
+}
+
+// Add extends v to cover other code too.
+func (v *Verdict) Add(other Verdict) {
+	v.Diagnostics = append(v.Diagnostics, other.Diagnostics...)
+	v.Doubt = cmp.Or(v.Doubt, other.Doubt)
+	v.MayShare = v.MayShare || other.MayShare
+	v.Imports = append(v.Imports, other.Imports...)
+}
+
 // Mutator checks a method that is marked //syncgen:update.
-func Mutator(p *source.Program, fn *types.Func) []source.Diagnostic {
-	return run(p, "mutator", fn, (*report).hazards, (*report).mapOrder, (*report).sharing, (*report).backPointers,
-		(*report).localWrites, (*report).unkept, (*report).lostWrites, (*report).unreadCalls)
+func Mutator(p *source.Program, fn *types.Func) Verdict {
+	return run(p, "mutator", fn, (*report).hazards, (*report).mapOrder, (*report).sharing, (*report).mayShare, (*report).localWrites,
+		(*report).globalWrites, (*report).lentErrors, (*report).liveResults, (*report).capacities, (*report).limits, (*report).unverified)
 }
 
 // Read checks a method that is marked //syncgen:read. A read is never replayed,
 // so it may do anything but write to the state.
-func Read(p *source.Program, fn *types.Func) []source.Diagnostic {
-	return run(p, "read", fn, (*report).stateWrites, (*report).likelyWrites, (*report).lentErrors, (*report).lostWrites)
+func Read(p *source.Program, fn *types.Func) Verdict {
+	return run(p, "read", fn, (*report).stateWrites, (*report).likelyWrites, (*report).lentErrors, (*report).liveResults)
 }
 
 // Rebuild checks a method that is marked //syncgen:rebuild. Mutators read what it
-// builds, so it must be as deterministic as they are.
-func Rebuild(p *source.Program, fn *types.Func) []source.Diagnostic {
-	return run(p, "rebuild method", fn, (*report).hazards, (*report).indexOrder, (*report).storedWrites, (*report).unreadCalls)
+// builds, so a doubt about it is a doubt about them.
+func Rebuild(p *source.Program, fn *types.Func) Verdict {
+	return run(p, "rebuild method", fn, (*report).hazards, (*report).mapOrder, (*report).storedWrites, (*report).globalWrites, (*report).limits, (*report).unverified)
 }
 
 // Conversion checks a function that is marked //syncgen:encode or //syncgen:decode.
-// Every process runs it, and their results are compared.
-func Conversion(p *source.Program, fn *types.Func) []source.Diagnostic {
-	return run(p, "function", fn, (*report).hazards, (*report).mapOrder, (*report).encoderWrites, (*report).unreadCalls)
+// It runs as a part of any call, so a doubt about it is a doubt about every mutator.
+func Conversion(p *source.Program, fn *types.Func) Verdict {
+	return run(p, "function", fn, (*report).hazards, (*report).mapOrder, (*report).encoderWrites, (*report).globalWrites, (*report).limits, (*report).unverified)
 }
 
 // Migration checks a function that is marked //syncgen:migrate. Its result is
-// stored and never computed again, so it need not be deterministic; but it must
-// be a tree.
-func Migration(p *source.Program, fn *types.Func) []source.Diagnostic {
-	return run(p, "migration", fn, (*report).sharing, (*report).backPointers)
+// stored and never computed again, so it need only be a tree.
+func Migration(p *source.Program, fn *types.Func) Verdict {
+	return run(p, "migration", fn, (*report).sharing)
 }
 
-func run(p *source.Program, role string, fn *types.Func, checks ...func(*report)) []source.Diagnostic {
+func run(p *source.Program, role string, fn *types.Func, checks ...func(*report)) Verdict {
 	r := &report{p: p, role: role, root: p.Decl(fn)}
 	if r.root == nil {
-		return nil // it has no body, and will not compile
+		return Verdict{} // It has no body, and will not compile.
 	}
 	if fn.Signature().Recv() != nil && fn.Signature().TypeParams().Len() > 0 {
-		r.add(nil, finding{fn.Pos(), "has type parameters of its own, so its arguments have no one stored form",
-			"mark a method for each type, and let them call this one", false})
-		return r.diagnostics
+		r.refuse(nil, finding{fn.Pos(), "has type parameters of its own, so its arguments have no one stored form",
+			"mark a method for each type, and let them call this one"})
+		return r.Verdict
 	}
 	r.trace = flow.Of(p, r.root)
 	for _, check := range checks {
 		check(r)
 	}
-	r.limits()
-	return r.diagnostics
+	return r.Verdict
 }
 
-// limits warns of what the analysis could not follow.
+// limits doubts what the analysis could not follow.
 func (r *report) limits() {
 	for _, site := range r.trace.Unknown {
-		r.addAt(site, "uses Go that this syncgen does not know, so it is not checked in full, and a rollback copies the whole state",
-			"update syncgen, or write it another way", true)
+		r.doubt(r.at(site, "uses Go that this syncgen does not know", "update syncgen, or write it another way"))
 	}
-	if r.trace.Incomplete || r.trace.Blurred && r.role != "read" {
-		r.add(nil, finding{r.root.Obj.Pos(), "runs too much code to be checked in full, so a shared pointer, a cycle or a map's order could pass unseen",
-			"split it up, or review it yourself", true})
+	if r.trace.Incomplete || r.trace.Blurred {
+		r.doubt(nil, finding{r.root.Obj.Pos(), "runs too much code to be checked in full", "split it up"})
 	}
+}
+
+// mapOrder doubts code in which the order of a map can show.
+func (r *report) mapOrder() { r.orderFaults(nil, r.trace) }
+
+func (r *report) orderFaults(before []types.Object, trace *flow.Trace) {
+	for _, fault := range trace.Order {
+		chain, f := r.at(fault.Loop, "depends on the order of a map: "+fault.Why, fault.Fix)
+		r.doubt(append(before, chain...), f)
+	}
+}
+
+// capacities doubts code that can tell whether an append found room, since each
+// process has capacities of its own.
+func (r *report) capacities() {
+	for _, d := range r.trace.Unkept {
+		r.doubt(r.at(d.Site, d.What, d.Fix))
+	}
+	for _, s := range r.trace.Suspects {
+		if s.Copied && !r.storesBack(s.Place) {
+			r.doubt(r.at(s.Site, "changes a shallow copy of "+s.Place.String()+", and so the state too if it has spare capacity",
+				"make a deep copy with runtime.Clone"))
+		}
+	}
+}
+
+func (r *report) storesBack(p *flow.Place) bool {
+	for _, w := range r.trace.Writes {
+		if w.Op == flow.Set && p.Within(w.Place) {
+			return true
+		}
+	}
+	return false
 }

@@ -24,18 +24,24 @@ func TestMigration(t *testing.T)  { probe.Run(t, "migration", verdict(check.Migr
 
 func TestScripts(t *testing.T) { scripttest.Run(t, "../../../testdata/analysis/scripts") }
 
-// verdict checks a probe that wants "ok", "warning PATTERN" or "error PATTERN".
-func verdict(analyse func(*source.Program, *types.Func) []source.Diagnostic) func(*testing.T, *source.Program, *types.Func, string) {
+// verdict checks a probe that wants "ok", or "doubt", "warning" or "error" and a pattern.
+func verdict(analyse func(*source.Program, *types.Func) check.Verdict) func(*testing.T, *source.Program, *types.Func, string) {
 	return func(t *testing.T, p *source.Program, fn *types.Func, want string) {
 		want, pattern, _ := strings.Cut(want, " ")
-		diagnostics := analyse(p, fn)
+		verdict := analyse(p, fn)
+		diagnostics := verdict.Diagnostics
 		got := "ok"
 		if slices.ContainsFunc(diagnostics, func(d source.Diagnostic) bool { return !d.Warning }) {
 			got = "error"
 		} else if len(diagnostics) > 0 {
 			got = "warning"
+		} else if verdict.Doubt != "" {
+			got = "doubt"
 		}
 		var text strings.Builder
+		if got == "doubt" {
+			text.WriteString("\n" + verdict.Doubt)
+		}
 		for _, d := range diagnostics {
 			if !d.Pos.IsValid() || !strings.Contains(d.Message, fn.Name()) {
 				t.Errorf("%q lacks a position or the function's name", d.Message)
@@ -64,10 +70,10 @@ func doubling(param, arg, last string) string {
 func TestMuchCode(t *testing.T) {
 	for name, c := range map[string]struct{ src, want string }{
 		"sound":   {doubling("", "", "s.N++"), "ok"},
-		"order":   {doubling("", "", "for k := range s.M { s.N = k }"), "error ^\n.*order of a map.*$"},
-		"sharing": {doubling("", "", "s.A = s.B"), "warning ^\n.*two places.*$"},
+		"order":   {doubling("", "", "for k := range s.M { s.N = k }"), "doubt ^\n.*order of a map.*$"},
+		"sharing": {doubling("", "", "s.A = s.B"), "doubt ^\n.*two places.*$"},
 		// A helper that is given a function is run in line until the last resort.
-		"blurred": {doubling("f func()", "f", "f(); s.A = s.B"), "warning too much code.*shared pointer"},
+		"blurred": {doubling("f func()", "f", "f(); s.A = s.B"), "doubt two places|too much code"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := probe.Load(t, c.src)
@@ -81,7 +87,7 @@ func TestUnknownSyntax(t *testing.T) {
 	p := probe.Load(t, "-- app.go --\npackage app\ntype S struct{ N int }\nfunc (s *S) Put() error { { s.N++ }; return nil }")
 	fn, body := p.Funcs[0].Obj.(*types.Func), p.Funcs[0].Func.Body
 	body.List[0] = &ast.BadStmt{From: body.List[0].Pos(), To: body.List[0].End()}
-	verdict(check.Mutator)(t, p.Program, fn, "warning does not know")
+	verdict(check.Mutator)(t, p.Program, fn, "doubt does not know")
 	if got := footprint.Of(p.Program, fn); !got.Everything || got.FailsClean {
 		t.Errorf("got the footprint %s", got)
 	}

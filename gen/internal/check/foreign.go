@@ -10,52 +10,37 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// A hazard is a kind of fault, with its fix.
+// A hazard is a way for code to differ between processes, with its fix.
 type hazard struct {
 	what, fix string
-	warning   bool
+	// irreversible says that it has an effect which a failed call could not undo.
+	irreversible bool
 }
 
+const inCaller = "do it in the caller, and pass what the mutator needs as a parameter"
+
 var (
-	clock = hazard{what: "reads the clock",
-		fix: "declare a runtime.Stamp as the mutator's first parameter and use its Time"}
-	random = hazard{what: "draws a random value",
-		fix: "draw it in the caller and pass it as a parameter, or use a runtime.Stamp's Revision"}
-	environment = hazard{what: "depends on its process or machine",
-		fix: "look the value up in the caller and pass it as a parameter"}
-	inputOutput = hazard{what: "does I/O",
-		fix: "every process replays a mutator, so do it in the caller and pass what it needs as a parameter"}
-	localZone = hazard{what: "uses the local time zone",
-		fix: "use UTC, as in time.Unix(n, 0).UTC(), or a time.FixedZone"}
-	goroutine = hazard{what: "starts a goroutine",
-		fix: "do the work in line, or in the caller"}
-	channel = hazard{what: "uses a channel",
-		fix: "return the value to the caller, or use Watch"}
-	concurrency = hazard{what: "shares memory with other goroutines",
-		fix: "keep the data in the state, where a mutator has it to itself"}
-	capacity = hazard{what: "uses a slice's capacity, which is not stored",
-		fix: "use len, or keep the limit in a field"}
-	address = hazard{what: "prints a memory address",
-		fix: "print the values that it points to, or give the type a String method"}
-	mapOrder = hazard{what: "depends on the order of a map",
-		fix: "use slices.Sorted(maps.Keys(m))"}
-	unchecked = hazard{what: "escapes the determinism check",
-		fix: "use plain Go, or mark the statement //syncgen:allow REASON"}
-	unseen = hazard{what: "runs another module's code, which the determinism check cannot follow,", warning: true,
-		fix: "if it gives the same result in every process, mark the statement //syncgen:allow REASON"}
-	inC        = hazard{what: "calls into C, which the determinism check cannot see,", warning: true, fix: unseen.fix}
-	pastLength = hazard{what: "reslices past a slice's length, into spare capacity that a snapshot does not keep", warning: true,
-		fix: "append to it instead"}
-	sameTime = hazard{what: "compares the address of a time zone, which a snapshot does not keep", warning: true,
-		fix: "use Time.Equal, or compare the offsets"}
-	zoneName = hazard{what: "uses the name of a time's zone, though only the offset is stored,", warning: true,
-		fix: "put the time in its zone first with In, or use a layout with a numeric offset"}
-	fused = hazard{what: "adds to a product of floats, which arm64 rounds differently from amd64", warning: true,
-		fix: "round the product first, as in float64(a*b) + c, or use integers"}
-	platform = hazard{what: "gets a result that depends on the operating system", warning: true,
-		fix: "use package path, or work it out in the caller and pass it as a parameter"}
-	inexact = hazard{what: "computes a float whose last bit can differ between processors", warning: true,
-		fix: "round the result, or compute it in the caller and pass it as a parameter"}
+	inputOutput = hazard{"does I/O", "a call may run again or be undone, so " + inCaller, true}
+	goroutine   = hazard{"starts a goroutine", "do the work in line, or in the caller", true}
+	channel     = hazard{"uses a channel", "return the value to the caller, or use Watch", true}
+
+	clock        = hazard{what: "reads the clock", fix: "declare a runtime.Stamp as the mutator's first parameter and use its Time"}
+	random       = hazard{what: "draws a random value", fix: "pass it as a parameter, or use a runtime.Stamp's Revision"}
+	environment  = hazard{what: "depends on its process or machine", fix: inCaller}
+	logging      = hazard{what: "logs", fix: "log in the caller"}
+	callersOwn   = hazard{what: "takes its caller's context", fix: "remove the parameter: the generated method has one anyway"}
+	localZone    = hazard{what: "uses the local time zone", fix: "use UTC, as in time.Unix(n, 0).UTC()"}
+	zoneRules    = hazard{what: "uses the rules of a time zone, which each machine has for itself,", fix: "call UTC first"}
+	sameTime     = hazard{what: "compares the addresses of time zones", fix: "use Time.Equal"}
+	concurrency  = hazard{what: "shares memory with other goroutines", fix: "keep the data in the state, where a mutator has it to itself"}
+	capacity     = hazard{what: "uses a slice's capacity, which is not stored", fix: "use len and append, or keep the limit in a field"}
+	address      = hazard{what: "may print a memory address", fix: "print the values that it points to, or give the type a String method"}
+	inexact      = hazard{what: "computes a float whose last bit can differ between processors", fix: inCaller}
+	mapOrder     = hazard{what: "depends on the order of a map", fix: "use slices.Sorted(maps.Keys(m))"}
+	typeArgument = hazard{what: "may call a method of a type argument", fix: inCaller}
+	waiver       = hazard{what: "has a //syncgen:allow", fix: "remove it, if nothing is refused without it"}
+	unchecked    = hazard{what: "escapes the determinism check", fix: "use plain Go"}
+	unseen       = hazard{what: "runs code that is not known to be pure", fix: inCaller}
 )
 
 // A rule classifies members of foreign packages. The first that matches decides.
@@ -68,12 +53,18 @@ type rule struct {
 }
 
 // rules lists what is safe in the standard library, so that whatever a later Go
-// release adds is refused until someone has looked at it.
+// release adds is doubted until someone has looked at it.
 var rules = []rule{
-	{"time", "Now Since Until Sleep After AfterFunc Tick NewTimer NewTicker Timer.* Ticker.*", &clock},
+	{"time", "Now Since Until Sleep", &clock},
+	{"time context", "AfterFunc", &goroutine},
+	{"time", "After Tick NewTimer NewTicker Timer.* Ticker.*", &channel},
 	{"time", "Local Time.Local Unix UnixMilli UnixMicro Parse", &localZone},
+	{"time", "Time.AddDate Time.Location Time.Zone Time.String Time.IsDST Time.ZoneBounds", &zoneRules},
 	{"time", "LoadLocation", &environment},
-	{"fmt", "Print* Scan*", &inputOutput},
+	{"fmt", "Scan*", &inputOutput},
+	{"fmt", "Print*", &logging},
+	{"os", "Stdout Stderr", &logging},
+	{"log/... expvar", "*", &logging},
 	{"math", "Exp* Log Log1* Log2 Pow Sin* Cos* Tan* A[stc]* Erf* Gamma Lgamma Hypot Cbrt [JY][01n]", &inexact},
 	{"math/rand", "New* *.*", nil}, // a generator of one's own is as good as its seed
 	{"math/rand crypto/rand hash/maphash", "*", &random},
@@ -82,17 +73,21 @@ var rules = []rule{
 	{"encoding/gob", "*", &mapOrder},
 	{"reflect", "DeepEqual", nil},
 	{"reflect weak plugin", "*", &unchecked},
-	{"sync sync/atomic context", "*", &concurrency},
-	{"io", "Pipe", &concurrency},
+	{"sync", "WaitGroup.Go", &goroutine},
+	{"sync sync/atomic", "*", &concurrency},
+	{"context", "*", &environment},
+	{"io", "Pipe", &channel},
 	{"os", "*env Environ Expand* LookupEnv Hostname Get* Args Executable User* TempDir", &environment},
 	{"runtime/... flag os/user", "*", &environment},
 	{"net", "IP* Parse* CIDRMask SplitHostPort JoinHostPort HardwareAddr.*", nil},
 	{"net/http", "StatusText CanonicalHeaderKey Header.*", nil},
 	{"path/filepath", "Abs EvalSymlinks Glob Walk*", &inputOutput},
-	{"path/filepath mime", "*", &platform},
+	{"path/filepath mime", "*", &environment},
 	{"text/template html/template net/textproto", "*ParseFiles *ParseGlob Dial", &inputOutput},
 	{"database/sql database/sql/driver", "Null*.* Valuer.Value Scanner.Scan", nil},
 	{"io/fs", "FileMode.* ValidPath", nil},
+	{"os", "Is*", &environment},
+	{"os/... syscall io/fs io/ioutil net net/http/... net/rpc/... net/smtp crypto/tls database/sql/...", "*", &inputOutput},
 	{"bufio bytes cmp compress/... container/... crypto crypto/aes crypto/cipher crypto/ed25519 crypto/hkdf " +
 		"crypto/hmac crypto/md5 crypto/pbkdf2 crypto/sha1 crypto/sha256 crypto/sha3 crypto/sha512 crypto/subtle " +
 		"embed encoding/... errors fmt go/token go/version hash/... html/... index/... io iter maps math/... " +
@@ -117,25 +112,22 @@ var rules = []rule{
 	{"github.com/samber/lo", "Keys Values UniqKeys UniqValues Entries ToPairs MapToSlice Invert FindKey*", &mapOrder},
 	{"github.com/samber/lo", "Shuffle Sample* RandomString", &random},
 	{"golang.org/x/time/rate github.com/jonboulle/clockwork github.com/benbjohnson/clock", "*", &clock},
-	{"golang.org/x/sync/...", "*", &concurrency},
+	{"golang.org/x/sync/errgroup", "*", &goroutine},
+	{"golang.org/x/sys/...", "*", &inputOutput},
 	{"go.uber.org/zap/... github.com/sirupsen/logrus github.com/rs/zerolog/... k8s.io/klog github.com/golang/glog " +
-		"github.com/prometheus/client_golang/... go.opentelemetry.io/... golang.org/x/sys/...", "*", &inputOutput},
+		"github.com/prometheus/client_golang/... go.opentelemetry.io/...", "*", &logging},
 	{"github.com/google/uuid github.com/gofrs/uuid github.com/satori/go.uuid github.com/oklog/ulid github.com/rs/xid " +
 		"github.com/segmentio/ksuid github.com/shopspring/decimal github.com/cockroachdb/apd github.com/govalues/... " +
 		"github.com/holiman/uint256 github.com/Masterminds/semver github.com/cespare/xxhash github.com/pkg/errors " +
 		"golang.org/x/exp/maps golang.org/x/exp/slices golang.org/x/mod/semver golang.org/x/text/...", "*", nil},
 }
 
-var (
-	majorVersion = regexp.MustCompile(`/v\d+$`)
-	clockName    = regexp.MustCompile(`^(Now|Since|Until|Today)([A-Z]|$)`)
-	randomName   = regexp.MustCompile(`Rand(om)?([A-Z]|$)|^Shuffle|^New(UUID|ULID|GUID|ID|V[147])$`)
-)
+var majorVersion = regexp.MustCompile(`/v\d+$`)
 
 // ruleFor returns what the rules say of a foreign function or variable: a hazard,
 // or nil if it is safe.
 func ruleFor(obj types.Object) (h *hazard, listed bool) {
-	if _, isVar := obj.(*types.Var); isVar && source.IsError(obj.Type()) || source.IsLocking(obj) {
+	if isSentinel(obj) || source.IsLocking(obj) {
 		return nil, true
 	}
 	pkg, member := majorVersion.ReplaceAllString(source.Path(obj), ""), source.Member(obj)
@@ -147,18 +139,13 @@ func ruleFor(obj types.Object) (h *hazard, listed bool) {
 	return nil, false
 }
 
-// classify says what is wrong with using a foreign function or variable whose
-// source is not read. It returns nil if nothing is.
+// classify returns the hazard in using a foreign function, variable or constant, or nil.
 func classify(obj types.Object) *hazard {
 	switch h, listed := ruleFor(obj); {
 	case listed:
 		return h
-	case source.IsStandard(obj), takesContext(obj):
+	case takesContext(obj):
 		return &inputOutput
-	case clockName.MatchString(obj.Name()):
-		return &clock
-	case randomName.MatchString(obj.Name()):
-		return &random
 	}
 	return &unseen
 }

@@ -5,22 +5,23 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"regexp"
 	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// hazardsOf returns what d's own code does that differs between processes.
-func hazardsOf(p *source.Program, d *source.Decl) []sighting {
-	return source.Memo(p, d, func() []sighting {
-		s := &scan{p: p, decl: d, info: d.Info}
-		if code := d.Code(); code != nil {
-			ast.PreorderStack(code, nil, s.visit)
-		}
-		return s.found
-	})
+// A scan finds the hazards in one declaration's own code.
+type scan struct {
+	p    *source.Program
+	info *types.Info
+
+	sightings []sighting
+	declared  []use    // the user's constants, variables and functions that it names
+	imports   []string // see [Verdict]
 }
 
 // A sighting is a hazard at one place.
@@ -29,12 +30,19 @@ type sighting struct {
 	kind hazard
 }
 
-// A scan looks at one declaration.
-type scan struct {
-	p     *source.Program
-	decl  *source.Decl
-	info  *types.Info
-	found []sighting
+type use struct {
+	pos token.Pos
+	obj types.Object
+}
+
+func scanOf(p *source.Program, d *source.Decl) *scan {
+	return source.Memo(p, d, func() *scan {
+		s := &scan{p: p, info: d.Info}
+		if code := d.Code(); code != nil {
+			ast.PreorderStack(code, nil, s.visit)
+		}
+		return s
+	})
 }
 
 func (s *scan) typeOf(e ast.Expr) types.Type { return source.TypeOf(s.info, e) }
@@ -44,11 +52,12 @@ func (s *scan) flag(at ast.Node, h hazard, subject string) {
 	if subject != "" {
 		what += " with " + subject
 	}
-	s.found = append(s.found, sighting{finding{at.Pos(), what, h.fix, h.warning}, h})
+	s.sightings = append(s.sightings, sighting{finding{at.Pos(), what, h.fix}, h})
 }
 
 func (s *scan) visit(n ast.Node, stack []ast.Node) bool {
 	if s.p.Waived(n.Pos()) {
+		s.flag(n, waiver, "")
 		return false
 	}
 	switch n := n.(type) {
@@ -63,21 +72,13 @@ func (s *scan) visit(n ast.Node, stack []ast.Node) bool {
 	case *ast.RangeStmt:
 		s.channel(n.X)
 	case *ast.BinaryExpr:
-		s.fusedFloats(n.Op, n.X, n.Y)
-		s.comparedZones(n)
+		s.comparedTimes(n)
 	case *ast.SliceExpr:
 		if high, ok := n.High.(*ast.BinaryExpr); ok && high.Op == token.ADD && types.ExprString(high.X) == "len("+types.ExprString(n.X)+")" {
-			s.flag(n, pastLength, "")
+			s.flag(n, capacity, "")
 		}
-	case *ast.SelectorExpr:
-		if name := source.InC(s.info, n); name != "" && !plainC.MatchString(name) {
-			s.flag(n, inC, "C."+name)
-		}
-	case *ast.AssignStmt:
-		s.fusedFloats(n.Tok, n.Lhs[0], n.Rhs[0])
 	case *ast.CallExpr:
-		s.printed(n)
-		s.zoneCalls(n, stack)
+		s.call(n)
 	case *ast.Ident:
 		s.ident(n, stack)
 	}
@@ -105,6 +106,10 @@ func (s *scan) ident(id *ast.Ident, stack []ast.Node) {
 	if sel, ok := parentOf(stack).(*ast.SelectorExpr); ok && sel.Sel == id {
 		use, stack = sel, stack[:len(stack)-1]
 	}
+	if field, ok := obj.(*types.Var); ok && field.IsField() && s.p.Role(field) == source.Local {
+		s.flag(use, hazard{what: "uses the local field " + field.Name(), fix: inCaller}, "")
+	}
+	_, isConst := obj.(*types.Const)
 	switch {
 	case obj == nil:
 	case source.Path(obj) == "unsafe":
@@ -113,40 +118,21 @@ func (s *scan) ident(id *ast.Ident, stack []ast.Node) {
 		if _, ok := obj.(*types.Builtin); ok {
 			s.builtin(id, stack)
 		}
-	case source.FullName(obj) == "runtime.GOOS", source.FullName(obj) == "runtime.GOARCH":
+	case source.FullName(obj) == "runtime.GOOS":
 		s.flag(use, environment, qualified(obj))
-	case source.Used(s.info, id) == nil:
-	case s.p.Owns(obj), isRead(s.p, obj):
+	case source.Used(s.info, id) == nil && (!isConst || source.IsStandard(obj) && !s.p.Owns(obj)):
+	case s.p.Owns(obj):
 		s.own(use, obj)
-	case s.dispatchesToKnown(obj):
 	default:
-		if h := classify(obj); h != nil && !s.harmless(obj, use, stack) {
-			s.flag(use, *h, qualified(obj))
-		}
+		s.foreign(use, obj, stack)
 	}
 }
-
-// dispatchesToKnown reports whether obj is a method of a library's interface, and
-// all that can answer it is reached: a stored interface's cases, or within a
-// library its own types.
-func (s *scan) dispatchesToKnown(obj types.Object) bool {
-	fn, ok := obj.(*types.Func)
-	if !ok {
-		return false
-	}
-	d, abstract := source.Abstract(fn)
-	return abstract && s.p.InLibrary(fn) && (!s.p.Owns(s.decl.Obj) || len(s.p.CasesOf(d.On)) > 0)
-}
-
-// plainC matches the names in package C that are types, macros or conversions.
-var plainC = regexp.MustCompile(`^([su]?char|u?short|u?int|u?long|u?longlong|float|double|\w+_t|(struct|union|enum|sizeof)_\w+|` +
-	`[A-Z][A-Z0-9_]+|Go(String|StringN|Bytes))$`)
 
 func (s *scan) builtin(id *ast.Ident, stack []ast.Node) {
 	call, ok := parentOf(stack).(*ast.CallExpr)
 	switch {
 	case id.Name == "print" || id.Name == "println":
-		s.flag(id, inputOutput, id.Name)
+		s.flag(id, logging, id.Name)
 	case !ok || len(call.Args) == 0:
 	case id.Name == "close" || id.Name == "len":
 		s.channel(call.Args[0])
@@ -155,18 +141,44 @@ func (s *scan) builtin(id *ast.Ident, stack []ast.Node) {
 	}
 }
 
-func (s *scan) own(use ast.Expr, obj types.Object) {
+func (s *scan) own(at ast.Expr, obj types.Object) {
+	if !isSentinel(obj) {
+		s.declared = append(s.declared, use{at.Pos(), obj})
+	}
 	switch obj := obj.(type) {
 	case *types.Func:
-		if _, abstract := source.Abstract(obj); !abstract && s.p.Source(obj) == nil {
-			s.flag(use, unchecked, qualified(obj)+", which has no Go body")
+		if _, abstract := source.Abstract(obj); !abstract && s.p.Decl(obj) == nil {
+			s.flag(at, unchecked, qualified(obj)+", which has no Go body")
 		}
 	case *types.Var:
-		if by, pos := changer(s.p, obj); pos.IsValid() && !isMutex(obj.Type()) {
+		if isLogger(obj.Type()) {
+			s.flag(at, logging, obj.Name())
+		} else if by, pos := changer(s.p, obj); pos.IsValid() && !isMutex(obj.Type()) {
 			what := fmt.Sprintf("uses the package variable %s, which %s changes at %s", obj.Name(), by, source.Where(s.p.Fset, pos))
-			s.flag(use, hazard{what, "keep it in the state, pass it as a parameter, or make it a constant", !s.p.Owns(obj)}, "")
+			s.flag(at, hazard{what: what, fix: "keep it in the state, pass it as a parameter, or make it a constant"}, "")
 		}
 	}
+}
+
+func (s *scan) foreign(at ast.Expr, obj types.Object, stack []ast.Node) {
+	switch h := classify(obj); {
+	case h == nil && !source.IsStandard(obj) && source.Path(obj) != source.RuntimePath && !isSentinel(obj):
+		s.imports = append(s.imports, source.Path(obj))
+	case h == nil, *h == localZone && s.ignoresZone(stack), *h == zoneRules && s.inUTC(at):
+	default:
+		s.flag(at, *h, qualified(obj))
+	}
+}
+
+// isSentinel reports whether obj is an error variable, which counts by its identity alone.
+func isSentinel(obj types.Object) bool {
+	_, isVar := obj.(*types.Var)
+	return isVar && source.IsError(obj.Type())
+}
+
+func isLogger(t types.Type) bool {
+	named := source.Named(t)
+	return named != nil && classify(named.Obj()) == &logging
 }
 
 func isMutex(t types.Type) bool {
@@ -183,42 +195,38 @@ func changer(p *source.Program, v *types.Var) (by string, pos token.Pos) {
 	return "another package", p.AssignedByImporter(v)
 }
 
-// fusedFloats warns of x*y + z, which a compiler may round once or twice.
-func (s *scan) fusedFloats(op token.Token, x, y ast.Expr) {
-	if op != token.ADD && op != token.SUB && op != token.ADD_ASSIGN && op != token.SUB_ASSIGN {
+// call flags what may run a method of a type argument, or print an address. The text
+// of an error goes only to the caller, so fmt.Errorf may do both.
+func (s *scan) call(call *ast.CallExpr) {
+	fn, _ := typeutil.Callee(s.info, call).(*types.Func)
+	if fn == nil || source.FullName(fn) == "fmt.Errorf" {
 		return
 	}
-	for _, operand := range []ast.Expr{x, y} {
-		if s.isProduct(operand) {
-			s.flag(operand, fused, "")
-			return
+	if d, abstract := source.Abstract(fn); abstract && !source.IsError(d.On) {
+		if sel, ok := call.Fun.(*ast.SelectorExpr); !ok || len(s.p.CasesOf(s.typeOf(sel.X))) == 0 {
+			s.flag(call, typeArgument, fn.Name())
 		}
+	}
+	for i, t := range source.TypesOf(s.info, call.Args) {
+		if !s.p.Owns(fn) && len(source.Implied(fn, i, t)) > 0 && s.mayHoldTypeArgument(t) {
+			s.flag(call, typeArgument, qualified(fn))
+		}
+		if source.Path(fn) == "fmt" && i >= fn.Signature().Params().Len()-1 && !strings.Contains(fn.Name(), "scan") && showsAddress(t, true, nil) {
+			s.flag(call, address, qualified(fn))
+		}
+	}
+	if name := source.FullName(fn); (name == "slices.Contains" || name == "slices.Index") && len(call.Args) == 2 && holdsZone(s.typeOf(call.Args[1])) {
+		s.flag(call, sameTime, qualified(fn))
+	}
+	if source.Path(fn) == "fmt" && slices.ContainsFunc(call.Args, s.hasPointerVerb) {
+		s.flag(call, address, qualified(fn))
 	}
 }
 
-// isProduct reports whether e is a product of floats, or a variable that is
-// given one: only a conversion makes Go round, an assignment does not.
-func (s *scan) isProduct(e ast.Expr) bool {
-	if s.info.Types[e].Value != nil || !source.Is(s.typeOf(e), types.IsFloat|types.IsComplex) {
-		return false
-	}
-	switch e := ast.Unparen(e).(type) {
-	case *ast.BinaryExpr:
-		return e.Op == token.MUL
-	case *ast.UnaryExpr:
-		return s.isProduct(e.X)
-	case *ast.Ident:
-		for n := range ast.Preorder(s.decl.Code()) {
-			assign, ok := n.(*ast.AssignStmt)
-			if !ok || len(assign.Lhs) != len(assign.Rhs) || assign.End() > e.Pos() {
-				continue
-			}
-			for i, lhs := range assign.Lhs {
-				if id, ok := lhs.(*ast.Ident); ok && s.info.ObjectOf(id) == s.info.Uses[e] &&
-					(assign.Tok == token.MUL_ASSIGN || s.isProduct(assign.Rhs[i])) {
-					return true
-				}
-			}
+func (s *scan) mayHoldTypeArgument(t types.Type) bool {
+	for part := range s.p.AllParts(t) {
+		if types.IsInterface(part) && !source.IsError(part) {
+			return true
 		}
 	}
 	return false

@@ -8,49 +8,69 @@ import (
 	"strings"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
-	"github.com/syncgen/syncgen/gen/internal/reach"
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// A finding is a fault, whichever function reaches it.
+// A finding is something that code does, whichever marked function reaches it.
 type finding struct {
-	pos     token.Pos
-	what    string // what the code does: "reads the clock"
-	fix     string
-	warning bool
+	pos  token.Pos
+	what string // "reads the clock"
+	fix  string
 }
 
-// A report gathers the diagnostics of one marked function.
+// A report gathers the verdict on one marked function.
 type report struct {
-	p           *source.Program
-	role        string
-	root        *source.Decl
-	trace       *flow.Trace
-	steps       []*reach.Step // see reached
-	diagnostics []source.Diagnostic
+	Verdict
+	p     *source.Program
+	role  string
+	root  *source.Decl
+	trace *flow.Trace
 }
 
-// add reports f, which the root reaches through chain. It keeps one error for
-// each position, since the first fix often settles the rest.
-func (r *report) add(chain []types.Object, f finding) {
-	if slices.ContainsFunc(r.diagnostics, func(d source.Diagnostic) bool {
-		return d.Pos == f.pos && (f.warning || !d.Warning)
-	}) {
+// refuse reports f, which the root reaches through chain, as a fault.
+func (r *report) refuse(chain []types.Object, f finding) { r.diagnose(chain, f, false) }
+
+// warn is refuse for what is only likely, and which nothing at run time would catch.
+func (r *report) warn(chain []types.Object, f finding) { r.diagnose(chain, f, true) }
+
+// diagnose keeps one fault for each position, since the first fix often settles the rest.
+func (r *report) diagnose(chain []types.Object, f finding, warning bool) {
+	if slices.ContainsFunc(r.Diagnostics, func(d source.Diagnostic) bool { return d.Pos == f.pos && (warning || !d.Warning) }) {
 		return
 	}
-	via := ""
-	if len(chain) > 1 {
-		names := make([]string, len(chain))
-		for i, obj := range chain {
-			names[i] = r.name(obj)
-		}
-		via = " (via " + strings.Join(names, " → ") + ")"
-	}
-	r.diagnostics = append(r.diagnostics, source.Diagnostic{
+	r.Diagnostics = append(r.Diagnostics, source.Diagnostic{
 		Pos:     f.pos,
-		Message: fmt.Sprintf("%s %s %s%s; %s", r.role, r.name(r.root.Obj), f.what, via, f.fix),
-		Warning: f.warning,
+		Message: fmt.Sprintf("%s %s %s%s; %s", r.role, r.name(r.root.Obj), f.what, r.via(chain), f.fix),
+		Warning: warning,
 	})
+}
+
+// doubt notes why the root may not be deterministic. The first reason is enough.
+func (r *report) doubt(chain []types.Object, f finding) {
+	if r.Doubt == "" {
+		r.Doubt = fmt.Sprintf("%s %s, at %s%s; %s", r.name(r.root.Obj), f.what, source.Where(r.p.Fset, f.pos), r.via(chain), f.fix)
+	}
+}
+
+// at returns the finding for a site, and the calls that lead to it. One in a library
+// is put at the user's call.
+func (r *report) at(site flow.Site, what, fix string) ([]types.Object, finding) {
+	own := site.Own(r.p)
+	if own != site.Pos {
+		what += " in " + source.Where(r.p.Fset, site.Pos)
+	}
+	return site.Chain(), finding{own, what, fix}
+}
+
+func (r *report) via(chain []types.Object) string {
+	if len(chain) < 2 {
+		return ""
+	}
+	names := make([]string, len(chain))
+	for i, obj := range chain {
+		names[i] = r.name(obj)
+	}
+	return " (via " + strings.Join(names, " → ") + ")"
 }
 
 func (r *report) name(obj types.Object) string {
@@ -62,30 +82,3 @@ func (r *report) name(obj types.Object) string {
 
 // qualified returns a name such as "big.Int.Add".
 func qualified(obj types.Object) string { return obj.Pkg().Name() + "." + source.Member(obj) }
-
-// addAt reports what happens at a site. One in a library is put at the user's call.
-func (r *report) addAt(site flow.Site, what, fix string, warning bool) {
-	r.addFrom(site.Own(r.p), site.Chain(), finding{site.Pos, what, fix, warning})
-}
-
-// addFrom is add for a finding that may lie in a library, which the user's code
-// calls at own. One line of that code gets one warning at most.
-func (r *report) addFrom(own token.Pos, chain []types.Object, f finding) {
-	if own != f.pos {
-		if f.warning && r.remarked(own) {
-			return
-		}
-		f.pos, f.what = own, f.what+" in "+source.Where(r.p.Fset, f.pos)
-	}
-	r.add(chain, f)
-}
-
-// remarked reports whether the line of pos has a diagnostic.
-func (r *report) remarked(pos token.Pos) bool {
-	return slices.ContainsFunc(r.diagnostics, func(d source.Diagnostic) bool { return r.sameLine(d.Pos, pos) })
-}
-
-func (r *report) sameLine(a, b token.Pos) bool {
-	x, y := r.p.Fset.Position(a), r.p.Fset.Position(b)
-	return x.Filename == y.Filename && x.Line == y.Line
-}

@@ -4,33 +4,46 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
+	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
 )
 
-// sharing reports what would make the state something other than a tree.
+// sharing refuses what visibly makes the state something other than a tree. What is
+// only likely is left to mayShare, but for a package variable's memory, which no
+// check of the state alone could find.
 func (r *report) sharing() {
 	for _, s := range r.trace.Shared {
-		if s.Waived(r.p) || r.alwaysNil(s.First) {
-			continue
-		}
-		f := finding{
-			pos:     s.Pos,
-			what:    fmt.Sprintf("stores one %s in two places, %s and %s, but a snapshot can only keep two copies", s.Kind, s.First, s.Second),
-			fix:     "store a copy or a key in one of them, or remove it from the other",
-			warning: s.Incidental || r.trace.Summarised || !r.p.OwnsPos(s.Pos),
-		}
 		switch {
+		case s.Waived(r.p) || r.alwaysNil(s.First):
 		case s.First.Root.Step == flow.Global:
-			f.what = fmt.Sprintf("stores a %s of the package variable %s in %s, so that every copy of the state would share it",
-				s.Kind, s.First.Root, s.Second)
-			f.fix = "store a copy, as from slices.Clone or maps.Clone"
+			r.refuse(r.at(s.Site, fmt.Sprintf("stores a %s of the package variable %s in %s, so that every copy of the state would share it",
+				s.Kind, s.First.Root, s.Second), "store a copy, as from runtime.Clone"))
+		case s.Incidental || r.trace.Summarised || !r.p.OwnsPos(s.Pos):
 		case s.First == s.Second:
-			f.what = fmt.Sprintf("stores one %s in %s on every turn of a loop, but a snapshot can only keep copies", s.Kind, s.First)
-			f.fix = "store a new copy each time"
+			r.refuse(r.at(s.Site, fmt.Sprintf("stores one %s in %s on every turn of a loop, but a snapshot can only keep copies", s.Kind, s.First),
+				"store a new copy each time"))
+		default:
+			r.refuse(r.at(s.Site, fmt.Sprintf("stores one %s in two places, %s and %s, but a snapshot can only keep two copies", s.Kind, s.First, s.Second),
+				"store a copy or a key in one of them, or remove it from the other"))
 		}
-		r.addFrom(s.Own(r.p), s.Chain(), f)
 	}
+}
+
+// mayShare has each call check the state, if there is any doubt that it leaves a tree.
+// Only the caller's process makes that check, so the mutator is not replayable.
+func (r *report) mayShare() {
+	sites := r.trace.MayShare
+	for _, s := range r.trace.Shared {
+		if !r.alwaysNil(s.First) {
+			sites = append(slices.Clip(sites), s.Site)
+		}
+	}
+	for _, site := range sites {
+		r.doubt(r.at(site, "may leave a pointer, map or slice in two places, so each call checks the whole state",
+			"store a key or a runtime.Clone, or remove it from its old place on every path"))
+	}
+	r.MayShare = len(sites) > 0 || r.trace.Incomplete || r.trace.Blurred
 }
 
 // alwaysNil reports whether p is a part of a package variable that is never set.

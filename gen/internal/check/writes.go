@@ -19,18 +19,44 @@ func (r *report) writes() iter.Seq[*flow.Write] {
 	return func(yield func(*flow.Write) bool) {
 		for _, w := range r.trace.Writes {
 			waived := (!w.Certain || !r.p.OwnsPos(w.Pos)) && w.Waived(r.p)
-			if w.Place.Root.Step == flow.Receiver && w.Op != flow.Touch && !waived && !inOpenersValue(w.Place) && !yield(w) {
+			if w.Place.Root.Step == flow.Receiver && w.Op != flow.Touch && !waived && !r.inOpenersValue(w.Site, w.Place) && !yield(w) {
 				return
 			}
 		}
 	}
 }
 
-// inOpenersValue reports whether p lies behind an interface in a local field. What
-// a client or a logger does within itself is for the opener to judge.
-func inOpenersValue(p *flow.Place) bool {
+// inOpenersValue reports whether p lies behind a local field that holds a logger, a
+// hook, a clock or the like. What that does within itself is for the opener to judge.
+func (r *report) inOpenersValue(site flow.Site, p *flow.Place) bool {
 	role, field := p.Role()
-	return role == source.Local && p != field && types.IsInterface(field.Type)
+	if role != source.Local || p == field || field.Type == nil {
+		return false
+	}
+	switch field.Type.Underlying().(type) {
+	case *types.Interface, *types.Signature:
+		return true
+	case *types.Pointer:
+		// The state's own methods are not the value's, but a foreign type is written only by its own code.
+		chain, state := site.Chain(), source.Named(r.root.Obj.(*types.Func).Signature().Recv().Type())
+		return r.isForeign(field.Type) || p.Type != nil && r.isForeign(p.Type) ||
+			!strings.HasPrefix(source.Member(chain[len(chain)-1]), state.Obj().Name()+".")
+	}
+	return false
+}
+
+func (r *report) isForeign(t types.Type) bool {
+	named := source.Named(t)
+	return named != nil && !r.p.Owns(named.Obj())
+}
+
+// refuseWrite refuses a write, or only warns of one that is vague.
+func (r *report) refuseWrite(w *flow.Write, what, fix string) {
+	if r.vague(w) {
+		r.warn(r.at(w.Site, what, fix))
+	} else {
+		r.refuse(r.at(w.Site, what, fix))
+	}
 }
 
 // vague reports whether w may be an artefact of a summary, or of a library's branch
@@ -47,21 +73,21 @@ func (r *report) stateWrites() {
 			what = fmt.Sprintf("appends to %s, whose spare capacity other readers share", w.Place)
 			fix = "use slices.Concat, or append to a slices.Clone of it"
 		}
-		r.addAt(w.Site, what, fix, r.vague(w))
+		r.refuseWrite(w, what, fix)
 	}
 }
 
-// likelyWrites warns of what a read may write through code that is not followed.
+// likelyWrites reports what a read may write through code that is not followed.
 func (r *report) likelyWrites() {
 	const fix = "work on a copy, or mark the statement //syncgen:allow REASON if it only reads"
 	for _, s := range r.trace.Suspects {
-		if !s.Waived(r.p) && !inOpenersValue(s.Place) {
-			r.addAt(s.Site, fmt.Sprintf("may write to %s through a value that was built from it", s.Place), fix, true)
+		if !s.Waived(r.p) && !r.inOpenersValue(s.Site, s.Place) {
+			r.refuse(r.at(s.Site, fmt.Sprintf("writes to %s through a value that was built from it", s.Place), fix))
 		}
 	}
 	for _, call := range r.trace.Unread {
 		if _, listed := ruleFor(call.Func); call.Exposes && !listed && !call.Waived(r.p) {
-			r.addAt(call.Site, fmt.Sprintf("hands the state to %s, which is too large to check for writes", qualified(call.Func)), fix, true)
+			r.warn(r.at(call.Site, fmt.Sprintf("hands the state to %s, which is too large to check for writes", qualified(call.Func)), fix))
 		}
 	}
 }
@@ -71,38 +97,27 @@ func (r *report) likelyWrites() {
 func (r *report) localWrites() {
 	for w := range r.writes() {
 		role, field := w.Place.Role()
-		if role == source.Local && w.Place != field && isFunc(field.Type) {
-			continue // The flow only supposes that a function which was given the state left its own memory there.
-		}
 		if role == source.Local {
-			r.addAt(w.Site, fmt.Sprintf("writes to %s, which is marked //syncgen:local", field),
-				"store the field, or mark it //syncgen:derived if it can be rebuilt", r.vague(w))
+			r.refuseWrite(w, fmt.Sprintf("writes to %s, which is marked //syncgen:local", field),
+				"store the field, or mark it //syncgen:derived if it can be rebuilt")
 		} else if w.Drops != nil {
-			r.addAt(w.Site, fmt.Sprintf("overwrites %s, which is marked //syncgen:local", w.Drops),
-				"carry the field over, or assign the other fields one by one", false)
+			r.refuse(r.at(w.Site, fmt.Sprintf("overwrites %s, which is marked //syncgen:local", w.Drops),
+				"carry the field over, or assign the other fields one by one"))
 		}
 	}
-}
-
-func isFunc(t types.Type) bool {
-	if t == nil {
-		return false
-	}
-	_, ok := t.Underlying().(*types.Signature)
-	return ok
 }
 
 // storedWrites reports a rebuild method's writes to all but derived fields.
 func (r *report) storedWrites() {
 	for w := range r.writes() {
 		if role, _ := w.Place.Role(); role != source.Derived {
-			r.addAt(w.Site, fmt.Sprintf("writes to %s, which is not marked //syncgen:derived", w.Place),
-				"each process rebuilds at moments of its own, so change stored fields only in a mutator", r.vague(w))
+			r.refuseWrite(w, fmt.Sprintf("writes to %s, which is not marked //syncgen:derived", w.Place),
+				"each process rebuilds at moments of its own, so change stored fields only in a mutator")
 		}
 	}
 }
 
-// encoderWrites warns of an encode function that changes the value which it is
+// encoderWrites refuses an encode function that changes the value which it is
 // given, as one that drains a queue does. That value is a part of the state.
 func (r *report) encoderWrites() {
 	doc := r.root.Func.Doc
@@ -111,44 +126,39 @@ func (r *report) encoderWrites() {
 	}
 	for _, w := range r.trace.Writes {
 		if w.Place.Root.Step == flow.Param && w.Op != flow.Touch && w.Op != flow.Extend && !w.Waived(r.p) {
-			r.addAt(w.Site, fmt.Sprintf("writes to %s, so storing the state would change it", w.Place), "work on a copy", true)
+			r.refuseWrite(w, fmt.Sprintf("writes to %s, so storing the state would change it", w.Place), "work on a copy")
 		}
 	}
 }
 
-// lostWrites warns of writes that are meant for the caller, who will not see them.
-func (r *report) lostWrites() {
-	for _, w := range r.trace.Lost {
-		if !w.Waived(r.p) {
-			r.addAt(w.Site, fmt.Sprintf("writes through its parameter %s, but is given a copy, so the caller never sees the write", w.Place.Root),
-				"return the value instead", true)
+// globalWrites refuses writes to the user's package variables, which a failed call could
+// not undo. A logger, a clock or a source of random numbers may change within itself.
+func (r *report) globalWrites() {
+	for _, w := range r.trace.Writes {
+		v := w.Place.Root.Var
+		if v == nil || !r.p.Owns(v) || w.Op == flow.Touch || w.Op == flow.Extend || w.Waived(r.p) || r.vague(w) || r.isService(w.Place) {
+			continue
 		}
+		r.refuse(r.at(w.Site, "changes the package variable "+v.Name()+", which a failed call cannot undo", "keep it in the state, or return the value to the caller"))
 	}
 }
 
-// lentErrors warns of a read's errors that point into the state. They reach the
-// caller as they are, who then uses them while updates are applied.
-func (r *report) lentErrors() {
-	for _, site := range r.trace.Lent {
-		if !site.Waived(r.p) {
-			r.addAt(site, "returns an error that shares memory with the state, and errors are not copied",
-				"put a key or a copy in it, as from slices.Clone", true)
+// isService reports whether p lies within the value of an interface or a function, or
+// of a foreign type that logs, keeps time or draws random numbers.
+func (r *report) isService(p *flow.Place) bool {
+	for q := p; q != nil; q = q.Parent {
+		if q.Type == nil {
+			continue
+		}
+		if _, isFunc := q.Type.Underlying().(*types.Signature); q != p && (isFunc || types.IsInterface(q.Type)) {
+			return true
+		}
+		if named := source.Named(q.Type); r.isForeign(q.Type) && (q != p || named == q.Type) {
+			h, _ := ruleFor(named.Obj())
+			if h == &logging || h == &clock || h == &random || source.FullName(named.Obj()) == "sync.Pool" {
+				return true
+			}
 		}
 	}
-}
-
-// unkept warns of what depends on capacities and addresses.
-func (r *report) unkept() {
-	for _, d := range r.trace.Unkept {
-		if !d.Waived(r.p) && r.p.OwnsPos(d.Pos) {
-			r.addAt(d.Site, d.What, d.Fix, true)
-		}
-	}
-	for _, s := range r.trace.Suspects {
-		storedBack := func(w *flow.Write) bool { return w.Op == flow.Set && s.Place.Within(w.Place) }
-		if s.Copied && !s.Waived(r.p) && !slices.ContainsFunc(r.trace.Writes, storedBack) {
-			r.addAt(s.Site, fmt.Sprintf("changes a shallow copy of %s, and so the state too if it has spare capacity, which a snapshot does not keep", s.Place),
-				"make a deep copy with runtime.Clone", true)
-		}
-	}
+	return false
 }

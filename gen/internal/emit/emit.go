@@ -21,6 +21,7 @@ import (
 func Files(pkg *model.Package) (map[string][]byte, error) {
 	global := newScope(nil, pkg.Declared)
 	codecs, holders := map[*model.State]string{}, map[*model.Method]string{}
+	sources := map[*model.State]sourceNames{}
 	bySource := map[string][]*model.State{}
 	for _, s := range pkg.States {
 		for p := range s.Named.TypeParams().TypeParams() {
@@ -30,7 +31,8 @@ func Files(pkg *model.Package) (map[string][]byte, error) {
 	declarable := newScope(global, pkg.Imported)
 	for _, s := range pkg.States {
 		codecs[s] = declarable.name(model.Unexported(s.Name()) + "Codec")
-		global.reserve(codecs[s])
+		sources[s] = sourceNames{declarable.name(model.Unexported(s.Name()) + "Files"), declarable.name(model.Unexported(s.Name()) + "Source")}
+		global.reserve(codecs[s], sources[s].files, sources[s].source)
 		for _, m := range s.Mutators {
 			if len(m.Values()) > 1 {
 				holders[m] = declarable.name(model.Unexported(s.Name()) + model.Capital(m.Func.Name()) + "Results")
@@ -41,7 +43,7 @@ func Files(pkg *model.Package) (map[string][]byte, error) {
 	}
 	files := map[string][]byte{}
 	for source, states := range bySource {
-		f := &file{speller: newSpeller(pkg.Types, global), states: states, codecs: codecs, holders: holders, declared: pkg.Declared}
+		f := &file{speller: newSpeller(pkg.Types, global), states: states, codecs: codecs, sources: sources, holders: holders, declared: pkg.Declared}
 		data, err := f.render()
 		if err != nil {
 			return nil, fmt.Errorf("writing the code for %s (this is a bug in syncgen): %w", source, err)
@@ -54,8 +56,9 @@ func Files(pkg *model.Package) (map[string][]byte, error) {
 // A file is one output.
 type file struct {
 	*speller
-	states []*model.State
-	codecs map[*model.State]string // the name of each state's codec type
+	states  []*model.State
+	codecs  map[*model.State]string // the name of each state's codec type
+	sources map[*model.State]sourceNames
 	// holders names the struct that holds a mutator's results, if it has several.
 	holders  map[*model.Method]string
 	declared map[string]bool // see [model.Package]

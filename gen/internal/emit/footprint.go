@@ -43,6 +43,12 @@ func (w *writer) footprint(m *model.Method, name string) jen.Code {
 			}
 		}
 	}
+	if m.Footprint.Everything {
+		body = append(body, jen.Id(f).Dot("Add").Call())
+	}
+	if m.MayShare {
+		body = append(body, jen.Id(f).Dot("CheckTree").Call())
+	}
 	if usesArgs {
 		body = append([]jen.Code{jen.Id(u).Op(":=").Id(update).Assert(w.generic(m.UpdateName))}, body...)
 	}

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"go/constant"
 	"go/types"
 	"slices"
 	"strconv"
@@ -58,8 +59,30 @@ func (w guardWriter) guard() jen.Code {
 			visit(v.Value)
 		}
 	}
+	checks = append(checks, w.constants(hint)...)
 	return doc("If this does not compile, %s has changed since this file was generated: run syncgen again.", w.Name()).
 		Func().Params(w.generic(w.codecName)).Id("_").Params().Block(checks...)
+}
+
+// constants returns statements that compile only while the members of stored enums
+// have the values that they had, since stored numbers would otherwise change their meaning.
+func (w guardWriter) constants(hint string) []jen.Code {
+	var checks []jen.Code
+	for _, c := range w.Enums {
+		name := c.Name()
+		if qualifier := w.qualifier(c.Pkg()); qualifier != "" {
+			name = qualifier + "." + name
+		}
+		value := jen.Id(c.Val().ExactString())
+		if c.Val().Kind() == constant.Int {
+			checks = append(checks, jen.Id("_").Op("=").Func().Params(jen.Id(hint).Index(jen.Lit(0)).Byte()).
+				Index(jen.Id(name).Op("^").Add(value)).Byte().Add(inline(jen.Return(jen.Id(hint)))))
+		} else { // The keys of a map literal must differ.
+			checks = append(checks, jen.Id("_").Op("=").Map(jen.Bool()).Byte().Values(
+				jen.True().Op(":").Lit(0), jen.Id(name).Op("!=").Add(value).Op(":").Lit(0)))
+		}
+	}
+	return checks
 }
 
 // inline returns a block that gofmt may keep on one line.

@@ -39,6 +39,9 @@ func (w schemaWriter) schema() []jen.Code {
 		fields = append(fields, keyed("MakeMaps", w.wire("MakeMaps").Types(w.state())))
 	}
 	fields = append(fields, w.hooks()...)
+	if len(w.Manifest()) > 0 {
+		fields = append(fields, keyed("Source", jen.Id(w.sources[w.State].source)))
+	}
 	if len(mutators) > 0 {
 		fields = append(fields, keyed("Mutators", jen.Index().Add(w.runtimeOf("Mutator"), lines(mutators...))))
 	}
@@ -138,10 +141,20 @@ func (w schemaWriter) mutator(m *model.Method, codec jen.Code) (entry jen.Code, 
 		}
 		fields = append(fields, keyed("Plain", condition))
 	}
+	if m.Code != "" {
+		fields = append(fields, keyed("Code", jen.Lit(m.Code)))
+	}
+	if len(m.Modules) > 0 {
+		fields = append(fields, keyed("Modules", jen.Index().String().ValuesFunc(func(g *jen.Group) {
+			for _, path := range m.Modules {
+				g.Lit(path)
+			}
+		})))
+	}
 	if m.Footprint.FailsClean {
 		fields = append(fields, keyed("FailsClean", jen.True()))
 	}
-	if !m.Footprint.Everything {
+	if !m.Footprint.Everything || m.MayShare {
 		name := "footprint" + label
 		fields, funcs = append(fields, keyed("Footprint", jen.Add(codec).Dot(name))), append(funcs, w.footprint(m, name))
 	}

@@ -42,6 +42,7 @@ func (s *speller) qual(importPath, name string) *jen.Statement {
 const (
 	wirePath     = source.RuntimePath + "/wire"
 	protobufPath = source.RuntimePath + "/protobuf"
+	verifyPath   = source.RuntimePath + "/verify"
 	segmentPath  = source.RuntimePath + "/segment"
 )
 

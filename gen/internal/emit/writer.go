@@ -54,7 +54,7 @@ func newWriter(f *file, s *model.State) *writer {
 func (w *writer) declarations() []jen.Code {
 	w.helper(w.Type) // The state has first claim to its name.
 	wrappers := wrapperWriter{w}
-	return slices.Concat([]jen.Code{guardWriter{w}.guard()}, wrappers.wrapper(), wrappers.transaction(), w.updates(), schemaWriter{w}.schema(), w.helperFuncs())
+	return slices.Concat([]jen.Code{guardWriter{w}.guard()}, wrappers.wrapper(), wrappers.transaction(), w.updates(), schemaWriter{w}.schema(), w.source(), w.helperFuncs())
 }
 
 // locals returns a scope for a function that has no names of the user's.

@@ -26,7 +26,7 @@ func (s *summary) apply(w *walk, args []value) []value {
 	a := &application{walk: w, of: s, args: args, call: w.code.site()}
 	given := w.mem.reach(args...)
 	for _, l := range w.order.unsortedBy(given) {
-		w.order.doubt(l, a.call, "it hands on a list that is not sorted", sortList)
+		w.order.fault(l, "it hands on a list that is not sorted", sortList)
 	}
 	w.unseen.readAll(given)
 	fed := w.unseen.callBack(args)
@@ -71,9 +71,8 @@ func (a *application) passOnFindings() {
 		trace.Unread = addOnce(trace.Unread, call, func(c Call) token.Pos { return c.Pos })
 	}
 	for _, f := range found.Order {
-		if f.Loop, f.At = a.site(f.Loop), a.site(f.At); !f.Loop.Waived(a.code.p) && !f.At.Waived(a.code.p) {
-			a.order.faults = addOnce(a.order.faults, f, func(f Fault) [2]token.Pos { return [2]token.Pos{f.Loop.Pos, f.At.Pos} })
-		}
+		f.Loop = a.site(f.Loop)
+		a.order.faults = addOnce(a.order.faults, f, func(f Fault) token.Pos { return f.Loop.Pos })
 	}
 	if len(found.Lent) > 0 && len(a.of.results) > 0 {
 		a.resolved, a.twins = map[*Place][]*Place{}, map[*Place]*Place{}
@@ -99,7 +98,7 @@ func (a *application) passOnOrder(theirs, ours Term, givenFuncs bool) {
 		a.at(site, func() {
 			l := a.order.loopHere()
 			if l.callsOut = true; givenFuncs {
-				a.order.doubt(l, l.Site, "it calls a function that it is given on each turn", sortKeys)
+				a.order.fault(l, "it calls a function that it is given on each turn", sortKeys)
 			}
 		})
 	}

@@ -68,6 +68,7 @@ func (st *statements) branchOnLength(cond, list ast.Expr, outcome bool) (otherwi
 func (st *statements) branchOnNil(x ast.Expr) (otherwise *env) {
 	places := st.exprs.places(x)
 	v := st.load(places)
+	st.noteNilTest(v, st.code.at)
 	otherwise = st.mem.env.clone()
 	if len(places) != 1 || places[0].Step == Beyond || places[0].plural || places[0].Root.many {
 		return otherwise
@@ -85,4 +86,15 @@ func (st *statements) branchOnNil(x ast.Expr) (otherwise *env) {
 		st.mem.poke(p, v, true)
 	}
 	return otherwise
+}
+
+// noteNilTest notes that v is compared with nil, if it may be a field of the receiver.
+// The statement, if known, branches on the answer.
+func (w *walk) noteNilTest(v value, statement ast.Node) {
+	branch, _ := statement.(*ast.IfStmt)
+	for _, r := range v.refs {
+		if r.copied && r.place.Parent == w.mem.state {
+			w.trace.NilTests = union(w.trace.NilTests, []NilTest{{w.code.site(), r.place, branch}})
+		}
+	}
 }

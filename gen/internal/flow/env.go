@@ -13,6 +13,8 @@ type env struct {
 	// to the value on entry.
 	cells map[*Place]value
 	marks map[mark]bool
+	// vacated holds the places in the receiver that have been overwritten on every path.
+	vacated []*Place
 }
 
 // A mark is something that has happened on some path to here.
@@ -36,18 +38,20 @@ type mark struct {
 type markKind int
 
 const (
-	wrote     markKind = iota // the write was made
-	unsorted                  // the list was filled by the loop
-	turnWrote                 // this turn of the loop wrote outside itself
-	abandoned                 // the loop was left with an error
-	outgrown                  // an append may have moved the list
-	edited                    // and the write was then made to where it has moved
-	overrun                   // a second append may have overwritten the list's end
+	wrote      markKind = iota // the write was made
+	unsorted                   // the list was filled by the loop
+	turnWrote                  // this turn of the loop wrote outside itself
+	abandoned                  // the loop was left with an error
+	outgrown                   // an append may have moved the list
+	edited                     // and the write was then made to where it has moved
+	overrun                    // a second append may have overwritten the list's end
+	held                       // the write left a reference to list at moved
+	duplicated                 // the write left at moved a reference that list still holds
 )
 
-func newEnv(dead bool) *env { return &env{dead, map[*Place]value{}, map[mark]bool{}} }
+func newEnv(dead bool) *env { return &env{dead, map[*Place]value{}, map[mark]bool{}, nil} }
 
-func (e *env) clone() *env { return &env{e.dead, maps.Clone(e.cells), maps.Clone(e.marks)} }
+func (e *env) clone() *env { return &env{e.dead, maps.Clone(e.cells), maps.Clone(e.marks), e.vacated} }
 
 // join adds the paths of other to e, and reports whether that changed e.
 func (e *env) join(other *env) (changed bool) {
@@ -74,6 +78,7 @@ func (e *env) join(other *env) (changed bool) {
 		e.cells[cell] = old.join(other.held(cell))
 		changed = changed || !old.equal(e.cells[cell])
 	}
+	e.vacated = slices.DeleteFunc(slices.Clone(e.vacated), func(p *Place) bool { return !slices.Contains(other.vacated, p) })
 	before := len(e.marks)
 	maps.Copy(e.marks, other.marks)
 	return changed || len(e.marks) > before
@@ -116,7 +121,7 @@ func (e *env) remark(change func(mark) mark) {
 // age prepares e for another turn of a loop.
 func (e *env) age() *env {
 	e.remark(func(k mark) mark {
-		k.earlier, k.call, k.failed = k.kind == wrote, 0, false
+		k.earlier, k.call, k.failed = k.kind == wrote || k.kind == held, 0, false
 		return k
 	})
 	return e

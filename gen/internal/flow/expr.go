@@ -214,7 +214,11 @@ func (ex *expressions) binary(e *ast.BinaryExpr) value {
 	yAge := ex.mem.measure(func() { y = ex.eval(e.Y) })
 	switch e.Op {
 	case token.EQL, token.NEQ:
-		ex.tell(func(c client) { c.equated(x, y) })
+		if x.term.Kind == nilError {
+			ex.noteNilTest(y, nil)
+		} else if y.term.Kind == nilError {
+			ex.noteNilTest(x, nil)
+		}
 	case token.LSS, token.GTR, token.LEQ, token.GEQ, token.SUB:
 		if ex.code.frame.info.Types[e.Y].Value == nil {
 			ex.order.sorting.compared(e.X, x)

@@ -15,43 +15,14 @@ func (is *idioms) keepsExtreme(s *ast.IfStmt, x, y ast.Expr) bool {
 	if and, ok := cond.(*ast.BinaryExpr); ok && and.Op == token.LAND {
 		guard, cond = and.X, ast.Unparen(and.Y)
 	}
-	var unset ast.Expr
-	if or, ok := cond.(*ast.BinaryExpr); ok && or.Op == token.LOR && is.isUnset(or.X, x) {
-		unset, cond = or.X, or.Y
-	}
 	how, ok := is.extreme(cond, x, y)
 	if !ok {
 		return false
-	}
-	if unset != nil {
-		is.doubt(x, "an entry that makes "+types.ExprString(unset)+" true passes for none",
-			"use a separate flag, as in !found || v < least, or mark the loop //syncgen:allow REASON if there is no such entry")
 	}
 	is.stmts.exec(s.Init, "")
 	is.exprs.eval(guard)
 	is.mem.maybe(func() { is.storeAs(how, is.exprs.places(x), is.exprs.eval(y), is.code.typeOf(x), Set) })
 	return true
-}
-
-// isUnset reports whether cond is "x.IsZero()" or "x == c", where c is a constant.
-func (is *idioms) isUnset(cond, x ast.Expr) bool {
-	switch e := ast.Unparen(cond).(type) {
-	case *ast.BinaryExpr:
-		return e.Op == token.EQL && is.code.same(e.X, x) && is.code.frame.info.Types[e.Y].Value != nil
-	case *ast.CallExpr:
-		sel, ok := e.Fun.(*ast.SelectorExpr)
-		return ok && is.code.calleeName(e) == "time.Time.IsZero" && is.code.same(sel.X, x)
-	}
-	return false
-}
-
-// doubt notes a doubtful fault in each running loop whose turns share x.
-func (is *idioms) doubt(x ast.Expr, why, fix string) {
-	for _, t := range is.order.turns {
-		if slices.ContainsFunc(is.exprs.places(x), t.shares) {
-			is.order.doubt(t.loop, is.code.site(), why, fix)
-		}
-	}
 }
 
 // keepsFirstOrExtreme is for "if !found || y > x { x, found = y, true }" and its kin.

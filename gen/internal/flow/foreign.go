@@ -226,9 +226,9 @@ func (u *unseen) callBack(args []value) (returned value) {
 	if len(funcs) == 0 {
 		return returned
 	}
-	site, turns := u.code.site(), len(u.order.turns)
+	turns := len(u.order.turns)
 	consumer := u.calls.native("consumer", func([]value) []value {
-		u.order.faultSince(turns, site, "it hands the sequence to code that cannot be checked")
+		u.order.faultSince(turns, "it hands the sequence to code that cannot be checked")
 		return nil
 	})
 	consumer.refs[0].place.fn.running = true // so that it is not called back itself

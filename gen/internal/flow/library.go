@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"go/ast"
 	"go/constant"
 	"go/types"
 	"regexp"
@@ -48,6 +49,9 @@ func (lib *library) call(fn *types.Func, args []value) ([]value, bool) {
 		result = lib.collect(first, second)
 	case "slices.Sorted", "slices.SortedFunc", "slices.SortedStableFunc":
 		result = lib.collect(known(zero), first)
+		if call, ok := lib.code.at.(*ast.CallExpr); ok {
+			result.types = []types.Type{lib.code.typeOf(call)}
+		}
 		lib.sortBy(result, args[min(1, len(args)):], false)
 	case "slices.Sort", "slices.SortFunc", "slices.SortStableFunc", "sort.Strings", "sort.Ints", "sort.Float64s",
 		"sort.StringSlice.Sort", "sort.IntSlice.Sort", "sort.Float64Slice.Sort":
@@ -85,8 +89,7 @@ func (lib *library) call(fn *types.Func, args []value) ([]value, bool) {
 		if fn.Name() == "Index" {
 			lib.order.useOrder(first.targets(), "it searches a list that is not sorted")
 		}
-		elements := lib.code.typed(lib.elements(first), elem)
-		lib.tell(func(c client) { c.equated(elements, second) })
+		lib.elements(first)
 	case "slices.Min", "slices.Max":
 		result = lib.elements(first).as(Unknown)
 	case "slices.ContainsFunc":

@@ -6,14 +6,12 @@ import (
 
 // A Fault is a way in which the order of a map can show.
 type Fault struct {
-	Loop, At Site
+	Loop     Site
 	Why, Fix string
-	// Doubtful says that all is well if the data is as its author surely meant.
-	Doubtful bool
 }
 
 const (
-	sortKeys = "range over slices.Sorted(maps.Keys(m)), or mark the loop //syncgen:allow REASON if the order cannot matter"
+	sortKeys = "range over slices.Sorted(maps.Keys(m))"
 	sortList = "sort the list first, or range over slices.Sorted(maps.Keys(m))"
 )
 
@@ -30,19 +28,14 @@ type orderCheck struct {
 	faults  []Fault
 }
 
-func (o *orderCheck) fault(l *loop, at Site, why, fix string) {
-	o.faults = union(o.faults, []Fault{{Loop: l.Site, At: at, Why: why, Fix: fix}})
-}
-
-// doubt is fault for what is wrong only with data that its author hardly meant.
-func (o *orderCheck) doubt(l *loop, at Site, why, fix string) {
-	o.faults = union(o.faults, []Fault{{Loop: l.Site, At: at, Why: why, Fix: fix, Doubtful: true}})
+func (o *orderCheck) fault(l *loop, why, fix string) {
+	o.faults = union(o.faults, []Fault{{Loop: l.Site, Why: why, Fix: fix}})
 }
 
 // faultSince notes a fault in each running loop but the outermost few.
-func (o *orderCheck) faultSince(outer int, at Site, why string) {
+func (o *orderCheck) faultSince(outer int, why string) {
 	for _, t := range o.turns[min(outer, len(o.turns)):] {
-		o.fault(t.loop, at, why, sortKeys)
+		o.fault(t.loop, why, sortKeys)
 	}
 }
 
@@ -88,7 +81,7 @@ func (o *orderCheck) noteWrite(p *Place, how effect, v value) {
 		if p.Root.born > t.started || how.kind == spare {
 			continue
 		}
-		a := access{Site: o.code.site(), place: p, kind: how.kind, vague: how.perhaps}
+		a := access{Site: o.code.site(), place: p, kind: how.kind}
 		fixed := v.whole().fixed() && a.kind == overwrite
 		if a.steady = fixed || how.age > 0 && how.age < t.started; a.steady && a.kind == overwrite {
 			if a.kind = idempotent; fixed {
@@ -129,23 +122,17 @@ func (o *orderCheck) judgeAccesses(l *loop) {
 			}
 			if l.apart(w, other) {
 				if l.collide(w, other) && other.kind != read {
-					o.doubt(l, w.Site, "the keys of "+w.place.String()+" can collide", sortKeys)
+					o.fault(l, "the keys of "+w.place.String()+" can collide", sortKeys)
 				}
 				continue
 			}
-			name, report := w.place.String(), o.fault
-			// A library's author may know why a write that depends on a read commutes.
-			isRead := func(a access) bool { return a.kind == read && a.place.overlaps(w.place) }
-			if w.vague || !o.code.p.OwnsPos(w.Pos) && slices.ContainsFunc(l.accesses, isRead) {
-				report = o.doubt
-			}
-			switch {
+			switch name := w.place.String(); {
 			case w.kind == floatSum:
-				report(l, w.Site, "the rounding of "+name+" depends on the order of its terms", sortKeys)
+				o.fault(l, "the rounding of "+name+" depends on the order of its terms", sortKeys)
 			case other.kind == read:
-				report(l, other.Site, "one turn writes "+name+" and another reads it", sortKeys)
+				o.fault(l, "one turn writes "+name+" and another reads it", sortKeys)
 			default:
-				report(l, w.Site, "several turns write "+name, sortKeys)
+				o.fault(l, "several turns write "+name, sortKeys)
 			}
 		}
 	}
@@ -169,7 +156,7 @@ func (o *orderCheck) judgeExits(l *loop) {
 			return !w.steady || w.owned || w.place.varying
 		})
 		if e.varies || differs || partial {
-			o.fault(l, e.Site, "it stops at whichever entry comes first", sortKeys)
+			o.fault(l, "it stops at whichever entry comes first", sortKeys)
 		}
 	}
 }

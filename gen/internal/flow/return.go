@@ -59,7 +59,7 @@ func (st *statements) deferCall(call *ast.CallExpr) {
 		f.unwinding = newEnv(true)
 	}
 	f.unwinding.join(st.mem.env)
-	st.order.faultSince(f.failed.turns, st.code.site(), "it defers a call on each turn")
+	st.order.faultSince(f.failed.turns, "it defers a call on each turn")
 }
 
 // runDeferred runs the deferred calls, in any order and any number of times,

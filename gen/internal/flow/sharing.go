@@ -45,7 +45,7 @@ type holding struct {
 }
 
 // conclude looks for two references to one object among the places that are
-// kept. It leans to silence: the runtime finds what this misses.
+// kept. It leans to silence, since what it finds is refused. See aliasCheck for the rest.
 func (sc *sharingCheck) conclude(end *ending, trace *Trace) {
 	if sc.mem.env.dead {
 		return
@@ -165,6 +165,7 @@ func otherHolder(h holding, held []holding, writes []*Write) (other *Place, inci
 		together := g.by == h.by || h.by.follows(g.by, !single)
 		switch {
 		case g.by == h.by && (g.leadsTo(h.hold) || h.leadsTo(g.hold)):
+		case g.place.Root.Step == Local && h.by.keeps(g.place.Root): // h.by names that place again.
 		case g.object == h.object && together && !g.full && !h.full && identifiable(h.object) &&
 			!mayBeSame(g.place, h.place) && (!h.uncertain || !g.mayBeCut(writes)):
 			return g.place, g.incidental || h.incidental

@@ -16,20 +16,14 @@ type sorting struct {
 	lists []*Place
 	elem  value
 
-	total    bool     // whole elements are compared, or something unique in them
+	total    bool     // whole elements are compared, or every field of them
 	keys     []*loop  // the loops whose keys are compared
 	fields   []string // those that are compared
 	keyParts []string // the fields of a key that are compared
-	// partly says that what would settle every tie is compared in part, or through a
-	// computation that can give two elements one result.
-	partly bool
 }
 
-// identifying matches the names of fields that are trusted to be unique.
-var identifying = regexp.MustCompile(`^(?i:id|key|name|seq|uuid)$`)
-
 // faithful matches the calls that give different values different results.
-var faithful = regexp.MustCompile(`\.(String|Bytes|UnixNano|UTC|Itoa|FormatInt|FormatUint|Get[A-Z]\w*)$`)
+var faithful = regexp.MustCompile(`^(time\.Time\.UnixNano|strconv\.(Itoa|FormatInt|FormatUint)|.*/uuid\.UUID\.String)$`)
 
 // tag marks v as an element of the sort, if it was read from one of places as such.
 func (s *sorting) tag(v value, places []*Place) value {
@@ -48,17 +42,14 @@ func (s *sorting) compared(e ast.Expr, v value) {
 	s.keys = union(s.keys, v.keyLoops())
 	s.total = s.total || v.term.Kind == LoopKey && s.elem.term.Kind == LoopKey
 	if v.term.Kind == keyPart && s.elem.term.Kind != LoopKey {
-		s.keyParts, s.partly = append(s.keyParts, v.term.derived.field), true
-		s.total = s.total || identifying.MatchString(v.term.derived.field) || hasAll(s.keyParts, v.term.loop.key)
+		s.keyParts = append(s.keyParts, v.term.derived.field)
+		s.total = s.total || hasAll(s.keyParts, v.term.loop.key)
 	}
 	if len(s.elem.keyLoops()) == 0 && len(v.refs) == 0 && types.Identical(typeOf(v), typeOf(s.elem)) {
 		s.total = s.total || v.term.Kind == sortee || source.Struct(typeOf(v)) != nil && !s.loses(ast.Unparen(e))
 	}
 	ast.PreorderStack(e, nil, func(n ast.Node, stack []ast.Node) bool {
-		if sel, ok := n.(*ast.SelectorExpr); ok && slices.ContainsFunc(stack, s.loses) {
-			s.partly = s.partly || identifying.MatchString(sel.Sel.Name)
-		} else if ok {
-			s.total = s.total || identifying.MatchString(sel.Sel.Name)
+		if sel, ok := n.(*ast.SelectorExpr); ok && !slices.ContainsFunc(stack, s.loses) {
 			s.fields = append(s.fields, sel.Sel.Name)
 		}
 		return true
@@ -81,9 +72,7 @@ func (s *sorting) loses(n ast.Node) bool {
 	case *ast.SliceExpr:
 		return n.Low != nil || n.High != nil
 	case *ast.CallExpr:
-		sel, _ := n.Fun.(*ast.SelectorExpr)
-		isGetter := sel != nil && len(n.Args) == 0 && identifying.MatchString(sel.Sel.Name)
-		return !isGetter && !s.code.frame.info.Types[n.Fun].IsType() && !faithful.MatchString(s.code.calleeName(n))
+		return !s.code.frame.info.Types[n.Fun].IsType() && !faithful.MatchString(s.code.calleeName(n))
 	}
 	return false
 }
@@ -112,11 +101,18 @@ func (s *sorting) signed(e ast.Expr) {
 // called is compared for the operands of calls like cmp.Compare(a, b) and a.Less(b).
 func (s *sorting) called(e *ast.CallExpr, recv value, args []value) {
 	sel, ok := e.Fun.(*ast.SelectorExpr)
-	if s != nil && ok && len(e.Args) > 0 && len(args) > 0 &&
+	if s != nil && ok && len(e.Args) > 0 && len(args) > 0 && !s.code.isOwn(sel.Sel) &&
 		slices.Contains([]string{"Compare", "Cmp", "Less", "Before", "After"}, sel.Sel.Name) {
 		s.compared(sel.X, recv)
 		s.compared(e.Args[0], args[0])
 	}
+}
+
+// isOwn reports whether id names the user's code. The walk follows a comparison
+// of the user's, which may look at only a part of its operands.
+func (c *cursor) isOwn(id *ast.Ident) bool {
+	obj := c.frame.info.Uses[id]
+	return obj != nil && c.p.Owns(obj)
 }
 
 // isCompare reports whether fn is a foreign function that orders whole values.
@@ -172,17 +168,12 @@ func (o *orderCheck) sort(lists []*Place, elem types.Type, run func(*sorting)) {
 	if s.total {
 		return
 	}
-	// Where the map's keys are at hand and left out, ties are a plain oversight.
-	report := o.doubt
-	if len(s.keys) == 0 && !s.partly && len(s.elem.keyLoops()) > 0 && (source.Struct(typeOf(s.elem)) != nil || source.Is(typeOf(s.elem), types.IsOrdered)) {
-		report = o.fault
-	}
 	for _, l := range loops {
 		// The key of one loop tells apart only what that loop alone put in the list.
 		if len(s.keys) > 0 && (slices.Contains(s.keys, l) || !slices.ContainsFunc(s.keys, l.nestsWith)) {
 			continue
 		}
-		report(l, o.code.site(), "elements that tie stay in that order after the sort",
-			"break ties by the map's key, or mark the sort //syncgen:allow REASON if there can be none")
+		o.fault(l, "elements that tie stay in that order after the sort",
+			"break ties by the map's key")
 	}
 }

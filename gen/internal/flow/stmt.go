@@ -183,8 +183,7 @@ func (st *statements) clauses(body *ast.BlockStmt, conditions bool, subject valu
 			if st.code.frame.reads = nil; conditions {
 				entries[i].join(st.mem.swap(st.branch(e)))
 			} else {
-				v := st.exprs.eval(e)
-				st.tell(func(c client) { c.equated(subject, v) })
+				st.exprs.eval(e)
 				entries[i].join(st.mem.env)
 			}
 		}

@@ -26,10 +26,25 @@ func (u *unseen) suspectAll(fn *types.Func, recv value, args []value) {
 		case hasMethod(param, "Write"):
 			u.suspectCopy(arg, typeOf(arg))
 			u.suspectStream(arg)
-		case hasMethod(param, "Read"):
+		case hasMethod(param, "Read"), writesThrough(param, typeOf(arg)):
 			u.suspectStream(arg)
 		}
 	}
+}
+
+// writesThrough reports whether one of the methods of the interface iface writes its
+// receiver if that is a t, as drawing from a source of random numbers does.
+func writesThrough(iface, t types.Type) bool {
+	if !isInterface(iface) {
+		return false
+	}
+	for m := range iface.Underlying().(*types.Interface).Methods() {
+		method := source.Dispatch{On: t, Name: m.Name(), Pkg: m.Pkg()}.Method(t)
+		if method != nil && source.IsStandard(method) && writesReceiver(method) {
+			return true
+		}
+	}
+	return false
 }
 
 func hasMethod(t types.Type, name string) bool {
@@ -66,7 +81,7 @@ func (u *unseen) suspectFilled(pointer value) {
 	}
 }
 
-// suspectStream is for a part of the receiver that is handed on as a reader or a writer.
+// suspectStream is for a part of the receiver that is handed on to be read from, written to or drawn from.
 func (u *unseen) suspectStream(pointer value) {
 	for _, p := range pointer.targets() {
 		if p.Step != Beyond && isPointer(typeOf(pointer)) {

@@ -18,6 +18,7 @@
 package flow
 
 import (
+	"go/ast"
 	"go/token"
 	"go/types"
 	"slices"
@@ -36,12 +37,16 @@ type Trace struct {
 	// Shared holds what visibly ends up twice in the receiver or, for a plain
 	// function, in its first result.
 	Shared []Sharing
+	// MayShare holds the writes that may leave a reference in two places, or make a cycle.
+	MayShare []Site
 	// Lent holds the returns of an error that refers to the receiver's memory.
 	Lent []Site
 	// Unkept holds the ways in which the outcome depends on what a snapshot does not keep.
 	Unkept []Doubt
-	// Lost holds the writes to an argument's memory that nothing reads, keeps or returns.
-	Lost []*Write
+	// Returned holds the receiver's memory that the results point to.
+	Returned []*Place
+	// NilTests holds the comparisons of the receiver's own fields with nil.
+	NilTests []NilTest
 	// Suspects holds what standard code may write through a value built from the receiver.
 	Suspects []Suspect
 	// Unread holds the calls of library functions that could not be followed.
@@ -89,6 +94,14 @@ type Write struct {
 type Doubt struct {
 	Site
 	What, Fix string
+}
+
+// A NilTest is a comparison of a field with nil.
+type NilTest struct {
+	Site
+	Field *Place
+	// If is the statement whose condition has the comparison, or nil.
+	If *ast.IfStmt
 }
 
 // A Suspect is a place that a call may write.

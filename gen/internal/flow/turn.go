@@ -82,7 +82,6 @@ type access struct {
 	kind   effectKind
 	value  Term // of an idempotent write
 	owned  bool // the place belongs to the turn's own element
-	vague  bool // it comes from a summary
 	steady bool // what is written, or added, is the same on every turn
 }
 

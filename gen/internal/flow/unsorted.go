@@ -30,14 +30,14 @@ func (o *orderCheck) unsortedBy(lists []*Place) []*loop {
 	}
 	marks := o.unsortedMarks(lists)
 	return slices.DeleteFunc(slices.Clone(o.loops), func(l *loop) bool {
-		return !slices.ContainsFunc(marks, func(k mark) bool { return k.loop == l }) || l.Waived(o.code.p)
+		return !slices.ContainsFunc(marks, func(k mark) bool { return k.loop == l })
 	})
 }
 
 // useOrder notes that the order of the elements of lists matters here.
 func (o *orderCheck) useOrder(lists []*Place, why string) {
 	for _, l := range o.unsortedBy(lists) {
-		o.fault(l, o.code.site(), why, sortList)
+		o.fault(l, why, sortList)
 	}
 }
 
@@ -67,12 +67,12 @@ func (o *orderCheck) findLeaks(kept []*Place) {
 		return
 	}
 	for _, l := range o.unsortedBy(kept) {
-		o.fault(l, l.Site, "it fills a list that is kept or returned without being sorted", sortList)
+		o.fault(l, "it fills a list that is kept or returned without being sorted", sortList)
 	}
 	for _, l := range o.loops {
 		for k := range o.mem.env.marks {
 			if k.kind == abandoned && k.loop == l {
-				o.fault(l, l.Site, "it stops at the first error or panic, and the call succeeds all the same", sortKeys)
+				o.fault(l, "it stops at the first error or panic, and the call succeeds all the same", sortKeys)
 			}
 		}
 	}

@@ -36,8 +36,6 @@ type client interface {
 	wrote(s *store)
 	// grew says that an append to one of old leaves its result there or in made.
 	grew(old []*Place, made *Place)
-	// equated says that two values are compared with ==.
-	equated(x, y value)
 	// raised says that a value of the user's own type is returned as an error.
 	raised(err value)
 	// conclude adds the client's answer to the trace.
@@ -50,7 +48,6 @@ type deaf struct{}
 func (deaf) read([]*Place)         {}
 func (deaf) wrote(*store)          {}
 func (deaf) grew([]*Place, *Place) {}
-func (deaf) equated(_, _ value)    {}
 func (deaf) raised(value)          {}
 
 // A store puts a value in one of some places.
@@ -89,8 +86,7 @@ func (w *walk) askAll() {
 	code, mem := w.code, w.mem
 	w.clients = append(w.clients, &sharingCheck{code: code, mem: mem}, &lendingCheck{code: code, mem: mem})
 	if !code.p.IsFrozen() {
-		w.clients = append(w.clients, &capacityCheck{code: code, mem: mem}, &identityCheck{code: code, mem: mem},
-			&argumentCheck{code: code, mem: mem})
+		w.clients = append(w.clients, &capacityCheck{code: code, mem: mem}, &aliasCheck{code: code, mem: mem, keys: map[*Place][]string{}})
 	}
 }
 
@@ -189,6 +185,7 @@ func (w *walk) finish(results []value, endsInError bool) {
 	if endsInError { // which is nil in such a run
 		results = results[:len(results)-1]
 	}
+	w.trace.Returned = w.mem.receiverParts(results)
 	end := &ending{
 		kept:    w.mem.reach(pointerTo(w.mem.state)),
 		results: w.mem.reach(results...),

@@ -9,6 +9,7 @@ import (
 	"go/types"
 
 	"github.com/syncgen/syncgen/gen/internal/footprint"
+	"github.com/syncgen/syncgen/gen/internal/manifest"
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
@@ -53,8 +54,12 @@ type State struct {
 	CallCases []*Type
 	// Meanings gives the named types behind the shapes of numbers and enums.
 	Meanings map[*schema.Type]Meaning
+	// Enums are the members of its stored enums that every build of the output can name.
+	Enums []*types.Const
 	// KeyParams are the type parameters that are used in map keys.
 	KeyParams map[*types.TypeParam]bool
+	// Relies holds the declarations that all its mutators rely on. The analyses fill it in.
+	Relies []manifest.Decl
 }
 
 // Name returns the state's Go name.
@@ -72,6 +77,29 @@ func (s *State) Offered() []*Method {
 		}
 	}
 	return append(offered, s.Reads...)
+}
+
+// StorageFuncs returns the rebuild methods and conversions of the state's types.
+func (s *State) StorageFuncs() []*types.Func {
+	var funcs []*types.Func
+	for _, t := range s.Types {
+		if t.Rebuild != nil {
+			funcs = append(funcs, t.Rebuild)
+		}
+		if c := t.Conversion; c != nil {
+			funcs = append(funcs, c.Encode, c.Decode)
+		}
+	}
+	return funcs
+}
+
+// Manifest returns the declarations that a binary verifies, some more than once.
+func (s *State) Manifest() []manifest.Decl {
+	var all []manifest.Decl
+	for _, m := range s.Mutators {
+		all = append(all, m.Relies...)
+	}
+	return all
 }
 
 // A Method is a mutator or a read.
@@ -94,8 +122,17 @@ type Method struct {
 	Fails        bool // the last result is an error
 
 	// The analyses fill these in.
-	Fingerprint string
-	Footprint   footprint.Footprint
+	// Doubt says why it is not replayable, or is empty.
+	Doubt string
+	// MayShare says that each call must check that it has left the state a tree.
+	MayShare bool
+	// Imports are the packages of other modules that it uses, and Modules their modules.
+	Imports, Modules []string
+	// Relies holds the declarations that the analyses read, unless no source is embedded.
+	Relies []manifest.Decl
+	// Fingerprint is of its body, and Code of all that it relies on. Code is empty unless it is replayable.
+	Fingerprint, Code string
+	Footprint         footprint.Footprint
 	// Settles says that it can make a value that a snapshot would not give back as it is.
 	Settles bool
 }

@@ -41,7 +41,7 @@ func Unexported(name string) string {
 }
 
 // predeclared are the names of the universe that generated code relies on.
-var predeclared = []string{"byte", "error", "nil", "string", "true"}
+var predeclared = []string{"bool", "byte", "error", "nil", "string", "true", "uint32"}
 
 // assignNames gives out the generated names, refuses clashes, and returns the set.
 func (b *builder) assignNames() map[string]bool {

@@ -39,8 +39,6 @@ type Options struct {
 	Skip func(token.Pos) bool
 	// Also, if set, gives further declarations that one depends on.
 	Also func(*source.Decl) []*source.Decl
-	// AnyTypeArgs lets a generic receiver be instantiated with any of the user's types.
-	AnyTypeArgs bool
 	// Enter, if set, says which members of libraries to go into.
 	Enter func(types.Object) bool
 	// Cases are the sets of types that an interface can hold from the start.
@@ -54,14 +52,6 @@ type Options struct {
 // on where it is declared.
 func From(p *source.Program, root *source.Decl, opts Options) []*Step {
 	w := &walk{p: p, opts: opts, seen: map[*source.Decl]bool{}}
-	if fn, ok := root.Obj.(*types.Func); ok && opts.AnyTypeArgs && fn.Signature().RecvTypeParams().Len() > 0 {
-		own := source.Named(fn.Signature().Recv().Type())
-		for _, t := range p.Types() {
-			if own == nil || t != own.Origin() {
-				w.typeArgs = append(w.typeArgs, t)
-			}
-		}
-	}
 	w.boxed = slices.Clone(opts.Boxed)
 	w.add(root, origin{})
 	for i := 0; i < len(w.steps); i++ { //nolint:intrange // the list grows
@@ -71,13 +61,12 @@ func From(p *source.Program, root *source.Decl, opts Options) []*Step {
 }
 
 type walk struct {
-	p        *source.Program
-	opts     Options
-	seen     map[*source.Decl]bool
-	steps    []*Step
-	boxed    []types.Type
-	typeArgs []types.Type // they answer only the methods that an interface declares
-	open     []openCall
+	p     *source.Program
+	opts  Options
+	seen  map[*source.Decl]bool
+	steps []*Step
+	boxed []types.Type
+	open  []openCall
 }
 
 // An openCall is a dynamic call, which types found later may still answer.
@@ -158,11 +147,6 @@ func (w *walk) call(d source.Dispatch, from origin) {
 			for _, t := range cases.Types {
 				w.run(d.Method(t), from)
 			}
-		}
-	}
-	if d.Method(d.On) != nil {
-		for _, t := range w.typeArgs {
-			w.run(d.Method(t), from)
 		}
 	}
 }

@@ -143,9 +143,6 @@ func (p *Program) Users(obj types.Object) []*Decl {
 	return users
 }
 
-// UsersOf returns the user's declarations that name a member of another package.
-func (p *Program) UsersOf(path, member string) []*Decl { return p.code.users[key{path, member}] }
-
 // Types returns the user's package-level types, other than interfaces.
 func (p *Program) Types() []*types.Named { return p.code.named }
 

@@ -4,9 +4,11 @@ package orderedmap
 
 import (
 	"context"
+	"embed"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -214,12 +216,14 @@ func (codec mapCodec) schema() *runtime.Schema[Map] {
 			codec.cloneMap(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Map],
+		Source:   mapSource,
 		Mutators: []runtime.Mutator[Map]{
 			{
 				ID:         "Put",
 				Decode:     codec.decodePutUpdate,
 				Body:       runtime.BodyOf(MapPutUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
+				Code:       "4029fae8475e2d86",
 				FailsClean: true,
 				Footprint:  codec.footprintPutUpdate,
 			},
@@ -228,6 +232,7 @@ func (codec mapCodec) schema() *runtime.Schema[Map] {
 				Decode:    codec.decodeReplaceUpdate,
 				Body:      runtime.BodyOf(MapReplaceUpdate.run, nil, nil),
 				Plain:     true,
+				Code:      "3ae7f27fb63b629c",
 				Footprint: codec.footprintReplaceUpdate,
 			},
 		},
@@ -267,6 +272,22 @@ func (codec mapCodec) decodeReplaceUpdate(d *wire.Decoder) MapUpdate {
 func (codec mapCodec) footprintReplaceUpdate(f *wire.Footprint, update MapUpdate, state *Map, _ runtime.Stamp) {
 	u := update.(MapReplaceUpdate)
 	f.Add(wire.Field("Entries"), wire.Key[string](u.Key))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed orderedmap.go
+var mapFiles embed.FS
+
+// mapSource lets the runtime notice a mutator that has changed since this file
+// was generated.
+var mapSource = &verify.Source{
+	Files:  mapFiles,
+	Common: []uint32{0xbe592274},
+	Mutators: map[string][]uint32{
+		"Put":     {0x6f244a93},
+		"Replace": {0x6093f465, 0x6d796905, 0x6f244a93, 0xd31aec9d},
+	},
 }
 
 func (codec mapCodec) encodeMap(e *wire.Encoder, v *Map) {

@@ -4,12 +4,14 @@ package archive
 
 import (
 	"context"
+	"embed"
 	"math/big"
 	"net/netip"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -130,12 +132,14 @@ func (codec draftCodec) schema() *runtime.Schema[Draft] {
 		Clone: func(c *wire.Cloner, dst, src *Draft) {
 			*dst = *src
 		},
+		Source: draftSource,
 		Mutators: []runtime.Mutator[Draft]{
 			{
 				ID:         "Say",
 				Decode:     codec.decodeSayUpdate,
 				Body:       runtime.BodyOf(DraftSayUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "28c26e9dae5552f2",
 				FailsClean: true,
 				Footprint:  codec.footprintSayUpdate,
 			},
@@ -156,6 +160,21 @@ func (codec draftCodec) decodeSayUpdate(d *wire.Decoder) DraftUpdate {
 
 func (codec draftCodec) footprintSayUpdate(f *wire.Footprint, update DraftUpdate, state *Draft, _ runtime.Stamp) {
 	f.Add(wire.Field("Words"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed archive.go
+var draftFiles embed.FS
+
+// draftSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var draftSource = &verify.Source{
+	Files:  draftFiles,
+	Common: []uint32{0x09029463},
+	Mutators: map[string][]uint32{
+		"Say": {0x69d9df2f},
+	},
 }
 
 func (codec draftCodec) encodeDraft(e *wire.Encoder, v *Draft) {
@@ -345,11 +364,13 @@ func (codec archiveCodec) schema() *runtime.Schema[Archive] {
 			codec.cloneArchive(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Archive],
+		Source:   archiveSource,
 		Mutators: []runtime.Mutator[Archive]{
 			{
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(ArchiveAddUpdate.run, nil, nil),
+				Code:       "849a18980ac5bcf5",
 				FailsClean: true,
 				Footprint:  codec.footprintAddUpdate,
 			},
@@ -372,6 +393,21 @@ func (codec archiveCodec) decodeAddUpdate(d *wire.Decoder) ArchiveUpdate {
 func (codec archiveCodec) footprintAddUpdate(f *wire.Footprint, update ArchiveUpdate, state *Archive, _ runtime.Stamp) {
 	f.Add(wire.Field("Items"), wire.Ends(0, 0))
 	f.Add(wire.Field("Stamps"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed archive.go
+var archiveFiles embed.FS
+
+// archiveSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var archiveSource = &verify.Source{
+	Files:  archiveFiles,
+	Common: []uint32{0x0858ff37, 0x1d4e2e15, 0x59f59fd8, 0x9b42d9cd, 0xc0459fa2, 0xce30c364},
+	Mutators: map[string][]uint32{
+		"Add": {0x0cd511d3, 0x23868633},
+	},
 }
 
 func (codec archiveCodec) encodeArchive(e *wire.Encoder, v *Archive) {

@@ -4,10 +4,12 @@ package bank
 
 import (
 	"context"
+	"embed"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -285,12 +287,14 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 			codec.cloneBank(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Bank],
+		Source:   bankSource,
 		Mutators: []runtime.Mutator[Bank]{
 			{
 				ID:         "Deposit",
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(BankDepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
+				Code:       "18985a6367fa1d97",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -299,6 +303,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:    codec.decodeTransferUpdate,
 				Body:      runtime.BodyOf(BankTransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:     true,
+				Code:      "a447e88250652924",
 				Footprint: codec.footprintTransferUpdate,
 			},
 			{
@@ -306,6 +311,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:     codec.decodeDivideUpdate,
 				Body:       runtime.BodyOf(BankDivideUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "622ab2891b1af560",
 				FailsClean: true,
 				Footprint:  codec.footprintDivideUpdate,
 			},
@@ -313,6 +319,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				ID:         "SetMemo",
 				Decode:     codec.decodeSetMemoUpdate,
 				Body:       runtime.BodyOf(BankSetMemoUpdate.run, codec.encodeStamp, codec.decodeStamp),
+				Code:       "378865c03b2868f6",
 				FailsClean: true,
 				Footprint:  codec.footprintSetMemoUpdate,
 			},
@@ -385,6 +392,24 @@ func (codec bankCodec) decodeSetMemoUpdate(d *wire.Decoder) BankUpdate {
 
 func (codec bankCodec) footprintSetMemoUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
 	f.Add(wire.Field("Memo"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed bank.go
+var bankFiles embed.FS
+
+// bankSource lets the runtime notice a mutator that has changed since this file
+// was generated.
+var bankSource = &verify.Source{
+	Files:  bankFiles,
+	Common: []uint32{0x5279b714},
+	Mutators: map[string][]uint32{
+		"Deposit":  {0x8e515377},
+		"Transfer": {0x171866c6, 0x8febef72, 0xdbf8522b},
+		"Divide":   {0x4e07585c},
+		"SetMemo":  {0x4b2129d6, 0x8c7ac56a},
+	},
 }
 
 func (codec bankCodec) encodeBank(e *wire.Encoder, v *Bank) {
@@ -604,12 +629,14 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 			codec.cloneBank2(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Bank2],
+		Source:   bank2Source,
 		Mutators: []runtime.Mutator[Bank2]{
 			{
 				ID:         "Deposit",
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(Bank2DepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
+				Code:       "2c5db790519873bb",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -618,6 +645,7 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 				Decode:     codec.decodeTransferUpdate,
 				Body:       runtime.BodyOf(Bank2TransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
+				Code:       "f7490520d10b4dc2",
 				FailsClean: true,
 				Footprint:  codec.footprintTransferUpdate,
 			},
@@ -662,6 +690,22 @@ func (codec bank2Codec) footprintTransferUpdate(f *wire.Footprint, update Bank2U
 	u := update.(Bank2TransferUpdate)
 	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
 	f.Add(wire.Field("Balances"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed bank.go
+var bank2Files embed.FS
+
+// bank2Source lets the runtime notice a mutator that has changed since this
+// file was generated.
+var bank2Source = &verify.Source{
+	Files:  bank2Files,
+	Common: []uint32{0xbdb2dd75},
+	Mutators: map[string][]uint32{
+		"Deposit":  {0x225b7fc0, 0x9f311030},
+		"Transfer": {0x171866c6, 0x225b7fc0, 0x481c1433, 0x8febef72, 0x9f311030},
+	},
 }
 
 func (codec bank2Codec) encodeBank2(e *wire.Encoder, v *Bank2) {

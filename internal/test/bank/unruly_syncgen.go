@@ -4,9 +4,11 @@ package bank
 
 import (
 	"context"
+	"embed"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -247,6 +249,7 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 			*dst = *src
 			codec.cloneUnruly(c, dst)
 		},
+		Source: unrulySource,
 		Mutators: []runtime.Mutator[Unruly]{
 			{
 				ID:        "Drift",
@@ -260,6 +263,7 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 				Decode:     codec.decodeStepUpdate,
 				Body:       runtime.BodyOf(UnrulyStepUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "e628929d2bbfa1f3",
 				FailsClean: true,
 				Footprint:  codec.footprintStepUpdate,
 			},
@@ -276,6 +280,7 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 				Decode:     codec.decodeUntieUpdate,
 				Body:       runtime.BodyOf(UnrulyUntieUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "b7b1cdc34c842398",
 				FailsClean: true,
 				Footprint:  codec.footprintUntieUpdate,
 			},
@@ -322,6 +327,7 @@ func (codec unrulyCodec) decodeTieUpdate(d *wire.Decoder) UnrulyUpdate {
 func (codec unrulyCodec) footprintTieUpdate(f *wire.Footprint, update UnrulyUpdate, state *Unruly, _ runtime.Stamp) {
 	f.Add(wire.Field("Left"))
 	f.Add(wire.Field("Right"))
+	f.CheckTree()
 }
 
 func (codec unrulyCodec) decodeUntieUpdate(d *wire.Decoder) UnrulyUpdate {
@@ -334,6 +340,24 @@ func (codec unrulyCodec) decodeUntieUpdate(d *wire.Decoder) UnrulyUpdate {
 func (codec unrulyCodec) footprintUntieUpdate(f *wire.Footprint, update UnrulyUpdate, state *Unruly, _ runtime.Stamp) {
 	f.Add(wire.Field("Left"))
 	f.Add(wire.Field("Right"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed unruly.go
+var unrulyFiles embed.FS
+
+// unrulySource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var unrulySource = &verify.Source{
+	Files:  unrulyFiles,
+	Common: []uint32{0xb1ae61af, 0xc31163cc},
+	Mutators: map[string][]uint32{
+		"Drift": {0x00673d33, 0x33ddd93c, 0xa9067074},
+		"Step":  {0x9ad19182},
+		"Tie":   {0x297dc061},
+		"Untie": {0x4d556861},
+	},
 }
 
 func (codec unrulyCodec) encodeUnruly(e *wire.Encoder, v *Unruly) {

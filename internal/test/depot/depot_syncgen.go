@@ -4,6 +4,7 @@ package depot
 
 import (
 	"context"
+	"embed"
 	"encoding/json"
 	"net/netip"
 	"sync"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -394,12 +396,14 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 		SetLocal: wire.LocalSetter[depotCodec, Depot](),
 		Rebuild:  wire.Rebuilder[depotCodec, Depot](),
 		Unlock:   wire.Unlocker[depotCodec, Depot](),
+		Source:   depotSource,
 		Mutators: []runtime.Mutator[Depot]{
 			{
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(DepotAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
+				Code:       "333378546fa81567",
 				FailsClean: true,
 				Footprint:  codec.footprintAddUpdate,
 			},
@@ -407,6 +411,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				ID:         "clear",
 				Decode:     codec.decodeClearUpdate,
 				Body:       runtime.BodyOf(DepotClearUpdate.run, nil, nil),
+				Code:       "2a5a1b28a30572f3",
 				FailsClean: true,
 				Footprint:  codec.footprintClearUpdate,
 			},
@@ -414,6 +419,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				ID:         "Connect",
 				Decode:     codec.decodeConnectUpdate,
 				Body:       runtime.BodyOf(DepotConnectUpdate.run, nil, nil),
+				Code:       "8fe5eece3739a132",
 				FailsClean: true,
 				Footprint:  codec.footprintConnectUpdate,
 			},
@@ -421,6 +427,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				ID:         "Pack",
 				Decode:     codec.decodePackUpdate,
 				Body:       runtime.BodyOf(DepotPackUpdate.run, nil, nil),
+				Code:       "5c55a92d4b095765",
 				FailsClean: true,
 				Footprint:  codec.footprintPackUpdate,
 			},
@@ -428,6 +435,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				ID:         "annotate",
 				Decode:     codec.decodeAnnotateUpdate,
 				Body:       runtime.BodyOf(depotAnnotateUpdate.run, nil, nil),
+				Code:       "be8a9ec6fb179abf",
 				FailsClean: true,
 				Footprint:  codec.footprintAnnotateUpdate,
 			},
@@ -523,6 +531,25 @@ func (codec depotCodec) decodeAnnotateUpdate(d *wire.Decoder) DepotUpdate {
 
 func (codec depotCodec) footprintAnnotateUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
 	f.Add(wire.Field("Note"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed depot.go
+var depotFiles embed.FS
+
+// depotSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var depotSource = &verify.Source{
+	Files:  depotFiles,
+	Common: []uint32{0x70ace77a, 0x83dcc7f3, 0x9af0e538, 0xadb0758d, 0xc0fa2280, 0xc49a469e, 0xc66d01eb, 0xc77b323c},
+	Mutators: map[string][]uint32{
+		"Add":      {0x2df4bc82, 0x55297ed7, 0x5f8e0347, 0xd4af0134},
+		"clear":    {0xd4bc6a4d},
+		"Connect":  {0x24ec883e, 0x5aad48cf},
+		"Pack":     {0xbb798359},
+		"annotate": {0x88f12a78},
+	},
 }
 
 func (codec depotCodec) encodeDepot(e *wire.Encoder, v *Depot) {

@@ -5,12 +5,14 @@ package shapes
 import (
 	"container/list"
 	"context"
+	"embed"
 	"regexp"
 	"sync"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -612,6 +614,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 		SetLocal: wire.LocalSetter[serviceCodec, service](),
 		Rebuild:  wire.Rebuilder[serviceCodec, service](),
 		Unlock:   wire.Unlocker[serviceCodec, service](),
+		Source:   serviceSource,
 		Mutators: []runtime.Mutator[service]{
 			{
 				ID:        "pay",
@@ -624,6 +627,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				ID:         "setRule",
 				Decode:     codec.decodeSetRuleUpdate,
 				Body:       runtime.BodyOf(serviceSetRuleUpdate.run, nil, nil),
+				Code:       "7fa5dcfa1a3db9df",
 				FailsClean: true,
 				Footprint:  codec.footprintSetRuleUpdate,
 			},
@@ -632,6 +636,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeSetHookUpdate,
 				Body:       runtime.BodyOf(serviceSetHookUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "900ffdf317fc357c",
 				FailsClean: true,
 				Footprint:  codec.footprintSetHookUpdate,
 			},
@@ -639,6 +644,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				ID:         "note",
 				Decode:     codec.decodeNoteUpdate,
 				Body:       runtime.BodyOf(serviceNoteUpdate.run, nil, nil),
+				Code:       "7bb8d71f5f994242",
 				FailsClean: true,
 				Footprint:  codec.footprintNoteUpdate,
 			},
@@ -646,6 +652,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				ID:         "addExtra",
 				Decode:     codec.decodeAddExtraUpdate,
 				Body:       runtime.BodyOf(serviceAddExtraUpdate.run, nil, nil),
+				Code:       "bf61ca449940babe",
 				FailsClean: true,
 				Footprint:  codec.footprintAddExtraUpdate,
 			},
@@ -654,6 +661,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeExtendUpdate,
 				Body:       runtime.BodyOf(serviceExtendUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "5d1cc4194761516a",
 				FailsClean: true,
 				Footprint:  codec.footprintExtendUpdate,
 			},
@@ -662,6 +670,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeLocalizeUpdate,
 				Body:       runtime.BodyOf(serviceLocalizeUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "991a326af067525f",
 				FailsClean: true,
 				Footprint:  codec.footprintLocalizeUpdate,
 			},
@@ -670,6 +679,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeMarkUpdate,
 				Body:       runtime.BodyOf(serviceMarkUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "37c5d049bf6e26c8",
 				FailsClean: true,
 				Footprint:  codec.footprintMarkUpdate,
 			},
@@ -677,6 +687,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				ID:         "count",
 				Decode:     codec.decodeCountUpdate,
 				Body:       runtime.BodyOf(serviceCountUpdate.run, nil, nil),
+				Code:       "6b8162aed2ee1ee1",
 				FailsClean: true,
 				Footprint:  codec.footprintCountUpdate,
 			},
@@ -685,6 +696,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeMatchUpdate,
 				Body:       runtime.BodyOf(serviceMatchUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "2c7178732c43a436",
 				FailsClean: true,
 				Footprint:  codec.footprintMatchUpdate,
 			},
@@ -693,6 +705,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeTouchUpdate,
 				Body:       runtime.BodyOf(serviceTouchUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "4984707ccac3c916",
 				FailsClean: true,
 			},
 		},
@@ -873,6 +886,31 @@ func (codec serviceCodec) decodeTouchUpdate(d *wire.Decoder) serviceUpdate {
 	wire.DecodeString(args.Next(), &u.Key)
 	args.End()
 	return u
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed directed.go service.go
+var serviceFiles embed.FS
+
+// serviceSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var serviceSource = &verify.Source{
+	Files:  serviceFiles,
+	Common: []uint32{0x21bd95f9, 0x295bd8fa, 0x365171ce, 0x3caed9bd, 0x444fb067, 0x4a60e19f, 0x4d1a1ee7, 0x71a56410, 0x7ae8f14f, 0x90d50635, 0xcde3347b, 0xcf21853c, 0xe10124ab, 0xe4b3ecff, 0xee5df0a1},
+	Mutators: map[string][]uint32{
+		"pay":      {0x8d9fdfb0, 0xdabfbe89, 0xf8ac53e7},
+		"setRule":  {0x17c97450, 0x3074787e},
+		"setHook":  {0x2d065a58, 0x9129934c, 0xbb85a6f3, 0xbf7ff99f},
+		"note":     {0x7882fb61},
+		"addExtra": {0xb5db1afa},
+		"extend":   {0x19bd554f, 0xee721314},
+		"localize": {0xab881f8d},
+		"mark":     {0xfb23c9f2},
+		"count":    {0x53f20d50},
+		"match":    {0x440ce68d},
+		"touch":    {0x475b47e5},
+	},
 }
 
 func (codec serviceCodec) encodeService(e *wire.Encoder, v *service) {

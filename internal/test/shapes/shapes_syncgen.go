@@ -5,6 +5,7 @@ package shapes
 import (
 	"container/list"
 	"context"
+	"embed"
 	"math/big"
 	"net/netip"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 	"github.com/syncgen/syncgen/internal/test/shapes/foreign"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -416,12 +418,14 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 			codec.cloneEverything(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[everything],
+		Source:   everythingSource,
 		Mutators: []runtime.Mutator[everything]{
 			{
 				ID:         "transfer",
 				Decode:     codec.decodeTransferUpdate,
 				Body:       runtime.BodyOf(everythingTransferUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "d94744539a5965c6",
 				FailsClean: true,
 				Footprint:  codec.footprintTransferUpdate,
 			},
@@ -429,6 +433,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				ID:         "plant",
 				Decode:     codec.decodePlantUpdate,
 				Body:       runtime.BodyOf(everythingPlantUpdate.run, nil, nil),
+				Code:       "9ad0213aea3611b5",
 				FailsClean: true,
 				Footprint:  codec.footprintPlantUpdate,
 			},
@@ -437,6 +442,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				Decode:     codec.decodeLinkUpdate,
 				Body:       runtime.BodyOf(everythingLinkUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "97bb3f5b89500d7e",
 				FailsClean: true,
 				Footprint:  codec.footprintLinkUpdate,
 			},
@@ -445,6 +451,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				Decode:     codec.decodeDeepenUpdate,
 				Body:       runtime.BodyOf(everythingDeepenUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "98f578753bd529a4",
 				FailsClean: true,
 				Footprint:  codec.footprintDeepenUpdate,
 			},
@@ -507,6 +514,24 @@ func (codec everythingCodec) decodeDeepenUpdate(d *wire.Decoder) everythingUpdat
 
 func (codec everythingCodec) footprintDeepenUpdate(f *wire.Footprint, update everythingUpdate, state *everything, _ runtime.Stamp) {
 	f.Add(wire.Field("Tree"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed shapes.go
+var everythingFiles embed.FS
+
+// everythingSource lets the runtime notice a mutator that has changed since
+// this file was generated.
+var everythingSource = &verify.Source{
+	Files:  everythingFiles,
+	Common: []uint32{0x01bddaa7, 0x12a1c115, 0x2f5703e4, 0x3035df1f, 0x3da3bd6c, 0x554c2dab, 0x5fab79f3, 0x636c582c, 0x864ae68f, 0x8cc67191, 0xa906de9c, 0xa9fb34fb, 0xc566e64b, 0xcd25ecac, 0xdf77a8e8, 0xf08012ce, 0xf2cd5269, 0xf80fc482, 0xfc69451f},
+	Mutators: map[string][]uint32{
+		"transfer": {0x3e44288f},
+		"plant":    {0x349f7485},
+		"link":     {0x60803c30},
+		"deepen":   {0x87be503b},
+	},
 }
 
 func (codec everythingCodec) encodeEverything(e *wire.Encoder, v *everything) {

@@ -4,10 +4,12 @@ package shop
 
 import (
 	"context"
+	"embed"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -436,12 +438,14 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 		},
 		MakeMaps: wire.MakeMaps[Shop],
 		SetLocal: wire.LocalSetter[shopCodec, Shop](),
+		Source:   shopSource,
 		Mutators: []runtime.Mutator[Shop]{
 			{
 				ID:        "Buy",
 				Decode:    codec.decodeBuyUpdate,
 				Body:      runtime.BodyOf(ShopBuyUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				Plain:     true,
+				Code:      "d525a109cac05858",
 				Footprint: codec.footprintBuyUpdate,
 			},
 			{
@@ -480,6 +484,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Decode:     codec.decodeDequeueUpdate,
 				Body:       runtime.BodyOf(ShopDequeueUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
+				Code:       "0a48d6ee78f40fd8",
 				FailsClean: true,
 				Footprint:  codec.footprintDequeueUpdate,
 			},
@@ -488,6 +493,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Decode:     codec.decodeNestleUpdate,
 				Body:       runtime.BodyOf(ShopNestleUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "e0c30df64087993b",
 				FailsClean: true,
 				Footprint:  codec.footprintNestleUpdate,
 			},
@@ -624,6 +630,29 @@ func (codec shopCodec) decodePushUpdate(d *wire.Decoder) ShopUpdate {
 
 func (codec shopCodec) footprintPushUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
 	f.Add(wire.Field("Top"))
+	f.CheckTree()
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed shop.go
+var shopFiles embed.FS
+
+// shopSource lets the runtime notice a mutator that has changed since this file
+// was generated.
+var shopSource = &verify.Source{
+	Files:  shopFiles,
+	Common: []uint32{0x7b93b62d, 0xc0450e9d, 0xd92148bb},
+	Mutators: map[string][]uint32{
+		"Buy":     {0x176cf6f3, 0x38221e9d, 0x845dd722, 0xb09d0026},
+		"Put":     {0xa7e51ca8, 0xe0e3bca5},
+		"Take":    {0x845dd722, 0x9a72f3ae, 0xa7e51ca8, 0xb09d0026},
+		"Spread":  {0x8a69b963, 0xa7e51ca8},
+		"Enqueue": {0x12769059, 0xa7e51ca8},
+		"Dequeue": {0xe0b734b9},
+		"Nestle":  {0x2e8b1ef3},
+		"Push":    {0xc741e2fa},
+	},
 }
 
 func (codec shopCodec) encodeShop(e *wire.Encoder, v *Shop) {

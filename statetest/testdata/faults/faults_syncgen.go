@@ -4,11 +4,13 @@ package faults
 
 import (
 	"context"
+	"embed"
 	"net/url"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -128,12 +130,14 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 		Clone: func(c *wire.Cloner, dst, src *Bank) {
 			*dst = *src
 		},
+		Source: bankSource,
 		Mutators: []runtime.Mutator[Bank]{
 			{
 				ID:        "Deposit",
 				Decode:    codec.decodeDepositUpdate,
 				Body:      runtime.BodyOf(BankDepositUpdate.run, nil, nil),
 				Plain:     true,
+				Code:      "22d6bf6c89bd50ad",
 				Footprint: codec.footprintDepositUpdate,
 			},
 		},
@@ -153,6 +157,21 @@ func (codec bankCodec) decodeDepositUpdate(d *wire.Decoder) BankUpdate {
 
 func (codec bankCodec) footprintDepositUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
 	f.Add(wire.Field("Cash"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed faults.go
+var bankFiles embed.FS
+
+// bankSource lets the runtime notice a mutator that has changed since this file
+// was generated.
+var bankSource = &verify.Source{
+	Files:  bankFiles,
+	Common: []uint32{0xbb7d0834},
+	Mutators: map[string][]uint32{
+		"Deposit": {0x1d5bc998, 0x2c4c9396},
+	},
 }
 
 func (codec bankCodec) encodeBank(e *wire.Encoder, v *Bank) {
@@ -327,12 +346,14 @@ func (codec queueCodec) schema() *runtime.Schema[Queue] {
 			*dst = *src
 			codec.cloneQueue(c, dst)
 		},
+		Source: queueSource,
 		Mutators: []runtime.Mutator[Queue]{
 			{
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(QueueAddUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "b21549263b1df8bf",
 				FailsClean: true,
 				Footprint:  codec.footprintAddUpdate,
 			},
@@ -374,6 +395,22 @@ func (codec queueCodec) decodeRetryUpdate(d *wire.Decoder) QueueUpdate {
 
 func (codec queueCodec) footprintRetryUpdate(f *wire.Footprint, update QueueUpdate, state *Queue, _ runtime.Stamp) {
 	f.Add(wire.Field("Jobs"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed faults.go
+var queueFiles embed.FS
+
+// queueSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var queueSource = &verify.Source{
+	Files:  queueFiles,
+	Common: []uint32{0x6708eefa, 0x8bf82d91},
+	Mutators: map[string][]uint32{
+		"Add":   {0x84328436},
+		"Retry": {0xe1940830},
+	},
 }
 
 func (codec queueCodec) encodeQueue(e *wire.Encoder, v *Queue) {
@@ -538,12 +575,14 @@ func (codec confCodec) schema() *runtime.Schema[Conf] {
 			*dst = *src
 			codec.cloneConf(c, dst)
 		},
+		Source: confSource,
 		Mutators: []runtime.Mutator[Conf]{
 			{
 				ID:         "Set",
 				Decode:     codec.decodeSetUpdate,
 				Body:       runtime.BodyOf(ConfSetUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "587ef3000d83fb4c",
 				FailsClean: true,
 				Footprint:  codec.footprintSetUpdate,
 			},
@@ -565,6 +604,21 @@ func (codec confCodec) decodeSetUpdate(d *wire.Decoder) ConfUpdate {
 
 func (codec confCodec) footprintSetUpdate(f *wire.Footprint, update ConfUpdate, state *Conf, _ runtime.Stamp) {
 	f.Add(wire.Field("V"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed faults.go
+var confFiles embed.FS
+
+// confSource lets the runtime notice a mutator that has changed since this file
+// was generated.
+var confSource = &verify.Source{
+	Files:  confFiles,
+	Common: []uint32{0x9ef150dd, 0xc46aec85},
+	Mutators: map[string][]uint32{
+		"Set": {0x43ba397a},
+	},
 }
 
 func (codec confCodec) encodeConf(e *wire.Encoder, v *Conf) {
@@ -819,6 +873,7 @@ func (codec boardCodec) schema() *runtime.Schema[Board] {
 			codec.cloneBoard(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Board],
+		Source:   boardSource,
 		Mutators: []runtime.Mutator[Board]{
 			{
 				ID:         "Rank",
@@ -844,6 +899,21 @@ func (codec boardCodec) decodeRankUpdate(d *wire.Decoder) BoardUpdate {
 
 func (codec boardCodec) footprintRankUpdate(f *wire.Footprint, update BoardUpdate, state *Board, _ runtime.Stamp) {
 	f.Add(wire.Field("Ranked"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed faults.go
+var boardFiles embed.FS
+
+// boardSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var boardSource = &verify.Source{
+	Files:  boardFiles,
+	Common: []uint32{0x75ea3293},
+	Mutators: map[string][]uint32{
+		"Rank": {0x195a3e6d, 0x3abe6ff9},
+	},
 }
 
 func (codec boardCodec) encodeBoard(e *wire.Encoder, v *Board) {
@@ -1012,12 +1082,14 @@ func (codec shiftCodec) schema() *runtime.Schema[Shift] {
 			*dst = *src
 			codec.cloneShift(c, dst)
 		},
+		Source: shiftSource,
 		Mutators: []runtime.Mutator[Shift]{
 			{
 				ID:         "Start",
 				Decode:     codec.decodeStartUpdate,
 				Body:       runtime.BodyOf(ShiftStartUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "4dab811d5f5c5a8f",
 				FailsClean: true,
 				Footprint:  codec.footprintStartUpdate,
 			},
@@ -1026,6 +1098,7 @@ func (codec shiftCodec) schema() *runtime.Schema[Shift] {
 				Decode:     codec.decodeDescribeUpdate,
 				Body:       runtime.BodyOf(ShiftDescribeUpdate.run, nil, nil),
 				Plain:      true,
+				Code:       "229c02a52fce102b",
 				FailsClean: true,
 				Footprint:  codec.footprintDescribeUpdate,
 			},
@@ -1057,6 +1130,22 @@ func (codec shiftCodec) decodeDescribeUpdate(d *wire.Decoder) ShiftUpdate {
 
 func (codec shiftCodec) footprintDescribeUpdate(f *wire.Footprint, update ShiftUpdate, state *Shift, _ runtime.Stamp) {
 	f.Add(wire.Field("Notes"), wire.Ends(0, 0))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed faults.go
+var shiftFiles embed.FS
+
+// shiftSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var shiftSource = &verify.Source{
+	Files:  shiftFiles,
+	Common: []uint32{0x6cb11098, 0x9e8175fb},
+	Mutators: map[string][]uint32{
+		"Start":    {0x1f69cb0a, 0x59072f10, 0xa4d276d7},
+		"Describe": {0xb5c050ae, 0xe6b29259},
+	},
 }
 
 func (codec shiftCodec) encodeShift(e *wire.Encoder, v *Shift) {
@@ -1188,6 +1277,7 @@ func (codec safeCodec) schema() *runtime.Schema[Safe] {
 		Clone: func(c *wire.Cloner, dst, src *Safe) {
 			*dst = *src
 		},
+		Source: safeSource,
 		Mutators: []runtime.Mutator[Safe]{
 			{
 				ID:         "Open",
@@ -1214,6 +1304,21 @@ func (codec safeCodec) decodeOpenUpdate(d *wire.Decoder) SafeUpdate {
 
 func (codec safeCodec) footprintOpenUpdate(f *wire.Footprint, update SafeUpdate, state *Safe, _ runtime.Stamp) {
 	f.Add(wire.Field("Code"))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed faults.go
+var safeFiles embed.FS
+
+// safeSource lets the runtime notice a mutator that has changed since this file
+// was generated.
+var safeSource = &verify.Source{
+	Files:  safeFiles,
+	Common: []uint32{0xc0878a28},
+	Mutators: map[string][]uint32{
+		"Open": {0x2c4c9396, 0x753b070b, 0x79c1248a},
+	},
 }
 
 func (codec safeCodec) encodeSafe(e *wire.Encoder, v *Safe) {
@@ -1361,6 +1466,7 @@ func (codec namesCodec) schema() *runtime.Schema[Names] {
 			codec.cloneNames(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Names],
+		Source:   namesSource,
 		Mutators: []runtime.Mutator[Names]{
 			{
 				ID:         "See",
@@ -1389,6 +1495,21 @@ func (codec namesCodec) decodeSeeUpdate(d *wire.Decoder) NamesUpdate {
 func (codec namesCodec) footprintSeeUpdate(f *wire.Footprint, update NamesUpdate, state *Names, _ runtime.Stamp) {
 	u := update.(NamesSeeUpdate)
 	f.Add(wire.Field("Seen"), wire.Key[string](u.Name))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed faults.go
+var namesFiles embed.FS
+
+// namesSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var namesSource = &verify.Source{
+	Files:  namesFiles,
+	Common: []uint32{0xd5c3f8f0},
+	Mutators: map[string][]uint32{
+		"See": {0x51c62b92, 0xfbe7ae75},
+	},
 }
 
 func (codec namesCodec) encodeNames(e *wire.Encoder, v *Names) {

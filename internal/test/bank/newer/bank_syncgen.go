@@ -4,9 +4,11 @@ package newer
 
 import (
 	"context"
+	"embed"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -243,12 +245,14 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 			codec.cloneBank(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Bank],
+		Source:   bankSource,
 		Mutators: []runtime.Mutator[Bank]{
 			{
 				ID:         "Deposit",
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(BankDepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
+				Code:       "04a38be5721d01ea",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -257,6 +261,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:     codec.decodeGiftUpdate,
 				Body:       runtime.BodyOf(BankGiftUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
+				Code:       "e7a5cf709ef04a29",
 				FailsClean: true,
 				Footprint:  codec.footprintGiftUpdate,
 			},
@@ -265,6 +270,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:     codec.decodeTransferUpdate,
 				Body:       runtime.BodyOf(BankTransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
+				Code:       "72bc785ec6590064",
 				FailsClean: true,
 				Footprint:  codec.footprintTransferUpdate,
 			},
@@ -327,6 +333,23 @@ func (codec bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpd
 	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
 	f.Add(wire.Field("Balances"), wire.Key[int](u.From))
 	f.Add(wire.Field("Balances"), wire.Key[int](u.To))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed bank.go
+var bankFiles embed.FS
+
+// bankSource lets the runtime notice a mutator that has changed since this file
+// was generated.
+var bankSource = &verify.Source{
+	Files:  bankFiles,
+	Common: []uint32{0xa251d578},
+	Mutators: map[string][]uint32{
+		"Deposit":  {0x28fccb44},
+		"Gift":     {0x28fccb44, 0x45d6210d},
+		"Transfer": {0x0accfed7, 0x28fccb44, 0x7a3c31ba},
+	},
 }
 
 func (codec bankCodec) encodeBank(e *wire.Encoder, v *Bank) {

@@ -4,9 +4,11 @@ package vault
 
 import (
 	"context"
+	"embed"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -236,12 +238,14 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 			codec.cloneVault(c, dst)
 		},
 		SetLocal: wire.LocalSetter[vaultCodec, Vault](),
+		Source:   vaultSource,
 		Mutators: []runtime.Mutator[Vault]{
 			{
 				ID:         "Deposit",
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(VaultDepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
+				Code:       "b0aa8948dd3e1a84",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -250,6 +254,7 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 				Decode:    codec.decodeTransferUpdate,
 				Body:      runtime.BodyOf(VaultTransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:     true,
+				Code:      "a9ad15d03ef620f9",
 				Footprint: codec.footprintTransferUpdate,
 			},
 			{
@@ -324,6 +329,23 @@ func (codec vaultCodec) decodeGambleUpdate(d *wire.Decoder) VaultUpdate {
 func (codec vaultCodec) footprintGambleUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
 	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed books.go vault.go
+var vaultFiles embed.FS
+
+// vaultSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var vaultSource = &verify.Source{
+	Files:  vaultFiles,
+	Common: []uint32{0x75771264, 0xb2fd556d},
+	Mutators: map[string][]uint32{
+		"Deposit":  {0x48790e09, 0x6e2f0a39, 0x8bbcb07f, 0x9782a8f1, 0x9802282f, 0x9a9c73cd},
+		"Transfer": {0x395acc8e, 0x6e2f0a39, 0x6f083eef, 0x8bbcb07f, 0x9802282f, 0x9a9c73cd, 0xbdb1ad86, 0xfd583d3a},
+		"Gamble":   {0x56219cd0, 0x6e2f0a39, 0x6f083eef, 0x79464718, 0x8b32e224, 0x8bbcb07f, 0x9802282f, 0x9a9c73cd},
+	},
 }
 
 func (codec vaultCodec) encodeVault(e *wire.Encoder, v *Vault) {
@@ -564,12 +586,14 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 			*dst = *src
 			codec.cloneVault2(c, dst)
 		},
+		Source: vault2Source,
 		Mutators: []runtime.Mutator[Vault2]{
 			{
 				ID:         "Deposit",
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(Vault2DepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
+				Code:       "51c7c20603c65239",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -578,6 +602,7 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 				Decode:    codec.decodeTransferUpdate,
 				Body:      runtime.BodyOf(Vault2TransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:     true,
+				Code:      "3f79dcd0c2fc207a",
 				Footprint: codec.footprintTransferUpdate,
 			},
 		},
@@ -623,6 +648,22 @@ func (codec vault2Codec) footprintTransferUpdate(f *wire.Footprint, update Vault
 	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key[int](u.To))
 	f.Add(wire.Field("Ledger"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Ledger"), wire.Field("Ops"), wire.Ends(0, 0))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed books.go vault.go
+var vault2Files embed.FS
+
+// vault2Source lets the runtime notice a mutator that has changed since this
+// file was generated.
+var vault2Source = &verify.Source{
+	Files:  vault2Files,
+	Common: []uint32{0x4fba687c, 0xb2fd556d},
+	Mutators: map[string][]uint32{
+		"Deposit":  {0x48790e09, 0x679c7902, 0x6e2f0a39, 0x8bbcb07f, 0x9802282f, 0x9a9c73cd},
+		"Transfer": {0x18632cea, 0x6e2f0a39, 0x6f083eef, 0x8bbcb07f, 0x9802282f, 0x9a9c73cd, 0xbdb1ad86, 0xfd583d3a},
+	},
 }
 
 func (codec vault2Codec) encodeVault2(e *wire.Encoder, v *Vault2) {

@@ -4,10 +4,12 @@ package newer
 
 import (
 	"context"
+	"embed"
 
 	"github.com/syncgen/syncgen/internal/test/simulation/vault"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
+	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -282,6 +284,7 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 			codec.cloneVault(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Vault],
+		Source:   vaultSource,
 		Mutators: []runtime.Mutator[Vault]{
 			{
 				ID:         "Deposit",
@@ -388,6 +391,24 @@ func (codec vaultCodec) footprintGiftUpdate(f *wire.Footprint, update VaultUpdat
 	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
 	f.Add(wire.Field("Gifts"), wire.Key[int](u.Op))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed vault.go
+var vaultFiles embed.FS
+
+// vaultSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var vaultSource = &verify.Source{
+	Files:  vaultFiles,
+	Common: []uint32{0x9f35eb17, 0xf25fad5c},
+	Mutators: map[string][]uint32{
+		"Deposit":  {0x19440feb, 0xdeaa0eb9},
+		"Transfer": {0x83ec78ab, 0xdeaa0eb9},
+		"Gamble":   {0xb9004104, 0xdeaa0eb9},
+		"Gift":     {0x982fae73, 0xdeaa0eb9},
+	},
 }
 
 func (codec vaultCodec) encodeVault(e *wire.Encoder, v *Vault) {

@@ -1,0 +1,28 @@
+package flow
+
+import "slices"
+
+// receiverParts returns the memory of the receiver that values point to, directly or
+// through what the function has made.
+func (m *memory) receiverParts(values []value) []*Place {
+	var found, seen []*Place
+	var visit func(v value)
+	visit = func(v value) {
+		for r := range v.allRefs() {
+			switch p := r.place; {
+			case p.Step == Beyond:
+			case p.Root == m.state && !r.copied:
+				found = union(found, []*Place{p})
+			case p.Root == m.state:
+				found = union(found, []*Place{p.child(step{kind: Pointee})})
+			case !p.given() && !slices.Contains(seen, p):
+				seen = append(seen, p)
+				visit(m.peek(p))
+			}
+		}
+	}
+	for _, v := range values {
+		visit(v)
+	}
+	return found
+}
