@@ -7,7 +7,6 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/fingerprint"
 	"github.com/syncgen/syncgen/gen/internal/footprint"
 	"github.com/syncgen/syncgen/gen/internal/model"
-	"github.com/syncgen/syncgen/gen/internal/settle"
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
@@ -34,7 +33,6 @@ func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 			mutator.Doubt, mutator.MayShare, mutator.Imports = verdict.Doubt, verdict.MayShare, verdict.Imports
 			mutator.Fingerprint = fingerprint.Of(program, mutator.Func)
 			mutator.Footprint = footprint.Of(program, mutator.Func)
-			mutator.Settles = settle.Needed(program, s, mutator)
 		}
 		for _, read := range s.Reads {
 			diagnostics = append(diagnostics, check.Read(program, read.Func).Diagnostics...)

@@ -3,7 +3,7 @@
 //
 // A run has four stages, in packages under internal: load type-checks the source
 // as if nothing had been generated; model reads the directives and works out how
-// each type is stored; check, fingerprint, footprint, settle and lock judge the
+// each type is stored; check, fingerprint, footprint and lock judge the
 // code; and emit writes it. Nothing touches the disk until every package has
 // passed them all.
 package gen

@@ -204,6 +204,7 @@ func (u *FlagsInitialUpdate) UnmarshalCBOR(data []byte) error {
 type flagsCodec struct{}
 
 func (codec flagsCodec) schema() *runtime.Schema[Flags] {
+	wire.Register[flagsCodec, Flags]()
 	return &runtime.Schema[Flags]{
 		Description: `state Flags version=1
 	field Rules map[string]Rule
@@ -272,6 +273,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 // StorageRules is for the runtime.
 func (flagsCodec) StorageRules() []wire.Rule {
 	return []wire.Rule{
+		wire.MapOf[string, Rule](),
 		wire.OneOf[Rule](
 			wire.Case[Always]("Always"),
 			wire.Case[*Always]("*Always"),

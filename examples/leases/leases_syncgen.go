@@ -215,6 +215,7 @@ func (u *GroupInitialUpdate) UnmarshalCBOR(data []byte) error {
 type groupCodec struct{}
 
 func (codec groupCodec) schema() *runtime.Schema[Group] {
+	wire.Register[groupCodec, Group]()
 	return &runtime.Schema[Group]{
 		Description: `state Group version=1
 	field Current Term
@@ -261,6 +262,15 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 		},
 	}
 }
+
+// StorageRules is for the runtime.
+func (groupCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[string, time.Time](),
+	}
+}
+
+func init() { wire.Register[groupCodec, Group]() }
 
 func (codec groupCodec) decodeHeartbeatUpdate(d *wire.Decoder) GroupUpdate {
 	var u GroupHeartbeatUpdate

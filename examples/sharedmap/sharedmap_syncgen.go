@@ -548,6 +548,7 @@ func (u *MapInitialUpdate[K, V]) UnmarshalCBOR(data []byte) error {
 type mapCodec[K comparable, V comparable] struct{}
 
 func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
+	wire.Register[mapCodec[K, V], Map[K, V]]()
 	return &runtime.Schema[Map[K, V]]{
 		Description: `state Map version=1
 	field entries map[K]V
@@ -664,6 +665,13 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 			{Name: "Keys"},
 			{Name: "All"},
 		},
+	}
+}
+
+// StorageRules is for the runtime.
+func (mapCodec[K, V]) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[K, V](),
 	}
 }
 

@@ -50,6 +50,12 @@ func Deref(r *cbor.Reader) bool {
 	return true
 }
 
+// IsZero reports whether a stored field of type t has the value that it gets when it is absent.
+func IsZero(t *Type, data []byte) bool {
+	r := cbor.NewReader(data)
+	return isZero(&r, t, true, 0) && r.Err() == nil
+}
+
 // isZero reads a value of type t, at least as far as it takes to tell whether it
 // is zero. If emptyMaps is set, or inside a struct, an empty map counts as zero.
 func isZero(r *cbor.Reader, t *Type, emptyMaps bool, depth int) bool {

@@ -18,8 +18,11 @@ type book struct {
 	omitted          map[field]trait
 	rebuilds         map[reflect.Type]func(reflect.Value)
 	conversions      map[reflect.Type]*conversion
+	maps             map[[2]reflect.Type]mapComparison // by the types of the key and the value
 
-	plans sync.Map // from a reflect.Type to its *plan
+	// copier returns a book with the same rules and home, whose plans only copy.
+	copier func() *book
+	plans  sync.Map // from a reflect.Type to its *plan
 }
 
 // A scope gives the cases of some interfaces.
@@ -35,7 +38,14 @@ func newBook(home string, rules []Rule) *book {
 		home: home, rules: rules,
 		cases: scope{}, callCases: scope{}, fieldCases: map[field]scope{}, omitted: map[field]trait{},
 		rebuilds: map[reflect.Type]func(reflect.Value){}, conversions: map[reflect.Type]*conversion{},
+		maps: map[[2]reflect.Type]mapComparison{},
 	}
+	b.copier = sync.OnceValue(func() *book {
+		if b.copying {
+			return b
+		}
+		return newCopyingBook(home, rules)
+	})
 	for _, rule := range rules {
 		rule.addTo(b)
 	}
@@ -84,10 +94,10 @@ type shelf struct {
 	copying *book
 }
 
-var registry = shelf{byState: map[reflect.Type]*book{}, copying: newCopyingBook(nil)}
+var registry = shelf{byState: map[reflect.Type]*book{}, copying: newCopyingBook("", nil)}
 
-func newCopyingBook(rules []Rule) *book {
-	b := newBook("", rules)
+func newCopyingBook(home string, rules []Rule) *book {
+	b := newBook(home, rules)
 	b.copying = true
 	return b
 }
@@ -97,7 +107,7 @@ func (s *shelf) add(state reflect.Type, b *book) {
 	defer s.mu.Unlock()
 	if s.byState[state] == nil {
 		s.byState[state], s.rules = b, append(s.rules, b.rules...)
-		s.copying = newCopyingBook(s.rules)
+		s.copying = newCopyingBook("", s.rules)
 	}
 }
 

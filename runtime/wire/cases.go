@@ -128,9 +128,7 @@ func (p *plan) builtIn(name string, shape *schema.Type) *plan {
 
 // unbox returns an addressable copy of what an interface holds.
 func unbox(v reflect.Value) reflect.Value {
-	held := reflect.New(v.Elem().Type()).Elem()
-	held.Set(v.Elem())
-	return held
+	return copyOf(v.Elem())
 }
 
 func (p *plan) encodeCase(e *Encoder, v reflect.Value) {
@@ -192,19 +190,6 @@ func (p *plan) cloneCase(c *Cloner, v reflect.Value) {
 		inner.cloneChecked(c, held)
 		c.used--
 		v.Set(held)
-	}
-}
-
-// RestoreBoxedKey is [RestoreKey] for a key with an interface in it, which a failed
-// call may have given any value at all.
-func RestoreBoxedKey[M ~map[K]V, K comparable, V any](c *Cloner, dst *M, src M, key K, elem func(*Cloner, *V)) {
-	switch v := reflect.ValueOf(&key).Elem(); {
-	case !v.Comparable():
-	case findable(v):
-		RestoreKey(c, dst, src, key, elem)
-	case c.excerpt == nil:
-		*dst = src
-		CloneMap(c, dst, elem)
 	}
 }
 

@@ -41,31 +41,6 @@ func (x *Excerpt) tailAt(place unsafe.Pointer) *tail {
 	return nil
 }
 
-func excerptKey[M ~map[K]V, K comparable, V any](dst *M, src M, key K) {
-	if v, ok := src[key]; ok && mapSpan(*dst) != mapSpan(src) {
-		if *dst == nil {
-			*dst = M{}
-		}
-		(*dst)[key] = v
-	}
-}
-
-func excerptTail[S ~[]E, E any](x *Excerpt, dst *S, src S) {
-	if *dst != nil {
-		return
-	}
-	if _, ok := asBytes(src); ok { // stored as one item, which has no parts
-		*dst = src
-		return
-	}
-	if x.tailAt(unsafe.Pointer(dst)) == nil {
-		x.tails = append(x.tails, tail{place: unsafe.Pointer(dst), offset: len(src)})
-	}
-	t := x.tailAt(unsafe.Pointer(dst))
-	*dst = src[min(t.offset, len(src)):]
-	t.held = sliceSpan(*dst)
-}
-
 // BeginSketch is for syncgen's own use. It is like Reset, but e then writes a sketch:
 // an encoding that is only for hashing, in which maps are not sorted. It gives up with
 // [ErrOverLimit] soon after limit bytes. x is the [Excerpt] that gathered the value,

@@ -36,6 +36,9 @@ func (f *Footprint) Add(path ...Step) {
 // Making its patch then checks the whole state, and fails if it is not a tree.
 func (f *Footprint) CheckTree() { f.checkTree = true }
 
+// Reset is for syncgen's own use. It empties f, and lets go of its keys.
+func (f *Footprint) Reset() { f.steps, f.ends, f.checkTree = emptied(f.steps), emptied(f.ends), false }
+
 // A Step leads from a value to a part of it. Pointers on the way are crossed without one.
 type Step struct {
 	kind stepKind
@@ -50,7 +53,6 @@ type Step struct {
 
 type stepKind uint8
 
-// The kinds are in the order in which the places within one value are visited.
 const (
 	toEnds stepKind = iota + 1
 	toField

@@ -16,12 +16,6 @@ func locate[T any](root *T, err error) error {
 	return new(search).run(reflect.ValueOf(root), err)
 }
 
-// locateShared returns an error that names two paths from *root to addr.
-func locateShared[T any](root *T, addr uintptr) error {
-	s := search{shared: addr}
-	return s.run(reflect.ValueOf(root), ErrShared)
-}
-
 // A search walks a value slowly, keeping the path, until it meets a fault.
 type search struct {
 	levels

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/internal/storable"
@@ -21,26 +22,33 @@ type plan struct {
 	omitted   []omittedField
 	rebuild   func(reflect.Value)
 	cases     *caseSet
-	methods   reflect.Type // whose methods marshal the value
-	via       *conversion  // if set, elem is the plan of the stored type
-	flat      bool         // assignment copies all that is mutable
-	plain     bool         // flat, and decodes to exactly what was encoded
-	guarded   bool         // a mutex lies in the value's own memory
-	boxed     bool         // so does an interface
-	holds     trait        // of the value and of all that it refers to
-	err       error        // why the type cannot be stored; if set, nothing else is
+	methods   reflect.Type  // whose methods marshal the value
+	via       *conversion   // if set, elem is the plan of the stored type
+	flat      bool          // assignment copies all that is mutable
+	plain     bool          // flat, and decodes to exactly what was encoded
+	guarded   bool          // a mutex lies in the value's own memory
+	boxed     bool          // so does an interface
+	foreign   bool          // it is a struct with private fields of another package, planned only for copying
+	bitwise   uintptr       // the size of a value whose stored form is equal just if its memory is, or 0
+	equalMaps mapComparison // set for a map if generated code has named its type
+	holds     trait         // of the value and of all that it refers to
+	err       error         // why the type cannot be stored; if set, nothing else is
 }
 
 type fieldPlan struct {
 	*plan
 	name, goName string
 	index        int
+	offset       uintptr
 }
 
 // An omittedField is one that is not stored.
 type omittedField struct {
-	role  trait
-	index int
+	role   trait
+	goName string
+	index  int
+	// derived is set for a derived field, and returns a plan by which to copy it.
+	derived func() *plan
 }
 
 // A trait is something in a value that a [tour] has to visit.
@@ -140,6 +148,9 @@ func (b *planner) plan(t reflect.Type, path string, in *context) *plan {
 		return p
 	}
 	p := &plan{typ: t, shape: new(schema.Type), flat: b.isFlat(t), plain: b.isPlain(t), guarded: guarded(t), boxed: boxed(t)}
+	if p.plain && dense(t) {
+		p.bitwise = t.Size()
+	}
 	made[t], b.all = p, append(b.all, p)
 	if via := b.conversion(t, path); via != nil {
 		b.planConversion(p, via, path)
@@ -185,6 +196,7 @@ func (b *planner) planKind(p *plan, path string, in *context) {
 		container(schema.Map, "[k]")
 		p.key = b.plan(t.Key(), path+"[key]", b.plain)
 		p.shape.Key = p.key.shape
+		p.equalMaps = b.maps[[2]reflect.Type{t.Key(), t.Elem()}]
 		if !b.copying {
 			b.later = append(b.later, func() error { return p.key.checkKey(path, b.converted) })
 		}
@@ -243,7 +255,7 @@ func (b *planner) planStruct(p *plan, path string) {
 }
 
 func (b *planner) planFields(p *plan, path string) {
-	p.shape.Kind = schema.Struct
+	p.shape.Kind, p.foreign = schema.Struct, b.private(p.typ, true)
 	if p.rebuild = b.rebuilds[p.typ]; p.rebuild != nil {
 		p.holds |= holdsDerived
 	}
@@ -253,7 +265,7 @@ func (b *planner) planFields(p *plan, path string) {
 			continue
 		}
 		if role := b.role(p.typ, f); role != 0 {
-			p.omitted, p.holds = append(p.omitted, omittedField{role, i}), p.holds|role
+			p.omitted, p.holds = append(p.omitted, b.omit(role, f, i)), p.holds|role
 			continue
 		}
 		name, err := storable.FieldName(f.Name, string(f.Tag))
@@ -265,11 +277,19 @@ func (b *planner) planFields(p *plan, path string) {
 			b.refuse(path+"."+f.Name, storable.Repeated(name))
 		}
 		part := b.plan(f.Type, path+"."+f.Name, b.newContext(b.fieldCases[field{p.typ, f.Name}]))
-		p.fields = append(p.fields, fieldPlan{part, name, f.Name, i})
+		p.fields = append(p.fields, fieldPlan{part, name, f.Name, i, f.Offset})
 		p.shape.Fields = append(p.shape.Fields, schema.Field{Name: name, Type: part.shape})
 	}
 	slices.SortFunc(p.fields, func(a, b fieldPlan) int { return storable.CompareNames(a.name, b.name) })
 	sortMembers(p.shape)
+}
+
+func (b *book) omit(role trait, f reflect.StructField, index int) omittedField {
+	omitted := omittedField{role: role, goName: f.Name, index: index}
+	if role == holdsDerived {
+		omitted.derived = sync.OnceValue(func() *plan { return b.copier().plan(f.Type) })
+	}
+	return omitted
 }
 
 func sortMembers(t *schema.Type) {

@@ -71,6 +71,11 @@ func Unique[T comparable]() Rule {
 	return Rule{func(b *book) { b.conversions[reflect.TypeFor[unique.Handle[T]]()] = handleConversion[T]() }}
 }
 
+// MapOf names a type of map in the state, so that the compiler makes code to compare it.
+func MapOf[K comparable, V any]() Rule {
+	return Rule{func(b *book) { b.maps[[2]reflect.Type{reflect.TypeFor[K](), reflect.TypeFor[V]()}] = equalMapsOf[K, V] }}
+}
+
 // InCalls is a Home for arguments and results. In them, an interface also has the
 // cases that the state's fields list for it.
 type InCalls[Home any] struct{}

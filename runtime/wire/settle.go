@@ -3,103 +3,15 @@ package wire
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/internal/zone"
 )
 
-// A Place is a part of a state that a call can have written.
-type Place struct {
-	path      []string
-	key, keys any
-	from      int
-}
-
-// At is the field that the Go names lead to from the state. With none, it is the state.
-func At(path ...string) Place { return Place{path: path} }
-
-// Key is one entry of the map at p.
-func (p Place) Key(key any) Place {
-	p.key = key
-	return p
-}
-
-// KeysOf is the entries of the map at p that have the keys of another map.
-func (p Place) KeysOf(m any) Place {
-	p.keys = m
-	return p
-}
-
-// From is the elements of the slice at p from an index on.
-func (p Place) From(index int) Place {
-	p.from = index
-	return p
-}
-
-// Settle makes each value in the places what a snapshot would give back for it, so
-// that a copy that ran the call equals one that was loaded afterwards. It fails,
-// naming the path, on a value that cannot be stored.
-func Settle[Home, S any](state *S, places ...Place) error {
-	p, v := planFor[Home, S](), reflect.ValueOf(state).Elem()
-	t := &tour{want: holdsUnsettled, at: (*tour).settle}
-	t.fail(p.err)
-	for _, place := range places {
-		t.settlePlace(p, v, place)
-	}
-	switch {
-	case errors.Is(t.err, errCycle):
-		return locate(state, t.err)
-	case t.err != nil:
-		t.trail = append(t.trail, rootStep(v.Type()))
-		slices.Reverse(t.trail)
-		return fmt.Errorf("%s: %w", format(t.trail), t.err)
-	case t.changed: // Derived fields may refer to what has been replaced.
-		(&tour{want: holdsDerived, at: (*tour).rebuild}).visit(p, v)
-	}
-	return nil
-}
-
-func (t *tour) settlePlace(p *plan, v reflect.Value, place Place) {
-	switch {
-	case t.err != nil || p.holds&holdsUnsettled == 0:
-	case len(place.path) > 0:
-		i := slices.IndexFunc(p.fields, func(f fieldPlan) bool { return f.goName == place.path[0] })
-		f := p.fields[i]
-		place.path = place.path[1:]
-		if t.settlePlace(f.plan, fieldOf(v, f.index), place); t.err != nil {
-			t.trail = append(t.trail, step{field: f.goName})
-		}
-	case place.key != nil:
-		t.settleEntry(p, v, reflect.ValueOf(place.key))
-	case place.keys != nil:
-		for key := range reflect.ValueOf(place.keys).Seq() {
-			t.settleEntry(p, v, key)
-		}
-	case place.from > 0:
-		t.visitElems(p, v, place.from)
-	default:
-		t.visit(p, v)
-	}
-}
-
-func (t *tour) settleEntry(p *plan, m, at reflect.Value) {
-	key, value := reflect.New(p.key.typ).Elem(), reflect.New(p.elem.typ).Elem()
-	key.Set(at.Convert(p.key.typ))
-	if !key.Comparable() {
-		return // It is in no map, since using it panics.
-	}
-	if !findable(key) {
-		t.visit(p, m)
-	} else if found := m.MapIndex(key); found.IsValid() {
-		value.Set(found)
-		t.visitEntry(p, m, key, value)
-	}
-}
-
+// settle makes v what a snapshot would give back for it, so that a copy that ran a call
+// equals one that did not.
 func (t *tour) settle(p *plan, v reflect.Value) (changed bool) {
 	var err error
 	switch {
@@ -113,6 +25,11 @@ func (t *tour) settle(p *plan, v reflect.Value) (changed bool) {
 		err = strangerError{v.Elem().Type(), p.typ}
 	}
 	t.fail(err)
+	if changed && p.kind() == schema.Time {
+		t.retimed = true
+	} else if changed {
+		t.replaced = true
+	}
 	return changed
 }
 
@@ -161,5 +78,35 @@ func (t *tour) settleConverted(p *plan, v reflect.Value) (changed bool, _ error)
 	return !p.flat || !v.Comparable() || !before.Equal(v), err
 }
 
-// Len is len, whose name the state's package may have taken for something else.
-func Len[S ~[]E, E any](s S) int { return len(s) }
+// derivesTimes reports whether a derived field within p can hold a time of its own, as
+// opposed to pointing to a stored struct that has one.
+func (p *plan) derivesTimes() bool {
+	var queue []reflect.Type
+	seen := map[reflect.Type]bool{}
+	for _, stored := range p.reachable() {
+		seen[reflect.PointerTo(stored.typ)] = stored.kind() == schema.Struct
+		for _, f := range stored.omitted {
+			if f.role == holdsDerived {
+				queue = append(queue, stored.typ.Field(f.index).Type)
+			}
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		t := queue[0]
+		switch {
+		case seen[t]:
+		case isTime(t) || t.Kind() == reflect.Interface:
+			return true
+		case t.Kind() == reflect.Map:
+			queue = append(queue, t.Key(), t.Elem())
+		case hasElem(t):
+			queue = append(queue, t.Elem())
+		case t.Kind() == reflect.Struct:
+			for f := range t.Fields() {
+				queue = append(queue, f.Type)
+			}
+		}
+		seen[t] = true
+	}
+	return false
+}

@@ -14,8 +14,8 @@ var ErrShared = errors.New("a state must be a tree")
 // EncodeState appends a whole state to buf. It fails, naming the paths, unless
 // the state is a tree.
 func EncodeState[S any](buf []byte, state *S, encode func(*Encoder, *S)) ([]byte, error) {
-	e := &Encoder{descent: descent{checkAt: 1 << 12}, buf: buf}
-	if err := checkTree(&e.descent, state, func() { encode(e, state) }); err != nil {
+	e := &Encoder{buf: buf}
+	if err := e.checkTree(reflect.ValueOf(state), func() { encode(e, state) }); err != nil {
 		return nil, err
 	}
 	return e.buf, nil
@@ -37,10 +37,10 @@ func DecodeState[S any](data []byte, state *S, decode func(*Decoder, *S)) error 
 }
 
 // CloneState overwrites dst with a deep copy of a whole state. It fails, naming
-// the paths, unless src is a tree. With [ErrShared] the copy is still complete.
+// the paths, unless src is a tree.
 func CloneState[S any](dst, src *S, clone func(c *Cloner, dst, src *S)) error {
 	c := new(Cloner)
-	return checkTree(&c.descent, src, func() { clone(c, dst, src) })
+	return c.checkTree(reflect.ValueOf(src), func() { clone(c, dst, src) })
 }
 
 // MirrorState is for syncgen's own use. It is like [CloneState], but accepts a state
@@ -51,16 +51,16 @@ func MirrorState[S any](dst, src *S, clone func(c *Cloner, dst, src *S)) error {
 	return c.err
 }
 
-// checkTree runs a pass over state that reports to t.
-func checkTree[S any](t *descent, state *S, pass func()) error {
-	t.tree = true
-	t.note(pointerSpan(state))
+// checkTree runs a pass, which reports to t, over what the pointer root points to.
+func (t *descent) checkTree(root reflect.Value, pass func()) error {
+	t.tree, t.checkAt = true, 1<<12
+	t.note(valueSpan(root))
 	pass()
 	if t.err != nil && !errors.Is(t.err, ErrShared) {
-		return locate(state, t.err)
+		return new(search).run(root, t.err)
 	}
 	if addr, found := t.overlap(); found {
-		return locateShared(state, addr)
+		return (&search{shared: addr}).run(root, ErrShared)
 	}
 	return t.err
 }

@@ -116,43 +116,6 @@ func TestMakeMaps(t *testing.T) {
 	}
 }
 
-func TestRestoreKey(t *testing.T) {
-	type m = map[int]*int
-	elem := func(c *Cloner, p **int) { ClonePointer(c, p, nil) }
-	for _, test := range []struct{ dst, src m }{
-		{m{1: new(9), 2: new(2)}, m{1: new(1), 2: new(2)}},
-		{m{1: new(9)}, m{}},
-		{m{}, m{1: new(1)}},
-		{m{1: new(9)}, nil},
-		{nil, m{1: new(1), 2: new(2)}},
-	} {
-		RestoreKey(new(Cloner), &test.dst, test.src, 1, elem)
-		if _, err := encoded([]m{test.dst, test.src}); err != nil || !reflect.DeepEqual(test.dst, test.src) {
-			t.Errorf("got %v, want a copy of %v: %v", test.dst, test.src, err)
-		}
-	}
-}
-
-func TestRestoreLength(t *testing.T) {
-	for _, test := range []struct{ dst, src []int }{
-		{[]int{1, 2, 3}, []int{1}},
-		{[]int{1}, []int{}},
-		{[]int{1}, nil},
-		{nil, []int{}},
-		{[]int{9}, []int{1, 2}},
-	} {
-		RestoreLength(new(Cloner), &test.dst, test.src, nil)
-		if _, err := encoded([][]int{test.dst, test.src}); err != nil || !reflect.DeepEqual(test.dst, test.src) {
-			t.Errorf("got %#v, want a copy of %#v: %v", test.dst, test.src, err)
-		}
-		for _, n := range test.dst[len(test.dst):cap(test.dst)] {
-			if n != 0 {
-				t.Errorf("%d is left past the end", n)
-			}
-		}
-	}
-}
-
 func BenchmarkMillionEntries(b *testing.B) {
 	type table = map[string]int64
 	state := table{}

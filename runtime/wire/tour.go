@@ -14,11 +14,12 @@ type tour struct {
 	// at is called on each such part after those inside it, and reports whether it
 	// changed the part.
 	at func(t *tour, p *plan, v reflect.Value) bool
-	// trail leads from the place of an error back to the start.
-	trail []step
-	// changed says that some call of at has reported a change.
-	changed bool
+	// These say that settling has changed a time, and that it has replaced another value.
+	retimed, replaced bool
 }
+
+// wants reports whether to visit a value. A check for being a tree visits all that refers to memory.
+func (t *tour) wants(p *plan) bool { return p.holds&t.want != 0 || t.tree && !p.flat }
 
 func visitor[Home, S any](want trait, at func(*tour, *plan, reflect.Value) bool) func(*S) {
 	p := planFor[Home, S]()
@@ -30,7 +31,7 @@ func visitor[Home, S any](want trait, at func(*tour, *plan, reflect.Value) bool)
 
 // visit reports whether it changed the memory of v itself.
 func (t *tour) visit(p *plan, v reflect.Value) bool {
-	if p.holds&t.want == 0 || t.err != nil {
+	if !t.wants(p) || t.err != nil {
 		return false
 	}
 	if t.Deep() {
@@ -38,7 +39,6 @@ func (t *tour) visit(p *plan, v reflect.Value) bool {
 	}
 	inside := p.via == nil && t.visitParts(p, v)
 	here := t.err == nil && t.at(t, p, v)
-	t.changed = t.changed || here
 	return inside || here
 }
 
@@ -47,37 +47,26 @@ func (t *tour) resume(p *plan, v reflect.Value) (changed bool) {
 	return changed
 }
 
-func (t *tour) follow(next step, p *plan, v reflect.Value) bool {
-	if t.err != nil {
-		return false
-	}
-	changed := t.visit(p, v)
-	if t.err != nil {
-		t.trail = append(t.trail, next)
-	}
-	return changed
-}
-
 func (t *tour) visitParts(p *plan, v reflect.Value) (changed bool) {
 	switch p.shape.Kind {
 	case schema.Struct:
 		for _, f := range p.fields {
-			if f.holds&t.want != 0 {
-				changed = t.follow(step{field: f.goName}, f.plan, fieldOf(v, f.index)) || changed
+			if t.wants(f.plan) {
+				changed = t.visit(f.plan, fieldOf(v, f.index)) || changed
 			}
 		}
 	case schema.Array:
-		changed = t.visitElems(p, v, 0)
+		changed = t.visitElems(p, v)
 	case schema.Slice, schema.Map, schema.Pointer:
 		if !v.IsNil() && t.enter(valueSpan(v)) {
 			changed = t.visitReferent(p, v)
 			t.leave()
 		}
 	case schema.OneOf, schema.Any:
-		if v.IsNil() || t.want == holdsUnsettled && p.caseOf(v.Elem().Type()) == nil {
+		if v.IsNil() || (t.want == holdsUnsettled || t.tree) && p.caseOf(v.Elem().Type()) == nil {
 			return false
 		}
-		if inner := p.held(v); inner.holds&t.want != 0 {
+		if inner := p.held(v); t.wants(inner) {
 			held := unbox(v)
 			t.used++
 			if changed = t.visit(inner, held); changed {
@@ -92,7 +81,8 @@ func (t *tour) visitParts(p *plan, v reflect.Value) (changed bool) {
 func (t *tour) visitReferent(p *plan, v reflect.Value) (changed bool) {
 	switch {
 	case p.shape.Kind == schema.Slice:
-		t.visitElems(p, v, 0)
+		t.visitElems(p, v)
+	case !t.wants(p.elem) && (p.key == nil || p.key.holds&t.want == 0):
 	case p.shape.Kind == schema.Map:
 		for key, value := range p.entries(v) {
 			if t.visitEntry(p, v, key, value); t.err != nil {
@@ -112,9 +102,9 @@ func (t *tour) visitReferent(p *plan, v reflect.Value) (changed bool) {
 	return changed
 }
 
-func (t *tour) visitElems(p *plan, v reflect.Value, from int) (changed bool) {
-	for i := from; i < v.Len(); i++ {
-		changed = t.follow(step{index: i}, p.elem, v.Index(i)) || changed
+func (t *tour) visitElems(p *plan, v reflect.Value) (changed bool) {
+	for i := 0; t.wants(p.elem) && t.err == nil && i < v.Len(); i++ {
+		changed = t.visit(p.elem, v.Index(i)) || changed
 	}
 	return changed
 }
@@ -126,7 +116,7 @@ func (t *tour) visitEntry(p *plan, m, key, value reflect.Value) {
 			t.fail(err)
 		}
 	}
-	if t.follow(step{key: key}, p.elem, value) {
+	if t.visit(p.elem, value) {
 		m.SetMapIndex(key, value)
 	}
 }

@@ -118,6 +118,22 @@ func (b *planner) isPlain(t reflect.Type) bool {
 	})
 }
 
+// dense reports whether all the memory of a t is numbers and booleans, with no gaps.
+func dense(t reflect.Type) bool {
+	return everyPart(t, func(t reflect.Type) (ok, settled bool) {
+		if t.Kind() != reflect.Struct {
+			return false, t.Kind() == reflect.String
+		}
+		var used uintptr
+		for f := range t.Fields() {
+			if f.Name != "_" {
+				used += f.Type.Size()
+			}
+		}
+		return false, used != t.Size()
+	})
+}
+
 // everyPart reports whether t is made of scalars and of types that judge accepts.
 // It looks inside the structs and arrays that judge does not settle.
 func everyPart(t reflect.Type, judge func(reflect.Type) (ok, settled bool)) bool {

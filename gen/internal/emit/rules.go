@@ -2,6 +2,7 @@ package emit
 
 import (
 	"go/types"
+	"slices"
 
 	"github.com/dave/jennifer/jen"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // rules returns the declarations that pass the directives on to wire's reflection.
-// A generic state cannot register them at init, and gets a statement to do it later.
+// The statement registers them for a state that is generic, or is opened before init.
 func (w schemaWriter) rules() (decls []jen.Code, register jen.Code) {
 	var rules []jen.Code
 	generic := w.Named.TypeParams().Len() > 0
@@ -33,7 +34,7 @@ func (w schemaWriter) rules() (decls []jen.Code, register jen.Code) {
 	if generic {
 		return decls, register
 	}
-	return append(decls, jen.Func().Id("init").Params().Add(inline(register))), jen.Null()
+	return append(decls, jen.Func().Id("init").Params().Add(inline(register))), register
 }
 
 func (w schemaWriter) rulesFor(t *model.Type) []jen.Code {
@@ -49,6 +50,8 @@ func (w schemaWriter) rulesFor(t *model.Type) []jen.Code {
 		return []jen.Code{w.wire("OneOf").Types(w.spell(t.Go)).Add(w.cases(t))}
 	case t.Kind() == schema.Struct:
 		return w.structRules(t)
+	case t.Kind() == schema.Map && w.spelledOut(t) && slices.Contains(model.Reach(w.Type), t):
+		return []jen.Code{w.wire("MapOf").Types(w.spell(t.Key.Go), w.spell(t.Elem.Go)).Call()}
 	}
 	return nil
 }

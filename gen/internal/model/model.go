@@ -133,8 +133,6 @@ type Method struct {
 	// Fingerprint is of its body, and Code of all that it relies on. Code is empty unless it is replayable.
 	Fingerprint, Code string
 	Footprint         footprint.Footprint
-	// Settles says that it can make a value that a snapshot would not give back as it is.
-	Settles bool
 }
 
 // IsRead reports whether m is a read, as against a mutator.

@@ -46,19 +46,3 @@ func (s *State) stored(p footprint.Place) (_ Place, ok bool) {
 	}
 	return Place{p, t}, true
 }
-
-// Unsettled returns the types within t that have values which a snapshot would not
-// give back as they are, or could not store at all.
-func (s *State) Unsettled(t *Type) []*Type {
-	return slices.DeleteFunc(Reach(t), func(t *Type) bool {
-		switch known := Known(t.Go); t.Kind() {
-		case 0:
-			return t.Conversion == nil && !t.Optional() // Buffers, builders and handles are exact.
-		case schema.CBOR, schema.Binary, schema.Text:
-			return known.Exact()
-		case schema.Time, schema.OneOf, schema.Any, schema.Param:
-			return false
-		}
-		return true
-	})
-}

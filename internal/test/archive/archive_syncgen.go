@@ -324,6 +324,7 @@ func (u *ArchiveInitialUpdate) UnmarshalCBOR(data []byte) error {
 type archiveCodec struct{}
 
 func (codec archiveCodec) schema() *runtime.Schema[Archive] {
+	wire.Register[archiveCodec, Archive]()
 	return &runtime.Schema[Archive]{
 		Description: `state archive version=2
 	field Items []Item
@@ -381,6 +382,16 @@ func (codec archiveCodec) schema() *runtime.Schema[Archive] {
 		Previous: runtime.MigrateFrom(draftCodec{}.schema(), split),
 	}
 }
+
+// StorageRules is for the runtime.
+func (archiveCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[Point, *Point](),
+		wire.MapOf[uint64, time.Time](),
+	}
+}
+
+func init() { wire.Register[archiveCodec, Archive]() }
 
 func (codec archiveCodec) decodeAddUpdate(d *wire.Decoder) ArchiveUpdate {
 	var u ArchiveAddUpdate

@@ -270,6 +270,7 @@ func (u *BankInitialUpdate) UnmarshalCBOR(data []byte) error {
 type bankCodec struct{}
 
 func (codec bankCodec) schema() *runtime.Schema[Bank] {
+	wire.Register[bankCodec, Bank]()
 	return &runtime.Schema[Bank]{
 		Description: `state bank version=1
 	field Applied map[int64]int64
@@ -333,6 +334,15 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 		},
 	}
 }
+
+// StorageRules is for the runtime.
+func (bankCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[int, int](),
+	}
+}
+
+func init() { wire.Register[bankCodec, Bank]() }
 
 func (codec bankCodec) decodeDepositUpdate(d *wire.Decoder) BankUpdate {
 	var u BankDepositUpdate
@@ -615,6 +625,7 @@ func (u *Bank2InitialUpdate) UnmarshalCBOR(data []byte) error {
 type bank2Codec struct{}
 
 func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
+	wire.Register[bank2Codec, Bank2]()
 	return &runtime.Schema[Bank2]{
 		Description: `state bank version=2
 	field Applied map[int64]int64
@@ -658,6 +669,16 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 		Previous: runtime.MigrateFrom(bankCodec{}.schema(), nameAccounts),
 	}
 }
+
+// StorageRules is for the runtime.
+func (bank2Codec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[string, int](),
+		wire.MapOf[int, int](),
+	}
+}
+
+func init() { wire.Register[bank2Codec, Bank2]() }
 
 func (codec bank2Codec) decodeDepositUpdate(d *wire.Decoder) Bank2Update {
 	var u Bank2DepositUpdate

@@ -359,6 +359,7 @@ func (u *DepotInitialUpdate) UnmarshalCBOR(data []byte) error {
 type depotCodec struct{}
 
 func (codec depotCodec) schema() *runtime.Schema[Depot] {
+	wire.Register[depotCodec, Depot]()
 	return &runtime.Schema[Depot]{
 		Description: `state Depot version=1
 	field Note any
@@ -459,6 +460,8 @@ func (depotCodec) StorageRules() []wire.Rule {
 		wire.Local[Depot]("Limit"),
 		wire.Derived[Depot]("total"),
 		wire.RebuildWith((*Depot).count),
+		wire.MapOf[string, int](),
+		wire.MapOf[string, Shape](),
 		wire.OneOf[Shape](
 			wire.Case[Ball]("Ball"),
 			wire.Case[*Ball]("*Ball"),

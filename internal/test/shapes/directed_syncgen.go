@@ -133,6 +133,7 @@ func (u *directedInitialUpdate) UnmarshalCBOR(data []byte) error {
 type directedCodec struct{}
 
 func (codec directedCodec) schema() *runtime.Schema[directed] {
+	wire.Register[directedCodec, directed]()
 	return &runtime.Schema[directed]{
 		Description: `state directed version=1
 	field Accounts map[string]*account
@@ -205,6 +206,7 @@ func (codec directedCodec) schema() *runtime.Schema[directed] {
 // StorageRules is for the runtime.
 func (directedCodec) StorageRules() []wire.Rule {
 	return []wire.Rule{
+		wire.MapOf[string, *account](),
 		wire.OneOf[rule](
 			wire.Case[is]("is"),
 			wire.Case[*is]("*is"),
@@ -213,15 +215,19 @@ func (directedCodec) StorageRules() []wire.Rule {
 			wire.Case[*some]("*some"),
 			wire.Dropped("never"),
 		),
+		wire.MapOf[string, rule](),
 		wire.FieldOneOf[extra, any](
 			"Values",
 			wire.Case[point]("Spot"),
 			wire.Case[time.Time]("Time"),
 		),
+		wire.MapOf[[1]any, bool](),
 		wire.Convert[colour, string](colourName, parseColour),
+		wire.MapOf[shade, colour](),
 		wire.Convert[shade, [1]colour](shadeColours, newShade),
 		wire.Convert[*list.List, []string](listItems, newList),
 		wire.Convert[foreign.Stack[rule], []rule](stackItems[rule], newStack[rule]),
+		wire.MapOf[unique.Handle[string], unique.Handle[point]](),
 		wire.Unique[string](),
 		wire.Unique[point](),
 		wire.CallOneOf[any](wire.Case[point]("Spot"), wire.Case[time.Time]("Time")),

@@ -188,9 +188,10 @@ func TestAnyDepth(t *testing.T) {
 		last = last.Rule.(*not)
 	}
 	last.Rule = hook(nil)
-	wantError(t, wire.Settle[directedCodec](rules, wire.At()), "directed.Rule.Rule.Rule")
+	_, err := newPatcher(t, directedCodec{}.schema()).diffWhole(new(directed), rules)
+	wantError(t, err, "directed.Rule.Rule.Rule")
 	last.Rule = rules.Rule
-	_, err := wire.EncodeState(nil, rules, directedCodec{}.encodeDirected)
+	_, err = wire.EncodeState(nil, rules, directedCodec{}.encodeDirected)
 	wantError(t, err, "leads back to directed.Rule;")
 
 	var e wire.Encoder

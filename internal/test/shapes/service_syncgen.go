@@ -558,6 +558,7 @@ func (u *serviceInitialUpdate) UnmarshalCBOR(data []byte) error {
 type serviceCodec struct{}
 
 func (codec serviceCodec) schema() *runtime.Schema[service] {
+	wire.Register[serviceCodec, service]()
 	return &runtime.Schema[service]{
 		Description: `state service version=1
 	field Accounts map[string]*account
@@ -732,6 +733,8 @@ func (serviceCodec) StorageRules() []wire.Rule {
 		wire.Local[service]("limit"),
 		wire.Derived[service]("richest"),
 		wire.RebuildWith((*service).rank),
+		wire.MapOf[string, *account](),
+		wire.MapOf[string, rule](),
 		wire.OneOf[rule](
 			wire.Case[is]("is"),
 			wire.Case[*is]("*is"),
@@ -740,6 +743,9 @@ func (serviceCodec) StorageRules() []wire.Rule {
 			wire.Case[*some]("*some"),
 			wire.Dropped("never"),
 		),
+		wire.MapOf[string, time.Time](),
+		wire.MapOf[time.Time, bool](),
+		wire.MapOf[any, int](),
 		wire.FieldOneOf[extra, any](
 			"Values",
 			wire.Case[point]("Spot"),

@@ -41,19 +41,6 @@ func everyCopy(t *testing.T, writer *sharedService, open func(int) *sharedServic
 	}
 }
 
-func TestOnlyMakersAreSettled(t *testing.T) {
-	var settled []string
-	for _, m := range (serviceCodec{}).schema().Mutators {
-		if m.Settle != nil {
-			settled = append(settled, m.ID)
-		}
-	}
-	// The two that take an any could be given a case that their field lacks.
-	if want := []string{"setHook", "note", "addExtra", "localize", "mark", "count", "match", "touch"}; !slices.Equal(settled, want) {
-		t.Errorf("got %v, want %v", settled, want)
-	}
-}
-
 func TestValuesOutsideTheirSetAreNeverLogged(t *testing.T) {
 	ctx, open := t.Context(), services(t)
 	s := open(100)

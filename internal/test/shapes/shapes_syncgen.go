@@ -326,6 +326,7 @@ func (u *everythingInitialUpdate) UnmarshalCBOR(data []byte) error {
 type everythingCodec struct{}
 
 func (codec everythingCodec) schema() *runtime.Schema[everything] {
+	wire.Register[everythingCodec, everything]()
 	return &runtime.Schema[everything]{
 		Description: `state everything version=1
 	field Addr netip.Addr
@@ -464,6 +465,22 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 		},
 	}
 }
+
+// StorageRules is for the runtime.
+func (everythingCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[digest, []digest](),
+		wire.MapOf[string, string](),
+		wire.MapOf[point, float64](),
+		wire.MapOf[int64, map[bool]struct{}](),
+		wire.MapOf[bool, struct{}](),
+		wire.MapOf[level, string](),
+		wire.MapOf[string, nest](),
+		wire.MapOf[netip.Addr, *time.Time](),
+	}
+}
+
+func init() { wire.Register[everythingCodec, everything]() }
 
 func (codec everythingCodec) decodeTransferUpdate(d *wire.Decoder) everythingUpdate {
 	var u everythingTransferUpdate

@@ -2,7 +2,6 @@ package shapes
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -104,21 +103,4 @@ func BenchmarkSmallUpdate(b *testing.B) {
 			}
 		}
 	})
-}
-
-// The cost of settling one entry should not depend on how many there are.
-func BenchmarkSettleEntry(b *testing.B) {
-	for _, n := range []int{1000, 1_000_000} {
-		b.Run(strconv.Itoa(n), func(b *testing.B) {
-			state := &service{Rules: map[string]rule{}}
-			for i := range n {
-				state.Rules[strconv.Itoa(i)] = some{is("a"), &not{is("b")}}
-			}
-			for b.Loop() {
-				if err := (serviceCodec{}).settleSetHookUpdate(serviceSetHookUpdate{"7"}, state)(); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
 }

@@ -410,6 +410,7 @@ func (u *ShopInitialUpdate) UnmarshalCBOR(data []byte) error {
 type shopCodec struct{}
 
 func (codec shopCodec) schema() *runtime.Schema[Shop] {
+	wire.Register[shopCodec, Shop]()
 	return &runtime.Schema[Shop]{
 		Description: `state Shop version=1
 	field Back bool
@@ -524,6 +525,8 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 func (shopCodec) StorageRules() []wire.Rule {
 	return []wire.Rule{
 		wire.Local[Shop]("Hook"),
+		wire.MapOf[int, int](),
+		wire.MapOf[string, map[int]int](),
 	}
 }
 

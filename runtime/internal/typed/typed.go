@@ -5,6 +5,7 @@ package typed
 
 import (
 	"reflect"
+	"sync"
 
 	"github.com/syncgen/syncgen/runtime/wire"
 )
@@ -17,6 +18,10 @@ type State interface {
 	// Zero returns a new state of the same type, and Decode one with a stored value.
 	Zero() State
 	Decode(data []byte) (State, error)
+
+	// Size returns the size of the state's encoding, or else some number above limit, as
+	// it also does if the state cannot be stored. It takes time in proportion to limit.
+	Size(limit int) int
 
 	Encode(e *wire.Encoder)
 	// Append is [wire.EncodeState], Clone [wire.CloneState] and Mirror [wire.MirrorState].
@@ -59,6 +64,28 @@ func (s *state[S]) Decode(data []byte) (State, error) {
 	dst := &state[S]{codec: s.codec}
 	return dst, wire.DecodeState(data, &dst.value, s.codec.Decode)
 }
+
+func (s *state[S]) Size(limit int) int {
+	e := sizers.Get().(*sizer)
+	defer sizers.Put(e)
+	e.Reset(e.buf[:0])
+	e.Limit(max(limit, 1))
+	s.codec.Encode(&e.Encoder, &s.value)
+	data, err := e.Result()
+	if err != nil {
+		return max(limit, limit+1)
+	}
+	e.buf = data
+	return len(data)
+}
+
+// A sizer is an Encoder with a buffer to use again.
+type sizer struct {
+	wire.Encoder
+	buf []byte
+}
+
+var sizers = sync.Pool{New: func() any { return new(sizer) }}
 
 func (s *state[S]) Append(b []byte) ([]byte, error) {
 	return wire.EncodeState(b, &s.value, s.codec.Encode)

@@ -228,6 +228,7 @@ func (u *BankInitialUpdate) UnmarshalCBOR(data []byte) error {
 type bankCodec struct{}
 
 func (codec bankCodec) schema() *runtime.Schema[Bank] {
+	wire.Register[bankCodec, Bank]()
 	return &runtime.Schema[Bank]{
 		Description: `state bank version=1
 	field Applied map[int64]int64
@@ -283,6 +284,15 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 		},
 	}
 }
+
+// StorageRules is for the runtime.
+func (bankCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[int, int](),
+	}
+}
+
+func init() { wire.Register[bankCodec, Bank]() }
 
 func (codec bankCodec) decodeDepositUpdate(d *wire.Decoder) BankUpdate {
 	var u BankDepositUpdate

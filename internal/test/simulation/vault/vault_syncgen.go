@@ -220,6 +220,7 @@ func (u *VaultInitialUpdate) UnmarshalCBOR(data []byte) error {
 type vaultCodec struct{}
 
 func (codec vaultCodec) schema() *runtime.Schema[Vault] {
+	wire.Register[vaultCodec, Vault]()
 	return &runtime.Schema[Vault]{
 		Description: `state vault version=1
 	field Books Books
@@ -277,6 +278,7 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 func (vaultCodec) StorageRules() []wire.Rule {
 	return []wire.Rule{
 		wire.Local[Vault]("Luck"),
+		wire.MapOf[int, int](),
 	}
 }
 
@@ -570,6 +572,7 @@ func (u *Vault2InitialUpdate) UnmarshalCBOR(data []byte) error {
 type vault2Codec struct{}
 
 func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
+	wire.Register[vault2Codec, Vault2]()
 	return &runtime.Schema[Vault2]{
 		Description: `state vault version=2
 	field Ledger Books
@@ -613,6 +616,15 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 		Previous: runtime.MigrateFrom(vaultCodec{}.schema(), renameBooks),
 	}
 }
+
+// StorageRules is for the runtime.
+func (vault2Codec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[int, int](),
+	}
+}
+
+func init() { wire.Register[vault2Codec, Vault2]() }
 
 func (codec vault2Codec) decodeDepositUpdate(d *wire.Decoder) Vault2Update {
 	var u Vault2DepositUpdate

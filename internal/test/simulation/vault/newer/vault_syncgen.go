@@ -264,6 +264,7 @@ func (u *VaultInitialUpdate) UnmarshalCBOR(data []byte) error {
 type vaultCodec struct{}
 
 func (codec vaultCodec) schema() *runtime.Schema[Vault] {
+	wire.Register[vaultCodec, Vault]()
 	return &runtime.Schema[Vault]{
 		Description: `state vault version=1
 	field Books vault.Books
@@ -325,6 +326,15 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 		},
 	}
 }
+
+// StorageRules is for the runtime.
+func (vaultCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[int, int](),
+	}
+}
+
+func init() { wire.Register[vaultCodec, Vault]() }
 
 func (codec vaultCodec) decodeDepositUpdate(d *wire.Decoder) VaultUpdate {
 	var u VaultDepositUpdate
