@@ -117,6 +117,7 @@ func (s *SharedMap[K, V]) Clear(ctx context.Context) (int, error) {
 // Get returns the value for key, and whether there is one.
 func (s *SharedMap[K, V]) Get(key K) (value V, ok bool) {
 	key = wire.CopyAny[mapCodec[K, V]](key)
+	key = wire.AsKey[mapCodec[K, V]](key)
 	s.Synchronizer.View(func(state *Map[K, V]) {
 		value, ok = state.Get(key)
 		value = wire.CopyAny[mapCodec[K, V]](value)
@@ -127,6 +128,7 @@ func (s *SharedMap[K, V]) Get(key K) (value V, ok bool) {
 // ContainsKey reports whether key has a value.
 func (s *SharedMap[K, V]) ContainsKey(key K) bool {
 	key = wire.CopyAny[mapCodec[K, V]](key)
+	key = wire.AsKey[mapCodec[K, V]](key)
 	var result bool
 	s.Synchronizer.View(func(state *Map[K, V]) {
 		result = state.ContainsKey(key)
@@ -233,6 +235,7 @@ func (tx *MapTx[K, V]) Clear() int {
 // Get returns the value for key, and whether there is one.
 func (tx *MapTx[K, V]) Get(key K) (value V, ok bool) {
 	key = wire.CopyAny[mapCodec[K, V]](key)
+	key = wire.AsKey[mapCodec[K, V]](key)
 	tx.Tx.View(func(state *Map[K, V]) {
 		value, ok = state.Get(key)
 		value = wire.CopyAny[mapCodec[K, V]](value)
@@ -243,6 +246,7 @@ func (tx *MapTx[K, V]) Get(key K) (value V, ok bool) {
 // ContainsKey reports whether key has a value.
 func (tx *MapTx[K, V]) ContainsKey(key K) bool {
 	key = wire.CopyAny[mapCodec[K, V]](key)
+	key = wire.AsKey[mapCodec[K, V]](key)
 	var result bool
 	tx.Tx.View(func(state *Map[K, V]) {
 		result = state.ContainsKey(key)

@@ -94,6 +94,9 @@ func (w wrapperWriter) read(m *model.Method, typeName, receiver, embedded string
 		BlockFunc(func(g *jen.Group) {
 			for i, p := range m.Params {
 				g.Add(w.copied(p.Value, sig.params[i]))
+				if w.MayKeyByTime(p.Value) {
+					g.Id(sig.params[i]).Op("=").Add(w.wire("AsKey")).Types(w.home(p.Value)).Call(jen.Id(sig.params[i]))
+				}
 			}
 			sig.declareResults(g)
 			g.Id(receiver).Dot(embedded).Dot("View").Call(jen.Func().Params(jen.Id(state).Add(pointer(w.state()))).BlockFunc(func(g *jen.Group) {

@@ -86,3 +86,18 @@ func (t *Type) Boxed() bool {
 func (t *Type) ListsCases() bool {
 	return slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.Scoped })
 }
+
+// MayKeyByTime reports whether an argument of type t can hold a time, and the state a
+// map with a time in its keys.
+func (s *State) MayKeyByTime(t *Type) bool {
+	holdsTime := func(t *Type) bool {
+		for part := range t.Parts() {
+			param, _ := types.Unalias(part.Go).(*types.TypeParam)
+			if part.Kind() == schema.Time || s.KeyParams[param] {
+				return true
+			}
+		}
+		return false
+	}
+	return t != nil && holdsTime(t) && slices.ContainsFunc(Reach(s.Type), func(m *Type) bool { return m.Key != nil && holdsTime(m.Key) })
+}

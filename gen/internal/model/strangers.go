@@ -95,7 +95,7 @@ func (s strangerSearch) assignment(target, value ast.Expr) {
 	}
 	if entry, ok := target.(*ast.IndexExpr); ok {
 		if m := s.place(entry.X); m != nil {
-			s.value(m.Key, entry.Index)
+			s.key(m.Key, entry.Index)
 		}
 	}
 	s.value(s.place(target), value)
@@ -150,6 +150,16 @@ func (t *Type) field(obj types.Object) *Type {
 	return nil
 }
 
+// key checks a map's key. An interface admits the pointer to each of its cases, but not there.
+func (s strangerSearch) key(t *Type, e ast.Expr) {
+	if t != nil && e != nil && t.Kind().HasCases() && pointee(s.info.TypeOf(e)) != nil {
+		s.errorf(e.Pos(), "a pointer in a map key is an address in one process, so storing this %s would fail the call; use a value or an id",
+			s.show(s.info.TypeOf(e)))
+		return
+	}
+	s.value(t, e)
+}
+
 // value checks what is stored as a t.
 func (s strangerSearch) value(t *Type, e ast.Expr) {
 	if t == nil || e == nil {
@@ -191,7 +201,7 @@ func (s strangerSearch) literal(t *Type, lit *ast.CompositeLit) {
 				s.value(t, elem)
 			}
 		case !isStruct:
-			s.value(t.Key, key)
+			s.key(t.Key, key)
 			s.value(t.Elem, elem)
 		case name != nil:
 			s.value(t.field(s.info.Uses[name]), elem)
