@@ -1,6 +1,9 @@
 package patch
 
-import "reflect"
+import (
+	"iter"
+	"reflect"
+)
 
 // A Matcher returns how many elements in a row, up to n, are equal in two lists,
 // starting at index i of the old list and j of the new.
@@ -102,6 +105,35 @@ func (a *aligner) gap(match Matcher) (cut, add int) {
 		}
 	}
 	return a.n - a.i, a.m - a.j
+}
+
+// Pair takes out of edits each element that is replaced by another, and calls change with
+// their old and new indexes. It returns the edits that remain, in the same memory.
+func Pair(edits []Edit, change func(i, j int)) []Edit {
+	rest, shift := edits[:0], 0
+	for _, e := range edits {
+		n := min(e.Cut, e.Add)
+		for i := e.At; i < e.At+n; i++ {
+			change(i, i+shift)
+		}
+		if e.Cut != e.Add {
+			rest, shift = append(rest, Edit{e.At + n, e.Cut - n, e.Add - n}), shift+e.Add-e.Cut
+		}
+	}
+	return rest
+}
+
+// Added yields the bounds, in the new list, of what each edit adds.
+func Added(edits []Edit) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
+		shift := 0
+		for _, e := range edits {
+			if !yield(e.At+shift, e.At+shift+e.Add) {
+				return
+			}
+			shift += e.Add - e.Cut
+		}
+	}
 }
 
 // ApplyEdits changes the slice list, which must be settable, taking what is added from

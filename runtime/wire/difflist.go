@@ -2,7 +2,6 @@ package wire
 
 import (
 	"reflect"
-	"slices"
 	"unsafe"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -64,20 +63,16 @@ func (d *differ) align(p *plan, old reflect.Value, offset int, now reflect.Value
 	})
 	d.shallow = false
 
-	kept, shift := first, from
-	for i := first; i < len(d.edits); i++ {
-		e := d.edits[i]
-		for ; p.elem.hasParts() && e.Cut > 0 && e.Add > 0; e = (patch.Edit{At: e.At + 1, Cut: e.Cut - 1, Add: e.Add - 1}) {
-			d.follow(hop{from: p, index: offset + e.At}, p.elem, old.Index(e.At), now.Index(shift+e.At))
-		}
-		if e.Cut+e.Add > 0 {
-			shift += e.Add - e.Cut
-			e.At += offset
-			d.edits[kept] = e
-			kept++
-		}
+	edits := d.edits[first:]
+	if p.elem.hasParts() {
+		edits = patch.Pair(edits, func(i, j int) {
+			d.follow(hop{from: p, index: offset + i}, p.elem, old.Index(i), now.Index(from+j))
+		})
 	}
-	d.edits = d.edits[:kept]
+	for i := range edits {
+		edits[i].At += offset
+	}
+	d.edits = append(d.edits[:first], edits...) // The lists within elements may have moved d.edits.
 }
 
 // splice writes the edits from d.edits[first] on, which turn the slice that was at a place into now.
@@ -97,12 +92,8 @@ func (d *differ) splice(at *place, p *plan, now reflect.Value, first int) {
 		major = cbor.Bytes
 	}
 	d.out.buf = cbor.AppendHead(patch.AppendEdits(d.out.buf, edits), major, uint64(added))
-	d.out.buf = slices.Grow(d.out.buf, added)
 
-	shift := 0
-	for _, e := range edits {
-		from, to := e.At+shift, e.At+shift+e.Add
-		shift += e.Add - e.Cut
+	for from, to := range patch.Added(edits) {
 		if p.holdsBytes() {
 			d.out.buf = append(d.out.buf, now.Bytes()[from:to]...)
 			continue

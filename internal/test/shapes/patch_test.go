@@ -9,6 +9,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/syncgen/syncgen/internal/patch"
 	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/wire"
@@ -61,6 +62,18 @@ func (p *patcher[S]) want(what string, state *S, data []byte) {
 	p.t.Helper()
 	if got := p.encode(state); !bytes.Equal(got, data) {
 		p.t.Fatalf("%s:\n%s\nwant\n%s", what, diagnose(got), diagnose(data))
+	}
+}
+
+// wantUntyped checks what a change makes of a stored state, without Go types.
+func (p *patcher[S]) wantUntyped(state, change, want []byte) {
+	p.t.Helper()
+	v, err := patch.Parse(p.shape, state)
+	p.must(err)
+	fits, err := v.Apply(p.shape, change)
+	p.must(err)
+	if got := v.Append(nil); !fits || !bytes.Equal(got, want) {
+		p.t.Fatalf("without types, %s fits: %t, and gives\n%s\nwant\n%s", diagnose(change), fits, diagnose(got), diagnose(want))
 	}
 }
 
@@ -143,7 +156,7 @@ func patches[S any](t *testing.T, s *runtime.Schema[S]) {
 				t.Fatalf("against another copy the patch is\n%s\nwant\n%s", diagnose(again), diagnose(patch))
 			}
 			p.apply(committed, patch)
-			p.want("after "+diagnose(patch), committed, states[i+1])
+			p.want("after the patch", committed, states[i+1])
 		}
 
 		shared, err := p.DiffFrom(nil, footprints, valueOf(p.decode(states[0])), valueOf(state))
@@ -151,8 +164,15 @@ func patches[S any](t *testing.T, s *runtime.Schema[S]) {
 		for _, patch := range [][]byte{joined, shared} {
 			follower := p.decode(states[0])
 			p.apply(follower, patch)
-			p.want("after the batch "+diagnose(patch), follower, states[batch])
+			p.want("after the batch", follower, states[batch])
+			p.wantUntyped(states[0], patch, states[batch])
 		}
+		untyped, err := patch.Diff(nil, p.shape, states[0], states[batch])
+		p.must(err)
+		follower := p.decode(states[0])
+		p.apply(follower, untyped)
+		p.want("after the untyped patch", follower, states[batch])
+		p.wantUntyped(states[0], untyped, states[batch])
 
 		source := p.decode(states[0])
 		p.must(p.Restore(footprints, valueOf(committed), valueOf(source)))

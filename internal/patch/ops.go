@@ -1,0 +1,104 @@
+package patch
+
+import (
+	"iter"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// An Op is one operation of a patch.
+type Op struct {
+	Kind Kind
+	// Path is overwritten by the next operation. Its first Shared steps are those of the previous one.
+	Path   []Step
+	Shared int
+	// Type is that of the place at the end of Path. For a Splice it is the list's, past any pointers.
+	Type *schema.Type
+	// Value is what is set or, as one list, all that the Edits add.
+	Value []byte
+	Edits []Edit
+}
+
+// A Step leads from a value to a part of it. Pointers on the way are crossed without one.
+type Step struct {
+	// From is a struct, a map, an array, a slice or an interface.
+	From *schema.Type
+	// Data is the encoding of a field's name, a key, an index or a case's name.
+	Data []byte
+}
+
+// Name returns the name of the field or case that s leads to.
+func (s Step) Name() string {
+	r := cbor.NewReader(s.Data)
+	return r.Text()
+}
+
+// Index returns the index of the element that s leads to, or -1 if s has none.
+func (s Step) Index() int {
+	r := cbor.NewReader(s.Data)
+	if i := ReadIndex(&r); r.End() == nil {
+		return i
+	}
+	return -1
+}
+
+// To returns the type of the part that s leads to, or nil if there is no such part.
+func (s Step) To() *schema.Type {
+	switch s.From.Kind {
+	case schema.Struct, schema.OneOf, schema.Any:
+		return s.From.Case(s.Name())
+	case schema.Map:
+		return s.From.Elem
+	case schema.Array, schema.Slice:
+		if s.Index() >= 0 {
+			return s.From.Elem
+		}
+	}
+	return nil
+}
+
+// Ops yields the operations of a patch, given the state's type in the schema that wrote
+// it. They share the patch's memory. An error comes last.
+func Ops(writer *schema.Type, patch []byte) iter.Seq2[Op, error] {
+	return func(yield func(Op, error) bool) {
+		var op Op
+		for r := cbor.NewReader(patch); len(r.Rest()) > 0; {
+			op.read(&r, writer)
+			if r.Err() != nil {
+				yield(Op{}, r.Err())
+				return
+			}
+			if !yield(op, nil) {
+				return
+			}
+		}
+	}
+}
+
+// read replaces op with the one after it.
+func (op *Op) read(r *cbor.Reader, root *schema.Type) {
+	head := ReadHead(r, len(op.Path))
+	*op = Op{Kind: head.Kind, Path: op.Path[:head.Shared], Shared: head.Shared, Type: root}
+	if op.Shared > 0 {
+		op.Type = op.Path[op.Shared-1].To()
+	}
+	for i := 0; i < head.Steps && op.Type != nil && r.Err() == nil; i++ {
+		step := Step{Target(op.Type), r.Raw()}
+		op.Path, op.Type = append(op.Path, step), step.To()
+	}
+	switch {
+	case op.Type == nil,
+		op.Kind == Delete && (len(op.Path) == 0 || op.Path[len(op.Path)-1].From.Kind != schema.Map),
+		op.Kind == Splice && Target(op.Type).Kind != schema.Slice:
+		r.Fail(ErrMalformed)
+	case op.Kind == Splice:
+		op.Type, op.Edits = Target(op.Type), ReadEdits(r, nil)
+		if major, _ := r.Peek(); op.Type.IsBytes() != (major == cbor.Bytes) {
+			r.Fail(ErrMalformed)
+		}
+		op.Value = r.Raw()
+	case op.Kind == Set:
+		op.Value = r.Raw()
+	}
+}
