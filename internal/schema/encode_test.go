@@ -8,7 +8,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 )
 
-// The stored form is frozen. This is also the example in docs/values.md.
+// The stored form is frozen. This is also the example in docs/spec/values.md.
 func TestStoredForm(t *testing.T) {
 	s := parse(t, `state Ledger version=1
 		field Balances map[string]int64

@@ -101,7 +101,7 @@ func readRecipes(t *testing.T) map[string]string {
 func withImports(code string) string {
 	file := "package main\n"
 	for _, path := range []string{
-		"context", "encoding/json", "errors", "net/netip", "os", "strconv",
+		"context", "errors", "net/netip", "strconv",
 		"github.com/syncgen/syncgen/runtime", "github.com/syncgen/syncgen/runtime/segment",
 	} {
 		if regexp.MustCompile(`\b` + filepath.Base(path) + `\.[A-Z]`).MatchString(code) {
