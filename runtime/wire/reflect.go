@@ -197,13 +197,13 @@ func (p *plan) decodeSlice(d *Decoder, v reflect.Value) {
 		return
 	}
 	n := d.r.Array()
-	v.Set(reflect.MakeSlice(p.typ, 0, d.reserve(n, p.elem.typ.Size())))
+	v.Set(reflect.MakeSlice(p.typ, 0, d.reserve(capacity(n), p.elem.typ.Size())))
 	for i := 0; i < n && d.ok(); i++ {
 		v.Grow(1)
 		v.SetLen(i + 1)
 		p.elem.decode(d, v.Index(i))
 	}
-	v.SetCap(v.Len())
+	v.SetCap(min(v.Cap(), capacity(v.Len())))
 	d.leave()
 }
 
@@ -296,7 +296,7 @@ func (p *plan) cloneKind(c *Cloner, v reflect.Value) {
 func (p *plan) cloneReferent(c *Cloner, src reflect.Value) (dst reflect.Value) {
 	switch p.shape.Kind {
 	case schema.Slice:
-		dst = reflect.MakeSlice(p.typ, src.Len(), src.Len())
+		dst = reflect.MakeSlice(p.typ, src.Len(), capacity(src.Len()))
 		c.rememberValue(src, dst)
 		if p.elem.guarded {
 			for i := range src.Len() {

@@ -3,7 +3,6 @@ package wire
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"unsafe"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -75,7 +74,17 @@ func EncodeSlice[S ~[]E, E any](e *Encoder, p *S, elem func(*Encoder, *E)) {
 	}
 }
 
-// DecodeSlice decodes a slice, with no spare capacity.
+// capacity returns how much room to give a new slice of n elements. A long one has a little
+// to spare, or else each append that is undone would have copied it all.
+func capacity(n int) int {
+	const long, share = 1024, 64
+	if n < long {
+		return n
+	}
+	return n + n/share
+}
+
+// DecodeSlice decodes a slice.
 func DecodeSlice[S ~[]E, E any](d *Decoder, p *S, elem func(*Decoder, *E)) {
 	if d.r.Null() || !d.enter() {
 		return
@@ -83,29 +92,29 @@ func DecodeSlice[S ~[]E, E any](d *Decoder, p *S, elem func(*Decoder, *E)) {
 	var s S
 	if _, ok := asBytes(s); ok {
 		src := d.r.Bytes()
-		s = make(S, len(src))
+		s = make(S, len(src), capacity(len(src)))
 		dst, _ := asBytes(s)
 		copy(dst, src)
 	} else {
 		var zero E
 		n := d.r.Array()
-		s = make(S, 0, d.reserve(n, unsafe.Sizeof(zero)))
+		s = make(S, 0, d.reserve(capacity(n), unsafe.Sizeof(zero)))
 		for i := 0; i < n && d.ok(); i++ {
 			s = append(s, zero)
 			elem(d, &s[i])
 		}
 	}
-	*p = slices.Clip(s)
+	*p = s[:len(s):min(cap(s), capacity(len(s)))]
 	d.leave()
 }
 
-// CloneSlice replaces *p with a copy that has no spare capacity.
+// CloneSlice replaces *p with a copy.
 func CloneSlice[S ~[]E, E any](c *Cloner, p *S, elem func(*Cloner, *E)) {
 	src := *p
 	if src == nil || !descend(c, p, sliceSpan(src)) {
 		return
 	}
-	dst := make(S, len(src))
+	dst := make(S, len(src), capacity(len(src)))
 	remember(c, sliceSpan(src), dst)
 	copy(dst, src)
 	CloneArray(c, dst, elem)
