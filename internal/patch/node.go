@@ -36,7 +36,7 @@ type entry struct {
 
 // Taking a value apart one level at a time reads it again at each level. So below this
 // depth, a value is taken apart all at once.
-const lazyDepth = 64
+const lazyDepth = 16
 
 // open returns the parts of n, which lies depth steps down, or nil unless it is a value
 // of type t that is not nil.

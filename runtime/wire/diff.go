@@ -33,7 +33,7 @@ type differ struct {
 
 // Elements and entries are compared before they are descended into, which would take
 // quadratic time on a very deep value. Below this depth they are only descended into.
-const comparedDepth = 64
+const comparedDepth = 32
 
 func (d *differ) push(h hop) { d.path = append(d.path, h) }
 
