@@ -44,8 +44,10 @@ func pathTo(at *cbor.Reader) string {
 		case cbor.Map:
 			r.Map()
 			key := r
-			for passes() && passes() {
-				key = r
+			for n := 1; passes(); n++ {
+				if n%2 == 0 { // A whole entry has passed.
+					key = r
+				}
 			}
 			path.WriteString(keyStep(key))
 		case cbor.Array:

@@ -65,7 +65,7 @@ func NewProto[T comparable](root T, describe func(T) (name string, enum bool, me
 		return names[t]
 	}
 	refer(root)
-	for i := 0; i < len(proto); i++ {
+	for i := 0; i < len(proto); i++ { //nolint:intrange // The list grows.
 		slices.SortFunc(sources[i], func(a, b Source[T]) int { return byNumber(a.Member, b.Member) })
 		for _, source := range sources[i] {
 			source.Of = refer(source.Refers)
