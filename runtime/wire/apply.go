@@ -3,7 +3,6 @@ package wire
 import (
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/syncgen/syncgen/internal/patch"
 	"github.com/syncgen/syncgen/internal/schema"
@@ -72,8 +71,8 @@ func (t *Patch) decodeStep(d *Decoder, from *plan, depth int) *plan {
 	h := hop{from: p}
 	switch p.kind() {
 	case schema.Struct:
-		name := d.r.Bytes()
-		if h.index = slices.IndexFunc(p.fields, func(f fieldPlan) bool { return f.name == string(name) }); h.index < 0 {
+		h.index = p.fieldStoredAs(d.r.Bytes())
+		if h.index < 0 {
 			return nil
 		}
 		d.field = p.fields[h.index].name
@@ -87,7 +86,8 @@ func (t *Patch) decodeStep(d *Decoder, from *plan, depth int) *plan {
 		h.index = patch.ReadIndex(&d.r)
 	case schema.OneOf, schema.Any:
 		name := d.r.Text()
-		if h.held = p.caseNamed(name); h.held == nil {
+		h.held = p.caseNamed(name)
+		if h.held == nil {
 			if p.shape.DropsCase(name) {
 				schema.FailDropped(&d.r, p.shape, name)
 			} else {

@@ -21,12 +21,13 @@ type comparer struct {
 	scratch Encoder
 }
 
-func address(v reflect.Value) unsafe.Pointer { return unsafe.Pointer(v.UnsafeAddr()) }
-
 // at returns the addressable value of p's type at an address.
 func (p *plan) at(addr unsafe.Pointer) reflect.Value { return reflect.NewAt(p.typ, addr).Elem() }
 
 func sameMemory(a, b unsafe.Pointer, size uintptr) bool {
+	if size == 8 {
+		return *(*[8]byte)(a) == *(*[8]byte)(b)
+	}
 	return unsafe.String((*byte)(a), size) == unsafe.String((*byte)(b), size)
 }
 

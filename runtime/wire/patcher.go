@@ -44,6 +44,7 @@ func NewPatcher(state reflect.Type, own *schema.Type) *Patcher {
 	}
 	p := &Patcher{root: root, own: own, derivedTimes: root.derivesTimes()}
 	p.differ.root, p.differ.watching = root, true
+	p.differ.settler = tour{want: holdsUnsettled, at: (*tour).settle}
 	return p
 }
 
@@ -139,9 +140,7 @@ func (p *Patcher) diff(b []byte, places []place, state reflect.Value, checkTree 
 	d := &p.differ
 	d.out.Reset(b)
 	d.shared, d.located = 0, false
-	if p.root.holds&holdsUnsettled != 0 {
-		d.settler = tour{want: holdsUnsettled, at: (*tour).settle}
-	}
+	d.settler.err, d.settler.retimed, d.settler.replaced = nil, false, false
 	d.place(places, 0, p.root, state)
 	d.pool.release()
 	patched, err := d.out.buf, d.out.err

@@ -183,13 +183,15 @@ func (r *resolver) resolveStep(p *plan, v reflect.Value, s *Step, rest [][]Step)
 	h := hop{from: p}
 	switch s.kind {
 	case toField:
-		if h.index = p.fieldNamed(s.text); h.index >= 0 {
+		h.index = int(s.numbers[0])
+		if h.index >= 0 {
 			r.resolve(h, h.to(), h.in(v), rest)
 		} else if f := p.omittedNamed(s.text); f.derived != nil && r.saver != nil {
 			r.resolveDerived(f.derived(), fieldOf(v, f.index), rest)
 		}
 	case toIndex:
-		if h.index = int(s.numbers[0]); h.index >= 0 && h.index < v.Len() {
+		h.index = int(s.numbers[0])
+		if h.index >= 0 && h.index < v.Len() {
 			r.resolve(h, p.elem, v.Index(h.index), rest)
 		}
 	default:
@@ -260,11 +262,16 @@ func compareSteps(a, b *Step) int {
 	return cmp.Or(strings.Compare(a.text, b.text), cmp.Compare(a.numbers[0], b.numbers[0]), cmp.Compare(a.numbers[1], b.numbers[1]))
 }
 
-// enters reports whether s leads to a part of v that can be handled by itself.
+// enters reports whether s leads to a part of v that can be handled by itself. For a
+// field, it leaves in s the index in p.fields, or -1.
 func (s *Step) enters(p *plan, v reflect.Value) bool {
 	switch p.kind() {
 	case schema.Struct:
-		return s.kind == toField && !p.foreign && (p.fieldNamed(s.text) >= 0 || p.omittedNamed(s.text) != nil)
+		if s.kind != toField || p.foreign {
+			return false
+		}
+		s.numbers[0] = int64(p.fieldNamed(s.text))
+		return s.numbers[0] >= 0 || p.omittedNamed(s.text) != nil
 	case schema.Map:
 		return s.kind == toKey && !v.IsNil() && s.keyType == p.key.typ &&
 			(p.key.shape.Kind == schema.String && p.key.via == nil || s.key().Comparable() && findable(s.key()))
@@ -293,6 +300,16 @@ func (s *Step) key() reflect.Value {
 func (p *plan) fieldNamed(goName string) int {
 	for i := range p.fields {
 		if p.fields[i].goName == goName {
+			return i
+		}
+	}
+	return -1
+}
+
+// fieldStoredAs returns the index in p.fields of the one with a stored name, or -1.
+func (p *plan) fieldStoredAs(name []byte) int {
+	for i := range p.fields {
+		if p.fields[i].name == string(name) {
 			return i
 		}
 	}

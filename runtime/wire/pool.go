@@ -19,6 +19,10 @@ const poolSize, poolSearch = 64, 8
 
 // get returns a zero variable, which is the caller's until the next release.
 func (o *pool) get(p *plan) reflect.Value {
+	if i := o.lent; i < len(o.variables) && o.variables[i].plan == p {
+		o.lent++
+		return o.variables[i].value
+	}
 	if o.lent == poolSize {
 		return reflect.New(p.typ).Elem()
 	}
@@ -30,9 +34,7 @@ func (o *pool) get(p *plan) reflect.Value {
 		i = min(len(o.variables), poolSize-1)
 		o.variables = append(o.variables[:i], variable{p, reflect.New(p.typ).Elem()})
 	}
-	if i != o.lent {
-		o.variables[i], o.variables[o.lent] = o.variables[o.lent], o.variables[i]
-	}
+	o.variables[i], o.variables[o.lent] = o.variables[o.lent], o.variables[i]
 	o.lent++
 	return o.variables[o.lent-1].value
 }
@@ -70,17 +72,23 @@ func copyOf(v reflect.Value) reflect.Value {
 	return dst
 }
 
-// assign is dst = src, but for the mutexes in them.
+// assign is dst = src for two addressable values, but for the mutexes in them.
 func (p *plan) assign(dst, src reflect.Value) {
-	if p.guarded {
+	switch {
+	case p.bitwise == 8: // Most counters are such, and are spared reflection's checks.
+		*as[[8]byte](dst) = *as[[8]byte](src)
+	case p.guarded:
 		assign(dst, src)
-	} else {
+	default:
 		dst.Set(src)
 	}
 }
 
 // emptied returns s without its elements. It keeps the memory unless that is much.
 func emptied[E any](s []E) []E {
+	if len(s) == 0 {
+		return s
+	}
 	if cap(s) > 1024 {
 		return nil
 	}

@@ -3,6 +3,7 @@ package wire
 import (
 	"reflect"
 	"time"
+	"unsafe"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/schema"
@@ -17,11 +18,13 @@ func fieldOf(v reflect.Value, i int) reflect.Value {
 	if f.CanSet() {
 		return f
 	}
-	return reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem()
+	return reflect.NewAt(f.Type(), address(f)).Elem()
 }
 
+func address(v reflect.Value) unsafe.Pointer { return unsafe.Pointer(v.UnsafeAddr()) }
+
 // as returns the address of v, whose underlying type must be that of T.
-func as[T any](v reflect.Value) *T { return (*T)(v.Addr().UnsafePointer()) }
+func as[T any](v reflect.Value) *T { return (*T)(address(v)) }
 
 func (p *plan) holdsBytes() bool { return p.elem.typ.Kind() == reflect.Uint8 && p.elem.via == nil }
 
@@ -30,7 +33,7 @@ func (p *plan) marshaler(v reflect.Value) reflect.Value {
 	if p.methods == p.typ {
 		return v.Addr()
 	}
-	return reflect.NewAt(p.methods, v.Addr().UnsafePointer())
+	return reflect.NewAt(p.methods, address(v))
 }
 
 func (p *plan) encode(e *Encoder, v reflect.Value) {
@@ -49,7 +52,7 @@ func (p *plan) encodeKind(e *Encoder, v reflect.Value) {
 	case schema.OneOf, schema.Any:
 		p.encodeCase(e, v)
 	case schema.Bool, schema.Int, schema.Uint, schema.Float, schema.Complex, schema.String:
-		encodeBasic(e, v.Kind(), v.Addr().UnsafePointer())
+		encodeBasic(e, v.Kind(), address(v))
 	case schema.Time:
 		EncodeTime(e, as[time.Time](v))
 	case schema.Array:
@@ -83,7 +86,7 @@ func (p *plan) encodeReferent(e *Encoder, v reflect.Value) {
 	switch p.shape.Kind {
 	case schema.Slice:
 		if e.excerpt != nil {
-			e.markTail(v.Addr().UnsafePointer(), valueSpan(v))
+			e.markTail(address(v), valueSpan(v))
 		}
 		p.encodeElems(e, v)
 		e.leave()
@@ -150,7 +153,7 @@ func (p *plan) decodeKind(d *Decoder, v reflect.Value) {
 	case schema.OneOf, schema.Any:
 		p.decodeCase(d, v)
 	case schema.Bool, schema.Int, schema.Uint, schema.Float, schema.Complex, schema.String:
-		decodeBasic(d, v.Kind(), v.Addr().UnsafePointer())
+		decodeBasic(d, v.Kind(), address(v))
 	case schema.Time:
 		DecodeTime(d, as[time.Time](v))
 	case schema.Array:

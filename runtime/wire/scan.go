@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"slices"
-
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/patch"
 	"github.com/syncgen/syncgen/internal/schema"
@@ -55,7 +53,7 @@ func (s *scanner) member(v view) (_ view, name string) {
 		}
 		return view{}, ""
 	}
-	if i := slices.IndexFunc(v.plan.fields, func(f fieldPlan) bool { return f.name == string(raw) }); i >= 0 {
+	if i := v.plan.fieldStoredAs(raw); i >= 0 {
 		return v.part(v.plan.fields[i].plan, v.plan.fields[i].name), ""
 	}
 	if name = string(raw); v.own != nil && v.own.Drops(name) {
