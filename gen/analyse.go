@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"go/types"
 	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/check"
@@ -16,8 +17,10 @@ func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 	var diagnostics []source.Diagnostic
 	for _, s := range m.States {
 		var storage check.Verdict // of the code that runs as a part of any call
+		var rebuilds []*types.Func
 		for _, t := range s.Types {
 			if t.Rebuild != nil {
+				rebuilds = append(rebuilds, t.Rebuild.Origin())
 				storage.Add(check.Rebuild(program, t.Rebuild.Origin()))
 			}
 			if c := t.Conversion; c != nil {
@@ -30,9 +33,9 @@ func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 			verdict := check.Mutator(program, mutator.Func)
 			diagnostics = append(diagnostics, verdict.Diagnostics...)
 			verdict.Add(storage)
-			mutator.Doubt, mutator.MayShare, mutator.Imports = verdict.Doubt, verdict.MayShare, verdict.Imports
+			mutator.Doubt, mutator.Imports = verdict.Doubt, verdict.Imports
 			mutator.Fingerprint = fingerprint.Of(program, mutator.Func)
-			mutator.Footprint = footprint.Of(program, mutator.Func)
+			mutator.Footprint = footprint.Of(program, mutator.Func, rebuilds...)
 		}
 		for _, read := range s.Reads {
 			diagnostics = append(diagnostics, check.Read(program, read.Func).Diagnostics...)

@@ -175,7 +175,7 @@ func (codec counterCodec) decodeAddUpdate(d *wire.Decoder) CounterUpdate {
 	return u
 }
 
-func (codec counterCodec) footprintAddUpdate(f *wire.Footprint, update CounterUpdate, state *Counter, _ runtime.Stamp) {
+func (counterCodec) footprintAddUpdate(f *wire.Footprint, _ CounterUpdate, _ *Counter, _ runtime.Stamp) {
 	f.Add(wire.Field("N"))
 }
 

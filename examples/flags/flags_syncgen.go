@@ -302,9 +302,10 @@ func (codec flagsCodec) decodeSetUpdate(d *wire.Decoder) FlagsUpdate {
 	return u
 }
 
-func (codec flagsCodec) footprintSetUpdate(f *wire.Footprint, update FlagsUpdate, state *Flags, _ runtime.Stamp) {
+func (flagsCodec) footprintSetUpdate(f *wire.Footprint, update FlagsUpdate, _ *Flags, _ runtime.Stamp) {
 	u := update.(FlagsSetUpdate)
-	f.Add(wire.Field("Rules"), wire.Key[string](u.Flag))
+	f.Add(wire.Field("Rules"), wire.Key(u.Flag))
+	f.CheckTree()
 }
 
 func (codec flagsCodec) decodeDeleteUpdate(d *wire.Decoder) FlagsUpdate {
@@ -315,9 +316,9 @@ func (codec flagsCodec) decodeDeleteUpdate(d *wire.Decoder) FlagsUpdate {
 	return u
 }
 
-func (codec flagsCodec) footprintDeleteUpdate(f *wire.Footprint, update FlagsUpdate, state *Flags, _ runtime.Stamp) {
+func (flagsCodec) footprintDeleteUpdate(f *wire.Footprint, update FlagsUpdate, _ *Flags, _ runtime.Stamp) {
 	u := update.(FlagsDeleteUpdate)
-	f.Add(wire.Field("Rules"), wire.Key[string](u.Flag))
+	f.Add(wire.Field("Rules"), wire.Key(u.Flag))
 }
 
 // If one of these files is gone, run syncgen again.

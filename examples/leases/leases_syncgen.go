@@ -281,7 +281,7 @@ func (codec groupCodec) decodeHeartbeatUpdate(d *wire.Decoder) GroupUpdate {
 	return u
 }
 
-func (codec groupCodec) footprintHeartbeatUpdate(f *wire.Footprint, update GroupUpdate, state *Group, _ runtime.Stamp) {
+func (groupCodec) footprintHeartbeatUpdate(f *wire.Footprint, _ GroupUpdate, _ *Group, _ runtime.Stamp) {
 	f.Add(wire.Field("Current"))
 	f.Add(wire.Field("Until"))
 }
@@ -294,10 +294,10 @@ func (codec groupCodec) decodeLeaveUpdate(d *wire.Decoder) GroupUpdate {
 	return u
 }
 
-func (codec groupCodec) footprintLeaveUpdate(f *wire.Footprint, update GroupUpdate, state *Group, _ runtime.Stamp) {
+func (groupCodec) footprintLeaveUpdate(f *wire.Footprint, update GroupUpdate, _ *Group, _ runtime.Stamp) {
 	u := update.(GroupLeaveUpdate)
 	f.Add(wire.Field("Current"))
-	f.Add(wire.Field("Until"), wire.Key[string](u.Member))
+	f.Add(wire.Field("Until"), wire.Key(u.Member))
 }
 
 // If one of these files is gone, run syncgen again.

@@ -701,9 +701,10 @@ func (codec mapCodec[K, V]) decodePutUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	return u
 }
 
-func (codec mapCodec[K, V]) footprintPutUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
+func (mapCodec[K, V]) footprintPutUpdate(f *wire.Footprint, update MapUpdate[K, V], _ *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapPutUpdate[K, V])
-	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
+	f.Add(wire.Field("entries"), wire.Key(u.Key))
+	f.CheckTree()
 }
 
 func (codec mapCodec[K, V]) decodePutAllUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -714,11 +715,12 @@ func (codec mapCodec[K, V]) decodePutAllUpdate(d *wire.Decoder) MapUpdate[K, V] 
 	return u
 }
 
-func (codec mapCodec[K, V]) footprintPutAllUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
+func (mapCodec[K, V]) footprintPutAllUpdate(f *wire.Footprint, update MapUpdate[K, V], _ *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapPutAllUpdate[K, V])
 	for key := range u.Entries {
-		f.Add(wire.Field("entries"), wire.Key[K](key))
+		f.Add(wire.Field("entries"), wire.Key(key))
 	}
+	f.CheckTree()
 }
 
 func (codec mapCodec[K, V]) encodePutIfAbsentResults(e *wire.Encoder, v *mapPutIfAbsentResults[K, V]) {
@@ -743,9 +745,10 @@ func (codec mapCodec[K, V]) decodePutIfAbsentUpdate(d *wire.Decoder) MapUpdate[K
 	return u
 }
 
-func (codec mapCodec[K, V]) footprintPutIfAbsentUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
+func (mapCodec[K, V]) footprintPutIfAbsentUpdate(f *wire.Footprint, update MapUpdate[K, V], _ *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapPutIfAbsentUpdate[K, V])
-	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
+	f.Add(wire.Field("entries"), wire.Key(u.Key))
+	f.CheckTree()
 }
 
 func (codec mapCodec[K, V]) encodeRemoveResults(e *wire.Encoder, v *mapRemoveResults[K, V]) {
@@ -769,9 +772,9 @@ func (codec mapCodec[K, V]) decodeRemoveUpdate(d *wire.Decoder) MapUpdate[K, V] 
 	return u
 }
 
-func (codec mapCodec[K, V]) footprintRemoveUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
+func (mapCodec[K, V]) footprintRemoveUpdate(f *wire.Footprint, update MapUpdate[K, V], _ *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapRemoveUpdate[K, V])
-	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
+	f.Add(wire.Field("entries"), wire.Key(u.Key))
 }
 
 func (codec mapCodec[K, V]) decodeRemoveIfEqualUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -783,9 +786,9 @@ func (codec mapCodec[K, V]) decodeRemoveIfEqualUpdate(d *wire.Decoder) MapUpdate
 	return u
 }
 
-func (codec mapCodec[K, V]) footprintRemoveIfEqualUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
+func (mapCodec[K, V]) footprintRemoveIfEqualUpdate(f *wire.Footprint, update MapUpdate[K, V], _ *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapRemoveIfEqualUpdate[K, V])
-	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
+	f.Add(wire.Field("entries"), wire.Key(u.Key))
 }
 
 func (codec mapCodec[K, V]) encodeReplaceResults(e *wire.Encoder, v *mapReplaceResults[K, V]) {
@@ -810,9 +813,10 @@ func (codec mapCodec[K, V]) decodeReplaceUpdate(d *wire.Decoder) MapUpdate[K, V]
 	return u
 }
 
-func (codec mapCodec[K, V]) footprintReplaceUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
+func (mapCodec[K, V]) footprintReplaceUpdate(f *wire.Footprint, update MapUpdate[K, V], _ *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapReplaceUpdate[K, V])
-	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
+	f.Add(wire.Field("entries"), wire.Key(u.Key))
+	f.CheckTree()
 }
 
 func (codec mapCodec[K, V]) decodeReplaceIfEqualUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -825,9 +829,10 @@ func (codec mapCodec[K, V]) decodeReplaceIfEqualUpdate(d *wire.Decoder) MapUpdat
 	return u
 }
 
-func (codec mapCodec[K, V]) footprintReplaceIfEqualUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
+func (mapCodec[K, V]) footprintReplaceIfEqualUpdate(f *wire.Footprint, update MapUpdate[K, V], _ *Map[K, V], _ runtime.Stamp) {
 	u := update.(MapReplaceIfEqualUpdate[K, V])
-	f.Add(wire.Field("entries"), wire.Key[K](u.Key))
+	f.Add(wire.Field("entries"), wire.Key(u.Key))
+	f.CheckTree()
 }
 
 func (codec mapCodec[K, V]) decodeClearUpdate(d *wire.Decoder) MapUpdate[K, V] {
@@ -837,8 +842,9 @@ func (codec mapCodec[K, V]) decodeClearUpdate(d *wire.Decoder) MapUpdate[K, V] {
 	return u
 }
 
-func (codec mapCodec[K, V]) footprintClearUpdate(f *wire.Footprint, update MapUpdate[K, V], state *Map[K, V], _ runtime.Stamp) {
+func (mapCodec[K, V]) footprintClearUpdate(f *wire.Footprint, _ MapUpdate[K, V], _ *Map[K, V], _ runtime.Stamp) {
 	f.Add(wire.Field("entries"))
+	f.CheckTree()
 }
 
 // If one of these files is gone, run syncgen again.

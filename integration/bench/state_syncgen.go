@@ -5,6 +5,7 @@ package bench
 import (
 	"context"
 	"embed"
+	"strconv"
 
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -256,6 +257,7 @@ func (u *TableInitialUpdate) UnmarshalCBOR(data []byte) error {
 type tableCodec struct{}
 
 func (codec tableCodec) schema() *runtime.Schema[Table] {
+	wire.Register[tableCodec, Table]()
 	return &runtime.Schema[Table]{
 		Description: `state Table version=1
 	field Rows map[string]string
@@ -319,6 +321,15 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 	}
 }
 
+// StorageRules is for the runtime.
+func (tableCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[string, string](),
+	}
+}
+
+func init() { wire.Register[tableCodec, Table]() }
+
 func (codec tableCodec) decodePutUpdate(d *wire.Decoder) TableUpdate {
 	var u TablePutUpdate
 	args := d.Args()
@@ -328,9 +339,9 @@ func (codec tableCodec) decodePutUpdate(d *wire.Decoder) TableUpdate {
 	return u
 }
 
-func (codec tableCodec) footprintPutUpdate(f *wire.Footprint, update TableUpdate, state *Table, _ runtime.Stamp) {
+func (tableCodec) footprintPutUpdate(f *wire.Footprint, update TableUpdate, _ *Table, _ runtime.Stamp) {
 	u := update.(TablePutUpdate)
-	f.Add(wire.Field("Rows"), wire.Key[string](u.Key))
+	f.Add(wire.Field("Rows"), wire.Key(u.Key))
 }
 
 func (codec tableCodec) decodeClaimUpdate(d *wire.Decoder) TableUpdate {
@@ -342,9 +353,9 @@ func (codec tableCodec) decodeClaimUpdate(d *wire.Decoder) TableUpdate {
 	return u
 }
 
-func (codec tableCodec) footprintClaimUpdate(f *wire.Footprint, update TableUpdate, state *Table, _ runtime.Stamp) {
+func (tableCodec) footprintClaimUpdate(f *wire.Footprint, update TableUpdate, _ *Table, _ runtime.Stamp) {
 	u := update.(TableClaimUpdate)
-	f.Add(wire.Field("Rows"), wire.Key[string](u.Key))
+	f.Add(wire.Field("Rows"), wire.Key(u.Key))
 }
 
 func (codec tableCodec) decodePutNumberedUpdate(d *wire.Decoder) TableUpdate {
@@ -356,8 +367,9 @@ func (codec tableCodec) decodePutNumberedUpdate(d *wire.Decoder) TableUpdate {
 	return u
 }
 
-func (codec tableCodec) footprintPutNumberedUpdate(f *wire.Footprint, update TableUpdate, state *Table, _ runtime.Stamp) {
-	f.Add(wire.Field("Rows"))
+func (tableCodec) footprintPutNumberedUpdate(f *wire.Footprint, update TableUpdate, _ *Table, _ runtime.Stamp) {
+	u := update.(TablePutNumberedUpdate)
+	f.Add(wire.Field("Rows"), wire.Key("n"+strconv.Itoa(u.N)))
 }
 
 func (codec tableCodec) decodePutStampedUpdate(d *wire.Decoder) TableUpdate {
@@ -368,8 +380,11 @@ func (codec tableCodec) decodePutStampedUpdate(d *wire.Decoder) TableUpdate {
 	return u
 }
 
-func (codec tableCodec) footprintPutStampedUpdate(f *wire.Footprint, update TableUpdate, state *Table, _ runtime.Stamp) {
-	f.Add(wire.Field("Rows"))
+func (tableCodec) footprintPutStampedUpdate(f *wire.Footprint, _ TableUpdate, _ *Table, at runtime.Stamp) {
+	func() {
+		defer wire.Unreached()
+		f.Add(wire.Field("Rows"), wire.Key("r"+strconv.FormatUint(at.Revision%uint64(100), 10)))
+	}()
 }
 
 // If one of these files is gone, run syncgen again.
@@ -544,7 +559,7 @@ func (codec tallyCodec) decodeAddUpdate(d *wire.Decoder) TallyUpdate {
 	return u
 }
 
-func (codec tallyCodec) footprintAddUpdate(f *wire.Footprint, update TallyUpdate, state *Tally, _ runtime.Stamp) {
+func (tallyCodec) footprintAddUpdate(f *wire.Footprint, _ TallyUpdate, _ *Tally, _ runtime.Stamp) {
 	f.Add(wire.Field("N"))
 }
 
@@ -719,8 +734,10 @@ func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
-	f.Add(wire.Field("Balances"))
+func (bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, _ *Bank, _ runtime.Stamp) {
+	u := update.(BankTransferUpdate)
+	f.Add(wire.Field("Balances"), wire.Index(u.From))
+	f.Add(wire.Field("Balances"), wire.Index(u.To))
 }
 
 // If one of these files is gone, run syncgen again.
@@ -932,6 +949,7 @@ func (u *DepotInitialUpdate) UnmarshalCBOR(data []byte) error {
 type depotCodec struct{}
 
 func (codec depotCodec) schema() *runtime.Schema[Depot] {
+	wire.Register[depotCodec, Depot]()
 	return &runtime.Schema[Depot]{
 		Description: `state Depot version=1
 	field Queue []string
@@ -985,6 +1003,16 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 	}
 }
 
+// StorageRules is for the runtime.
+func (depotCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[string, map[string]string](),
+		wire.MapOf[string, string](),
+	}
+}
+
+func init() { wire.Register[depotCodec, Depot]() }
+
 func (codec depotCodec) decodeShelveUpdate(d *wire.Decoder) DepotUpdate {
 	var u DepotShelveUpdate
 	args := d.Args()
@@ -995,9 +1023,9 @@ func (codec depotCodec) decodeShelveUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) footprintShelveUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+func (depotCodec) footprintShelveUpdate(f *wire.Footprint, update DepotUpdate, _ *Depot, _ runtime.Stamp) {
 	u := update.(DepotShelveUpdate)
-	f.Add(wire.Field("Shelves"), wire.Key[string](u.Shelf))
+	f.Add(wire.Field("Shelves"), wire.Key(u.Shelf), wire.Key(u.Key))
 }
 
 func (codec depotCodec) decodePushUpdate(d *wire.Decoder) DepotUpdate {
@@ -1008,7 +1036,7 @@ func (codec depotCodec) decodePushUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) footprintPushUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+func (depotCodec) footprintPushUpdate(f *wire.Footprint, _ DepotUpdate, _ *Depot, _ runtime.Stamp) {
 	f.Add(wire.Field("Queue"), wire.Ends(0, 0))
 }
 
@@ -1019,8 +1047,8 @@ func (codec depotCodec) decodePopUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) footprintPopUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
-	f.Add(wire.Field("Queue"))
+func (depotCodec) footprintPopUpdate(f *wire.Footprint, _ DepotUpdate, _ *Depot, _ runtime.Stamp) {
+	f.Add(wire.Field("Queue"), wire.Ends(1, 0))
 }
 
 // If one of these files is gone, run syncgen again.

@@ -33,11 +33,16 @@ func (f *Footprint) Add(path ...Step) {
 }
 
 // CheckTree says that the call may leave a pointer in two places, or make a cycle.
-// Making its patch then checks the whole state, and fails if it is not a tree.
+// Making its patch then fails if it has. Only the footprint is searched, so that must
+// hold both the place that a pointer is taken from and the place where it is put.
 func (f *Footprint) CheckTree() { f.checkTree = true }
 
 // Reset is for syncgen's own use. It empties f, and lets go of its keys.
 func (f *Footprint) Reset() { f.steps, f.ends, f.checkTree = emptied(f.steps), emptied(f.ends), false }
+
+// Unreached is deferred by code that computes a key for a footprint. If that panics,
+// so would the call on its way to the key, so the place is simply left out.
+func Unreached() { _ = recover() }
 
 // A Step leads from a value to a part of it. Pointers on the way are crossed without one.
 type Step struct {

@@ -112,7 +112,7 @@ func (p *Patcher) DiffFrom(b []byte, footprints []*Footprint, before, after refl
 func (p *Patcher) Restore(footprints []*Footprint, dst, src reflect.Value) error {
 	p.rebuilds++
 	places, checkTree := p.resolve(footprints, src)
-	r := restorer{comparer: comparer{watching: true}, pool: new(pool), tangled: checkTree && p.checkTree(dst) != nil}
+	r := restorer{comparer: comparer{watching: true}, pool: new(pool), tangled: checkTree && p.checkTree(places, dst) != nil}
 	if len(places) > 0 {
 		r.place(places, 0, p.root, dst)
 	}
@@ -130,7 +130,7 @@ func (p *Patcher) resolve(footprints []*Footprint, state reflect.Value) (_ []pla
 
 func (p *Patcher) diff(b []byte, places []place, state reflect.Value, checkTree bool) ([]byte, error) {
 	if checkTree {
-		if err := p.checkTree(state); err != nil {
+		if err := p.checkTree(places, state); err != nil {
 			return b, err
 		}
 	}
@@ -164,13 +164,15 @@ func (p *Patcher) rebuild(state reflect.Value) (err error) {
 	return nil
 }
 
-func (p *Patcher) checkTree(state reflect.Value) error {
-	if p.root.flat {
+// checkTree looks for memory that two of the places in state share.
+func (p *Patcher) checkTree(places []place, state reflect.Value) error {
+	if p.root.flat || len(places) == 0 {
 		return nil
 	}
 	t := &p.tree
 	*t = tour{descent: descent{seen: emptied(t.seen)}, at: func(*tour, *plan, reflect.Value) bool { return false }}
-	return t.checkTree(state.Addr(), func() { t.visit(p.root, state) })
+	defer p.differ.pool.release()
+	return t.checkTree(state.Addr(), func() { t.visitPlace(places, 0, p.root, state, &p.differ.pool) })
 }
 
 // Decode decodes a patch whole into dst.

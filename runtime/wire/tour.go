@@ -127,3 +127,37 @@ func (p *plan) checkKeyValue(key reflect.Value) error {
 	p.encode(&e, key)
 	return e.err
 }
+
+// visitPlace visits the i'th of places, whose value is now v, and notes the memory on
+// the way to its parts.
+func (t *tour) visitPlace(places []place, i int, p *plan, v reflect.Value, scratch *pool) {
+	at := &places[i]
+	if inner, target := p.target(v); at.extent == whole || !at.stillLeadsInto(inner, target) {
+		t.visit(p, v)
+		return
+	}
+	for ; p.kind() == schema.Pointer; p, v = p.elem, v.Elem() {
+		t.note(valueSpan(v))
+	}
+	if p.kind() == schema.Slice || p.kind() == schema.Map {
+		t.note(valueSpan(v))
+	}
+	if at.extent == bothEnds {
+		// The elements that the call has left alone start no later than the old front ends.
+		front := min(length(at.front), v.Len())
+		alone := at.old.Len() - length(at.front) - length(at.back)
+		t.visitElems(p, v.Slice(0, front))
+		t.visitElems(p, v.Slice(max(front, alone), v.Len()))
+	}
+	for j := i + 1; j < at.next; j = places[j].next {
+		switch part := &places[j]; {
+		case !t.wants(part.to()):
+		case !part.key.IsValid():
+			t.visitPlace(places, j, part.to(), part.in(v), scratch)
+		default:
+			if value := scratch.lookup(part.from, v, part.key); value.IsValid() {
+				t.visitPlace(places, j, part.to(), value, scratch)
+			}
+		}
+	}
+}

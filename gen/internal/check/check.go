@@ -20,8 +20,6 @@ type Verdict struct {
 	// Doubt says why it may not give the same result in every process, and the fix.
 	// It is empty for deterministic code.
 	Doubt string
-	// MayShare says that it may leave the state something other than a tree.
-	MayShare bool
 	// Imports are the paths of the pure packages that it uses, outside the standard library.
 	Imports []string
 }
@@ -30,7 +28,6 @@ type Verdict struct {
 func (v *Verdict) Add(other Verdict) {
 	v.Diagnostics = append(v.Diagnostics, other.Diagnostics...)
 	v.Doubt = cmp.Or(v.Doubt, other.Doubt)
-	v.MayShare = v.MayShare || other.MayShare
 	v.Imports = append(v.Imports, other.Imports...)
 }
 

@@ -30,8 +30,8 @@ func (r *report) sharing() {
 	}
 }
 
-// mayShare has each call check the state, if there is any doubt that it leaves a tree.
-// Only the caller's process makes that check, so the mutator is not replayable.
+// mayShare notes any doubt that a call leaves the state a tree. Only the caller's
+// process checks for that, so the mutator is not replayable.
 func (r *report) mayShare() {
 	sites := r.trace.MayShare
 	for _, s := range r.trace.Shared {
@@ -40,10 +40,9 @@ func (r *report) mayShare() {
 		}
 	}
 	for _, site := range sites {
-		r.doubt(r.at(site, "may leave a pointer, map or slice in two places, so each call checks the whole state",
+		r.doubt(r.at(site, "may leave a pointer, map or slice in two places, which only its caller checks",
 			"store a key or a runtime.Clone, or remove it from its old place on every path"))
 	}
-	r.MayShare = len(sites) > 0 || r.trace.Incomplete || r.trace.Blurred
 }
 
 // alwaysNil reports whether p is a part of a package variable that is never set.

@@ -154,7 +154,7 @@ func (w schemaWriter) mutator(m *model.Method, codec jen.Code) (entry jen.Code, 
 	if m.Footprint.FailsClean {
 		fields = append(fields, keyed("FailsClean", jen.True()))
 	}
-	if !m.Footprint.Everything || m.MayShare {
+	if !m.Footprint.Everything {
 		name := "footprint" + label
 		fields, funcs = append(fields, keyed("Footprint", jen.Add(codec).Dot(name))), append(funcs, w.footprint(m, name))
 	}

@@ -172,18 +172,10 @@ func (ac *aliasCheck) conclude(_ *ending, trace *Trace) {
 	// Two keys that are not known pass for one, which is wrong if they are spelled differently.
 	for _, m := range ac.moves {
 		for p := m.from; p != nil; p = p.Parent {
-			if len(ac.keys[p]) > 1 && isTable(p.Parent) {
+			if len(ac.keys[p]) > 1 && (p.Parent.Type == nil || isTable(p.Parent)) {
 				ac.doubts = union(ac.doubts, []Site{m.Site})
 			}
 		}
 	}
 	trace.MayShare = ac.doubts
-}
-
-func isTable(p *Place) bool {
-	if p.Type == nil {
-		return true
-	}
-	_, isMap := source.Core(p.Type).(*types.Map)
-	return isMap
 }

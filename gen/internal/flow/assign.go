@@ -3,6 +3,7 @@ package flow
 import (
 	"go/ast"
 	"go/token"
+	"go/types"
 )
 
 func (st *statements) declaration(decl *ast.GenDecl) {
@@ -24,7 +25,10 @@ func (st *statements) declaration(decl *ast.GenDecl) {
 
 func (st *statements) assign(s *ast.AssignStmt) {
 	if s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
-		st.update(s.Lhs[0], s.Tok, func() value { return st.exprs.eval(s.Rhs[0]) })
+		st.update(s.Lhs[0], s.Tok, st.code.typeOf(s.Rhs[0]), func() value { return st.exprs.eval(s.Rhs[0]) })
+		return
+	}
+	if st.reslicesItself(s) {
 		return
 	}
 	how := effect{kind: overwrite}
@@ -40,6 +44,9 @@ func (st *statements) assign(s *ast.AssignStmt) {
 	}
 	var values []value
 	how.age = st.mem.measure(func() { values = st.exprs.evalList(s.Rhs) })
+	if len(s.Lhs) == 1 && st.fillsVacancy(places[0], s.Rhs[0]) {
+		return
+	}
 	if len(s.Lhs) == 1 && st.createsMap(places[0], s.Rhs[0]) {
 		// The new map passes for the old one, so that its entries keep their places.
 		st.store(places[0], places[0][0].initial(), nil, Create)
@@ -81,7 +88,7 @@ func (st *statements) createsMap(places []*Place, rhs ast.Expr) bool {
 }
 
 // update runs x op= y, x++ or x--.
-func (st *statements) update(x ast.Expr, tok token.Token, y func() value) {
+func (st *statements) update(x ast.Expr, tok token.Token, of types.Type, y func() value) {
 	op := token.ADD + tok - token.ADD_ASSIGN
 	switch tok {
 	case token.INC:
@@ -93,5 +100,10 @@ func (st *statements) update(x ast.Expr, tok token.Token, y func() value) {
 	st.code.frame.reads = append(st.code.frame.reads, places...)
 	var operand value
 	how := effect{kind: operator(op, st.code.resolve(t)), age: st.mem.measure(func() { operand = y() })}
-	st.storeAs(how, places, arithmetic(st.mem.peekAll(places), op, operand, t), t, Set)
+	old := st.mem.loaded(st.mem.peekAll(places), places)
+	v := arithmetic(old, op, operand, t)
+	if fs := st.mem.formulas; fs != nil {
+		v = fs.updated(old, op, operand, t, of)
+	}
+	st.storeAs(how, places, v, t, Set)
 }

@@ -20,6 +20,11 @@ func (st *statements) branch(cond ast.Expr) (otherwise *env) {
 		}
 	case *ast.CallExpr: // a yield function may never say stop
 		result := st.exprs.eval(e).term
+		if result.Kind == computed && result.formula.Form == keyAt {
+			otherwise = st.mem.env.clone()
+			otherwise.learn(result, IfNil)
+			return otherwise
+		}
 		if result.Kind == Const && result.Const.Kind() == constant.Bool && constant.BoolVal(result.Const) {
 			return newEnv(true)
 		}
@@ -43,9 +48,12 @@ func (st *statements) branch(cond ast.Expr) (otherwise *env) {
 		case e.Op == token.NEQ && isNil:
 			return st.mem.swap(st.branchOnNil(e.X))
 		}
-		if list, outcome := st.idioms.shortSide(e); list != nil {
+		if list, outcome := st.idioms.shortSide(e); list != nil && st.mem.formulas == nil {
 			return st.branchOnLength(e, list, outcome)
 		}
+	}
+	if st.mem.formulas != nil {
+		return st.branchOnVacancy(cond)
 	}
 	st.exprs.eval(cond)
 	return st.mem.env.clone()
@@ -70,6 +78,7 @@ func (st *statements) branchOnNil(x ast.Expr) (otherwise *env) {
 	v := st.load(places)
 	st.noteNilTest(v, st.code.at)
 	otherwise = st.mem.env.clone()
+	st.mem.env.learn(v.term, IfNil)
 	if len(places) != 1 || places[0].Step == Beyond || places[0].plural || places[0].Root.many {
 		return otherwise
 	}
@@ -81,7 +90,7 @@ func (st *statements) branchOnNil(x ast.Expr) (otherwise *env) {
 		then := st.mem.swap(otherwise.given(v.term, true))
 		st.mem.poke(p, v.as(nonNil), true)
 		return st.mem.swap(then)
-	case isMap && v.term == p.initial().term && p.given():
+	case isMap && v.term == p.initial().term && p.given() && st.mem.formulas == nil:
 		v.term.Kind = absent
 		st.mem.poke(p, v, true)
 	}

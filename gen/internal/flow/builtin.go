@@ -3,6 +3,7 @@ package flow
 import (
 	"go/ast"
 	"go/types"
+	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
@@ -20,15 +21,26 @@ func (lib *library) builtin(name string, e *ast.CallExpr, args []value) value {
 	case "append":
 		return lib.appendTo(first, args[min(1, len(args)):], elemOf(lib.code.typeOf(e)))
 	case "copy":
-		lib.store(children(first.targets(), anyElement), lib.elements(nth(args, 1), first.targets()...), elemOf(typeOf(first)), Set)
+		copied := lib.elements(nth(args, 1), first.targets()...)
+		if copied.term.Kind == bottom && lib.code.p.IsVerified() { // the bytes of a string
+			copied.term = unknown.term
+		}
+		lib.store(children(first.targets(), anyElement), copied, elemOf(typeOf(first)), Set)
 	case "delete":
-		entries := children(first.targets(), elementStep(nth(args, 1).asKey()))
+		if len(e.Args) == 0 { // a type error
+			break
+		}
+		entries := children(first.targets(), elementStep(lib.exprs.keyFor(lib.code.typeOf(e.Args[0]), nth(args, 1), lib.code.typeOf(e.Args[len(e.Args)-1]))))
 		lib.storeAs(effect{kind: deletion}, entries, known(zero), nil, Delete)
 	case "clear":
-		lib.store(children(first.targets(), anyElement), known(zero), nil, Delete)
+		if !lib.overwrite(first, known(zero), outside) {
+			lib.store(children(first.targets(), anyElement), known(zero), nil, Delete)
+		}
 	case "len":
 		if _, isMap := source.Core(typeOf(first)).(*types.Map); isMap {
 			lib.load(first.targets())
+		} else if fs := lib.mem.formulas; fs != nil && len(e.Args) == 1 {
+			return fs.length(first, lib.code.typeOf(e.Args[0]))
 		}
 	case "panic":
 		lib.stmts.thrown = lib.stmts.thrown.join(lib.mem.anything(first))
@@ -59,7 +71,12 @@ func (lib *library) appendTo(slice value, items []value, elem types.Type) value 
 	old := slice.targets()
 	made := lib.mem.allocate("append", value{})
 	lib.order.inherit(old, made)
-	lib.mem.poke(made.child(anyElement), lib.mem.peekAll(children(old, anyElement)), false)
+	kept := children(old, anyElement)
+	_, isWindow := lib.mem.formulas.windows(slice.term)
+	if isWindow { // The result refers to the old array too, where each element has its index.
+		kept = slices.DeleteFunc(kept, (*Place).given)
+	}
+	lib.mem.poke(made.child(anyElement), lib.mem.loaded(lib.mem.peekAll(kept), kept), false)
 	added := joinAll(items)
 	spread := len(items) == 1 && items[0].spread
 	if spread {
@@ -68,16 +85,20 @@ func (lib *library) appendTo(slice value, items []value, elem types.Type) value 
 	lib.fill(made, added, elem)
 
 	result := pointerTo(made).as(Unknown)
-	switch slice.term.Kind {
-	case full:
+	switch kind := slice.term.Kind; {
+	case isWindow && spread:
+		result.term = lib.mem.formulas.extended(slice.term, uncounted)
+	case isWindow:
+		result.term = lib.mem.formulas.extended(slice.term, len(items))
+	case kind == full:
 		if !spread && len(items) > 0 {
 			return result
 		}
 		return result.join(slice)
-	case Entry, grown:
+	case kind == Entry, kind == grown:
 		result.term = Term{Kind: grown, Place: slice.term.Place}
 		fallthrough
-	case headless:
+	case kind == headless:
 		lib.tell(func(c client) { c.grew(old, made) })
 	}
 	lib.extend(slice, added)
@@ -88,6 +109,10 @@ func (lib *library) appendTo(slice value, items []value, elem types.Type) value 
 // extend puts added in the spare capacity of slice.
 func (lib *library) extend(slice, added value) {
 	arrays := slice.targets()
+	if lib.overwrite(slice, added, afterEnd) {
+		lib.store(arrays, added, nil, Extend)
+		return
+	}
 	switch slice.term.Kind {
 	case full:
 		return
@@ -95,7 +120,7 @@ func (lib *library) extend(slice, added value) {
 		lib.store(arrays, added, nil, Extend)
 	default: // the slice may have been shortened, and then elements are overwritten
 		for _, array := range arrays {
-			if array.given() || array.Root.owner != nil {
+			if array.given() || array.Root.owner != nil || lib.mem.formulas != nil {
 				lib.storeAs(effect{kind: spare}, []*Place{array.child(anyElement)}, added, nil, Set)
 			}
 		}

@@ -13,6 +13,8 @@ type env struct {
 	// to the value on entry.
 	cells map[*Place]value
 	marks map[mark]bool
+	// vacant holds what has been found on every path to here.
+	vacant []vacancy
 	// vacated holds the places in the receiver that have been overwritten on every path.
 	vacated []*Place
 }
@@ -49,9 +51,11 @@ const (
 	duplicated                 // the write left at moved a reference that list still holds
 )
 
-func newEnv(dead bool) *env { return &env{dead, map[*Place]value{}, map[mark]bool{}, nil} }
+func newEnv(dead bool) *env { return &env{dead, map[*Place]value{}, map[mark]bool{}, nil, nil} }
 
-func (e *env) clone() *env { return &env{e.dead, maps.Clone(e.cells), maps.Clone(e.marks), e.vacated} }
+func (e *env) clone() *env {
+	return &env{e.dead, maps.Clone(e.cells), maps.Clone(e.marks), e.vacant, e.vacated}
+}
 
 // join adds the paths of other to e, and reports whether that changed e.
 func (e *env) join(other *env) (changed bool) {
@@ -62,6 +66,7 @@ func (e *env) join(other *env) (changed bool) {
 		*e = *other.clone()
 		return true
 	}
+	changed = e.keepCommon(other)
 	differing := map[*Place]bool{}
 	for cell, v := range other.cells {
 		if !v.equal(e.held(cell)) {
@@ -119,7 +124,10 @@ func (e *env) remark(change func(mark) mark) {
 }
 
 // age prepares e for another turn of a loop.
-func (e *env) age() *env {
+func (m *memory) age(e *env) *env {
+	if m.formulas != nil {
+		m.formulas.outdate(e)
+	}
 	e.remark(func(k mark) mark {
 		k.earlier, k.call, k.failed = k.kind == wrote || k.kind == held, 0, false
 		return k
@@ -160,9 +168,10 @@ func (e *env) hasMade(w *Write) bool {
 	return false
 }
 
-func (e *env) wroteTo(root *Place) bool {
+// hasWritten reports whether a write that matches has been made on some path to here.
+func (e *env) hasWritten(matches func(*Write) bool) bool {
 	for k := range e.marks {
-		if k.kind == wrote && k.write.Place.Root == root && k.write.Op != Extend {
+		if k.kind == wrote && matches(k.write) {
 			return !e.dead
 		}
 	}

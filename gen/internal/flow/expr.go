@@ -15,6 +15,7 @@ type expressions struct {
 	*walk
 	globals map[*types.Var]*Place
 	quiet   map[ast.Expr]bool // see hush
+	pinned  pin               // see reslicesItself
 }
 
 // eval returns the value of e, or the first of its values.
@@ -32,14 +33,18 @@ func (ex *expressions) evalAll(e ast.Expr) []value {
 	var values []value
 	switch tv := ex.code.frame.info.Types[e]; {
 	case tv.Value != nil:
-		values = []value{ex.mem.constant(tv.Value)}
+		values = []value{ex.constant(e, tv)}
 	case tv.IsNil():
 		return []value{known(nilError)}
 	case tv.IsType():
 		return []value{unknown}
+	case e == ex.pinned.expr:
+		values = []value{ex.load([]*Place{ex.pinned.place})}
 	default:
 		if call, ok := e.(*ast.CallExpr); ok {
 			values = ex.call(call)
+		} else if index, ok := e.(*ast.IndexExpr); ok && ex.mem.formulas != nil && ex.function(e) == nil {
+			values = ex.element(index)
 		} else {
 			values = []value{ex.operand(e)}
 		}
@@ -103,7 +108,11 @@ func (ex *expressions) operand(e ast.Expr) value {
 		if e.Op == token.AND {
 			return pointerTo(ex.places(e.X)...)
 		}
-		return ex.mem.anything(ex.eval(e.X))
+		x, t := ex.eval(e.X), ex.code.typeOf(e.X)
+		if ex.mem.formulas != nil && e.Op != token.ARROW {
+			return ex.mem.formulas.operator(e.Op, ex.code.typeOf(e), []value{x}, t)
+		}
+		return ex.mem.anything(x)
 	case *ast.Ident, *ast.BasicLit, *ast.IndexListExpr: // after a type error
 	case *ast.ArrayType, *ast.MapType, *ast.ChanType, *ast.FuncType, *ast.StructType, *ast.InterfaceType:
 	default:
@@ -141,16 +150,8 @@ func (ex *expressions) address(e ast.Expr) ([]*Place, bool) {
 			return places, true
 		}
 	case *ast.IndexExpr:
-		if containers, ok := ex.container(e.X); ok {
-			ex.order.useOrder(containers, "it picks from a list that is not sorted")
-			key := ex.eval(e.Index)
-			if len(key.refs) > 0 {
-				for _, p := range children(containers, keysStep) {
-					ex.mem.poke(p, key, false)
-				}
-			}
-			return children(containers, elementStep(key.asKey())), true
-		}
+		l, ok := ex.lookUp(e)
+		return l.places, ok
 	}
 	return nil, false
 }
@@ -169,24 +170,35 @@ func (ex *expressions) selected(places []*Place, t types.Type, fields []*types.V
 	return places, t
 }
 
-// container returns the arrays or tables that hold the elements of e.
-func (ex *expressions) container(e ast.Expr) ([]*Place, bool) {
+// container returns the value of e, and the arrays or tables that hold its elements.
+func (ex *expressions) container(e ast.Expr) (value, []*Place, bool) {
 	switch t := ex.code.typeOf(e); source.Core(t).(type) {
 	case *types.Array:
-		return ex.places(e), true
+		arrays := ex.places(e)
+		if ex.mem.formulas == nil {
+			return unknown, arrays, true
+		}
+		return ex.code.typed(ex.mem.loaded(ex.mem.peekAll(arrays), arrays), t), arrays, true
 	case *types.Slice, *types.Map, *types.Pointer:
-		return ex.eval(e).targets(), true
+		v := ex.eval(e)
+		return v, v.targets(), true
 	}
-	return nil, false
+	return unknown, nil, false
 }
 
 func (ex *expressions) slice(e *ast.SliceExpr) value {
-	arrays, ok := ex.container(e.X)
+	x, arrays, ok := ex.container(e.X)
 	if !ok {
-		return ex.mem.anything(ex.eval(e.X), ex.eval(e.Low), ex.eval(e.High))
+		x = ex.eval(e.X)
+		low, high := ex.eval(e.Low), ex.eval(e.High)
+		v := ex.mem.anything(x, low, high)
+		v.term = ex.sliced(e, x, low, high)
+		return v
 	}
-	ex.eval(e.Low)
-	high, limit := ex.eval(e.High), ex.eval(e.Max)
+	low, high, limit := ex.eval(e.Low), ex.eval(e.High), ex.eval(e.Max)
+	if term := ex.sliced(e, x, low, high); term.Kind != Unknown && !e.Slice3 {
+		return value{term: term, refs: pointerTo(arrays...).refs}
+	}
 	none := ex.mem.constant(constant.MakeInt64(0)).term
 	if limit.term == none {
 		return known(full)
@@ -212,6 +224,9 @@ func (ex *expressions) binary(e *ast.BinaryExpr) value {
 	var x, y value
 	xAge := ex.mem.measure(func() { x = ex.eval(e.X) })
 	yAge := ex.mem.measure(func() { y = ex.eval(e.Y) })
+	if fs := ex.mem.formulas; fs != nil {
+		return fs.operator(e.Op, ex.code.typeOf(e), []value{x, y}, ex.code.typeOf(e.X), ex.code.typeOf(e.Y))
+	}
 	switch e.Op {
 	case token.EQL, token.NEQ:
 		if x.term.Kind == nilError {

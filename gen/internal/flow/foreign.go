@@ -35,6 +35,9 @@ var (
 // first argument.
 func (u *unseen) call(fn *types.Func, all []value) []value {
 	sig, name, pkg := fn.Signature(), fn.Name(), source.Path(fn)
+	if _, abstract := source.Abstract(fn); u.code.p.Unverified(fn) || u.code.p.IsVerified() && (u.code.p.Owns(fn) || abstract && pkg != "") {
+		return u.opaque(sig, all)
+	}
 	recv, args := value{}, all
 	if sig.Recv() != nil && len(all) > 0 {
 		recv, args = all[0], all[1:]
@@ -55,6 +58,7 @@ func (u *unseen) call(fn *types.Func, all []value) []value {
 
 	_, abstract := source.Abstract(fn)
 	trusted := wellMannered.MatchString(pkg) && !abstract || observing.MatchString(name) || pkg == "container/heap" && len(nth(args, 0).types) > 0
+	trusted = trusted || u.code.p.IsVerified() && (pkg == "log" || pkg == "log/slog")
 	u.suspectAll(fn, recv, args)
 	if writesReceiver(fn) {
 		u.edit(how, recv, pkg == "math/big")
@@ -267,7 +271,7 @@ func (u *unseen) callImplied(fn *types.Func, args []value) {
 
 // impliedCall returns a call of a method on args[i], of type t, or on a part of it.
 func (u *unseen) impliedCall(d source.Dispatch, t types.Type, args []value, i int) func() {
-	if method := d.Method(d.On); d.Dynamic() || method == nil || !u.code.p.Owns(method) && source.Path(method) != "sort" {
+	if method := d.Method(d.On); d.Dynamic() || method == nil || !u.code.p.Owns(method) && !u.code.p.Unverified(method) && source.Path(method) != "sort" {
 		return func() {}
 	}
 	recv := args[i]

@@ -115,7 +115,7 @@ func (cs *calls) enter(b body, args []value) []value {
 	entry := cs.mem.env.clone()
 	results := cs.stmts.runBody()
 	for r := f.recursion; r != nil; {
-		newExit, newEntry := r.exit.join(cs.mem.env.age()), entry.join(r.entry.age())
+		newExit, newEntry := r.exit.join(cs.mem.age(cs.mem.env)), entry.join(cs.mem.age(r.entry))
 		around := union(slices.Clone(turns), r.turns)
 		if !newExit && !newEntry && len(around) == len(cs.order.turns) || cs.mem.exhausted() {
 			break
@@ -235,7 +235,7 @@ func (st *statements) runWithGotos() {
 			if seen[name] == nil {
 				seen[name] = newEnv(true)
 			}
-			again = seen[name].join(label.env.age()) || again
+			again = seen[name].join(st.mem.age(label.env)) || again
 		}
 	}
 }

@@ -136,9 +136,11 @@ func (ex *expressions) receiver(places []*Place, sel *types.Selection, quiet boo
 func (ex *expressions) prepare(e *ast.CallExpr) func() []value {
 	sig, _ := source.Core(ex.code.typeOf(e.Fun)).(*types.Signature)
 	var run func(args []value) []value
+	var recv value
 	if name := ex.code.builtinName(e); name != "" {
 		run = func(args []value) []value { return []value{ex.lib.builtin(name, e, args)} }
 	} else if c := ex.function(e.Fun); c != nil {
+		recv = c.bound
 		run = func(args []value) []value {
 			ex.order.sorting.called(e, c.bound, args)
 			return c.run(c.bound, args)
@@ -153,13 +155,13 @@ func (ex *expressions) prepare(e *ast.CallExpr) func() []value {
 	}
 	return func() []value {
 		defer ex.code.visit(e)()
-		return run(args)
+		return ex.compute(e, recv, args, run)
 	}
 }
 
 func (ex *expressions) call(e *ast.CallExpr) []value {
 	if ex.code.frame.info.Types[e.Fun].IsType() && len(e.Args) == 1 {
-		return []value{ex.convert(ex.eval(e.Args[0]), ex.code.typeOf(e.Args[0]), ex.code.typeOf(e.Fun))}
+		return []value{ex.conversion(ex.eval(e.Args[0]), ex.code.typeOf(e.Args[0]), ex.code.typeOf(e.Fun))}
 	}
 	f := ex.code.frame
 	before := f.reads
@@ -169,7 +171,10 @@ func (ex *expressions) call(e *ast.CallExpr) []value {
 	f.reads = reads // the body of a range loop may have run in this frame
 	// In s.Jobs[s.Next] = s.newJob(), Go does not say whether s.Next is read first.
 	for _, p := range before {
-		if slices.ContainsFunc(ex.writes.noticed[logged:], p.overlaps) {
+		if slices.ContainsFunc(ex.writes.noticed[logged:], func(written *Place) bool {
+			// A footprint takes all of such a place, and no key from it, whenever it is read.
+			return p.overlaps(written) && (ex.mem.formulas == nil || written.Step != Beyond || !written.given())
+		}) {
 			ex.distrust()
 		}
 	}

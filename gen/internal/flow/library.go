@@ -233,7 +233,11 @@ func (lib *library) concat(elem types.Type, parts ...value) value {
 func (lib *library) rearrange(slice value) value {
 	for _, array := range slice.targets() {
 		elements := array.child(anyElement)
-		lib.store([]*Place{elements}, lib.mem.peek(elements), nil, Set)
+		moved := lib.mem.peek(elements)
+		if lib.code.p.IsVerified() { // What falls off the end is zeroed.
+			moved = moved.join(known(zero))
+		}
+		lib.store([]*Place{elements}, moved, nil, Set)
 	}
 	return slice.as(Unknown)
 }

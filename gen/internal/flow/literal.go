@@ -18,6 +18,7 @@ func (ex *expressions) literal(e *ast.CompositeLit) value {
 func (ex *expressions) composite(e *ast.CompositeLit, t types.Type) value {
 	v := known(zero)
 	st := source.Struct(t)
+	elements := make([]value, len(e.Elts))
 	for i, elt := range e.Elts {
 		path := []step{anyElement}
 		if kv, ok := elt.(*ast.KeyValueExpr); ok && st != nil {
@@ -27,15 +28,18 @@ func (ex *expressions) composite(e *ast.CompositeLit, t types.Type) value {
 		} else if st != nil && i < st.NumFields() {
 			path = []step{fieldStep(st.Field(i).Name())}
 		}
-		v = v.with(path, ex.eval(elt), true)
+		elements[i] = ex.eval(elt)
+		v = v.with(path, elements[i], true)
 	}
 	switch core := source.Core(t).(type) {
-	case *types.Struct, *types.Array:
+	case *types.Struct:
 		return v
+	case *types.Array:
+		return ex.listed(v, e, t, elements)
 	case interface{ Elem() types.Type }:
 		made := ex.mem.allocate("literal", v.as(bottom))
 		ex.fill(made, v.parts[anyElement], core.Elem())
-		return pointerTo(made)
+		return ex.listed(pointerTo(made), e, t, elements)
 	}
 	return ex.mem.anything(v)
 }

@@ -22,12 +22,16 @@ func (st *statements) rangeStmt(s *ast.RangeStmt, label string) {
 	case *types.Map:
 		st.lib.eachEntry(st.exprs.eval(s.X), body)
 	case *types.Slice, *types.Array, *types.Pointer:
-		arrays, _ := st.exprs.container(s.X)
+		list, arrays, _ := st.exprs.container(s.X)
 		if id, ok := s.Key.(*ast.Ident); ok && id.Name != "_" {
 			st.order.useOrder(arrays, "it numbers a list that is not sorted")
 		}
 		if _, byValue := t.(*types.Array); byValue {
 			arrays = []*Place{st.mem.spill(s.X, st.load(arrays))}
+		}
+		if _, isSlice := t.(*types.Slice); isSlice && st.mem.formulas != nil {
+			st.lib.elementsOf(list.term, arrays, body)
+			return
 		}
 		st.lib.eachElement(arrays, body)
 	case *types.Signature:
@@ -79,8 +83,11 @@ func (st *statements) rangeFunc(seq value, sig *types.Signature, body func(key, 
 
 // eachEntry runs body for the entries of a map.
 func (lib *library) eachEntry(table value, body func(key, elem value)) {
+	if lib.code.p.IsVerified() {
+		lib.entriesOf(table, body)
+		return
+	}
 	l := lib.order.loopHere()
-	l.over = l.over.join(table.term)
 	tables := table.targets()
 	lib.order.iterate(l, true, func(key Term) (value, value) {
 		k := lib.mem.peekAll(children(tables, keysStep))
@@ -94,8 +101,12 @@ func (lib *library) eachEntry(table value, body func(key, elem value)) {
 
 // eachElement runs body for the elements of an array.
 func (lib *library) eachElement(arrays []*Place, body func(index, elem value)) {
+	if lib.code.p.IsVerified() {
+		lib.elementsOf(unknown.term, arrays, body)
+		return
+	}
 	l, from := lib.order.loopHere(), lib.order.unsortedBy(arrays)
-	l.over, l.from = unknown.term, union(l.from, from)
+	l.from = union(l.from, from)
 	l.rows = l.rows || len(from) > 0 && len(lib.mem.peekAll(children(arrays, anyElement)).parts) > 0
 	lib.order.iterate(l, len(from) > 0, func(index Term) (value, value) {
 		return value{term: index}, lib.load(children(arrays, elementStep(index)))

@@ -18,6 +18,7 @@ type memory struct {
 	clock        int
 	newest       int // the birth of the youngest variable read; see measure
 
+	formulas  *formulas // nil but in the walk of [Writes]
 	constants map[string]constant.Value
 	roots     map[rootKey]*Place
 	births    []*Place

@@ -17,7 +17,7 @@ func (m *memory) repeat(code func()) {
 	head := m.env.clone()
 	for pass := 0; ; pass++ {
 		code()
-		changed := head.join(m.env.age())
+		changed := head.join(m.age(m.env))
 		m.env = head.clone()
 		if !changed && pass > 0 || m.exhausted() {
 			return

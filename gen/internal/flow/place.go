@@ -89,7 +89,7 @@ func (p *Place) last() step { return step{p.Step, p.Field, p.Key} }
 func fieldStep(name string) step { return step{kind: Field, field: name} }
 
 func elementStep(key Term) step {
-	if key.Kind != Const && key.Kind != Entry && key.Kind != LoopKey {
+	if key.Kind != Const && key.Kind != Entry && key.Kind != LoopKey && key.Kind != computed {
 		key = unknown.term
 	}
 	return step{kind: Element, key: key}
@@ -239,3 +239,21 @@ func (p *Place) String() string {
 		return cmp.Or(p.name, "(new value)")
 	}
 }
+
+// Alike reports whether p and q are the same path, but for their keys.
+func (p *Place) Alike(q *Place) bool { return p.erased == q.erased }
+
+// MayBeWithin is like [Place.Within], whatever the keys.
+func (p *Place) MayBeWithin(q *Place) bool { return p.erased.Within(q.erased) }
+
+// Path returns the places from p's root to p.
+func (p *Place) Path() []*Place {
+	path := make([]*Place, p.depth+1)
+	for ; p != nil; p = p.Parent {
+		path[p.depth] = p
+	}
+	return path
+}
+
+// IsKey reports whether p is in the keys of a table.
+func (p *Place) IsKey() bool { return p != nil && (p.last() == keysStep || p.Parent.IsKey()) }

@@ -139,7 +139,7 @@ func (lib *library) sortBy(slice value, less []value, byIndex bool) {
 
 // sortInterface sorts through the methods of a sort.Interface.
 func (lib *library) sortInterface(fn *types.Func, v value) {
-	if named := source.Named(typeOf(v)); named != nil && !lib.code.p.Owns(named.Obj()) {
+	if named := source.Named(typeOf(v)); named != nil && !lib.code.p.Owns(named.Obj()) && !lib.code.p.Unverified(named.Obj()) {
 		lib.sortBy(v, nil, false) // sort.StringSlice and its kin
 		return
 	}

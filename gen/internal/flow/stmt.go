@@ -2,7 +2,6 @@ package flow
 
 import (
 	"go/ast"
-	"go/constant"
 	"go/token"
 	"go/types"
 	"slices"
@@ -82,7 +81,8 @@ func (st *statements) exec(s ast.Stmt, label string) {
 	case *ast.AssignStmt:
 		st.assign(s)
 	case *ast.IncDecStmt:
-		st.update(s.X, s.Tok, func() value { return st.mem.constant(constant.MakeInt64(1)) })
+		t := st.code.typeOf(s.X)
+		st.update(s.X, s.Tok, t, func() value { return st.mem.one(t) })
 	case *ast.DeclStmt:
 		st.declaration(s.Decl.(*ast.GenDecl))
 	case *ast.SendStmt:

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"go/ast"
 	"go/constant"
 	"strconv"
@@ -15,6 +16,7 @@ type Term struct {
 	Place  *Place
 	Offset int
 
+	formula *Formula // for a computed term
 	loop    *loop
 	derived derivation // for a LoopKey
 	call    int        // for an outcome
@@ -54,15 +56,8 @@ const (
 	absent   // the map that Place held on entry, found to be nil
 	headless // a slice that still ends where it did on entry
 	full     // a slice with no spare capacity
+	computed // a formula, other than a plain Read or Zero
 )
-
-// KeysOf returns the place whose value on entry t is a key of, or nil.
-func (t Term) KeysOf() *Place {
-	if !t.isPlainKey() || t.loop.over.Kind != Entry {
-		return nil
-	}
-	return t.loop.over.Place
-}
 
 // fixed reports whether t means one value all through the run.
 func (t Term) fixed() bool {
@@ -72,6 +67,9 @@ func (t Term) fixed() bool {
 func distinctConstants(a, b Term) bool { return a.Kind == Const && b.Kind == Const && a != b }
 
 func (t Term) join(u Term) Term {
+	if fs := cmp.Or(t.formulas(), u.formulas()); fs != nil && t != u && t.Kind != bottom && u.Kind != bottom {
+		return fs.either(fs.of(t), fs.of(u)).term()
+	}
 	if t.Kind > u.Kind {
 		t, u = u, t
 	}

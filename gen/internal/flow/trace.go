@@ -78,6 +78,10 @@ type Write struct {
 	Certain bool
 	// Carries is what the written value can refer to.
 	Carries []*Place
+	// Found is what the place has been found to be before the write is made.
+	Found Condition
+	// Cuts, for a Reslice, are such that it spares what one of them says.
+	Cuts []Cut
 	// Drops is a local field that is lost when its whole struct is overwritten.
 	Drops *Place
 
@@ -88,6 +92,16 @@ type Write struct {
 	after    map[mark]bool // the writes that can precede this one
 	repeated bool          // it is made on every turn of a loop
 	permutes bool          // it is a part of a sort or a swap, which keep every element
+}
+
+// Follows reports whether other can be made before w.
+func (w *Write) Follows(other *Write) bool {
+	for k := range w.after {
+		if k.write == other {
+			return true
+		}
+	}
+	return false
 }
 
 // A Doubt is code that is likely to be wrong.
@@ -135,6 +149,9 @@ const (
 	// Extend is an append that may use the spare capacity of the array at the
 	// place. It leaves the elements that the slice had on entry alone.
 	Extend
+	// Reslice cuts elements off a slice's ends, overwrites them, or appends. Only
+	// [Writes] has it, in place of Grow.
+	Reslice
 	// Touch hands the place to code that cannot be seen, and need not write.
 	Touch
 )
@@ -196,4 +213,21 @@ func traceAt(p *source.Program, d *source.Decl, level detail) *Trace {
 	}
 	w.trace.Summarised = level > inlined
 	return w.trace
+}
+
+// Writes returns a trace of a function in a [source.Program.Verified] that tells
+// only of its writes, but has a formula for each key that can be known beforehand.
+func Writes(p *source.Program, d *source.Decl) *Trace {
+	type key struct{ *source.Decl }
+	return source.Memo(p, key{d}, func() *Trace {
+		for level := inlined; ; level++ {
+			w := newWalk(p, level, traceBudget)
+			w.mem.formulas = &formulas{mem: w.mem, interned: map[formulaKey]*Formula{}, loops: map[Site]int{}}
+			w.runFunction(d)
+			w.trace.Summarised = level > inlined
+			if !w.trace.Incomplete || level == blurred {
+				return w.trace
+			}
+		}
+	})
 }

@@ -43,6 +43,9 @@ func (a *application) resolve(p *Place) []*Place {
 	s := p.last()
 	if p.Step == Element {
 		s = elementStep(a.term(p.Key))
+		if a.code.p.IsVerified() && !isTable(p.Parent) { // The slice may start anywhere in its array.
+			s = anyElement
+		}
 	}
 	var places []*Place
 	for _, child := range children(a.places(p.Parent), s) {
@@ -99,12 +102,19 @@ func (a *application) term(t Term) Term {
 	case bottom, zero, nilError, nonNil, full:
 		return t
 	case Const:
+		if a.mem.formulas != nil { // It has lost its type and its name.
+			break
+		}
 		return a.mem.constant(t.Const).term
 	case Entry: // only an argument itself is sure to have no other name
 		if t.Place.cell().Step == Param && t.Offset == 0 && !t.Place.plural {
 			return a.mem.peekAll(a.places(t.Place)).whole()
 		}
 	case grown:
+		if fs := a.mem.formulas; fs != nil {
+			places := a.places(t.Place)
+			return fs.extended(a.mem.loaded(a.mem.peekAll(places), places).term, uncounted)
+		}
 		if old := a.mem.peekAll(a.places(t.Place)).term; old.Kind == Entry || old.Kind == grown {
 			return Term{Kind: grown, Place: old.Place}
 		}

@@ -9,7 +9,6 @@ import (
 // A loop is a range statement, or a library function that acts like one.
 type loop struct {
 	Site
-	over    Term          // what it ranges over
 	key     *types.Struct // the type of the map's keys, if they are structs
 	started int           // when it last began
 	from    []*loop       // the loops whose keys are in the list that it ranges over

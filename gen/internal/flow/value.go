@@ -103,6 +103,8 @@ func (v value) part(s step) value {
 		out.term = v.term.Place.child(s).initial().term
 	case LoopKey:
 		out.term = Term{Kind: keyPart, loop: v.term.loop, derived: derivation{field: s.field}}
+	case computed:
+		out.term = v.term.formula.part(s)
 	case keyPart:
 		out.term = v.term
 	default:

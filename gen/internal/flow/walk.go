@@ -57,6 +57,7 @@ type store struct {
 	typ    types.Type // may be nil
 	op     Op
 	how    effect
+	cuts   []Cut    // for a Reslice
 	writes []*Write // what the log made of it
 }
 
@@ -117,7 +118,7 @@ func (w *walk) tell(event func(client)) {
 func (w *walk) load(places []*Place) value {
 	w.tell(func(c client) { c.read(places) })
 	w.code.frame.reads = append(w.code.frame.reads, places...)
-	return w.order.sorting.tag(w.mem.peekAll(places), places)
+	return w.order.sorting.tag(w.mem.loaded(w.mem.peekAll(places), places), places)
 }
 
 // store writes v, of type t, to one of places.
@@ -128,6 +129,11 @@ func (w *walk) store(places []*Place, v value, t types.Type, op Op) {
 // storeAs is store for a write that may commute with others.
 func (w *walk) storeAs(how effect, places []*Place, v value, t types.Type, op Op) {
 	s := &store{places: places, value: v, typ: t, op: op, how: how}
+	if op == Set && len(places) == 1 {
+		if s.cuts = w.cutsOf(places[0], v); s.cuts != nil {
+			s.op, v = Reslice, w.mem.formulas.floating(v, places[0])
+		}
+	}
 	s.writes = w.writes.add(s)
 	w.tell(func(c client) { c.wrote(s) })
 	if op != Extend {

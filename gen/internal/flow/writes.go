@@ -64,13 +64,18 @@ func (wl *writeLog) record(p *Place, s *store) *Write {
 		op = Grow
 	}
 	key := writeKey{wl.code.site(), p, op}
+	found := wl.mem.env.found(p)
+	if op == Create && len(s.places) == 1 && p.definite() {
+		found = IfNil
+	}
 	w := wl.index[key]
 	if w == nil {
-		w = &Write{Site: key.Site, Place: p, Op: op, Certain: true, after: map[mark]bool{}}
+		w = &Write{Site: key.Site, Place: p, Op: op, Certain: true, Found: found, after: map[mark]bool{}}
 		wl.index[key] = w
 		wl.writes = append(wl.writes, w)
 	}
 	w.Certain = w.Certain && len(s.places) == 1 && p.Step != Beyond
+	w.Found, w.Cuts = min(w.Found, found), union(w.Cuts, s.cuts)
 	if wl.keepValues {
 		w.value, w.typ = w.value.join(v), s.typ
 	}
@@ -109,5 +114,7 @@ func (wl *writeLog) suspect(p *Place, copied bool) {
 // failsClean reports whether no write to the receiver has been made on the paths
 // where err is a failure.
 func (wl *writeLog) failsClean(err Term) bool {
-	return !wl.mem.env.clone().given(err, true).wroteTo(wl.mem.state)
+	return !wl.mem.env.clone().given(err, true).hasWritten(func(w *Write) bool {
+		return w.Place.Root == wl.mem.state && w.Op != Extend && !w.Place.is(source.Local)
+	})
 }

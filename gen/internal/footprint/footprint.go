@@ -1,92 +1,70 @@
-// Package footprint works out which parts of a state a mutator can write, so
-// that undoing a call costs what it touched and not the size of the state.
+// Package footprint works out which parts of a state a mutator can write.
 //
-// The runtime undoes a batch by restoring the places of each update from the
-// committed copy, in any order. So a footprint may be too large, never too
-// small. It also covers a call that ends in a panic.
+// The runtime copies a call's footprint before the call runs, and takes both the
+// patch and the undo from that copy. A write outside the footprint would be lost, so
+// a footprint may be too large, but never too small. It also covers a call that ends
+// in a panic.
+//
+// Package flow finds the writes, with a formula for each key that can be known
+// beforehand. This package turns those into paths and expressions that generated
+// code can spell, and cuts a path short wherever that cannot be done.
 package footprint
 
 import (
-	"fmt"
-	"go/constant"
+	"cmp"
 	"go/types"
+	"slices"
 	"strings"
 )
 
 // A Footprint is all that one mutator can write.
 type Footprint struct {
-	// Everything says that the whole state must be restored. Places is then empty.
+	// Everything says that it can write anywhere. Places is then empty.
 	Everything bool
-	// Places do not repeat, and none lies within a Whole one. A mutator that
-	// writes nothing has none.
+	// Places are sorted. A mutator that writes nothing has none.
 	Places []Place
+	// MayShare says that a call may leave one pointer, map or slice in two places.
+	// Both are then among Places.
+	MayShare bool
 	// FailsClean says that no write can come before a returned error. It says
 	// nothing about panics.
 	FailsClean bool
 }
 
-// A Place is a field of the state, or a part of one.
+// A Place is a part of the state, and all that it refers to. If its expressions
+// loop, it stands for one part on each turn. If they cannot be evaluated, as when a
+// pointer is nil, the mutator cannot get as far as writing it.
 type Place struct {
-	// Path leads from the receiver to the field, through struct values only. It
-	// is not empty, it spells out embedded fields, and the mutator's package can
-	// name all of it.
-	Path []*types.Var
-	Kind Kind
-	// Key is set if Kind is Entry.
-	Key Key
+	// Path leads from the receiver. It crosses pointers without a step.
+	Path []Step
+	// When holds the conditions without which the place is not written.
+	When []*Expr
+
+	// note stands for When in a description, if it is set.
+	note string
 }
 
-// A Kind says how much of a field is written.
-type Kind int
-
-const (
-	// Whole is the field and all that it refers to. Restore it by a deep copy.
-	Whole Kind = iota
-	// Entry is one entry of a map, and all that the entry refers to. Restore it
-	// by a deep copy or a deletion; if either map is nil, restore the field.
-	Entry
-	// Tail is the end of a slice that is only appended to. Restore it by cutting
-	// the slice to the committed length; if the committed slice is nil or longer
-	// (another update of the batch shortened this one), restore the field.
-	Tail
-)
-
-// A Key says how to find the key of an [Entry] before the mutator runs. The
-// value that it describes is assignable to the map's key type.
-type Key struct {
-	From Origin
-	// Param is an index into the mutator's parameters, for FromParam and
-	// FromParamKeys. A leading runtime.Stamp is counted, but is never the one meant.
-	Param int
-	// Path leads from the parameter (FromParam) or the receiver (FromState) to
-	// the key, under the same rules as [Place.Path]. For a parameter it may be empty.
-	Path []*types.Var
-	// Offset is added to an integer key, for FromState: it is 1 for
-	// "s.Next++; s.Jobs[s.Next] = job". It is between 0 and 127.
-	Offset int
-	// Const is a boolean, string or integer, for FromConst.
-	Const constant.Value
-
-	param string // the parameter's name
+// A Step leads from a value to a part of it.
+type Step struct {
+	Kind  Kind
+	Field *types.Var
+	// Args is a key, an index, or how many elements at a slice's front and at its back.
+	Args []*Expr
 }
 
-// An Origin says where a key comes from.
-type Origin int
+// A Kind is a form of [Step]. Each is named after the function of package wire that
+// makes such a step.
+type Kind string
 
+// The kinds of step. Ends is always the last of its path.
 const (
-	// FromParam is an argument, or a field of one.
-	FromParam Origin = iota
-	// FromParamKeys is every key of an argument that is a map. The mutator
-	// neither changes nor keeps that map.
-	FromParamKeys
-	// FromConst is a constant.
-	FromConst
-	// FromState is a field of the state as it is just before the mutator runs, so
-	// it has to be captured then.
-	FromState
+	Field Kind = "Field"
+	Key   Kind = "Key"
+	Index Kind = "Index"
+	Ends  Kind = "Ends"
 )
 
-// String describes f on one line: "Jobs[state.Next+1], Next, Log[len:]".
+// String describes f on one line: "Jobs[state.Next+1], Log[len:], Next".
 func (f Footprint) String() string {
 	var places []string
 	for _, p := range f.Places {
@@ -106,36 +84,62 @@ func (f Footprint) String() string {
 }
 
 func (p Place) String() string {
-	field := strings.TrimPrefix(selectors(p.Path), ".")
-	switch p.Kind {
-	case Entry:
-		return field + "[" + p.Key.String() + "]"
-	case Tail:
-		return field + "[len:]"
-	default:
-		return field
+	pr := describer()
+	text := pr.path(p.Path)
+	var conditions []string
+	for _, condition := range p.When {
+		conditions = append(conditions, pr.Expr(condition))
 	}
+	if len(conditions) > 0 {
+		text += " if " + cmp.Or(p.note, strings.Join(conditions, " && "))
+	}
+	return text
 }
 
-func (k Key) String() string {
-	switch {
-	case k.From == FromConst:
-		return k.Const.ExactString()
-	case k.From == FromParamKeys:
-		return "keys of " + k.param
-	case k.From == FromParam:
-		return k.param + selectors(k.Path)
-	case k.Offset != 0:
-		return fmt.Sprintf("state%s+%d", selectors(k.Path), k.Offset)
-	default:
-		return "state" + selectors(k.Path)
+// path describes a path. The ends of a slice read as "[:2]", "[len-1:]" or, if it is
+// only appended to, "[len:]".
+func (pr *Printer) path(path []Step) string {
+	var text string
+	for _, s := range path {
+		switch s.Kind {
+		case Field:
+			text += "." + s.Field.Name()
+		case Key, Index:
+			text += "[" + pr.Expr(s.Args[0]) + "]"
+		case Ends:
+			var ends []string
+			if !s.Args[0].isZero() {
+				ends = append(ends, ":"+pr.Expr(s.Args[0]))
+			}
+			if !s.Args[1].isZero() {
+				ends = append(ends, "len-"+pr.operand(s.Args[1], highestPrecedence)+":")
+			}
+			if ends == nil {
+				ends = []string{"len:"}
+			}
+			text += "[" + strings.Join(ends, " and ") + "]"
+		}
 	}
+	return strings.TrimPrefix(text, ".")
 }
 
-func selectors(path []*types.Var) string {
-	var b strings.Builder
-	for _, field := range path {
-		b.WriteString("." + field.Name())
+// Exprs returns the expressions of p, in the order in which they are evaluated.
+func (p Place) Exprs() []*Expr {
+	all := slices.Clone(p.When)
+	for _, s := range p.Path {
+		all = append(all, s.Args...)
 	}
-	return b.String()
+	return all
 }
+
+// startsWith reports whether p's path goes through q's, or ends there.
+func (p Place) startsWith(q Place) bool {
+	if len(p.Path) < len(q.Path) {
+		return false
+	}
+	p, q = Place{Path: p.Path[:len(q.Path)]}, Place{Path: q.Path}
+	return slices.EqualFunc(p.Path, q.Path, func(a, b Step) bool { return a.Kind == b.Kind && a.Field == b.Field }) && sameExprs(p.Exprs(), q.Exprs())
+}
+
+// with returns the place one step further.
+func (p Place) with(s Step) Place { return Place{Path: append(slices.Clip(p.Path), s)} }

@@ -12,10 +12,18 @@ import (
 
 func TestOf(t *testing.T) {
 	probe.Run(t, "footprint", func(t *testing.T, p *source.Program, fn *types.Func, want string) {
-		if got := footprint.Of(p, fn).String(); got != want {
+		if got := footprint.Of(p, fn, rebuildsOf(fn)...).String(); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	})
+}
+
+// rebuildsOf takes a method named rebuild for that of fn's state.
+func rebuildsOf(fn *types.Func) []*types.Func {
+	if rebuild := (source.Dispatch{On: fn.Signature().Recv().Type(), Name: "rebuild", Pkg: fn.Pkg()}).Method(fn.Signature().Recv().Type()); rebuild != nil {
+		return []*types.Func{rebuild}
+	}
+	return nil
 }
 
 func TestRollback(t *testing.T) { scripttest.Run(t, "../../../testdata/analysis/rollback") }

@@ -124,8 +124,6 @@ type Method struct {
 	// The analyses fill these in.
 	// Doubt says why it is not replayable, or is empty.
 	Doubt string
-	// MayShare says that each call must check that it has left the state a tree.
-	MayShare bool
 	// Imports are the packages of other modules that it uses, and Modules their modules.
 	Imports, Modules []string
 	// Relies holds the declarations that the analyses read, unless no source is embedded.

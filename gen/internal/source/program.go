@@ -57,6 +57,7 @@ type Program struct {
 	load      Libraries
 	libraries map[string]*library
 	frozen    *Program
+	whole     *Program // what a verified program is a part of
 	memos     map[any]any
 }
 

@@ -203,6 +203,7 @@ func (u *MapInitialUpdate) UnmarshalCBOR(data []byte) error {
 type mapCodec struct{}
 
 func (codec mapCodec) schema() *runtime.Schema[Map] {
+	wire.Register[mapCodec, Map]()
 	return &runtime.Schema[Map]{
 		Description: `state Map version=1
 	field Entries map[string]string
@@ -245,6 +246,15 @@ func (codec mapCodec) schema() *runtime.Schema[Map] {
 	}
 }
 
+// StorageRules is for the runtime.
+func (mapCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[string, string](),
+	}
+}
+
+func init() { wire.Register[mapCodec, Map]() }
+
 func (codec mapCodec) decodePutUpdate(d *wire.Decoder) MapUpdate {
 	var u MapPutUpdate
 	args := d.Args()
@@ -254,9 +264,9 @@ func (codec mapCodec) decodePutUpdate(d *wire.Decoder) MapUpdate {
 	return u
 }
 
-func (codec mapCodec) footprintPutUpdate(f *wire.Footprint, update MapUpdate, state *Map, _ runtime.Stamp) {
+func (mapCodec) footprintPutUpdate(f *wire.Footprint, update MapUpdate, _ *Map, _ runtime.Stamp) {
 	u := update.(MapPutUpdate)
-	f.Add(wire.Field("Entries"), wire.Key[string](u.Key))
+	f.Add(wire.Field("Entries"), wire.Key(u.Key))
 }
 
 func (codec mapCodec) decodeReplaceUpdate(d *wire.Decoder) MapUpdate {
@@ -269,9 +279,9 @@ func (codec mapCodec) decodeReplaceUpdate(d *wire.Decoder) MapUpdate {
 	return u
 }
 
-func (codec mapCodec) footprintReplaceUpdate(f *wire.Footprint, update MapUpdate, state *Map, _ runtime.Stamp) {
+func (mapCodec) footprintReplaceUpdate(f *wire.Footprint, update MapUpdate, _ *Map, _ runtime.Stamp) {
 	u := update.(MapReplaceUpdate)
-	f.Add(wire.Field("Entries"), wire.Key[string](u.Key))
+	f.Add(wire.Field("Entries"), wire.Key(u.Key))
 }
 
 // If one of these files is gone, run syncgen again.

@@ -158,7 +158,7 @@ func (codec draftCodec) decodeSayUpdate(d *wire.Decoder) DraftUpdate {
 	return u
 }
 
-func (codec draftCodec) footprintSayUpdate(f *wire.Footprint, update DraftUpdate, state *Draft, _ runtime.Stamp) {
+func (draftCodec) footprintSayUpdate(f *wire.Footprint, _ DraftUpdate, _ *Draft, _ runtime.Stamp) {
 	f.Add(wire.Field("Words"))
 }
 
@@ -401,9 +401,10 @@ func (codec archiveCodec) decodeAddUpdate(d *wire.Decoder) ArchiveUpdate {
 	return u
 }
 
-func (codec archiveCodec) footprintAddUpdate(f *wire.Footprint, update ArchiveUpdate, state *Archive, _ runtime.Stamp) {
+func (archiveCodec) footprintAddUpdate(f *wire.Footprint, _ ArchiveUpdate, _ *Archive, at runtime.Stamp) {
 	f.Add(wire.Field("Items"), wire.Ends(0, 0))
-	f.Add(wire.Field("Stamps"))
+	f.Add(wire.Field("Stamps"), wire.Key(at.Revision))
+	f.CheckTree()
 }
 
 // If one of these files is gone, run syncgen again.

@@ -5,6 +5,7 @@ package bank
 import (
 	"context"
 	"embed"
+	"strconv"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime"
@@ -354,10 +355,10 @@ func (codec bankCodec) decodeDepositUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) footprintDepositUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
+func (bankCodec) footprintDepositUpdate(f *wire.Footprint, update BankUpdate, _ *Bank, _ runtime.Stamp) {
 	u := update.(BankDepositUpdate)
-	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
-	f.Add(wire.Field("Balances"), wire.Key[int](u.Account))
+	f.Add(wire.Field("Applied"), wire.Key(u.Op))
+	f.Add(wire.Field("Balances"), wire.Key(u.Account))
 }
 
 func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
@@ -371,11 +372,11 @@ func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
+func (bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, _ *Bank, _ runtime.Stamp) {
 	u := update.(BankTransferUpdate)
-	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
-	f.Add(wire.Field("Balances"), wire.Key[int](u.From))
-	f.Add(wire.Field("Balances"), wire.Key[int](u.To))
+	f.Add(wire.Field("Applied"), wire.Key(u.Op))
+	f.Add(wire.Field("Balances"), wire.Key(u.From))
+	f.Add(wire.Field("Balances"), wire.Key(u.To))
 }
 
 func (codec bankCodec) decodeDivideUpdate(d *wire.Decoder) BankUpdate {
@@ -387,9 +388,9 @@ func (codec bankCodec) decodeDivideUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) footprintDivideUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
+func (bankCodec) footprintDivideUpdate(f *wire.Footprint, update BankUpdate, _ *Bank, _ runtime.Stamp) {
 	u := update.(BankDivideUpdate)
-	f.Add(wire.Field("Balances"), wire.Key[int](u.Account))
+	f.Add(wire.Field("Balances"), wire.Key(u.Account))
 }
 
 func (codec bankCodec) decodeSetMemoUpdate(d *wire.Decoder) BankUpdate {
@@ -400,8 +401,9 @@ func (codec bankCodec) decodeSetMemoUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) footprintSetMemoUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
+func (bankCodec) footprintSetMemoUpdate(f *wire.Footprint, _ BankUpdate, _ *Bank, _ runtime.Stamp) {
 	f.Add(wire.Field("Memo"))
+	f.CheckTree()
 }
 
 // If one of these files is gone, run syncgen again.
@@ -690,10 +692,10 @@ func (codec bank2Codec) decodeDepositUpdate(d *wire.Decoder) Bank2Update {
 	return u
 }
 
-func (codec bank2Codec) footprintDepositUpdate(f *wire.Footprint, update Bank2Update, state *Bank2, _ runtime.Stamp) {
+func (bank2Codec) footprintDepositUpdate(f *wire.Footprint, update Bank2Update, _ *Bank2, _ runtime.Stamp) {
 	u := update.(Bank2DepositUpdate)
-	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
-	f.Add(wire.Field("Balances"))
+	f.Add(wire.Field("Applied"), wire.Key(u.Op))
+	f.Add(wire.Field("Balances"), wire.Key(strconv.Itoa(u.Account)))
 }
 
 func (codec bank2Codec) decodeTransferUpdate(d *wire.Decoder) Bank2Update {
@@ -707,10 +709,11 @@ func (codec bank2Codec) decodeTransferUpdate(d *wire.Decoder) Bank2Update {
 	return u
 }
 
-func (codec bank2Codec) footprintTransferUpdate(f *wire.Footprint, update Bank2Update, state *Bank2, _ runtime.Stamp) {
+func (bank2Codec) footprintTransferUpdate(f *wire.Footprint, update Bank2Update, _ *Bank2, _ runtime.Stamp) {
 	u := update.(Bank2TransferUpdate)
-	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
-	f.Add(wire.Field("Balances"))
+	f.Add(wire.Field("Applied"), wire.Key(u.Op))
+	f.Add(wire.Field("Balances"), wire.Key(strconv.Itoa(u.From)))
+	f.Add(wire.Field("Balances"), wire.Key(strconv.Itoa(u.To)))
 }
 
 // If one of these files is gone, run syncgen again.

@@ -301,7 +301,7 @@ func (codec unrulyCodec) decodeDriftUpdate(d *wire.Decoder) UnrulyUpdate {
 	return u
 }
 
-func (codec unrulyCodec) footprintDriftUpdate(f *wire.Footprint, update UnrulyUpdate, state *Unruly, _ runtime.Stamp) {
+func (unrulyCodec) footprintDriftUpdate(f *wire.Footprint, _ UnrulyUpdate, _ *Unruly, _ runtime.Stamp) {
 	f.Add(wire.Field("N"))
 }
 
@@ -312,7 +312,7 @@ func (codec unrulyCodec) decodeStepUpdate(d *wire.Decoder) UnrulyUpdate {
 	return u
 }
 
-func (codec unrulyCodec) footprintStepUpdate(f *wire.Footprint, update UnrulyUpdate, state *Unruly, _ runtime.Stamp) {
+func (unrulyCodec) footprintStepUpdate(f *wire.Footprint, _ UnrulyUpdate, _ *Unruly, _ runtime.Stamp) {
 	f.Add(wire.Field("M"))
 }
 
@@ -324,7 +324,7 @@ func (codec unrulyCodec) decodeTieUpdate(d *wire.Decoder) UnrulyUpdate {
 	return u
 }
 
-func (codec unrulyCodec) footprintTieUpdate(f *wire.Footprint, update UnrulyUpdate, state *Unruly, _ runtime.Stamp) {
+func (unrulyCodec) footprintTieUpdate(f *wire.Footprint, _ UnrulyUpdate, _ *Unruly, _ runtime.Stamp) {
 	f.Add(wire.Field("Left"))
 	f.Add(wire.Field("Right"))
 	f.CheckTree()
@@ -337,7 +337,7 @@ func (codec unrulyCodec) decodeUntieUpdate(d *wire.Decoder) UnrulyUpdate {
 	return u
 }
 
-func (codec unrulyCodec) footprintUntieUpdate(f *wire.Footprint, update UnrulyUpdate, state *Unruly, _ runtime.Stamp) {
+func (unrulyCodec) footprintUntieUpdate(f *wire.Footprint, _ UnrulyUpdate, _ *Unruly, _ runtime.Stamp) {
 	f.Add(wire.Field("Left"))
 	f.Add(wire.Field("Right"))
 }

@@ -481,9 +481,10 @@ func (codec depotCodec) decodeAddUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) footprintAddUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+func (depotCodec) footprintAddUpdate(f *wire.Footprint, update DepotUpdate, _ *Depot, _ runtime.Stamp) {
 	u := update.(DepotAddUpdate)
-	f.Add(wire.Field("Stock"), wire.Key[string](u.Item))
+	f.Add(wire.Field("Stock"), wire.Key(u.Item))
+	f.Add(wire.Field("total"))
 }
 
 func (codec depotCodec) decodeClearUpdate(d *wire.Decoder) DepotUpdate {
@@ -494,8 +495,12 @@ func (codec depotCodec) decodeClearUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) footprintClearUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
-	f.Add(wire.Field("Stock"))
+func (depotCodec) footprintClearUpdate(f *wire.Footprint, update DepotUpdate, _ *Depot, _ runtime.Stamp) {
+	u := update.(DepotClearUpdate)
+	for i := range u.Items {
+		f.Add(wire.Field("Stock"), wire.Key(u.Items[i]))
+	}
+	f.Add(wire.Field("total"))
 }
 
 func (codec depotCodec) decodeConnectUpdate(d *wire.Decoder) DepotUpdate {
@@ -506,8 +511,9 @@ func (codec depotCodec) decodeConnectUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) footprintConnectUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+func (depotCodec) footprintConnectUpdate(f *wire.Footprint, _ DepotUpdate, _ *Depot, _ runtime.Stamp) {
 	f.Add(wire.Field("Routes"), wire.Ends(0, 0))
+	f.CheckTree()
 }
 
 func (codec depotCodec) decodePackUpdate(d *wire.Decoder) DepotUpdate {
@@ -519,9 +525,10 @@ func (codec depotCodec) decodePackUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) footprintPackUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+func (depotCodec) footprintPackUpdate(f *wire.Footprint, update DepotUpdate, _ *Depot, _ runtime.Stamp) {
 	u := update.(DepotPackUpdate)
-	f.Add(wire.Field("Shapes"), wire.Key[string](u.Name))
+	f.Add(wire.Field("Shapes"), wire.Key(u.Name))
+	f.CheckTree()
 }
 
 func (codec depotCodec) decodeAnnotateUpdate(d *wire.Decoder) DepotUpdate {
@@ -532,8 +539,9 @@ func (codec depotCodec) decodeAnnotateUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (codec depotCodec) footprintAnnotateUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+func (depotCodec) footprintAnnotateUpdate(f *wire.Footprint, _ DepotUpdate, _ *Depot, _ runtime.Stamp) {
 	f.Add(wire.Field("Note"))
+	f.CheckTree()
 }
 
 // If one of these files is gone, run syncgen again.

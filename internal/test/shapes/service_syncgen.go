@@ -768,8 +768,10 @@ func (codec serviceCodec) decodePayUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) footprintPayUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+func (serviceCodec) footprintPayUpdate(f *wire.Footprint, _ serviceUpdate, _ *service, _ runtime.Stamp) {
 	f.Add(wire.Field("Accounts"))
+	f.Add(wire.Field("richest"), wire.Field("Balance"))
+	f.CheckTree()
 }
 
 func (codec serviceCodec) decodeSetRuleUpdate(d *wire.Decoder) serviceUpdate {
@@ -781,9 +783,10 @@ func (codec serviceCodec) decodeSetRuleUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) footprintSetRuleUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+func (serviceCodec) footprintSetRuleUpdate(f *wire.Footprint, update serviceUpdate, _ *service, _ runtime.Stamp) {
 	u := update.(serviceSetRuleUpdate)
-	f.Add(wire.Field("Rules"), wire.Key[string](u.Name))
+	f.Add(wire.Field("Rules"), wire.Key(u.Name))
+	f.CheckTree()
 }
 
 func (codec serviceCodec) decodeSetHookUpdate(d *wire.Decoder) serviceUpdate {
@@ -794,9 +797,10 @@ func (codec serviceCodec) decodeSetHookUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) footprintSetHookUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+func (serviceCodec) footprintSetHookUpdate(f *wire.Footprint, update serviceUpdate, _ *service, _ runtime.Stamp) {
 	u := update.(serviceSetHookUpdate)
-	f.Add(wire.Field("Rules"), wire.Key[string](u.Name))
+	f.Add(wire.Field("Rules"), wire.Key(u.Name))
+	f.CheckTree()
 }
 
 func (codec serviceCodec) decodeNoteUpdate(d *wire.Decoder) serviceUpdate {
@@ -807,8 +811,9 @@ func (codec serviceCodec) decodeNoteUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) footprintNoteUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+func (serviceCodec) footprintNoteUpdate(f *wire.Footprint, _ serviceUpdate, _ *service, _ runtime.Stamp) {
 	f.Add(wire.Field("Log"), wire.Ends(0, 0))
+	f.CheckTree()
 }
 
 func (codec serviceCodec) decodeAddExtraUpdate(d *wire.Decoder) serviceUpdate {
@@ -819,8 +824,9 @@ func (codec serviceCodec) decodeAddExtraUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) footprintAddExtraUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+func (serviceCodec) footprintAddExtraUpdate(f *wire.Footprint, _ serviceUpdate, _ *service, _ runtime.Stamp) {
 	f.Add(wire.Field("Extra"), wire.Field("Values"), wire.Ends(0, 0))
+	f.CheckTree()
 }
 
 func (codec serviceCodec) decodeExtendUpdate(d *wire.Decoder) serviceUpdate {
@@ -831,9 +837,9 @@ func (codec serviceCodec) decodeExtendUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) footprintExtendUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+func (serviceCodec) footprintExtendUpdate(f *wire.Footprint, update serviceUpdate, _ *service, _ runtime.Stamp) {
 	u := update.(serviceExtendUpdate)
-	f.Add(wire.Field("Times"), wire.Key[string](u.Name))
+	f.Add(wire.Field("Times"), wire.Key(u.Name))
 }
 
 func (codec serviceCodec) decodeLocalizeUpdate(d *wire.Decoder) serviceUpdate {
@@ -844,9 +850,9 @@ func (codec serviceCodec) decodeLocalizeUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) footprintLocalizeUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+func (serviceCodec) footprintLocalizeUpdate(f *wire.Footprint, update serviceUpdate, _ *service, _ runtime.Stamp) {
 	u := update.(serviceLocalizeUpdate)
-	f.Add(wire.Field("Times"), wire.Key[string](u.Name))
+	f.Add(wire.Field("Times"), wire.Key(u.Name))
 }
 
 func (codec serviceCodec) decodeMarkUpdate(d *wire.Decoder) serviceUpdate {
@@ -857,7 +863,7 @@ func (codec serviceCodec) decodeMarkUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) footprintMarkUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+func (serviceCodec) footprintMarkUpdate(f *wire.Footprint, _ serviceUpdate, _ *service, _ runtime.Stamp) {
 	f.Add(wire.Field("ByTime"))
 }
 
@@ -869,9 +875,9 @@ func (codec serviceCodec) decodeCountUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) footprintCountUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+func (serviceCodec) footprintCountUpdate(f *wire.Footprint, update serviceUpdate, _ *service, _ runtime.Stamp) {
 	u := update.(serviceCountUpdate)
-	f.Add(wire.Field("ByAny"), wire.Key[any](u.Key))
+	f.Add(wire.Field("ByAny"), wire.Key(u.Key))
 }
 
 func (codec serviceCodec) decodeMatchUpdate(d *wire.Decoder) serviceUpdate {
@@ -882,7 +888,7 @@ func (codec serviceCodec) decodeMatchUpdate(d *wire.Decoder) serviceUpdate {
 	return u
 }
 
-func (codec serviceCodec) footprintMatchUpdate(f *wire.Footprint, update serviceUpdate, state *service, _ runtime.Stamp) {
+func (serviceCodec) footprintMatchUpdate(f *wire.Footprint, _ serviceUpdate, _ *service, _ runtime.Stamp) {
 	f.Add(wire.Field("Pattern"))
 }
 

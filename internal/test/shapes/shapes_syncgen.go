@@ -492,7 +492,7 @@ func (codec everythingCodec) decodeTransferUpdate(d *wire.Decoder) everythingUpd
 	return u
 }
 
-func (codec everythingCodec) footprintTransferUpdate(f *wire.Footprint, update everythingUpdate, state *everything, _ runtime.Stamp) {
+func (everythingCodec) footprintTransferUpdate(f *wire.Footprint, _ everythingUpdate, _ *everything, _ runtime.Stamp) {
 	f.Add(wire.Field("private"))
 	f.Add(wire.Field("scalars"), wire.Field("I64"))
 	f.Add(wire.Field("scalars"), wire.Field("S"))
@@ -506,8 +506,9 @@ func (codec everythingCodec) decodePlantUpdate(d *wire.Decoder) everythingUpdate
 	return u
 }
 
-func (codec everythingCodec) footprintPlantUpdate(f *wire.Footprint, update everythingUpdate, state *everything, _ runtime.Stamp) {
+func (everythingCodec) footprintPlantUpdate(f *wire.Footprint, _ everythingUpdate, _ *everything, _ runtime.Stamp) {
 	f.Add(wire.Field("Tree"))
+	f.CheckTree()
 }
 
 func (codec everythingCodec) decodeLinkUpdate(d *wire.Decoder) everythingUpdate {
@@ -518,7 +519,7 @@ func (codec everythingCodec) decodeLinkUpdate(d *wire.Decoder) everythingUpdate 
 	return u
 }
 
-func (codec everythingCodec) footprintLinkUpdate(f *wire.Footprint, update everythingUpdate, state *everything, _ runtime.Stamp) {
+func (everythingCodec) footprintLinkUpdate(f *wire.Footprint, _ everythingUpdate, _ *everything, _ runtime.Stamp) {
 	f.Add(wire.Field("Link"))
 }
 
@@ -529,8 +530,9 @@ func (codec everythingCodec) decodeDeepenUpdate(d *wire.Decoder) everythingUpdat
 	return u
 }
 
-func (codec everythingCodec) footprintDeepenUpdate(f *wire.Footprint, update everythingUpdate, state *everything, _ runtime.Stamp) {
+func (everythingCodec) footprintDeepenUpdate(f *wire.Footprint, _ everythingUpdate, _ *everything, _ runtime.Stamp) {
 	f.Add(wire.Field("Tree"))
+	f.CheckTree()
 }
 
 // If one of these files is gone, run syncgen again.

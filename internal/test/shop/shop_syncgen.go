@@ -539,7 +539,7 @@ func (codec shopCodec) decodeBuyUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) footprintBuyUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
+func (shopCodec) footprintBuyUpdate(f *wire.Footprint, _ ShopUpdate, _ *Shop, _ runtime.Stamp) {
 	f.Add(wire.Field("Back"))
 	f.Add(wire.Field("Last"))
 	f.Add(wire.Field("Left"))
@@ -554,9 +554,9 @@ func (codec shopCodec) decodePutUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) footprintPutUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
+func (shopCodec) footprintPutUpdate(f *wire.Footprint, update ShopUpdate, _ *Shop, _ runtime.Stamp) {
 	u := update.(ShopPutUpdate)
-	f.Add(wire.Field("Stock"), wire.Key[int](u.Item))
+	f.Add(wire.Field("Stock"), wire.Key(u.Item))
 }
 
 func (codec shopCodec) decodeTakeUpdate(d *wire.Decoder) ShopUpdate {
@@ -568,9 +568,9 @@ func (codec shopCodec) decodeTakeUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) footprintTakeUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
+func (shopCodec) footprintTakeUpdate(f *wire.Footprint, update ShopUpdate, _ *Shop, _ runtime.Stamp) {
 	u := update.(ShopTakeUpdate)
-	f.Add(wire.Field("Stock"), wire.Key[int](u.Item))
+	f.Add(wire.Field("Stock"), wire.Key(u.Item))
 }
 
 func (codec shopCodec) decodeSpreadUpdate(d *wire.Decoder) ShopUpdate {
@@ -582,8 +582,9 @@ func (codec shopCodec) decodeSpreadUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) footprintSpreadUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
-	f.Add(wire.Field("Stock"))
+func (shopCodec) footprintSpreadUpdate(f *wire.Footprint, update ShopUpdate, _ *Shop, _ runtime.Stamp) {
+	u := update.(ShopSpreadUpdate)
+	f.Add(wire.Field("Stock"), wire.Key(u.Item*u.Item%1000))
 }
 
 func (codec shopCodec) decodeEnqueueUpdate(d *wire.Decoder) ShopUpdate {
@@ -594,7 +595,7 @@ func (codec shopCodec) decodeEnqueueUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) footprintEnqueueUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
+func (shopCodec) footprintEnqueueUpdate(f *wire.Footprint, _ ShopUpdate, _ *Shop, _ runtime.Stamp) {
 	f.Add(wire.Field("Queue"), wire.Ends(0, 0))
 }
 
@@ -605,8 +606,8 @@ func (codec shopCodec) decodeDequeueUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) footprintDequeueUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
-	f.Add(wire.Field("Queue"))
+func (shopCodec) footprintDequeueUpdate(f *wire.Footprint, _ ShopUpdate, _ *Shop, _ runtime.Stamp) {
+	f.Add(wire.Field("Queue"), wire.Ends(1, 0))
 }
 
 func (codec shopCodec) decodeNestleUpdate(d *wire.Decoder) ShopUpdate {
@@ -618,9 +619,9 @@ func (codec shopCodec) decodeNestleUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) footprintNestleUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
+func (shopCodec) footprintNestleUpdate(f *wire.Footprint, update ShopUpdate, _ *Shop, _ runtime.Stamp) {
 	u := update.(ShopNestleUpdate)
-	f.Add(wire.Field("Nest"), wire.Key[string](u.Outer))
+	f.Add(wire.Field("Nest"), wire.Key(u.Outer), wire.Key(u.Inner))
 }
 
 func (codec shopCodec) decodePushUpdate(d *wire.Decoder) ShopUpdate {
@@ -631,7 +632,7 @@ func (codec shopCodec) decodePushUpdate(d *wire.Decoder) ShopUpdate {
 	return u
 }
 
-func (codec shopCodec) footprintPushUpdate(f *wire.Footprint, update ShopUpdate, state *Shop, _ runtime.Stamp) {
+func (shopCodec) footprintPushUpdate(f *wire.Footprint, _ ShopUpdate, _ *Shop, _ runtime.Stamp) {
 	f.Add(wire.Field("Top"))
 	f.CheckTree()
 }

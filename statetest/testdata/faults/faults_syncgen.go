@@ -155,7 +155,7 @@ func (codec bankCodec) decodeDepositUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) footprintDepositUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
+func (bankCodec) footprintDepositUpdate(f *wire.Footprint, _ BankUpdate, _ *Bank, _ runtime.Stamp) {
 	f.Add(wire.Field("Cash"))
 }
 
@@ -381,7 +381,7 @@ func (codec queueCodec) decodeAddUpdate(d *wire.Decoder) QueueUpdate {
 	return u
 }
 
-func (codec queueCodec) footprintAddUpdate(f *wire.Footprint, update QueueUpdate, state *Queue, _ runtime.Stamp) {
+func (queueCodec) footprintAddUpdate(f *wire.Footprint, _ QueueUpdate, _ *Queue, _ runtime.Stamp) {
 	f.Add(wire.Field("Jobs"), wire.Ends(0, 0))
 }
 
@@ -393,8 +393,10 @@ func (codec queueCodec) decodeRetryUpdate(d *wire.Decoder) QueueUpdate {
 	return u
 }
 
-func (codec queueCodec) footprintRetryUpdate(f *wire.Footprint, update QueueUpdate, state *Queue, _ runtime.Stamp) {
-	f.Add(wire.Field("Jobs"))
+func (queueCodec) footprintRetryUpdate(f *wire.Footprint, update QueueUpdate, state *Queue, _ runtime.Stamp) {
+	u := update.(QueueRetryUpdate)
+	f.Add(wire.Field("Jobs"), wire.Ends(0, len(state.Jobs)-u.I))
+	f.Add(wire.Field("Jobs"), wire.Ends(0, 0))
 }
 
 // If one of these files is gone, run syncgen again.
@@ -602,7 +604,7 @@ func (codec confCodec) decodeSetUpdate(d *wire.Decoder) ConfUpdate {
 	return u
 }
 
-func (codec confCodec) footprintSetUpdate(f *wire.Footprint, update ConfUpdate, state *Conf, _ runtime.Stamp) {
+func (confCodec) footprintSetUpdate(f *wire.Footprint, _ ConfUpdate, _ *Conf, _ runtime.Stamp) {
 	f.Add(wire.Field("V"))
 }
 
@@ -723,6 +725,7 @@ func (u *BookInitialUpdate) UnmarshalCBOR(data []byte) error {
 type bookCodec struct{}
 
 func (codec bookCodec) schema() *runtime.Schema[Book] {
+	wire.Register[bookCodec, Book]()
 	return &runtime.Schema[Book]{
 		Description: `state Book version=1
 	field Rows map[int64]string
@@ -739,6 +742,15 @@ func (codec bookCodec) schema() *runtime.Schema[Book] {
 		},
 	}
 }
+
+// StorageRules is for the runtime.
+func (bookCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[int, string](),
+	}
+}
+
+func init() { wire.Register[bookCodec, Book]() }
 
 func (codec bookCodec) encodeBook(e *wire.Encoder, v *Book) {
 	e.Struct(1)
@@ -860,6 +872,7 @@ func (u *BoardInitialUpdate) UnmarshalCBOR(data []byte) error {
 type boardCodec struct{}
 
 func (codec boardCodec) schema() *runtime.Schema[Board] {
+	wire.Register[boardCodec, Board]()
 	return &runtime.Schema[Board]{
 		Description: `state Board version=1
 	field Ranked []int64
@@ -890,6 +903,15 @@ func (codec boardCodec) schema() *runtime.Schema[Board] {
 	}
 }
 
+// StorageRules is for the runtime.
+func (boardCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[string, int](),
+	}
+}
+
+func init() { wire.Register[boardCodec, Board]() }
+
 func (codec boardCodec) decodeRankUpdate(d *wire.Decoder) BoardUpdate {
 	var u BoardRankUpdate
 	args := d.Args()
@@ -897,8 +919,9 @@ func (codec boardCodec) decodeRankUpdate(d *wire.Decoder) BoardUpdate {
 	return u
 }
 
-func (codec boardCodec) footprintRankUpdate(f *wire.Footprint, update BoardUpdate, state *Board, _ runtime.Stamp) {
+func (boardCodec) footprintRankUpdate(f *wire.Footprint, _ BoardUpdate, _ *Board, _ runtime.Stamp) {
 	f.Add(wire.Field("Ranked"))
+	f.CheckTree()
 }
 
 // If one of these files is gone, run syncgen again.
@@ -1117,7 +1140,7 @@ func (codec shiftCodec) decodeStartUpdate(d *wire.Decoder) ShiftUpdate {
 	return u
 }
 
-func (codec shiftCodec) footprintStartUpdate(f *wire.Footprint, update ShiftUpdate, state *Shift, _ runtime.Stamp) {
+func (shiftCodec) footprintStartUpdate(f *wire.Footprint, _ ShiftUpdate, _ *Shift, _ runtime.Stamp) {
 	f.Add(wire.Field("Since"))
 }
 
@@ -1128,7 +1151,7 @@ func (codec shiftCodec) decodeDescribeUpdate(d *wire.Decoder) ShiftUpdate {
 	return u
 }
 
-func (codec shiftCodec) footprintDescribeUpdate(f *wire.Footprint, update ShiftUpdate, state *Shift, _ runtime.Stamp) {
+func (shiftCodec) footprintDescribeUpdate(f *wire.Footprint, _ ShiftUpdate, _ *Shift, _ runtime.Stamp) {
 	f.Add(wire.Field("Notes"), wire.Ends(0, 0))
 }
 
@@ -1302,7 +1325,7 @@ func (codec safeCodec) decodeOpenUpdate(d *wire.Decoder) SafeUpdate {
 	return u
 }
 
-func (codec safeCodec) footprintOpenUpdate(f *wire.Footprint, update SafeUpdate, state *Safe, _ runtime.Stamp) {
+func (safeCodec) footprintOpenUpdate(f *wire.Footprint, _ SafeUpdate, _ *Safe, _ runtime.Stamp) {
 	f.Add(wire.Field("Code"))
 }
 
@@ -1454,6 +1477,7 @@ func (u *NamesInitialUpdate) UnmarshalCBOR(data []byte) error {
 type namesCodec struct{}
 
 func (codec namesCodec) schema() *runtime.Schema[Names] {
+	wire.Register[namesCodec, Names]()
 	return &runtime.Schema[Names]{
 		Description: `state Names version=1
 	field Seen map[string]bool
@@ -1484,6 +1508,15 @@ func (codec namesCodec) schema() *runtime.Schema[Names] {
 	}
 }
 
+// StorageRules is for the runtime.
+func (namesCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[string, bool](),
+	}
+}
+
+func init() { wire.Register[namesCodec, Names]() }
+
 func (codec namesCodec) decodeSeeUpdate(d *wire.Decoder) NamesUpdate {
 	var u NamesSeeUpdate
 	args := d.Args()
@@ -1492,9 +1525,9 @@ func (codec namesCodec) decodeSeeUpdate(d *wire.Decoder) NamesUpdate {
 	return u
 }
 
-func (codec namesCodec) footprintSeeUpdate(f *wire.Footprint, update NamesUpdate, state *Names, _ runtime.Stamp) {
+func (namesCodec) footprintSeeUpdate(f *wire.Footprint, update NamesUpdate, _ *Names, _ runtime.Stamp) {
 	u := update.(NamesSeeUpdate)
-	f.Add(wire.Field("Seen"), wire.Key[string](u.Name))
+	f.Add(wire.Field("Seen"), wire.Key(u.Name))
 }
 
 // If one of these files is gone, run syncgen again.

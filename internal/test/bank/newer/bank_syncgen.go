@@ -304,10 +304,10 @@ func (codec bankCodec) decodeDepositUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) footprintDepositUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
+func (bankCodec) footprintDepositUpdate(f *wire.Footprint, update BankUpdate, _ *Bank, _ runtime.Stamp) {
 	u := update.(BankDepositUpdate)
-	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
-	f.Add(wire.Field("Balances"), wire.Key[int](u.Account))
+	f.Add(wire.Field("Applied"), wire.Key(u.Op))
+	f.Add(wire.Field("Balances"), wire.Key(u.Account))
 }
 
 func (codec bankCodec) decodeGiftUpdate(d *wire.Decoder) BankUpdate {
@@ -320,11 +320,11 @@ func (codec bankCodec) decodeGiftUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) footprintGiftUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
+func (bankCodec) footprintGiftUpdate(f *wire.Footprint, update BankUpdate, _ *Bank, _ runtime.Stamp) {
 	u := update.(BankGiftUpdate)
-	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
-	f.Add(wire.Field("Balances"), wire.Key[int](u.Account))
-	f.Add(wire.Field("Gifts"), wire.Key[int](u.Op))
+	f.Add(wire.Field("Applied"), wire.Key(u.Op))
+	f.Add(wire.Field("Balances"), wire.Key(u.Account))
+	f.Add(wire.Field("Gifts"), wire.Key(u.Op))
 }
 
 func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
@@ -338,11 +338,11 @@ func (codec bankCodec) decodeTransferUpdate(d *wire.Decoder) BankUpdate {
 	return u
 }
 
-func (codec bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, state *Bank, _ runtime.Stamp) {
+func (bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, _ *Bank, _ runtime.Stamp) {
 	u := update.(BankTransferUpdate)
-	f.Add(wire.Field("Applied"), wire.Key[int](u.Op))
-	f.Add(wire.Field("Balances"), wire.Key[int](u.From))
-	f.Add(wire.Field("Balances"), wire.Key[int](u.To))
+	f.Add(wire.Field("Applied"), wire.Key(u.Op))
+	f.Add(wire.Field("Balances"), wire.Key(u.From))
+	f.Add(wire.Field("Balances"), wire.Key(u.To))
 }
 
 // If one of these files is gone, run syncgen again.

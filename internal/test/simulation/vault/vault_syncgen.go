@@ -294,9 +294,9 @@ func (codec vaultCodec) decodeDepositUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) footprintDepositUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
+func (vaultCodec) footprintDepositUpdate(f *wire.Footprint, update VaultUpdate, _ *Vault, _ runtime.Stamp) {
 	u := update.(VaultDepositUpdate)
-	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.Account))
+	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key(u.Account))
 	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
 }
@@ -312,10 +312,10 @@ func (codec vaultCodec) decodeTransferUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) footprintTransferUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
+func (vaultCodec) footprintTransferUpdate(f *wire.Footprint, update VaultUpdate, _ *Vault, _ runtime.Stamp) {
 	u := update.(VaultTransferUpdate)
-	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.From))
-	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.To))
+	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key(u.From))
+	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key(u.To))
 	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
 }
@@ -328,7 +328,7 @@ func (codec vaultCodec) decodeGambleUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) footprintGambleUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
+func (vaultCodec) footprintGambleUpdate(f *wire.Footprint, _ VaultUpdate, _ *Vault, _ runtime.Stamp) {
 	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
 }
@@ -636,9 +636,9 @@ func (codec vault2Codec) decodeDepositUpdate(d *wire.Decoder) Vault2Update {
 	return u
 }
 
-func (codec vault2Codec) footprintDepositUpdate(f *wire.Footprint, update Vault2Update, state *Vault2, _ runtime.Stamp) {
+func (vault2Codec) footprintDepositUpdate(f *wire.Footprint, update Vault2Update, _ *Vault2, _ runtime.Stamp) {
 	u := update.(Vault2DepositUpdate)
-	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key[int](u.Account))
+	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key(u.Account))
 	f.Add(wire.Field("Ledger"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Ledger"), wire.Field("Ops"), wire.Ends(0, 0))
 }
@@ -654,10 +654,10 @@ func (codec vault2Codec) decodeTransferUpdate(d *wire.Decoder) Vault2Update {
 	return u
 }
 
-func (codec vault2Codec) footprintTransferUpdate(f *wire.Footprint, update Vault2Update, state *Vault2, _ runtime.Stamp) {
+func (vault2Codec) footprintTransferUpdate(f *wire.Footprint, update Vault2Update, _ *Vault2, _ runtime.Stamp) {
 	u := update.(Vault2TransferUpdate)
-	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key[int](u.From))
-	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key[int](u.To))
+	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key(u.From))
+	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key(u.To))
 	f.Add(wire.Field("Ledger"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Ledger"), wire.Field("Ops"), wire.Ends(0, 0))
 }

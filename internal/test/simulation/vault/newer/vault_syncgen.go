@@ -346,11 +346,9 @@ func (codec vaultCodec) decodeDepositUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) footprintDepositUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
-	u := update.(VaultDepositUpdate)
-	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.Account))
-	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
-	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
+func (vaultCodec) footprintDepositUpdate(f *wire.Footprint, _ VaultUpdate, _ *Vault, _ runtime.Stamp) {
+	f.Add(wire.Field("Books"))
+	f.CheckTree()
 }
 
 func (codec vaultCodec) decodeTransferUpdate(d *wire.Decoder) VaultUpdate {
@@ -364,12 +362,9 @@ func (codec vaultCodec) decodeTransferUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) footprintTransferUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
-	u := update.(VaultTransferUpdate)
-	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.From))
-	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.To))
-	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
-	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
+func (vaultCodec) footprintTransferUpdate(f *wire.Footprint, _ VaultUpdate, _ *Vault, _ runtime.Stamp) {
+	f.Add(wire.Field("Books"))
+	f.CheckTree()
 }
 
 func (codec vaultCodec) decodeGambleUpdate(d *wire.Decoder) VaultUpdate {
@@ -380,9 +375,9 @@ func (codec vaultCodec) decodeGambleUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) footprintGambleUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
-	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
-	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
+func (vaultCodec) footprintGambleUpdate(f *wire.Footprint, _ VaultUpdate, _ *Vault, _ runtime.Stamp) {
+	f.Add(wire.Field("Books"))
+	f.CheckTree()
 }
 
 func (codec vaultCodec) decodeGiftUpdate(d *wire.Decoder) VaultUpdate {
@@ -395,12 +390,11 @@ func (codec vaultCodec) decodeGiftUpdate(d *wire.Decoder) VaultUpdate {
 	return u
 }
 
-func (codec vaultCodec) footprintGiftUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
+func (vaultCodec) footprintGiftUpdate(f *wire.Footprint, update VaultUpdate, _ *Vault, _ runtime.Stamp) {
 	u := update.(VaultGiftUpdate)
-	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key[int](u.Account))
-	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
-	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
-	f.Add(wire.Field("Gifts"), wire.Key[int](u.Op))
+	f.Add(wire.Field("Books"))
+	f.Add(wire.Field("Gifts"), wire.Key(u.Op))
+	f.CheckTree()
 }
 
 // If one of these files is gone, run syncgen again.
