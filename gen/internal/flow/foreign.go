@@ -279,7 +279,7 @@ func (u *unseen) impliedCall(d source.Dispatch, t types.Type, args []value, i in
 		recv = u.mem.anything(recv)
 	}
 	others := u.mem.anything(args...)
-	if len(args) == 2 {
+	if len(args) == 2 && (d.Name == "Push" || !u.code.p.IsVerified()) {
 		others = args[1-i] // heap.Push hands its argument on as it is
 	}
 	return func() { u.calls.callOn(recv, d.On, d.Pkg, d.Name, []value{others, others}) }

@@ -105,7 +105,7 @@ func (b *builder) addMoves() {
 	for before := -1; before < len(done); {
 		before = len(done)
 		for _, w := range b.trace.Writes {
-			stored := inState(w.Place) && roleOf(w.Place) != source.Derived
+			stored := inState(w.Place) && (roleOf(w.Place) != source.Derived || b.exposed(w.Place))
 			if done[w] || w.Op == flow.Reslice || !stored && !slices.Contains(kept, w.Place.Root) {
 				continue
 			}
