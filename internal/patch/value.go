@@ -55,7 +55,7 @@ func (n *node) part(s Step, depth int) *node {
 	switch s.From.Kind {
 	case schema.Struct:
 		if p.entries[string(s.Data)] == nil {
-			p.entries[string(s.Data)] = &entry{s.Data, node{raw: appendAbsent(nil, to)}}
+			p.entries[string(s.Data)] = &entry{bytes.Clone(s.Data), node{raw: appendAbsent(nil, to)}}
 		}
 		return &p.entries[string(s.Data)].node
 	case schema.Map:

@@ -114,10 +114,6 @@ func (p *plan) encodeConverted(e *Encoder, v reflect.Value) {
 		return
 	}
 	stored, err := p.readable(v, e.inKey)
-	if err != nil && e.excerpt != nil && v.IsZero() { // A sketch of an excerpt has zero values for what it leaves out.
-		e.null()
-		return
-	}
 	if err != nil {
 		e.fail(err)
 		return
@@ -144,13 +140,11 @@ func (p *plan) decodeConverted(d *Decoder, v reflect.Value) {
 }
 
 func (p *plan) cloneConverted(c *Cloner, v reflect.Value) {
-	memoDepth := c.memoDepth
-	c.memoDepth = 0 // The addresses in a stored form may be used again.
 	err := p.remake(v, func(stored reflect.Value) error {
 		c.within(v, func() { p.elem.clone(c, stored) })
 		return c.err
 	})
-	if c.memoDepth = memoDepth; err != nil {
+	if err != nil {
 		c.fail(err)
 		v.SetZero()
 	}

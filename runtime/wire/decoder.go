@@ -61,9 +61,6 @@ func (d *Decoder) skip() {
 // enter counts a level of nesting just as [descent.enter] does. If it reports
 // true, leave must follow.
 func (d *Decoder) enter() bool {
-	if d.used >= overflow {
-		d.r.Fail(errDepth)
-	}
 	if !d.ok() {
 		return false
 	}

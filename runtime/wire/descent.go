@@ -78,8 +78,6 @@ func (t *descent) note(s span) {
 func (t *descent) enter(s span) bool {
 	depth := t.depth + 1
 	switch mark := t.mark(bits.Len(uint(depth)) - 1); {
-	case t.used >= overflow:
-		t.fail(errDepth)
 	case depth&(depth-1) == 0:
 		*mark = s
 	case *mark == s:

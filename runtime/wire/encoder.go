@@ -14,9 +14,7 @@ type Encoder struct {
 	descent
 	buf   []byte
 	inKey bool // a map key is being written
-
-	limit   int // on the length of buf, or 0
-	excerpt *Excerpt
+	limit int  // on the length of buf, or 0
 
 	// The rest is scratch space, kept from one value to the next.
 	starts  []int // where the entries of the unfinished maps begin
@@ -28,7 +26,7 @@ type Encoder struct {
 // Reset forgets any error, and makes e append to buf.
 func (e *Encoder) Reset(buf []byte) {
 	e.buf, e.starts, e.inKey = buf, e.starts[:0], false
-	e.depth, e.used, e.err, e.limit, e.excerpt = 0, 0, nil, 0, nil
+	e.depth, e.used, e.err, e.limit = 0, 0, nil, 0
 }
 
 // Limit is for syncgen's own use. Until the next Reset, encoding stops with

@@ -47,6 +47,13 @@ func (h *hidden) structsIn(p *plan) []*plan {
 	return found
 }
 
+// isIn reports whether a struct with hidden values can be replaced within the places.
+func (h *hidden) isIn(places []place) bool {
+	return h.fields != nil && slices.ContainsFunc(places, func(at place) bool {
+		return at.extent != someParts && (at.from == nil || len(h.structsIn(at.to())) > 0)
+	})
+}
+
 // reachable returns p and the plans of all that its stored form can hold.
 func (p *plan) reachable() []*plan {
 	all, seen := []*plan{p}, map[*plan]bool{p: true}

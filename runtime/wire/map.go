@@ -133,10 +133,8 @@ func CloneMap[M ~map[K]V, K comparable, V any](c *Cloner, p *M, elem func(*Clone
 	}
 	if elem == nil {
 		*p = maps.Clone(src)
-		remember(c, mapSpan(src), *p)
 	} else {
 		dst, value := make(M, len(src)), new(V)
-		remember(c, mapSpan(src), dst)
 		for k, v := range src {
 			*value = v
 			elem(c, value)

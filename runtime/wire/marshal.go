@@ -95,9 +95,6 @@ func (d *Decoder) marshaler(kind schema.Kind, p reflect.Value) {
 }
 
 func (c *Cloner) marshaler(kind schema.Kind, p reflect.Value) {
-	if c.excerpt != nil {
-		return
-	}
 	if f, ok := p.Interface().(*big.Float); ok { // Copying needs no text, and so cannot fail.
 		*f = *new(big.Float).Copy(f).SetMode(f.Mode())
 		return

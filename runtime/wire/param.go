@@ -82,7 +82,7 @@ func DecodeAny[Home, T any](d *Decoder, p *T) {
 
 // CloneAny clones a value of any type that can be stored.
 func CloneAny[Home, T any](c *Cloner, p *T) {
-	if c.excerpt != nil || isFlat[Home, T]() {
+	if isFlat[Home, T]() {
 		return
 	}
 	var v T

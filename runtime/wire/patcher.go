@@ -51,8 +51,12 @@ func NewPatcher(state reflect.Type, own *schema.Type) *Patcher {
 // EqualStates is for syncgen's own use. It reports whether two addressable states have
 // the same stored form.
 func EqualStates(a, b reflect.Value) bool {
-	return new(comparer).equalValues(statePlan(a.Type()), a, b)
+	c := comparers.Get().(*comparer)
+	defer comparers.Put(c)
+	return c.equalValues(statePlan(a.Type()), a, b)
 }
+
+var comparers = sync.Pool{New: func() any { return new(comparer) }}
 
 const unlimited = math.MaxInt
 
@@ -105,8 +109,15 @@ func (p *Patcher) Diff(b []byte, s *Saved, state reflect.Value) ([]byte, error) 
 // DiffFrom appends the patch between two states that differ only within the footprints.
 func (p *Patcher) DiffFrom(b []byte, footprints []*Footprint, before, after reflect.Value) ([]byte, error) {
 	places, checkTree := p.resolve(footprints, before)
+	if len(footprints) > 1 && p.differ.hidden.isIn(places) {
+		return b, errCannotShare
+	}
 	return p.diff(b, places, after, checkTree)
 }
+
+// If one call removed a value and the next added another in its place, a patch for both
+// would leave the hidden fields of the first in the second.
+var errCannotShare = errors.New("calls cannot share a patch where there are values in fields that this binary lacks")
 
 // Restore makes the footprints in dst what they are in src.
 func (p *Patcher) Restore(footprints []*Footprint, dst, src reflect.Value) error {

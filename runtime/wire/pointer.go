@@ -62,7 +62,6 @@ func ClonePointer[P ~*T, T any](c *Cloner, p *P, elem func(*Cloner, *T)) {
 		return
 	}
 	dst := new(*src)
-	remember(c, pointerSpan(src), P(dst))
 	if elem != nil {
 		elem(c, dst)
 	}

@@ -85,9 +85,6 @@ func referentLen(v reflect.Value) int {
 func (p *plan) encodeReferent(e *Encoder, v reflect.Value) {
 	switch p.shape.Kind {
 	case schema.Slice:
-		if e.excerpt != nil {
-			e.markTail(address(v), valueSpan(v))
-		}
 		p.encodeElems(e, v)
 		e.leave()
 	case schema.Pointer:
@@ -278,9 +275,7 @@ func (p *plan) cloneKind(c *Cloner, v reflect.Value) {
 		if v.IsNil() {
 			return
 		}
-		if made, ok := c.copies[referent{valueSpan(v), p.typ}]; ok && c.depth < c.memoDepth {
-			v.Set(reflect.ValueOf(made))
-		} else if c.enter(valueSpan(v)) {
+		if c.enter(valueSpan(v)) {
 			v.Set(p.cloneReferent(c, v))
 			c.leave()
 		} else {
@@ -300,7 +295,6 @@ func (p *plan) cloneReferent(c *Cloner, src reflect.Value) (dst reflect.Value) {
 	switch p.shape.Kind {
 	case schema.Slice:
 		dst = reflect.MakeSlice(p.typ, src.Len(), capacity(src.Len()))
-		c.rememberValue(src, dst)
 		if p.elem.guarded {
 			for i := range src.Len() {
 				assign(dst.Index(i), src.Index(i))
@@ -311,7 +305,6 @@ func (p *plan) cloneReferent(c *Cloner, src reflect.Value) (dst reflect.Value) {
 		p.cloneElems(c, dst)
 	case schema.Pointer:
 		dst = reflect.New(p.elem.typ)
-		c.rememberValue(src, dst)
 		if p.elem.guarded {
 			assign(dst.Elem(), src.Elem())
 		} else {
@@ -320,7 +313,6 @@ func (p *plan) cloneReferent(c *Cloner, src reflect.Value) (dst reflect.Value) {
 		p.elem.clone(c, dst.Elem())
 	default:
 		dst = reflect.MakeMapWithSize(p.typ, src.Len())
-		c.rememberValue(src, dst)
 		for key, value := range p.entries(src) {
 			p.elem.clone(c, value)
 			dst.SetMapIndex(key, value)

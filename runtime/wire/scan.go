@@ -74,9 +74,6 @@ func (s *scanner) scan(v view) {
 		return
 	}
 	v = v.container()
-	for ahead := s.Reader; len(ahead.Rest()) > 0 && ahead.Head(cbor.Tag) == schema.TagPointer; {
-		s.Reader = ahead
-	}
 	s.used++
 	switch major, _ := s.Peek(); {
 	case v.plan == nil:
@@ -96,7 +93,7 @@ func (s *scanner) scan(v view) {
 		for n := s.Array(); n > 0 && s.Err() == nil; n-- {
 			s.scan(v.part(v.plan.elem, ""))
 		}
-	default:
+	default: // This takes tags too, which mark times, marshalled values and pointers to nil.
 		s.Raw()
 	}
 	s.used--

@@ -54,7 +54,7 @@ func (d *Decoder) byteArray(dst []byte) {
 
 // CloneArray clones the elements of the array that s is a slice of.
 func CloneArray[E any](c *Cloner, s []E, elem func(*Cloner, *E)) {
-	if elem != nil && c.excerpt == nil {
+	if elem != nil {
 		for i := range s {
 			elem(c, &s[i])
 		}
@@ -66,9 +66,6 @@ func EncodeSlice[S ~[]E, E any](e *Encoder, p *S, elem func(*Encoder, *E)) {
 	if *p == nil {
 		e.null()
 	} else if e.enter(sliceSpan(*p)) {
-		if e.excerpt != nil {
-			e.markTail(unsafe.Pointer(p), sliceSpan(*p))
-		}
 		EncodeArray(e, *p, elem)
 		e.leave()
 	}
@@ -115,7 +112,6 @@ func CloneSlice[S ~[]E, E any](c *Cloner, p *S, elem func(*Cloner, *E)) {
 		return
 	}
 	dst := make(S, len(src), capacity(len(src)))
-	remember(c, sliceSpan(src), dst)
 	copy(dst, src)
 	CloneArray(c, dst, elem)
 	*p = dst

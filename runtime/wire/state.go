@@ -2,7 +2,6 @@ package wire
 
 import (
 	"errors"
-	"math"
 	"reflect"
 )
 
@@ -41,14 +40,6 @@ func DecodeState[S any](data []byte, state *S, decode func(*Decoder, *S)) error 
 func CloneState[S any](dst, src *S, clone func(c *Cloner, dst, src *S)) error {
 	c := new(Cloner)
 	return c.checkTree(reflect.ValueOf(src), func() { clone(c, dst, src) })
-}
-
-// MirrorState is for syncgen's own use. It is like [CloneState], but accepts a state
-// that is not a tree: dst gets the same sharing and the same cycles as src.
-func MirrorState[S any](dst, src *S, clone func(c *Cloner, dst, src *S)) error {
-	c := &Cloner{memoDepth: math.MaxInt}
-	clone(c, dst, src)
-	return c.err
 }
 
 // checkTree runs a pass, which reports to t, over what the pointer root points to.

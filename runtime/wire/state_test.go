@@ -2,8 +2,11 @@ package wire
 
 import (
 	"errors"
+	"maps"
 	"reflect"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -91,7 +94,7 @@ func TestCycle(t *testing.T) {
 	Copy(*state, CloneAny[home])
 }
 
-// A child that points back to a large parent must not cost MaxDepth copies of it.
+// A child that points back to a large parent must not cost thousands of copies of it.
 func TestCycleEndsAfterAFewLaps(t *testing.T) {
 	root := &node{}
 	root.Next = &node{Next: &node{Next: root}}
@@ -113,6 +116,45 @@ func TestMakeMaps(t *testing.T) {
 	MakeMaps(&got)
 	if want := (state{a: map[int]int{}, B: map[int]int{1: 2}}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %#v", got)
+	}
+}
+
+func TestLimit(t *testing.T) {
+	type tree struct{ Left, Right *tree }
+	var shared *tree
+	for range 100 {
+		shared = &tree{shared, shared}
+	}
+	table := map[int]string{}
+	for i := range 100 {
+		table[i] = strings.Repeat("x", 900)
+	}
+	lines := slices.Collect(maps.Values(table))
+	for name, encode := range map[string]func(*Encoder){
+		"string":          func(e *Encoder) { EncodeString(e, new(strings.Repeat("x", 1<<20))) },
+		"bytes":           func(e *Encoder) { EncodeAny[home](e, new([1 << 16]byte)) },
+		"lines":           func(e *Encoder) { EncodeSlice(e, &lines, EncodeString) },
+		"reflected lines": func(e *Encoder) { EncodeAny[home](e, &lines) },
+		"map":             func(e *Encoder) { EncodeMap(e, &table, EncodeInt, EncodeString) },
+		"reflected map":   func(e *Encoder) { EncodeAny[home](e, &table) },
+		"numbers":         func(e *Encoder) { EncodeSlice(e, new(make([]float64, 900)), EncodeFloat) },
+		"shared pointers": func(e *Encoder) { EncodeAny[home](e, &shared) },
+	} {
+		var e Encoder
+		e.Limit(1000)
+		encode(&e)
+		Locate(&e, shared)
+		if _, err := e.Result(); !errors.Is(err, ErrOverLimit) || len(e.buf) > 2000 {
+			t.Errorf("%s: got %v after %d bytes", name, err, len(e.buf))
+		}
+	}
+
+	var e Encoder
+	want := must(encoded(table))
+	e.Limit(len(want))
+	EncodeAny[home](&e, &table)
+	if got, err := e.Result(); !slices.Equal(got, want) {
+		t.Errorf("a value that just fits has another encoding: %v", err)
 	}
 }
 

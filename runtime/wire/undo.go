@@ -104,6 +104,12 @@ type saver struct {
 	cloner Cloner
 }
 
+// A referent is what a pointer, slice or map of some type refers to.
+type referent struct {
+	span
+	typ reflect.Type
+}
+
 func (s *saver) failed() bool { return s != nil && s.room < 0 }
 
 // spend reports whether there is room for n values of a type.
@@ -236,7 +242,7 @@ func (s *saver) reachKind(p *plan, v reflect.Value) (changed bool) {
 	default:
 		switch {
 		case v.IsNil() || s.inDerived && s.seenBefore(v):
-		case p.shape.Kind == schema.Pointer && p.elem.methods != nil && p.holds&holdsUnsettled != 0:
+		case p.shape.Kind == schema.Pointer && (p.elem.foreign || p.elem.methods != nil && p.holds&holdsUnsettled != 0):
 			// The target, such as a compiled pattern, may be a package variable's too.
 			return s.opaque(p, v)
 		default:

@@ -21,6 +21,7 @@ import (
 	"google.golang.org/protobuf/types/known/typepb"
 
 	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/internal/stack"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
@@ -174,7 +175,7 @@ func TestCopiesHaveTheirOwnMutexes(t *testing.T) {
 }
 
 func TestAnyDepth(t *testing.T) {
-	const depth = 3 * wire.MaxDepth
+	const depth = 3 * stack.Levels
 	defer debug.SetMaxStack(debug.SetMaxStack(16 << 20)) // too little for one stack to do
 	deep, rules := new(everything), new(directed)
 	for range depth {

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 	"unique"
 
@@ -58,9 +59,15 @@ func (c *call) footprint() *wire.Footprint {
 
 // opaque reports whether [fill] has its own way with a type.
 func opaque(t reflect.Type) bool {
-	r, p := rand.New(rand.NewPCG(0, 0)), reflect.New(t).Interface()
-	return fillOpaque(r, p) || fillDirected(r, p, 0)
+	is, ok := opaqueTypes.Load(t)
+	if !ok {
+		r, p := rand.New(rand.NewPCG(0, 0)), reflect.New(t).Interface()
+		is, _ = opaqueTypes.LoadOrStore(t, fillOpaque(r, p) || fillDirected(r, p, 0))
+	}
+	return is.(bool)
 }
+
+var opaqueTypes sync.Map
 
 func pointee(v reflect.Value) reflect.Value {
 	for v.Kind() == reflect.Pointer && !v.IsNil() && !opaque(v.Type()) {

@@ -8,6 +8,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/syncgen/syncgen/backends/memory"
+	"github.com/syncgen/syncgen/internal/stack"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -55,7 +56,7 @@ func TestEncodingAnUpdateAllocatesNothing(t *testing.T) {
 func TestDeepListAndOddURLThroughHandles(t *testing.T) {
 	ctx, store := t.Context(), memory.New()
 	deepen := func(tx *everythingTx) error {
-		for range wire.MaxDepth {
+		for range stack.Levels {
 			tx.deepen()
 		}
 		return nil

@@ -27,11 +27,9 @@ const maxKeptSketch = 128 << 10
 type sketcher struct {
 	indexes []int // of the stored fields among the struct's, in the order of their encoding
 
-	encoder wire.Encoder
-	buf     []byte
-	excerpt wire.Excerpt
-	cloner  *wire.Cloner
-	view    typed.State
+	buf    []byte
+	cloner *wire.Cloner
+	view   typed.State
 }
 
 func newSketcher(t *schema.Type, like typed.State) sketcher {
@@ -51,7 +49,7 @@ func newSketcher(t *schema.Type, like typed.State) sketcher {
 }
 
 // begin starts on another set of calls. The first sketch must be of the state before them.
-func (k *sketcher) begin() { k.cloner = k.excerpt.Begin() }
+func (k *sketcher) begin() { k.cloner = new(wire.Cloner) }
 
 // sketch encodes what the modes cover of state. The result is valid until the next call.
 func (k *sketcher) sketch(state typed.State, modes []mode, calls Footprints, limit int) (encoded []byte, err error) {
@@ -60,24 +58,14 @@ func (k *sketcher) sketch(state typed.State, modes []mode, calls Footprints, lim
 			encoded, err = nil, fmt.Errorf("panic: %v", v)
 		}
 	}()
-	var excerpt *wire.Excerpt
 	if !all(modes, whole) {
-		state, excerpt = k.assemble(state, modes, calls), &k.excerpt
+		state = k.assemble(state, modes, calls)
+		defer k.view.Struct().SetZero()
 	}
-	k.encoder.BeginSketch(k.buf[:0], limit, excerpt)
-	state.Encode(&k.encoder)
-	if encoded, err = k.encoder.Result(); len(encoded) > limit {
-		err = wire.ErrOverLimit
+	if state.Size(limit) > limit {
+		return nil, wire.ErrOverLimit
 	}
-	if limit > maxKeptSketch && (err != nil || cap(encoded) > maxKeptSketch) {
-		k.encoder = wire.Encoder{}
-	} else if encoded != nil {
-		k.buf = encoded
-	}
-	if excerpt != nil {
-		k.view.Struct().SetZero()
-	}
-	return encoded, err
+	return state.Append(nil)
 }
 
 // assemble returns a state that shares with the given one what the modes cover,

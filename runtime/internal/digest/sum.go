@@ -4,7 +4,6 @@ import (
 	"hash/crc32"
 
 	"github.com/syncgen/syncgen/internal/cbor"
-	"github.com/syncgen/syncgen/runtime/wire"
 )
 
 // A term is one bucket's part of a sum.
@@ -110,11 +109,7 @@ func (s *summer) item(in *cbor.Reader, at place, exact bool) {
 	var offset uint64
 	major, first := in.Peek()
 	for ; major == cbor.Tag; major, first = in.Peek() {
-		if tag := in.Head(cbor.Tag); tag >= wire.TagOffset {
-			offset = tag - wire.TagOffset
-		} else {
-			at.seed = mix(at.seed, tag)
-		}
+		at.seed = mix(at.seed, in.Head(cbor.Tag))
 	}
 
 	var n int

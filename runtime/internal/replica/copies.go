@@ -175,7 +175,6 @@ func (c *copies) source(keep int, exact bool) (state typed.State, at int, err er
 // restore copies the footprints of some calls from source to the working copy, and
 // reports whether it could.
 func (c *copies) restore(undone calls, source typed.State) bool {
-	c.cloner.BeginRollback()
 	ok := undone.Restore(&c.cloner, c.working, source) && c.cloner.Err() == nil
 	c.cloner = wire.Cloner{}
 	return ok

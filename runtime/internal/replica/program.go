@@ -102,9 +102,7 @@ func (p *Program) Mirror(state typed.State) (typed.State, error) {
 func (p *Program) mirror(state typed.State) (dst typed.State, tangled bool, err error) {
 	dst, notTree := state.Clone()
 	if notTree != nil {
-		if dst, err = state.Mirror(); err != nil {
-			return nil, false, fmt.Errorf("cannot copy the state: %w", notTree)
-		}
+		return nil, false, fmt.Errorf("cannot copy the state: %w", notTree)
 	}
 	return dst, notTree != nil, p.rebuild(dst)
 }

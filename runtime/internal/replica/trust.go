@@ -1,13 +1,11 @@
 package replica
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime/internal/typed"
-	"github.com/syncgen/syncgen/runtime/wire"
 )
 
 const (
@@ -26,14 +24,7 @@ const (
 
 // encodedSize returns the size of a state, or smallState+1 if it is over that.
 func encodedSize(state typed.State) int {
-	var e wire.Encoder
-	e.BeginSketch(nil, smallState, nil)
-	state.Encode(&e)
-	encoded, err := e.Result()
-	if errors.Is(err, wire.ErrOverLimit) {
-		return smallState + 1
-	}
-	return min(len(encoded), smallState+1)
+	return min(state.Size(smallState), smallState+1)
 }
 
 // A cause is why calls are undone.

@@ -198,6 +198,20 @@ func TestHiddenValues(t *testing.T) {
 	}
 }
 
+func TestCallsOnHiddenValuesShareNoPatch(t *testing.T) {
+	now, old := open(t, newState{Jobs: map[string]newJob{"a": {Owner: "ann"}}}), open(t, oldState{})
+	old.load(now.stored())
+	old.NoteState(now.shape, now.stored())
+	var jobs, number Undo
+	jobs.Footprint.Add(in("Jobs")...)
+	number.Footprint.Add(in("N")...)
+	before := must(old.state.Clone())
+	must(old.DiffFrom(nil, []*Undo{&jobs}, before, old.state))
+	must(old.DiffFrom(nil, []*Undo{&number, &number}, before, old.state))
+	_, err := old.DiffFrom(nil, []*Undo{&jobs, &jobs}, before, old.state)
+	wantError(t, err, "cannot share a patch")
+}
+
 func TestWhatIsNoted(t *testing.T) {
 	now := open(t, newState{Jobs: map[string]newJob{"a": {Notes: map[string]string{}}}})
 	old := open(t, oldState{Jobs: map[string]job{"a": {}}})

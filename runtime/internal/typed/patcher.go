@@ -51,7 +51,8 @@ func (p *Patcher) Diff(b []byte, u *Undo, state State) ([]byte, error) {
 func (p *Patcher) Undo(u *Undo, _ State) (exact bool) { return p.patcher.Undo(&u.saved) }
 
 // DiffFrom is Diff for footprints that were too large to save. It compares them with
-// another copy of the state, which it only reads.
+// another copy of the state, which it only reads. It fails for several calls that could
+// move values with noted fields: each of those needs a patch of its own.
 func (p *Patcher) DiffFrom(b []byte, us []*Undo, before, after State) ([]byte, error) {
 	return p.patcher.DiffFrom(b, footprints(us), before.Struct(), after.Struct())
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/stack"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -213,7 +214,7 @@ func TestSaveGivesUp(t *testing.T) {
 }
 
 func TestDeepValues(t *testing.T) {
-	const depth = 3 * wire.MaxDepth
+	const depth = stack.Levels + 100
 	for name, wrap := range map[string]func(int, *node) *node{
 		"pointers": func(i int, n *node) *node { return &node{N: i, Next: n} },
 		"slices":   func(i int, n *node) *node { return &node{Children: []*node{{N: 1}, n, {N: 2}}} },

@@ -23,11 +23,9 @@ type State interface {
 	// it also does if the state cannot be stored. It takes time in proportion to limit.
 	Size(limit int) int
 
-	Encode(e *wire.Encoder)
-	// Append is [wire.EncodeState], Clone [wire.CloneState] and Mirror [wire.MirrorState].
+	// Append is [wire.EncodeState], and Clone [wire.CloneState].
 	Append(b []byte) ([]byte, error)
 	Clone() (State, error)
-	Mirror() (State, error)
 }
 
 // A Codec is the generated code that a [State] needs.
@@ -56,9 +54,8 @@ type state[S any] struct {
 	codec *Codec[S]
 }
 
-func (s *state[S]) Struct() reflect.Value  { return reflect.ValueOf(&s.value).Elem() }
-func (s *state[S]) Zero() State            { return &state[S]{codec: s.codec} }
-func (s *state[S]) Encode(e *wire.Encoder) { s.codec.Encode(e, &s.value) }
+func (s *state[S]) Struct() reflect.Value { return reflect.ValueOf(&s.value).Elem() }
+func (s *state[S]) Zero() State           { return &state[S]{codec: s.codec} }
 
 func (s *state[S]) Decode(data []byte) (State, error) {
 	dst := &state[S]{codec: s.codec}
@@ -94,9 +91,4 @@ func (s *state[S]) Append(b []byte) ([]byte, error) {
 func (s *state[S]) Clone() (State, error) {
 	dst := &state[S]{codec: s.codec}
 	return dst, wire.CloneState(&dst.value, &s.value, s.codec.Clone)
-}
-
-func (s *state[S]) Mirror() (State, error) {
-	dst := &state[S]{codec: s.codec}
-	return dst, wire.MirrorState(&dst.value, &s.value, s.codec.Clone)
 }

@@ -1,0 +1,118 @@
+package patch
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// The tests of runtime/internal/typed and internal/test/shapes hold a Value to what a typed state does.
+
+var (
+	number = &schema.Type{Kind: schema.Int, Size: 64}
+	list   = &schema.Type{Kind: schema.Slice, Elem: number}
+	table  = &schema.Type{Kind: schema.Map, Key: &schema.Type{Kind: schema.String}, Elem: number}
+	state  = &schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "L", Type: list}, {Name: "M", Type: table}, {Name: "N", Type: number}}}
+)
+
+func unhex(s string) []byte {
+	data, err := hex.DecodeString(strings.ReplaceAll(s, " ", ""))
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+func parse(t testing.TB, data []byte) *Value {
+	t.Helper()
+	v, err := Parse(state, data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v
+}
+
+func name(from *schema.Type, s string) Step { return Step{from, cbor.AppendString(nil, s)} }
+
+func TestAt(t *testing.T) {
+	v := parse(t, unhex("a2 614c 820102 614d a1 6161 05"))
+	for _, test := range []struct {
+		path []Step
+		want string
+	}{
+		{[]Step{name(state, "L"), {list, []byte{1}}}, "02"},
+		{[]Step{name(state, "M"), name(table, "a")}, "05"},
+		{[]Step{name(state, "M")}, "a1616105"},
+		{[]Step{name(state, "N")}, "00"},
+		{[]Step{name(state, "L"), {list, []byte{2}}}, ""},
+		{[]Step{name(state, "M"), name(table, "b")}, ""},
+		{[]Step{name(state, "X")}, ""},
+	} {
+		if got, ok := v.At(test.path); hex.EncodeToString(got) != test.want || ok != (test.want != "") {
+			t.Errorf("%v: got %x, %t; want %s", test.path, got, ok, test.want)
+		}
+	}
+}
+
+func TestOpsHaveWholePaths(t *testing.T) {
+	var got []string
+	for op, err := range Ops(state, unhex("85 00 00 614d 6161 01  83 01 01 6162")) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		got = append(got, op.Path[0].Name()+"."+op.Path[1].Name()+"="+hex.EncodeToString(op.Value))
+	}
+	if want := "M.a=01 M.b="; strings.Join(got, " ") != want {
+		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
+func TestBadPatchChangesNothing(t *testing.T) {
+	const good = "84 00 00 614e 07"
+	stored := unhex("a1 614e 01")
+	for bad, want := range map[string]error{
+		"84 00 02 614e 07":                         ErrMalformed, // It shares more steps than there were.
+		"84 00 00 6158 07":                         ErrMalformed, // Its writer has no such field.
+		"83 01 00 614e":                            ErrMalformed, // A field is deleted.
+		"85 02 00 614e 80 80":                      ErrMalformed, // A number is spliced.
+		"85 02 00 614c 83 000002 8101":             ErrMalformed, // An item is missing.
+		"85 02 00 614c 83 1b7fffffffffffffff00 00": cbor.ErrRange,
+		"82 03 00":                                 schema.ErrNewer,
+	} {
+		v := parse(t, stored)
+		if _, err := v.Apply(state, unhex(good+bad)); !errors.Is(err, want) || !bytes.Equal(v.Append(nil), stored) {
+			t.Errorf("%s: got %v and %x, want %v", bad, err, v.Append(nil), want)
+		}
+	}
+}
+
+// The time of a put and a pop should not depend on the size of the state.
+func BenchmarkApply(b *testing.B) {
+	for _, n := range []int{1000, 1_000_000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			stored := append(cbor.AppendArray(unhex("a2 614c"), n), make([]byte, n)...)
+			stored = cbor.AppendMap(cbor.AppendString(stored, "M"), n)
+			for i := range n {
+				stored = append(cbor.AppendString(stored, strconv.Itoa(i)), 0)
+			}
+			v := parse(b, stored)
+			patch := cbor.AppendString(unhex("85 00 00 614d"), "7")
+			patch = append(patch, unhex("01  85 02 00 614c")...)
+			patch = append(AppendEdits(patch, []Edit{{0, 1, 0}, {n, 0, 1}}), unhex("8101")...)
+			apply := func() {
+				if fits, err := v.Apply(state, patch); !fits {
+					b.Fatal(err)
+				}
+			}
+			for apply(); b.Loop(); {
+				apply()
+			}
+		})
+	}
+}
