@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"time"
 	"unsafe"
 
 	"github.com/syncgen/syncgen/runtime/internal/replica"
@@ -12,54 +13,69 @@ import (
 
 // Call is for generated code. It commits one call of a mutator. run applies u to
 // a state, and returns results that share nothing with that state; R is struct{}
-// if there are none.
+// if there are none. With any error but the mutator's own, the results are zero.
 func Call[S any, U Update[S], R any](ctx context.Context, s *Synchronizer[S], u U, run func(U, context.Context, *S, Stamp) (R, error)) (R, error) {
-	c := &typedCall[S, U, R]{ctx: ctx, u: u, body: run, schema: s.schema}
-	if err := s.core.write(ctx, u.UpdateID(), work{call: c}); err != nil {
-		if ctx.Err() == nil && errors.Is(err, c.refusal) {
-			return c.results, err
-		}
+	c := &call[S, U, R]{run: run, schema: s.schema}
+	refused, err := s.engine.Call(ctx, u, c)
+	if err != nil && !refused {
 		return *new(R), err
 	}
-	return c.results, nil
+	return c.results, err
 }
 
-// A mutatorCall is a [Call] without the types of its update and results.
-type mutatorCall interface {
-	update() replica.Update
-	// run is a [replica.Body] that keeps the results.
-	run(u replica.Update, state typed.State, at replica.Stamp) error
-	encodeResults() ([]byte, error)
-	decodeResults(data []byte) error
+// CallIn is for generated code. It is [Call] as one step of a transaction. If run
+// returns an error the step leaves no trace. Any other failure ends the transaction.
+func CallIn[S any, U Update[S], R any](tx *Tx[S], u U, run func(U, context.Context, *S, Stamp) (R, error)) (R, error) {
+	c := &call[S, U, R]{run: run}
+	err := tx.attempt.Call(u, c)
+	return c.results, err
 }
 
-type typedCall[S any, U Update[S], R any] struct {
-	u       replica.Update
-	ctx     context.Context
-	refusal error
-	body    func(U, context.Context, *S, Stamp) (R, error)
+// A Body is for generated code. It runs a mutator, and stores what that returns.
+type Body[S any] interface {
+	// newCall returns one call of the mutator, which is one of a schema's.
+	newCall(schema *Schema[S]) replica.Body
+}
+
+// BodyOf is for generated code. run is as for [Call]. encode and decode are nil if there
+// are no results, or they cannot be stored.
+func BodyOf[S any, U Update[S], R any](run func(U, context.Context, *S, Stamp) (R, error), encode func(*wire.Encoder, *R), decode func(*wire.Decoder, *R)) Body[S] {
+	return &body[S, U, R]{run, encode, decode}
+}
+
+type body[S any, U Update[S], R any] struct {
+	run    func(U, context.Context, *S, Stamp) (R, error)
+	encode func(*wire.Encoder, *R)
+	decode func(*wire.Decoder, *R)
+}
+
+func (b *body[S, U, R]) newCall(schema *Schema[S]) replica.Body {
+	return &call[S, U, R]{run: b.run, schema: schema}
+}
+
+// A call implements [replica.Body].
+type call[S any, U Update[S], R any] struct {
+	run     func(U, context.Context, *S, Stamp) (R, error)
 	schema  *Schema[S]
 	results R
 }
 
-func (c *typedCall[S, U, R]) update() replica.Update { return c.u }
-
-func (c *typedCall[S, U, R]) run(u replica.Update, state typed.State, at replica.Stamp) (err error) {
-	c.results, err = c.body(u.(U), c.ctx, typed.Unwrap[S](state), Stamp(at))
-	c.refusal = err
+func (c *call[S, U, R]) Run(ctx context.Context, u replica.Update, state typed.State, at time.Time, revision uint64) (err error) {
+	c.results, err = c.run(u.(U), ctx, typed.Unwrap[S](state), Stamp{Time: at, Revision: revision})
 	return err
 }
 
-func (c *typedCall[S, U, R]) codec() (results[R], error) {
+// codec returns the body that can store the call's results. Each mutator has its own U.
+func (c *call[S, U, R]) codec() (*body[S, U, R], error) {
 	for i := range c.schema.Mutators {
-		if codec, ok := c.schema.Mutators[i].Body.(results[R]); ok && codec.encode != nil && c.schema.Mutators[i].ID == c.u.UpdateID() {
-			return codec, nil
+		if b, ok := c.schema.Mutators[i].Body.(*body[S, U, R]); ok && b.encode != nil {
+			return b, nil
 		}
 	}
-	return results[R]{}, errors.New("they are of a type that cannot be stored")
+	return nil, errors.New("they are of a type that cannot be stored")
 }
 
-func (c *typedCall[S, U, R]) encodeResults() ([]byte, error) {
+func (c *call[S, U, R]) Results() ([]byte, error) {
 	if unsafe.Sizeof(c.results) == 0 {
 		return nil, nil
 	}
@@ -72,7 +88,7 @@ func (c *typedCall[S, U, R]) encodeResults() ([]byte, error) {
 	return e.Result()
 }
 
-func (c *typedCall[S, U, R]) decodeResults(data []byte) error {
+func (c *call[S, U, R]) SetResults(stored []byte) error {
 	if unsafe.Sizeof(c.results) == 0 {
 		return nil
 	}
@@ -82,8 +98,9 @@ func (c *typedCall[S, U, R]) decodeResults(data []byte) error {
 	}
 	c.results = *new(R) // An earlier attempt may have left some.
 	var d wire.Decoder
-	d.Reset(data)
-	if codec.decode(&d, &c.results); d.Result() == nil && d.Skipped() {
+	d.Reset(stored)
+	codec.decode(&d, &c.results)
+	if d.Result() == nil && d.Skipped() {
 		return errors.New("they have a field that it lacks")
 	}
 	return d.Result()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/inspect"
+	"github.com/syncgen/syncgen/runtime/internal/engine"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/internal/typed"
 	"github.com/syncgen/syncgen/runtime/wire"
@@ -22,42 +23,53 @@ func init() {
 	inspect.Of = func(h any) inspect.Handle { return h.(Handle).untyped() }
 }
 
-func (s *Synchronizer[S]) untyped() untyped { return untyped{s.core} }
-
-// FromRuntime implements [inspect.RuntimeError].
-func (*stateError) FromRuntime() {}
+func (s *Synchronizer[S]) untyped() untyped {
+	return untyped{s.engine, s.schema.Methods, func(u inspect.Update) bool {
+		_, ok := u.(Update[S])
+		return ok
+	}}
+}
 
 // untyped implements [inspect.Handle].
-type untyped struct{ *core }
+type untyped struct {
+	engine  *engine.Engine
+	methods []Method
+	// owns reports whether u is an update of this state.
+	owns func(u inspect.Update) bool
+}
 
-func (h untyped) Figures() any { return h.Stats() }
-func (h untyped) Name() string { return h.name }
+func (h untyped) Name() string                      { return h.engine.Name }
+func (h untyped) Revision() uint64                  { return h.engine.View.Revision() }
+func (h untyped) Stats() Stats                      { return h.engine.Stats() }
+func (h untyped) Err() error                        { return h.engine.Err() }
+func (h untyped) Close() error                      { return h.engine.Close() }
+func (h untyped) Refresh(ctx context.Context) error { return h.engine.Refresh(ctx) }
+func (h untyped) Compact(ctx context.Context) error { return h.engine.Compact(ctx) }
+
+func (h untyped) RevisionAt(ctx context.Context, t time.Time) (uint64, error) {
+	return h.engine.Past(ctx).RevisionAt(t)
+}
 
 func (h untyped) Describe() inspect.Description {
-	d := inspect.Description{Schema: h.program.Schema.State, Type: h.program.Zero.Struct().Type()}
-	for _, m := range h.program.methods {
-		d.Methods = append(d.Methods, inspect.Method(m))
-	}
-	return d
+	p := h.engine.Program
+	return inspect.Description{Schema: p.Schema.State, Type: p.Zero.Struct().Type(), Methods: h.methods}
 }
 
 func (h untyped) Encoded() (data []byte, err error) {
-	h.view.Read(func(state typed.State) { data, err = state.Append(nil) })
+	h.engine.View.Read(func(state typed.State) { data, err = state.Append(nil) })
 	return data, err
 }
 
-func (h untyped) Current(ctx context.Context) (state []byte, revision uint64, err error) {
-	next, stop := iter.Pull2(h.Watch(ctx)) // its first change is the whole state
-	defer stop()
-	first, err, _ := next()
+func (h untyped) Current(context.Context) (data []byte, revision uint64, err error) {
+	state, revision, err := h.engine.View.Copy()
 	if err == nil {
-		state, err = first.State.Append(nil)
+		data, err = state.Append(nil)
 	}
-	return state, first.Revision, err
+	return data, revision, err
 }
 
 func (h untyped) EncodedAt(ctx context.Context, revision uint64) ([]byte, error) {
-	state, err := h.StateAt(ctx, revision)
+	state, err := h.engine.Past(ctx).StateAt(revision)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +78,7 @@ func (h untyped) EncodedAt(ctx context.Context, revision uint64) ([]byte, error)
 
 func (h untyped) History(ctx context.Context, after uint64) iter.Seq2[inspect.Change, error] {
 	return func(yield func(inspect.Change, error) bool) {
-		for c, err := range h.Changes(ctx, after) {
+		for c, err := range h.engine.Past(ctx).Changes(after) {
 			change := inspect.Change{Revision: c.Revision, Time: c.Time, Actor: c.Actor}
 			if c.Update != nil {
 				change.Update = c.Update.UpdateID()
@@ -80,7 +92,7 @@ func (h untyped) History(ctx context.Context, after uint64) iter.Seq2[inspect.Ch
 }
 
 func (h untyped) Replace(ctx context.Context, fn func(current []byte) ([]byte, error)) error {
-	return h.Rewrite(ctx, func(state typed.State) error {
+	return h.engine.Rewrite(ctx, func(state typed.State) error {
 		data, err := state.Append(nil)
 		if err == nil {
 			data, err = fn(data)
@@ -97,27 +109,30 @@ func (h untyped) Replace(ctx context.Context, fn func(current []byte) ([]byte, e
 }
 
 func (h untyped) Normalize(data []byte) ([]byte, error) {
-	state, err := h.program.Zero.Decode(data)
+	state, err := h.engine.Program.Zero.Decode(data)
 	if err != nil {
 		return nil, err
 	}
 	return state.Append(nil)
 }
 
-func (h untyped) Copy() (p inspect.Plain, err error) {
-	h.view.Read(func(state typed.State) { p, err = plain{state, h.program}.Copy() })
-	return p, err
+func (h untyped) Copy() (inspect.Plain, error) {
+	state, _, err := h.engine.View.Copy()
+	if err != nil {
+		return nil, err
+	}
+	return plain{state, h.engine.Program}, nil
 }
 
 func (h untyped) Follow(ctx context.Context, changed func()) error {
-	return h.WaitUntil(ctx, func(typed.State) bool {
+	return h.engine.WaitUntil(ctx, func() bool {
 		changed()
 		return false
 	})
 }
 
 func (h untyped) Decode(id string, args []byte) (inspect.Update, error) {
-	m := h.program.Mutators[id]
+	m := h.engine.Program.Mutators[id]
 	if m == nil {
 		return nil, fmt.Errorf("there is no update %s", id)
 	}
@@ -125,37 +140,36 @@ func (h untyped) Decode(id string, args []byte) (inspect.Update, error) {
 }
 
 func (h untyped) Encode(u inspect.Update) ([]byte, error) {
-	own, ok := u.(replica.Update)
-	if !ok || !h.program.owns(own) {
-		return nil, fmt.Errorf("%T is not an update of %s", u, h.program.Zero.Struct().Type())
+	if !h.owns(u) {
+		return nil, fmt.Errorf("%T is not an update of %s", u, h.engine.Program.Zero.Struct().Type())
 	}
 	var e wire.Encoder
-	own.EncodeArgs(&e)
+	u.(replica.Update).EncodeArgs(&e)
 	return e.Result()
 }
 
 func (h untyped) Transact(ctx context.Context, updates []inspect.Update, result error) error {
-	return h.write(ctx, "UpdateState", work{tx: func(tx *transaction) error {
+	return h.engine.UpdateState(ctx, func(tx *engine.Tx) error {
 		for _, u := range updates {
-			if err := tx.add(u.(replica.Update), true, h.program.Apply); err != nil {
+			if err := tx.Call(u.(replica.Update), h.engine.Program.Mutators[u.UpdateID()].NewBody()); err != nil {
 				return err
 			}
 		}
 		return result
-	}})
+	})
 }
 
 // plain implements [inspect.Plain].
 type plain struct {
 	state   typed.State
-	program *program
+	program *replica.Program
 }
 
 func (p plain) Pointer() reflect.Value   { return p.state.Struct().Addr() }
 func (p plain) Encoded() ([]byte, error) { return p.state.Append(nil) }
 
 func (p plain) Apply(u inspect.Update, at time.Time, revision uint64) error {
-	return p.program.Apply(u.(replica.Update), p.state, replica.Stamp{Time: at, Revision: revision})
+	return p.program.Mutators[u.UpdateID()].NewBody().Run(context.Background(), u.(replica.Update), p.state, at, revision)
 }
 
 func (p plain) Copy() (inspect.Plain, error) {
@@ -167,10 +181,9 @@ func (p plain) Copy() (inspect.Plain, error) {
 }
 
 func (p plain) Decode(data []byte) (inspect.Plain, error) {
-	state, err := p.state.Decode(data)
+	state, err := p.program.Load(data)
 	if err != nil {
 		return nil, err
 	}
-	p.program.complete(state)
 	return plain{state, p.program}, nil
 }

@@ -7,34 +7,31 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/runtime/internal/engine"
 )
 
-// A Policy decides when a handle compacts the log.
-type Policy interface {
-	// Due is asked after each record that the handle commits, so it must be
-	// quick. If it says yes, the handle compacts in the background.
-	Due(log Log) bool
-}
+// A Policy decides when a handle compacts the log. Its one method is
+//
+//	Due(log Log) bool
+//
+// That is asked after each record that the handle commits, so it must be quick. If it says
+// yes, the handle compacts in the background.
+type Policy = engine.Policy
 
-// A Log describes what has been logged since the newest snapshot, by all
-// processes together.
-type Log struct {
-	// Updates counts the updates, and Bytes is the size of their records and of any
-	// spare copies of the state that closing handles have left among them.
-	Updates, Bytes uint64
-	// SnapshotBytes is the size of that snapshot.
-	SnapshotBytes uint64
-	// ReplayTime is how long this handle took to run the updates.
-	ReplayTime time.Duration
-	// Count returns the number of updates with an id. It is valid only while
-	// [Policy.Due] runs.
-	Count func(updateID string) uint64
-}
+// A Log describes what has been logged since the newest snapshot, by all processes together.
+// Its fields are:
+//
+//	Updates       uint64                        the number of updates
+//	Bytes         uint64                        the size of their records and patches
+//	SnapshotBytes uint64                        the size of that snapshot
+//	ReplayTime    time.Duration                 how long this handle took to apply the updates
+//	Count         func(updateID string) uint64  the number with an id; valid only during Due
+type Log = engine.Log
 
 // Proportional returns the default policy. It compacts when the log has outgrown
 // both the snapshot and 64 KiB, so compaction costs each write a constant amount
 // whatever the size of the state. It also compacts when the updates take longer to
-// run than both 200 ms and the snapshot's own loading, which bounds the time of opening.
+// apply than both 200 ms and the snapshot's own loading, which bounds the time of opening.
 // While several processes write at once, they leave a second between two compactions.
 func Proportional() Policy { return proportional{} }
 
@@ -68,7 +65,7 @@ func (p every) Due(log Log) bool {
 }
 
 // Never returns a policy that leaves compaction to [Synchronizer.Compact] and to
-// other processes. The handle still writes a snapshot that another cannot do without.
+// other processes.
 func Never() Policy { return anyOf(nil) }
 
 // AnyOf returns a policy that compacts when any of the given ones would.

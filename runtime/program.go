@@ -1,8 +1,12 @@
 package runtime
 
 import (
-	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
+	"reflect"
+	"slices"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/schema"
@@ -11,58 +15,70 @@ import (
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
-// A program is a [Schema] without its type.
-type program struct {
-	replica.Program
-
-	format   int
-	upgrade  bool
-	methods  []Method
-	previous *migration // may be nil
-	makeMaps func(state typed.State)
-	// owns reports whether u is an update of this state.
-	owns func(u replica.Update) bool
-}
-
 func (s *Schema[S]) codec() *typed.Codec[S] {
 	return &typed.Codec[S]{Encode: s.Encode, Decode: s.Decode, Clone: s.Clone}
 }
 
-// newProgram makes generated code ready for the runtime's parts. initial gives the
-// state's local fields.
-func newProgram[S any](s *Schema[S], initial *S) (*program, error) {
+// program returns the generated code without its type, for the runtime's parts. initial
+// gives the state's local fields.
+func (s *Schema[S]) program(initial *S) (*replica.Program, error) {
 	desc, err := parseDescription(s.Description, s.TypeArgs)
 	if err != nil {
 		return nil, err
 	}
-	p := &program{format: cmp.Or(s.Format, 2), upgrade: s.Upgrade, methods: s.Methods}
-	p.Program = replica.Program{
-		Schema: journal.NewSchema(desc), Mutators: make(map[string]*replica.Mutator, len(s.Mutators)),
-		Zero: s.codec().Wrap(*new(S)), Rebuild: typed.Func(s.Rebuild), Unlock: typed.Func(s.Unlock),
-		Apply: func(u replica.Update, state typed.State, at replica.Stamp) error {
-			return u.(Update[S]).ApplyTo(typed.Unwrap[S](state), Stamp(at))
-		},
-	}
-	p.makeMaps = func(state typed.State) {
-		if s.MakeMaps != nil {
-			s.MakeMaps(typed.Unwrap[S](state))
-		}
-	}
-	p.owns = func(u replica.Update) bool {
-		_, ok := u.(Update[S])
-		return ok
+	p := &replica.Program{
+		Mutators: make(map[string]*replica.Mutator, len(s.Mutators)), Zero: s.codec().Wrap(*new(S)),
+		MakeMaps: typed.Func(s.MakeMaps), Rebuild: typed.Func(s.Rebuild), Unlock: typed.Func(s.Unlock),
 	}
 	if s.SetLocal != nil {
 		locals := wire.Locals(initial) // Keeping initial would keep all that it holds.
 		p.SetLocal = func(state typed.State) { s.SetLocal(typed.Unwrap[S](state), locals) }
 	}
 	if s.Previous != nil {
-		p.previous = s.Previous.into(s.codec())
+		p.Previous = s.Previous.into(s.codec())
 	}
-	for i := range s.Mutators {
-		p.Mutators[s.Mutators[i].ID] = adaptMutator(&s.Mutators[i])
+
+	hashes := map[string]uint64{}
+	for i, code := range s.code() {
+		p.Mutators[s.Mutators[i].ID], hashes[s.Mutators[i].ID] = s.mutator(i, code), code.hash
 	}
+	p.Schema = journal.NewSchema(desc, withTypes(desc, hashes))
 	return p, nil
+}
+
+func (s *Schema[S]) mutator(i int, code mutatorCode) *replica.Mutator {
+	m := &s.Mutators[i]
+	adapted := &replica.Mutator{
+		ID: m.ID, Index: i, Plain: m.Plain,
+		Verified: code.verified, Replayable: code.hash != 0, FailsClean: m.FailsClean && code.verified,
+		Decode:  func(d *wire.Decoder) replica.Update { return m.Decode(d) },
+		NewBody: func() replica.Body { return m.Body.newCall(s) },
+	}
+	if m.Footprint != nil && code.verified {
+		adapted.Footprint = func(f *wire.Footprint, u replica.Update, state typed.State, at time.Time, revision uint64) {
+			m.Footprint(f, u.(Update[S]), typed.Unwrap[S](state), Stamp{Time: at, Revision: revision})
+		}
+	}
+	return adapted
+}
+
+// withTypes returns a code for each of a state's updates, which adds to the hash of its
+// mutator the stored types that it works on.
+func withTypes(desc *schema.State, hashes map[string]uint64) []uint64 {
+	fields := *desc.Type
+	fields.Dropped = nil // It lists dropped methods too.
+	state := (&schema.State{Type: &fields}).Append(nil)
+
+	codes := make([]uint64, len(desc.Updates))
+	for i, u := range desc.Updates {
+		if hashes[u.ID] == 0 {
+			continue
+		}
+		params := &schema.State{Type: &schema.Type{Kind: schema.Struct}, Updates: []schema.Update{{Params: u.Params, Fingerprint: u.Fingerprint}}}
+		sum := sha256.Sum256(binary.BigEndian.AppendUint64(params.Append(slices.Clip(state)), hashes[u.ID]))
+		codes[i] = binary.BigEndian.Uint64(sum[:]) | 1
+	}
+	return codes
 }
 
 func parseDescription(description string, typeArgs []wire.TypeArg) (*schema.State, error) {
@@ -80,27 +96,31 @@ func parseDescription(description string, typeArgs []wire.TypeArg) (*schema.Stat
 	return desc, nil
 }
 
-func adaptMutator[S any](m *Mutator[S]) *replica.Mutator {
-	adapted := &replica.Mutator{
-		ID: m.ID, Plain: m.Plain, FailsClean: m.FailsClean,
-		Decode: func(d *wire.Decoder) replica.Update { return m.Decode(d) },
-	}
-	return adapted
+// A Migration is for generated code. It leads to S from earlier versions.
+type Migration[S any] interface {
+	into(codec *typed.Codec[S]) *replica.Migration
 }
 
-// complete gives a state its local and derived fields.
-func (p *program) complete(state typed.State) {
-	if p.SetLocal != nil {
-		p.SetLocal(state)
-	}
-	if p.Rebuild != nil {
-		p.Rebuild(state)
-	}
+// MigrateFrom is for generated code. It makes a [Migration] of a function.
+func MigrateFrom[Old, New any](old *Schema[Old], migrate func(Old) (New, error)) Migration[New] {
+	return migration[Old, New]{old, migrate}
 }
 
-// encodeOrigin encodes the first snapshot of this version of a state.
-func (p *program) encodeOrigin(head *journal.Snapshot, state typed.State) ([]byte, error) {
-	p.makeMaps(state)
-	head.Catalog = journal.Catalog{p.Schema}
-	return p.StoreChecked(head, state)
+type migration[Old, New any] struct {
+	old *Schema[Old]
+	fn  func(Old) (New, error)
+}
+
+func (m migration[Old, New]) into(codec *typed.Codec[New]) *replica.Migration {
+	return &replica.Migration{
+		From: func(fill func(initial reflect.Value)) (*replica.Program, error) {
+			initial := new(Old)
+			fill(reflect.ValueOf(initial).Elem())
+			return m.old.program(initial)
+		},
+		Convert: func(old typed.State) (typed.State, error) {
+			next, err := m.fn(*typed.Unwrap[Old](old))
+			return codec.Wrap(next), err
+		},
+	}
 }

@@ -207,7 +207,7 @@ func (e *registered[H]) spent() bool {
 	default:
 		return false
 	}
-	return e.err != nil || e.handle.untyped().health.Life.Err() != nil
+	return e.err != nil || e.handle.untyped().engine.Stopped()
 }
 
 func awaitClosed(ctx context.Context, c <-chan struct{}) error {

@@ -1,21 +1,21 @@
 package runtime
 
 import (
-	"context"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/inspect"
 	"github.com/syncgen/syncgen/runtime/verify"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
-// A Stamp tells a mutator when it runs, in a way that every process replays
-// alike. Declare it as the mutator's first parameter; the wrapper fills it in.
+// A Stamp tells a mutator when it runs, in a way that is the same in every process that
+// runs the call. Declare it as the mutator's first parameter; the wrapper fills it in.
 type Stamp struct {
 	// Time is the writer's clock, in UTC, at the attempt that commits, or that of a
 	// writer that overtook it. It can go back only if their clocks differ.
 	Time time.Time
-	// Revision is this update's own number, fit for a fencing token: it survives
-	// compaction and migration, and only restoring an older savepoint reissues it.
+	// Revision is this update's own number, fit for a fencing token: it keeps
+	// rising through compaction, migration, a restore and an import.
 	Revision uint64
 }
 
@@ -40,10 +40,6 @@ type Schema[S any] struct {
 	Description string
 	// TypeArgs are the type arguments of a generic state.
 	TypeArgs []wire.TypeArg
-	// Format is that of the logs that this binary creates; 0 means 1. Upgrade
-	// says that it also brings an existing log to that format.
-	Format  int
-	Upgrade bool
 
 	Encode func(e *wire.Encoder, state *S)
 	// Decode fills a zero state.
@@ -56,7 +52,7 @@ type Schema[S any] struct {
 	// It is called on every state that is decoded or migrated. Clone keeps them.
 	SetLocal func(state, initial *S)
 	// Rebuild, if set, computes the derived fields afresh. It is called after
-	// SetLocal, after Clone and after every rollback.
+	// SetLocal and Clone, and at the first use after a patch.
 	Rebuild func(state *S)
 	// Unlock is set if the state holds mutexes, and resets them all. Functions that
 	// look at a copy then run one at a time, and Unlock follows any panic on it.
@@ -97,25 +93,4 @@ type Mutator[S any] struct {
 
 // A Method is for generated code. It holds what reflection cannot tell about a
 // method of the wrapper.
-type Method struct {
-	Name string
-	// Update is a mutator's id, and is empty for a read.
-	Update string
-	// Params are the names of its parameters, without the context and the [Stamp].
-	Params []string
-}
-
-// A Body is for generated code. It runs a mutator, and stores what that returns.
-type Body[S any] interface{ isBody() }
-
-// BodyOf is for generated code. R is the type that the mutator gives [Call].
-func BodyOf[S any, U Update[S], R any](_ func(U, context.Context, *S, Stamp) (R, error), encode func(*wire.Encoder, *R), decode func(*wire.Decoder, *R)) Body[S] {
-	return results[R]{encode, decode}
-}
-
-type results[R any] struct {
-	encode func(*wire.Encoder, *R)
-	decode func(*wire.Decoder, *R)
-}
-
-func (results[R]) isBody() {}
+type Method = inspect.Method

@@ -1,98 +1,50 @@
 package runtime
 
 import (
-	"errors"
-	"sync"
-	"time"
-
-	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/inspect"
+	"github.com/syncgen/syncgen/runtime/internal/engine"
 )
 
-// Stats describes a handle and its log.
-type Stats struct {
-	// Revision is that of the local copy.
-	Revision uint64
-	// Confirmed is when the handle last knew that it had read the whole log. A
-	// handle that follows confirms it every few seconds, which suits a
-	// readiness probe.
-	Confirmed time.Time
-	// Commits counts the records that the handle has committed, each with one
-	// or more calls, and Conflicts those that it sent in vain because the log had moved.
-	Commits, Conflicts uint64
-	// LogUpdates and LogBytes measure the log since the newest snapshot, and
-	// SnapshotBytes that snapshot.
-	LogUpdates, LogBytes, SnapshotBytes uint64
-	// Compactions counts those that the handle has finished.
-	Compactions uint64
-	// CompactionBlocked says why the handle cannot compact, or is nil.
-	CompactionBlocked error
-	// Divergences counts the times that one of the handle's copies was found to
-	// differ from what it should be. It stays 0 unless a mutator is at fault.
-	Divergences uint64
+// Stats describes a handle and its log. Its fields are:
+//
+//	Revision          uint64     that of the local copy
+//	Confirmed         time.Time  when the handle last knew that it had read the whole log
+//	Commits           uint64     records that it has committed, each with one or more calls
+//	Conflicts         uint64     records that it sent in vain, because the log had moved
+//	LogUpdates        uint64     updates since the newest snapshot
+//	LogBytes          uint64     their size
+//	SnapshotBytes     uint64     the size of that snapshot
+//	Compactions       uint64     those that the handle has finished
+//	CompactionBlocked error      why it cannot compact, or nil
+//	Divergences       uint64     times that one of its copies was found to be wrong
+//	Format            int        the log's
+//	Retention         Duration   what Retain has recorded in the log
+//	OldestRevision    uint64     the oldest that the log is known to keep
+//
+// Unless a handle is [Manual], it confirms the log every few seconds, which suits a
+// readiness probe.
+type Stats = inspect.Stats
 
-	// Format is the log's: 1 or 2.
-	Format int
-	// Retention is what [Retain] has recorded in the log, and OldestRevision the
-	// oldest that the log is known to keep.
-	Retention      time.Duration
-	OldestRevision uint64
-}
+// A Monitor is told of one handle's events, through these fields:
+//
+//	Call   func(ctx context.Context, method string, took time.Duration, err error)
+//	Commit func(calls int)
+//	Close  func()
+//
+// Call follows each call that can write; method is an update's id, or "UpdateState",
+// "Apply" or "Rewrite". Commit follows each record of calls that the handle commits, and
+// Close the handle's Close. Each may be nil, must be quick and safe for concurrent use, and
+// must not call the handle, except for its stats.
+type Monitor = engine.Monitor
 
-// A report is what the driver tells other goroutines after a round.
-type report struct {
-	stats Stats
-	stall error
-	base  *journal.Snapshot // the newest, without its bytes
-}
-
-// status holds the latest report.
-type status struct {
-	mu     sync.Mutex
-	report report
-}
-
-func (s *status) get() report {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.report
-}
-
-func (s *core) Stats() Stats {
-	stats := s.status.get().stats
-	if stats.CompactionBlocked == nil {
-		stats.CompactionBlocked = s.driver.compactor.Failure()
-	}
-	stats.CompactionBlocked = named(s.name, stats.CompactionBlocked)
-	return stats
-}
-
-// report publishes the driver's figures.
-func (d *driver) report() {
-	stall := d.Replica.Stall()
-	if stall != nil && !d.stalled && d.opened.Load() {
-		d.Config.Logger.Warn("syncgen: the local copy cannot follow the log", "error", stall)
-		if errors.Is(stall, ErrDiverged) {
-			d.stalls++
+// WithMonitor reports what a handle does. attach is called once, when the handle has
+// opened; stats is its [Synchronizer.Stats]. A handle can have several monitors.
+// Package metrics is built on this.
+func WithMonitor(attach func(name string, stats func() Stats) Monitor) Option {
+	return func(o *engine.Options) error {
+		if attach != nil {
+			o.Monitors = append(o.Monitors, attach)
 		}
-	}
-	d.stalled = stall != nil
-
-	log, base := d.compactor.Log(), d.Cursor.Base
-	_, revision := d.Replica.Committed()
-	oldest := base.StateRevision()
-	if len(base.Landmarks) > 0 {
-		oldest = base.Landmarks[0].Revision
-	}
-	d.status.mu.Lock()
-	d.status.report = report{stall: stall, base: base, stats: Stats{
-		Revision: revision, Confirmed: d.Confirmed, Commits: d.Writer.Commits, Conflicts: d.Writer.Conflicts,
-		LogUpdates: log.Updates, LogBytes: log.Bytes, SnapshotBytes: log.SnapshotBytes,
-		Compactions: d.compactor.Finished, CompactionBlocked: d.Replica.Verdict().Lossy,
-		Divergences: d.Replica.Divergences() + d.stalls,
-		Format:      d.Cursor.Format, Retention: d.Cursor.Retention, OldestRevision: oldest,
-	}}
-	d.status.mu.Unlock()
-	if stall != nil {
-		d.hub.Wake()
+		return nil
 	}
 }

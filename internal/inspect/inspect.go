@@ -23,8 +23,7 @@ type Handle interface {
 	RevisionAt(ctx context.Context, t time.Time) (uint64, error)
 	Err() error
 	Close() error
-	// Figures returns the runtime.Stats, a type that this package cannot import.
-	Figures() any
+	Stats() Stats
 
 	Name() string
 	Describe() Description
@@ -89,13 +88,28 @@ type Plain interface {
 type Description struct {
 	Schema *schema.State
 	Type   reflect.Type
-	// Methods is empty for code that the first release generated.
 	Methods []Method
 }
 
-// A Method is a runtime.Method.
+// A Method holds what reflection cannot tell about a method of the wrapper.
 type Method struct {
-	Name   string
+	Name string
+	// Update is a mutator's id, and is empty for a read.
 	Update string
+	// Params are the names of its parameters, without the context and the stamp.
 	Params []string
+}
+
+// Stats describes a handle and its log. Package runtime documents its fields.
+type Stats struct {
+	Revision                            uint64
+	Confirmed                           time.Time
+	Commits, Conflicts                  uint64
+	LogUpdates, LogBytes, SnapshotBytes uint64
+	Compactions                         uint64
+	CompactionBlocked                   error
+	Divergences                         uint64
+	Format                              int
+	Retention                           time.Duration
+	OldestRevision                      uint64
 }

@@ -122,3 +122,7 @@ func catch(err *error) {
 		*err = &runtime.PanicError{Value: v, Stack: debug.Stack()}
 	}
 }
+
+func takesContext(fn reflect.Type) bool {
+	return fn.NumIn() > 0 && fn.In(0) == reflect.TypeFor[context.Context]()
+}

@@ -3,7 +3,6 @@
 package invoke
 
 import (
-	"context"
 	"fmt"
 	"go/token"
 	"reflect"
@@ -65,7 +64,6 @@ func Of(h runtime.Handle) *Target {
 	t.State = t.Program.Type(t.Schema.Type, t.Type)
 	t.Updates = map[string][]Param{}
 
-	listed := t.Description.Methods
 	for _, u := range t.Schema.Updates {
 		zero, _ := t.Decode(u.ID, cbor.AppendArray(nil, 0)) // missing arguments are zero
 		update := reflect.TypeOf(zero)
@@ -74,14 +72,9 @@ func Of(h runtime.Handle) *Target {
 			f := update.Field(i)
 			params[i] = Param{lowerFirst(f.Name), f.Type, t.Program.Type(shape, f.Type)}
 		}
-		if t.Updates[u.ID] = params; t.Description.Methods == nil && !u.Retired {
-			listed = append(listed, inspect.Method{Name: t.mutatorName(update), Update: u.ID})
-		}
+		t.Updates[u.ID] = params
 	}
-	if t.Description.Methods == nil {
-		listed = append(listed, t.findReads()...)
-	}
-	for _, m := range listed {
+	for _, m := range t.Description.Methods {
 		if m.Update != "" || token.IsExported(m.Name) {
 			t.Methods = append(t.Methods, t.method(m))
 		}
@@ -94,12 +87,6 @@ func Of(h runtime.Handle) *Target {
 func (t *Table) Another(h runtime.Handle) *Target {
 	return &Target{Handle: inspect.Of(h), Table: t, wrapper: reflect.ValueOf(h)}
 }
-
-// Stats returns the handle's figures.
-func (t *Target) Stats() runtime.Stats { return t.Figures().(runtime.Stats) }
-
-// Value gives the state's type to an encoded state.
-func (t *Table) Value(state []byte) render.Value { return render.Value{Type: t.State, Data: state} }
 
 func (t *Table) method(listed inspect.Method) *Method {
 	m := &Method{Name: listed.Name, Update: listed.Update, Params: slices.Clone(t.Updates[listed.Update])}
@@ -120,36 +107,6 @@ func (t *Table) method(listed inspect.Method) *Method {
 	return m
 }
 
-// mutatorName is for the first release's code, which lists no methods. It finds
-// Transfer in the name of the type LedgerTransferUpdate.
-func (t *Table) mutatorName(update reflect.Type) string {
-	state, _, _ := strings.Cut(t.Type.Name(), "[")
-	name, _, _ := strings.Cut(update.Name(), "[")
-	method := strings.TrimSuffix(name[len(state):], "Update")
-	if _, exported := reflect.PointerTo(t.Type).MethodByName(method); !exported {
-		return lowerFirst(method)
-	}
-	return method
-}
-
-// findReads is for the first release's code too. A read is a method that the state
-// and the wrapper both have, with one signature, and that is not the runtime's.
-func (t *Target) findReads() (reads []inspect.Method) {
-	state := reflect.New(t.Type)
-	for m := range state.Type().Methods() {
-		offered := t.wrapper.MethodByName(m.Name)
-		_, builtIn := reflect.TypeFor[*runtime.Synchronizer[struct{}]]().MethodByName(m.Name)
-		if !builtIn && offered.IsValid() && offered.Type() == state.Method(m.Index).Type() && !takesContext(offered.Type()) {
-			reads = append(reads, inspect.Method{Name: m.Name})
-		}
-	}
-	return reads
-}
-
-func takesContext(fn reflect.Type) bool {
-	return fn.NumIn() > 0 && fn.In(0) == reflect.TypeFor[context.Context]()
-}
-
 func lowerFirst(s string) string {
 	r, size := utf8.DecodeRuneInString(s)
 	return string(unicode.ToLower(r)) + s[size:]
@@ -163,3 +120,6 @@ func Types(params []Param) []render.Type {
 	}
 	return types
 }
+
+// Value gives the state's type to an encoded state.
+func (t *Table) Value(state []byte) render.Value { return render.Value{Type: t.State, Data: state} }

@@ -3,6 +3,7 @@ package journal
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -19,62 +20,121 @@ type SchemaID uint64
 type Schema struct {
 	ID    SchemaID
 	State *schema.State
-	// Superseded says that a later schema knows, or has dropped, everything in
-	// this one.
+	// Superseded says that a later schema knows, or has dropped, every field of this one.
 	Superseded bool
 
 	encoded []byte
+	// codes has a number for each of State.Updates, or is empty in a legacy schema.
+	codes []uint64
 }
 
-// NewSchema prepares a description for the log.
-func NewSchema(state *schema.State) Schema { return newSchema(state, state.Append(nil)) }
-
-func newSchema(state *schema.State, encoded []byte) Schema {
-	sum := sha256.Sum256(encoded)
-	return Schema{ID: SchemaID(binary.BigEndian.Uint64(sum[:])), State: state, encoded: encoded}
+// NewSchema prepares a description for the log. codes has a number for each of the
+// state's updates, which [Schema.Code] returns.
+func NewSchema(state *schema.State, codes []uint64) Schema {
+	return newSchema(state, state.Append(nil), codes)
 }
+
+func newSchema(state *schema.State, encoded []byte, codes []uint64) Schema {
+	hashed := slices.Clip(encoded)
+	for _, code := range codes {
+		hashed = binary.BigEndian.AppendUint64(hashed, code)
+	}
+	sum := sha256.Sum256(hashed)
+	return Schema{ID: SchemaID(binary.BigEndian.Uint64(sum[:])), State: state, encoded: encoded, codes: codes}
+}
+
+// Code returns a digest of all that decides what a mutator does, or 0 if that is not
+// known. Two binaries with the same one can run each other's calls.
+func (s *Schema) Code(updateID string) uint64 {
+	i := slices.IndexFunc(s.State.Updates, func(u schema.Update) bool { return u.ID == updateID })
+	if i < 0 || len(s.codes) == 0 {
+		return 0
+	}
+	return s.codes[i]
+}
+
+// append appends two items: the description and the codes.
+func (s *Schema) append(b []byte) []byte { return appendList(append(b, s.encoded...), s.codes) }
 
 func readSchema(in *cbor.Reader) Schema {
+	s, codes := readOldSchema(in), readUints[uint64](in)
+	if in.Err() == nil && len(codes) > 0 && len(codes) != len(s.State.Updates) {
+		in.Fail(errors.New("a schema's codes do not match its updates"))
+	}
+	return newSchema(s.State, s.encoded, codes)
+}
+
+// readOldSchema reads a description that has no codes.
+func readOldSchema(in *cbor.Reader) Schema {
 	// The copy lets go of the snapshot or record that the schema came in.
 	encoded := slices.Clone(in.Raw())
 	state, err := schema.Decode(encoded)
 	if err != nil {
 		in.Fail(err)
 	}
-	return newSchema(state, encoded)
+	return newSchema(state, encoded, nil)
 }
 
 // A Catalog lists the schemas of a state's writers, oldest first. All have one
 // id and version. A Catalog is never empty, and never changed in place.
 type Catalog []Schema
 
-// Latest returns the schema that was recorded last.
+// Latest returns the description that was recorded last.
 func (c Catalog) Latest() *schema.State { return c[len(c)-1].State }
 
 // Find returns the schema with that id, or nil.
-func (c Catalog) Find(id SchemaID) *schema.State {
+func (c Catalog) Find(id SchemaID) *Schema {
 	for i := range c {
 		if c[i].ID == id {
-			return c[i].State
+			return &c[i]
 		}
 	}
 	return nil
 }
 
-// with returns the catalog as a schema record leaves it.
-func (c Catalog) with(added Schema, supersedes []SchemaID) Catalog {
+// Type returns the type of the state in the schema with that id, or nil.
+func (c Catalog) Type(id SchemaID) *schema.Type {
+	if s := c.Find(id); s != nil {
+		return s.State.Type
+	}
+	return nil
+}
+
+// With returns the catalog as a schema record leaves it.
+func (c Catalog) With(added Schema, supersedes []SchemaID) Catalog {
 	next, superseded := Catalog{added}, 0
 	for _, s := range slices.Backward(c) {
 		if s.ID == added.ID {
 			continue
 		}
-		if s.Superseded = s.Superseded || slices.Contains(supersedes, s.ID); s.Superseded {
-			if superseded++; superseded > keptSuperseded {
-				continue
-			}
+		s.Superseded = s.Superseded || slices.Contains(supersedes, s.ID)
+		if s.Superseded {
+			superseded++
 		}
-		next = append(next, s)
+		if !s.Superseded || superseded <= keptSuperseded {
+			next = append(next, s)
+		}
 	}
 	slices.Reverse(next)
 	return next
+}
+
+// appendEntry appends a schema as its place in the catalog. One that the catalog has
+// forgotten, which takes a savepoint, is spelled out.
+func (c Catalog) appendEntry(b []byte, s *Schema) []byte {
+	if i := slices.IndexFunc(c, func(entry Schema) bool { return entry.ID == s.ID }); i >= 0 {
+		return cbor.AppendUint(b, uint64(i))
+	}
+	return s.append(cbor.AppendArray(b, 2))
+}
+
+// readEntry reads what appendEntry wrote. After a wrong index the result has no State.
+func (c Catalog) readEntry(in *cbor.Reader, spelled func(*cbor.Reader) Schema) Schema {
+	if !nextIs(in, cbor.Uint) {
+		return spelled(in)
+	}
+	if i := in.Uint(); i < uint64(len(c)) {
+		return c[i]
+	}
+	return Schema{}
 }

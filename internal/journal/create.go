@@ -18,12 +18,12 @@ func AppendAny(ctx context.Context, seg segment.Segment, r *Record) error {
 }
 
 // Create writes an encoded snapshot as the first state of a log in which [Load]
-// found none. It returns the log as it then is: with the header's identity if this
+// found none. It returns the log as it then is: with that identity if this
 // call won, and otherwise with the winner's. A call that fails leaves either the
 // whole state or parts that count for nothing. Unless it is nil, progress is told
 // how many of the snapshot's bytes have been written.
-func Create(ctx context.Context, seg segment.Segment, header *Header, encoded []byte, progress func(written int)) (*Image, error) {
-	records, err := Split(encoded, Record{Format: header.Format, Identity: header.Identity, Writer: NewID()}, 0, seg.MaxRecordSize())
+func Create(ctx context.Context, seg segment.Segment, identity uint64, encoded []byte, progress func(written int)) (*Image, error) {
+	records, err := Split(encoded, Record{Identity: identity, Writer: NewID()}, 0, seg.MaxRecordSize())
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,8 @@ func Create(ctx context.Context, seg segment.Segment, header *Header, encoded []
 		if err := AppendAny(ctx, seg, &records[i]); err != nil {
 			return nil, err
 		}
-		if written += len(records[i].Part.Data); progress != nil {
+		written += len(records[i].Part.Data)
+		if progress != nil {
 			progress(written)
 		}
 	}
@@ -48,7 +49,8 @@ func Create(ctx context.Context, seg segment.Segment, header *Header, encoded []
 		} else if err != nil || img.Snapshot != nil {
 			return img, err
 		}
-		if _, failure = seg.Append(ctx, img.Cursor.Read, last); retry.Permanent(failure) {
+		_, failure = seg.Append(ctx, img.Cursor.Read, last)
+		if retry.Permanent(failure) {
 			return nil, failure
 		}
 		_ = pace.Sleep(ctx) // the next load fails if ctx has ended

@@ -3,8 +3,8 @@ package journal
 import (
 	"fmt"
 	"slices"
-	"time"
 
+	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -27,6 +27,7 @@ type Cursor struct {
 
 	readChecksum uint32 // of the record at Read, or 0 if that is not known
 	parts        assembler
+	spills       assembler
 }
 
 // Since describes what has happened since a snapshot, but for counted records.
@@ -36,18 +37,8 @@ type Since struct {
 	// Requested says that someone has asked for a snapshot, and Compact that they
 	// also want the log truncated.
 	Requested, Compact bool
-	// SpareBytes is the size of all the spares, and Spared the position that the
-	// latest one describes.
-	SpareBytes uint64
-	Spared     segment.Position
-}
-
-// A Turn is a writer's request that the others hold back.
-type Turn struct {
-	Position segment.Position
-	Writer   uint64
-	Duration time.Duration
-	AskedAt  time.Time // by the writer's clock
+	// Bytes is the size of the receipts and spills.
+	Bytes uint64
 }
 
 // An Event is what a record brings to a reader of the state. At most one field is set.
@@ -56,16 +47,17 @@ type Event struct {
 	Batch *Batch
 	// Snapshot is a new newest one, which the record has completed.
 	Snapshot *Snapshot
-	// Spare holds the state as it is at the cursor.
-	Spare *Spare
+	// spare is the state at the cursor, as a closing writer of a legacy log left it.
+	spare *Snapshot
 }
 
 // NewCursor returns a cursor at a snapshot, and its own copy of the snapshot's backlog.
 func NewCursor(s *Snapshot) (c Cursor, backlog []*Batch) {
-	c = Cursor{Header: s.CloneHeader(), Position: s.Position, Read: s.Position, Base: s.outline(), parts: assembler{}}
-	for _, b := range s.Backlog {
-		b = new(*b)
-		if backlog = append(backlog, b); b.Unreported {
+	c = Cursor{Header: s.CloneHeader(), Position: s.Position, Read: s.Position, Base: s.outline(), parts: assembler{}, spills: assembler{}}
+	backlog = s.cloneBacklog()
+	for _, b := range backlog {
+		if b.Unreported {
+			b.position = s.Position
 			c.Pending = append(c.Pending, b)
 		}
 	}
@@ -82,7 +74,7 @@ func (c *Cursor) Head() uint64 {
 
 // Address fills in the fields of r that say which log it is for.
 func (c *Cursor) Address(r *Record) {
-	r.Format, r.Identity = max(r.Format, c.Format), c.Identity
+	r.Identity = c.Identity
 	// Without a retention, all the log is little more than its newest snapshot.
 	if c.Retention > 0 {
 		r.Hint = c.Base.Start
@@ -90,10 +82,10 @@ func (c *Cursor) Address(r *Record) {
 }
 
 // After returns the position to read after. An ordered writer learns from the log
-// alone whether its record counted, so in format 2 each read begins with the last
-// record again. That shows whether the log is still the one that the cursor has read.
+// alone whether its record counted, so each read begins with the last record again.
+// That shows whether the log is still the one that the cursor has read.
 func (c *Cursor) After() segment.Position {
-	if c.Format > 1 && c.readChecksum != 0 && c.Read > 1 {
+	if c.readChecksum != 0 && c.Read > 1 {
 		return c.Read - 1
 	}
 	return c.Read
@@ -113,6 +105,14 @@ func (c *Cursor) Advance(at segment.Position, r *Record) (Event, error) {
 		return Event{}, corrupt(fmt.Errorf("the store gave position %d after %d", at, c.Read))
 	}
 	c.Read, c.readChecksum = at, r.Checksum
+	if c.Format == Format && r.Format < Format {
+		return Event{}, nil // An old binary had sent it before it saw the upgrade.
+	}
+	if r.Spill != 0 {
+		if whole, err := c.unspill(at, r); !whole {
+			return Event{}, err
+		}
+	}
 	switch {
 	case r.Kind.Conditional():
 		return c.conditional(at, r)
@@ -125,9 +125,14 @@ func (c *Cursor) Advance(at segment.Position, r *Record) (Event, error) {
 		return c.ordered(at, r)
 	case KindPart:
 		return c.complete(at, c.parts.add(at, r))
+	case KindSpill:
+		c.spills.add(at, r)
+		c.Since.Bytes += uint64(r.Size)
 	case KindReceipt:
-		if c.Writers.release(r.Writer, r.Seq); c.reaches(r.Basis) {
-			return Event{}, c.settle(at, &r.Report)
+		c.Writers.release(r.Writer, r.Seq)
+		c.Since.Bytes += uint64(r.Size)
+		if c.reaches(r.Basis) {
+			return Event{}, c.takeReport(at, &r.Report)
 		}
 	case KindVeto:
 		// It joins the chain, which voids every report that was made without it.
@@ -135,36 +140,64 @@ func (c *Cursor) Advance(at segment.Position, r *Record) (Event, error) {
 		c.veto(r.Veto)
 	case KindTurn:
 		c.requestTurn(at, r)
+	case KindRetain:
+		if r.Shorten || r.Retention > c.Retention {
+			c.Retention = r.Retention
+		}
 	case KindRequest:
 		c.Since.Requested, c.Since.Compact = true, c.Since.Compact || r.Compact
-	case KindSpare:
-		if c.Since.SpareBytes += uint64(r.Size); r.Link == c.Link && len(c.Pending) == 0 {
-			c.Since.Spared = c.Position
-			return Event{Spare: &r.Spare}, nil
-		}
+	case kindSpare:
+		return Event{spare: c.spare(r)}, nil
 	default:
 	}
 	return Event{}, nil
 }
 
+// unspill gives r the body that its parts hold. A receipt may lack them: they are
+// dropped once all that it can report on is reported.
+func (c *Cursor) unspill(at segment.Position, r *Record) (whole bool, err error) {
+	body := c.spills.take(r.Spill)
+	switch {
+	case body == nil && r.Kind == KindReceipt:
+		c.Writers.release(r.Writer, r.Seq)
+		return false, nil
+	case body == nil:
+		return false, corrupt(fmt.Errorf("the record at position %d lacks a part", at))
+	}
+	in := cbor.NewReader(body)
+	r.readBody(&in)
+	if err := in.End(); err != nil {
+		return false, fmt.Errorf("the record at position %d: %w", at, damaged(err))
+	}
+	return true, nil
+}
+
 // conditional adds a conditional record to the chain.
 func (c *Cursor) conditional(at segment.Position, r *Record) (Event, error) {
-	if r.Identity == c.Identity && r.Link.Checksum == c.Checksum {
-		if err := c.settle(at, &r.Report); err != nil {
-			return Event{}, err
-		}
-	}
-	if r.Identity != c.Identity || r.Link != c.Link || len(c.Pending) > 0 {
+	if r.Identity != c.Identity || r.Link.Checksum != c.Checksum {
 		return Event{}, errBrokenChain(at, c.Link)
 	}
-	if r.Kind == KindSettings && r.Format > c.Format {
-		c.Format, c.Count = r.Format, c.Revision
-	}
-	var whole *attempt
+	var origin *Snapshot
+	report := &r.Report
 	if r.Kind == KindOrigin {
-		if whole = c.parts.add(at, r); whole == nil {
+		whole := c.parts.add(at, r)
+		if whole == nil {
 			return Event{}, corrupt(fmt.Errorf("the origin at position %d lacks a part", at))
 		}
+		var err error
+		if origin, err = whole.snapshot(); err != nil {
+			return Event{}, err
+		}
+		report = &origin.Report
+	}
+	if err := c.takeReport(at, report); err != nil {
+		return Event{}, err
+	}
+	if r.Link.Revision != c.Revision || len(c.Pending) > 0 {
+		return Event{}, errBrokenChain(at, c.Link)
+	}
+	if r.Kind == kindSettings {
+		c.upgrade(r.Format)
 	}
 	c.count(at, r)
 
@@ -180,76 +213,85 @@ func (c *Cursor) conditional(at segment.Position, r *Record) (Event, error) {
 	case KindUpdates:
 		r.Batch.Revision = c.Revision
 		c.Revision = r.Batch.End()
+		c.Keys.AddAll(&r.Batch)
 		return c.noteBatch(r, 0), nil
+	case KindOrigin:
+		c.Header = origin.CloneHeader()
+		return c.rebase(origin), nil
 	case KindSchema:
-		c.Catalog = c.Catalog.with(r.Schema, r.Supersedes)
+		c.Catalog = c.Catalog.With(r.Schema, r.Supersedes)
 	case KindSeal:
 		c.Sealed = r.Seal
-	case KindSettings:
+	case kindSettings:
 		c.Retention = r.Retention
 	default:
 	}
-	return c.complete(at, whole)
+	return Event{}, nil
 }
 
 // ordered adds an ordered record to the chain, unless it is void.
 func (c *Cursor) ordered(at segment.Position, r *Record) (Event, error) {
 	c.Writers.release(r.Writer, r.Seq)
-	if r.Seq <= c.Writers.last[r.Writer].seq || !c.Admits(r.Basis, r.Batch.Schema) {
+	if r.Seq <= c.Writers.last[r.Writer].seq || !c.Admits(r) {
 		return Event{}, nil
 	}
-	if err := c.settle(at, &r.Report); err != nil {
+	if err := c.takeReport(at, &r.Report); err != nil {
 		return Event{}, err
 	}
-	stamp := c.stampTime(r)
-	c.count(at, r)
-	b := &r.Batch
-	b.Revision, b.Time, b.Number, b.Unreported = c.Head(), stamp, c.Count, true
+	b, stamp := &r.Batch, c.stampTime(r)
+	b.Revision, b.Unreported, b.position = c.Head(), true, at
 	c.Pending = append(c.Pending, b)
+	c.count(at, r)
+	b.Time, b.Number = stamp, c.Count
 	return c.noteBatch(r, at), nil
 }
 
 func (c *Cursor) count(at segment.Position, r *Record) {
 	c.extend(r)
-	if c.Position = at; len(c.parts) > 0 {
-		c.parts.prune(c.Base.Position, c.Position)
+	c.Position = at
+	if len(c.parts) > 0 {
+		c.parts.prune(c.Base.Position, at)
+	}
+	if len(c.spills) > 0 {
+		if len(c.Pending) > 0 {
+			at = c.Pending[0].position
+		}
+		c.spills.prune(0, at)
 	}
 }
 
 func (c *Cursor) noteBatch(r *Record, held segment.Position) Event {
 	r.Batch.Writer, r.Batch.Seq = r.Writer, r.Seq
-	c.Writers.note(r.Writer, lastBatch{seq: r.Seq, mark: c.Mark(), held: held})
+	c.Writers.note(r.Writer, lastBatch{seq: r.Seq, mark: c.mark(), held: held})
 	c.Totals.add(r)
-	for _, k := range r.Batch.Keys {
-		c.Keys.Add(k)
-	}
 	return Event{Batch: &r.Batch}
 }
 
-// settle takes in a report. The first one on each record wins.
-func (c *Cursor) settle(at segment.Position, report *Report) error {
+// takeReport completes the pending batches that a report covers. The first report on
+// each wins.
+func (c *Cursor) takeReport(at segment.Position, report *Report) error {
 	if report.Len() == 0 {
 		return nil
 	}
-	defer c.renumber()
-	return report.outcomes(func(number uint64, failed []int, digest []byte) error {
-		if len(c.Pending) == 0 || c.Pending[0].Number != number {
-			return nil
-		}
-		b := c.Pending[0]
-		if err := b.fail(failed); err != nil {
-			return corrupt(fmt.Errorf("the report at position %d: %w", at, err))
-		}
-		b.Revision, b.Digest, b.Unreported = c.Revision, digest, false
-		c.Revision, c.Pending = b.End(), c.Pending[1:]
+	done, err := report.complete(c.Pending)
+	if err != nil {
+		return corrupt(fmt.Errorf("the report at position %d: %w", at, err))
+	}
+	if done == 0 {
 		return nil
-	})
+	}
+	c.renumber()
+	for _, b := range c.Pending[:done] {
+		c.Keys.AddAll(b)
+	}
+	c.Revision, c.Pending = c.Pending[done-1].End(), c.Pending[done:]
+	return nil
 }
 
 func (c *Cursor) veto(v Veto) {
 	for _, b := range c.Pending {
-		if b.Number == v.Number && !slices.Contains(b.Failed, v.Index) && b.fail([]int{v.Index}) == nil {
-			b.Vetoed = append(slices.Clip(b.Vetoed), v.Index)
+		if b.Number == v.Number && v.Index < len(b.Calls) {
+			b.Calls[v.Index].Failed, b.Calls[v.Index].Vetoed = true, true
 		}
 	}
 	c.renumber()
@@ -263,33 +305,47 @@ func (c *Cursor) renumber() {
 	}
 }
 
-// complete takes in a whole attempt, if there is one.
+// complete takes in a whole snapshot that is no origin, if there is one.
 func (c *Cursor) complete(at segment.Position, whole *attempt) (Event, error) {
 	if whole == nil || whole.describes < c.Base.Position {
 		return Event{}, nil
 	}
 	s, err := whole.snapshot()
-	switch {
-	case err != nil:
+	if err != nil {
 		return Event{}, err
-	case s.Origin:
-		c.Header = s.CloneHeader()
-	case s.Position > c.Position || s.Revision > c.Revision || s.Position == c.Position && s.Link != c.Link || !c.Writers.Continues(&s.Writers):
+	}
+	if s.Position > c.Position || s.Revision > c.Revision || s.Position == c.Position && s.Link != c.Link || !c.Writers.continues(&s.Writers) {
 		return Event{}, corrupt(fmt.Errorf("the snapshot at position %d covers records that the log does not hold", at))
 	}
+	return c.rebase(s), nil
+}
+
+func (c *Cursor) rebase(s *Snapshot) Event {
 	c.Base, c.Since = s.outline(), Since{}
-	c.parts.prune(c.Base.Position, c.Position)
-	return Event{Snapshot: s}, nil
+	c.parts.prune(s.Position, c.Position)
+	return Event{Snapshot: s}
+}
+
+// spare returns the snapshot that a spare record stands for, or nil if it is not of
+// the chain as it is now.
+func (c *Cursor) spare(r *Record) *Snapshot {
+	writer := c.Catalog.Find(r.Schema.ID)
+	if r.Format == Format || r.Link != c.Link || len(c.Pending) > 0 || writer == nil {
+		return nil
+	}
+	s := *c.Base
+	s.Link, s.Backlog, s.Schema, s.State, s.Size = c.Link, nil, *writer, r.Part.Data, len(r.Part.Data)
+	s.Totals, s.TakesRevision = c.Totals.clone(), false
+	return &s
 }
 
 // requestTurn replaces the writer's request, if it has one.
 func (c *Cursor) requestTurn(at segment.Position, r *Record) {
 	c.Writers.release(r.Writer, r.Seq)
-	if own := c.turnOf(r.Writer); own >= 0 {
-		c.Turns = slices.Delete(c.Turns, own, own+1)
-	}
-	if r.Turn > 0 {
-		c.Turns = append(c.Turns, Turn{Position: at, Writer: r.Writer, Duration: r.Turn, AskedAt: time.Unix(0, r.AskedAt)})
+	c.Turns = slices.DeleteFunc(c.Turns, func(t Turn) bool { return t.Writer == r.Writer || t.Position <= r.Turn.Expired })
+	if t := r.Turn; t.Duration > 0 {
+		t.Position, t.Writer = at, r.Writer
+		c.Turns = append(c.Turns, t)
 	}
 }
 
@@ -303,7 +359,7 @@ func (c *Cursor) turnOf(writer uint64) int {
 // Continues returns an error unless c can have come of earlier by further records.
 func (c *Cursor) Continues(earlier *Cursor) error {
 	if c.Identity != earlier.Identity || c.Read < earlier.Read || c.Revision < earlier.Revision ||
-		c.Position == earlier.Position && c.Checksum != earlier.Checksum || !c.Writers.Continues(&earlier.Writers) {
+		c.Position == earlier.Position && c.Checksum != earlier.Checksum || !c.Writers.continues(&earlier.Writers) {
 		return WentBack("it is at revision %d, and does not continue this handle's revision %d", c.Head(), earlier.Head())
 	}
 	return nil

@@ -17,7 +17,7 @@ var (
 )
 
 func errFormat(format uint64) error {
-	return fmt.Errorf("%w: it has format %d and this syncgen reads up to %d; upgrade syncgen", ErrNewer, format, MaxFormat)
+	return fmt.Errorf("%w: it has format %d and this syncgen reads up to %d; upgrade syncgen", ErrNewer, format, Format)
 }
 
 // corrupt marks err as damage to stored data.

@@ -19,19 +19,18 @@ type Header struct {
 	// Link is what the next conditional record must carry. Its revision leaves out
 	// the ordered records that are unreported.
 	Link
+	// Count numbers the counted records, but for vetoes. It is 0 in format 1, and
+	// starts at the log's revision.
+	Count uint64
 	// Sealed, if not 0, is the version that a migration under way leads to.
-	Sealed  int
+	Sealed int
+	// Retention is how much history every compactor keeps.
+	Retention time.Duration
+
 	Catalog Catalog
 	Writers Writers
 	Totals  Totals
-
-	// The rest needs format 2.
-
-	// Count numbers the counted records, but for vetoes. It starts at the log's revision.
-	Count uint64
-	// Retention is how much history every compactor keeps.
-	Retention time.Duration
-	Keys      Keys
+	Keys    Keys
 
 	// recent are the latest counted records, at most MaxAge, for as far back as all
 	// are batches of the schema author.
@@ -40,8 +39,9 @@ type Header struct {
 }
 
 type recentBatch struct {
-	before uint32 // the chain's checksum before it
-	sent   int64  // its writer's clock
+	before uint32   // the chain's checksum before it
+	sent   int64    // its writer's clock
+	keys   []uint32 // the start of each of its idempotency keys
 }
 
 // CloneHeader returns a copy that later records do not affect.
@@ -55,18 +55,34 @@ func (h *Header) CloneHeader() Header {
 // Basis returns the basis of a record that is made now.
 func (h *Header) Basis() Basis { return Basis{Count: h.Count, Checksum: h.Checksum} }
 
-// Mark returns a number that rises with every batch, in either format.
-func (h *Header) Mark() uint64 {
-	if h.Format < 2 {
+// mark returns a number that rises with every batch, in any format.
+func (h *Header) mark() uint64 {
+	if h.Format == 1 {
 		return h.Revision
 	}
 	return h.Count
 }
 
-// Admits reports whether an ordered record with that basis and schema would count
-// if it came next, and were no copy of one that has. Once false, it stays so.
-func (h *Header) Admits(basis Basis, schema SchemaID) bool {
-	return h.reaches(basis) && (basis.Count == h.Count || schema == h.author)
+// upgrade brings the header to a later format.
+func (h *Header) upgrade(format int) { h.Count, h.Format = h.mark(), format }
+
+// Admits reports whether an ordered record would count if it came next, and were no
+// copy of one that has. Once false, it stays so.
+//
+// All that has come since its basis must be by the same code, so that its writer can
+// run it. None of that may share an idempotency key with it, since its writer has
+// looked for its keys only as far as the basis.
+func (h *Header) Admits(r *Record) bool {
+	if !h.reaches(r.Basis) || r.Basis.Count < h.Count && r.Batch.Schema != h.author {
+		return false
+	}
+	for i := range r.Batch.Calls {
+		key := r.Batch.Calls[i].Key
+		if key != nil && slices.ContainsFunc(h.since(r.Basis), func(b recentBatch) bool { return slices.Contains(b.keys, key.ID.start()) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // reaches reports whether only recent batches lie between basis and the chain's end.
@@ -74,15 +90,19 @@ func (h *Header) reaches(basis Basis) bool {
 	if basis.Count >= h.Count {
 		return basis == h.Basis()
 	}
-	age := h.Count - basis.Count
-	return age <= uint64(len(h.recent)) && h.recent[len(h.recent)-int(age)].before == basis.Checksum
+	return h.Count-basis.Count <= uint64(len(h.recent)) && h.since(basis)[0].before == basis.Checksum
+}
+
+// since returns the batches after a basis that the header reaches.
+func (h *Header) since(basis Basis) []recentBatch {
+	return h.recent[len(h.recent)-int(h.Count-basis.Count):]
 }
 
 // stampTime returns the time for the stamps of an ordered record that counts. It is
 // raised only to the times sent since its basis, or one fast clock would freeze all.
 func (h *Header) stampTime(r *Record) int64 {
 	stamp := r.Batch.Time
-	for _, between := range h.recent[len(h.recent)-int(h.Count-r.Basis.Count):] {
+	for _, between := range h.since(r.Basis) {
 		stamp = max(stamp, between.sent)
 	}
 	return stamp
@@ -91,10 +111,12 @@ func (h *Header) stampTime(r *Record) int64 {
 // extend adds a record that counts to the chain.
 func (h *Header) extend(r *Record) {
 	before := h.Checksum
-	if h.Checksum = r.Checksum; !r.Kind.Conditional() { // which does not hold the one before it
+	if r.Kind.Conditional() { // Its own checksum covers the one before it.
+		h.Checksum = r.Checksum
+	} else {
 		h.Checksum = crc32.Update(before, castagnoli, binary.BigEndian.AppendUint32(make([]byte, 0, 4), r.Checksum))
 	}
-	if h.Format < 2 {
+	if h.Format == 1 {
 		return
 	}
 	if r.Kind != KindVeto { // Unreported records must have consecutive numbers.
@@ -107,18 +129,21 @@ func (h *Header) extend(r *Record) {
 	if r.Batch.Schema != h.author {
 		h.recent, h.author = nil, r.Batch.Schema
 	}
-	h.recent = append(h.recent[max(len(h.recent)+1-MaxAge, 0):], recentBatch{before, r.Batch.Time})
+	next := recentBatch{before: before, sent: r.Batch.Time}
+	for i := range r.Batch.Calls {
+		if key := r.Batch.Calls[i].Key; key != nil {
+			next.keys = append(next.keys, key.ID.start())
+		}
+	}
+	h.recent = append(h.recent[max(len(h.recent)+1-MaxAge, 0):], next)
 }
 
-// AfterOrigin returns the header for an origin that is to follow h in its log. If
-// attempt is not 0, the origin is a rewrite: it takes a revision, and
-// [Writers.Outcome] knows it as that writer's batch 0.
-func (h *Header) AfterOrigin(attempt uint64) Header {
+// AfterOrigin returns the header for an origin that is to follow h in its log, and whose
+// state is at a revision.
+func (h *Header) AfterOrigin(revision uint64) Header {
 	next := h.CloneHeader()
+	next.upgrade(Format)
 	next.extend(&Record{Kind: KindOrigin})
-	if next.Sealed = 0; attempt != 0 {
-		next.Revision++
-		next.Writers.note(attempt, lastBatch{mark: next.Mark()})
-	}
+	next.Revision = revision
 	return next
 }

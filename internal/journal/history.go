@@ -12,6 +12,218 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
+// A History reads a log forward from a snapshot. All that looks at the past goes
+// through one: feeds, states at a revision, audits and the tools.
+type History struct {
+	// Start is the snapshot that it began at.
+	Start *Snapshot
+	// Cursor is as far as it has read, which may be beyond what it has yielded.
+	Cursor Cursor
+
+	seg segment.Segment
+	// held are the batches that it has read and not yet yielded, and snapshot is an
+	// event that is to follow the reported ones among them.
+	held     []*Batch
+	snapshot Event
+}
+
+// NewHistory returns a history that begins at a snapshot of the log.
+func NewHistory(seg segment.Segment, start *Snapshot) *History {
+	h := &History{Start: start, seg: seg}
+	h.Cursor, h.held = NewCursor(start)
+	return h
+}
+
+// History returns a history that goes on from the image's cursor. It completes the image's
+// unreported batches in place.
+func (img *Image) History(seg segment.Segment) *History {
+	return &History{Start: img.Snapshot, Cursor: img.Cursor, seg: seg, held: slices.Clone(img.Cursor.Pending)}
+}
+
+// OpenHistory returns a history that begins early enough: at the last such among the
+// landmarks, or else at the oldest snapshot. If even that is too late, it returns that
+// history along with [ErrCompacted].
+func OpenHistory(ctx context.Context, seg segment.Segment, landmarks []Landmark, early func(Landmark) bool) (*History, error) {
+	for _, l := range slices.Backward(landmarks) {
+		if !early(l) {
+			continue
+		}
+		s, err := firstAfter(ctx, seg, l.Start)
+		if err == nil && early(s.Landmark()) {
+			return NewHistory(seg, s), nil
+		} else if err != nil && !errors.Is(err, segment.ErrTruncated) {
+			return nil, err
+		}
+		break
+	}
+	for {
+		s, err := firstAfter(ctx, seg, 0)
+		switch {
+		case errors.Is(err, segment.ErrTruncated):
+			continue
+		case err != nil:
+			return nil, err
+		case !early(s.Landmark()):
+			err = fmt.Errorf("%w: the oldest revision kept is %d, as of %s; runtime.Retain keeps more",
+				ErrCompacted, s.StateRevision(), time.Unix(0, s.Time).UTC().Format(time.RFC3339))
+		}
+		return NewHistory(seg, s), err
+	}
+}
+
+// Read reads on through a position. It yields each batch once it is reported, and each
+// later snapshot after all the batches that it covers. An error ends the sequence. If
+// it is the store's, or the loop stops early, another Read goes on from there.
+func (h *History) Read(ctx context.Context, through segment.Position) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		if !h.flush(yield) {
+			return
+		}
+		for e, err := range records(ctx, h.seg, h.Cursor.Read, through) {
+			var event Event
+			if err == nil {
+				event, err = h.Cursor.Advance(e.at, &e.Record)
+			}
+			switch {
+			case err != nil:
+				yield(Event{}, err)
+				return
+			case event.Batch != nil:
+				h.held = append(h.held, event.Batch)
+			default:
+				h.snapshot = event
+			}
+			if !h.flush(yield) {
+				return
+			}
+		}
+	}
+}
+
+// ReadToTail is Read through the log's tail as of the call.
+func (h *History) ReadToTail(ctx context.Context) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		tail, err := h.seg.Tail(ctx)
+		if err != nil {
+			yield(Event{}, err)
+			return
+		}
+		h.Read(ctx, tail)(yield)
+	}
+}
+
+func (h *History) flush(yield func(Event, error) bool) (more bool) {
+	for len(h.held) > 0 && !h.held[0].Unreported {
+		b := h.held[0]
+		h.held[0], h.held = nil, h.held[1:]
+		if !yield(Event{Batch: b}, nil) {
+			return false
+		}
+	}
+	e := h.snapshot
+	h.snapshot = Event{}
+	return e == Event{} || yield(e, nil)
+}
+
+// Image returns the log from Start through a position. Nothing may have been read before.
+func (h *History) Image(ctx context.Context, through segment.Position) (*Image, error) {
+	img := &Image{Snapshot: h.Start}
+	for e, err := range h.Read(ctx, through) {
+		if err != nil {
+			return nil, err
+		}
+		img.add(e)
+	}
+	return h.finish(img), nil
+}
+
+func (h *History) finish(img *Image) *Image {
+	img.Batches, img.Cursor = append(img.Batches, h.held...), h.Cursor
+	return img
+}
+
+// LoadAt returns the log from the last snapshot up to a revision, through that
+// revision at least, or through the tail if it has fewer.
+func LoadAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, revision uint64) (*Image, error) {
+	early := func(l Landmark) bool { return l.Revision <= revision }
+	return overHistory(ctx, seg, landmarks, early, func(h *History) (*Image, error) {
+		img := &Image{Snapshot: h.Start}
+		for e, err := range h.ReadToTail(ctx) {
+			switch s := e.state(); {
+			case err != nil:
+				return nil, err
+			case s == nil:
+				img.add(e)
+			case s.Revision <= revision:
+				img.startAt(s)
+			}
+			if h.Cursor.Revision > revision {
+				break
+			}
+		}
+		return h.finish(img), nil
+	})
+}
+
+// RevisionAt returns the revision before the first update that is later than t. If the
+// log ends with unreported batches that are not, it also returns the last of those, and
+// the revision supposes that their calls succeed.
+func RevisionAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, t time.Time) (revision uint64, unreported *Batch, err error) {
+	later := func(nanos int64) bool { return time.Unix(0, nanos).After(t) }
+	early := func(l Landmark) bool { return !later(l.Time) || l.Revision == 0 }
+	last, err := overHistory(ctx, seg, landmarks, early, func(h *History) (*Batch, error) {
+		last := &Batch{Revision: h.Start.StateRevision()}
+		for e, err := range h.ReadToTail(ctx) {
+			next := e.Batch
+			if e.Snapshot != nil && e.Snapshot.TakesRevision {
+				next = &Batch{Revision: e.Snapshot.Revision, Time: e.Snapshot.Time}
+			}
+			switch {
+			case err != nil:
+				return nil, err
+			case next == nil:
+			case later(next.Time):
+				return last, nil
+			default:
+				last = next
+			}
+		}
+		for i := 0; i < len(h.held) && !later(h.held[i].Time); i++ {
+			last = h.held[i]
+		}
+		return last, nil
+	})
+	switch {
+	case err != nil:
+		return 0, nil, err
+	case last.Unreported:
+		return last.End(), last, nil
+	}
+	return last.End(), nil, nil
+}
+
+// overHistory calls read on a history that begins early enough, and again on a new one
+// each time that a compaction overtakes it.
+func overHistory[T any](ctx context.Context, seg segment.Segment, landmarks []Landmark, early func(Landmark) bool, read func(*History) (*T, error)) (*T, error) {
+	for {
+		h, err := OpenHistory(ctx, seg, landmarks, early)
+		if err != nil {
+			return nil, err
+		}
+		if result, err := read(h); !errors.Is(err, segment.ErrTruncated) {
+			return result, err
+		}
+	}
+}
+
+// state returns the snapshot or spare that the event holds, or nil.
+func (e Event) state() *Snapshot {
+	if e.spare != nil {
+		return e.spare
+	}
+	return e.Snapshot
+}
+
 // records yields the records after a position, through another at least. It rides
 // out reads that lag.
 func records(ctx context.Context, seg segment.Segment, after, through segment.Position) iter.Seq2[*entry, error] {
@@ -30,47 +242,11 @@ func records(ctx context.Context, seg segment.Segment, after, through segment.Po
 				if err == nil {
 					e.Record, err = Parse(stored)
 				}
-				if after, pace = e.at, (retry.Backoff{}); !yield(e, err) || err != nil || after >= through {
+				after, pace = e.at, retry.Backoff{}
+				if !yield(e, err) || err != nil || after >= through {
 					return
 				}
 			}
-		}
-	}
-}
-
-// Events moves c through a position, and yields what the records bring. An error
-// ends the sequence. If it is the store's, the cursor can go on later.
-func (c *Cursor) Events(ctx context.Context, seg segment.Segment, through segment.Position) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
-		for e, err := range records(ctx, seg, c.Read, through) {
-			var event Event
-			if err == nil {
-				event, err = c.Advance(e.at, &e.Record)
-			}
-			if !yield(event, err) || err != nil {
-				return
-			}
-		}
-	}
-}
-
-// Extend moves the image through a position, and keeps its snapshot unless an origin comes.
-func (img *Image) Extend(ctx context.Context, seg segment.Segment, through segment.Position) error {
-	for e, err := range img.Cursor.Events(ctx, seg, through) {
-		if err != nil {
-			return err
-		}
-		img.Add(e)
-	}
-	return nil
-}
-
-// Oldest returns the oldest snapshot that the log holds along with all that follows.
-func Oldest(ctx context.Context, seg segment.Segment) (*Snapshot, error) {
-	for {
-		s, err := firstAfter(ctx, seg, 0)
-		if !errors.Is(err, segment.ErrTruncated) {
-			return s, err
 		}
 	}
 }
@@ -90,7 +266,8 @@ func firstAfter(ctx context.Context, seg segment.Segment, start segment.Position
 			if err != nil {
 				return nil, err
 			}
-			if read = e.at; e.Kind != KindPart && e.Kind != KindOrigin {
+			read = e.at
+			if e.Kind != KindPart && e.Kind != KindOrigin {
 				continue
 			}
 			whole := parts.add(e.at, &e.Record)
@@ -113,121 +290,4 @@ func probe(ctx context.Context, seg segment.Segment, after segment.Position) err
 		return err
 	}
 	return nil
-}
-
-// Find returns a snapshot that is early enough: the last such among the landmarks,
-// or else the oldest. If even that is too late, the error is [ErrCompacted].
-func Find(ctx context.Context, seg segment.Segment, landmarks []Landmark, early func(Landmark) bool) (*Snapshot, error) {
-	for _, l := range slices.Backward(landmarks) {
-		if !early(l) {
-			continue
-		}
-		s, err := firstAfter(ctx, seg, l.Start)
-		if err == nil && early(s.Landmark()) {
-			return s, nil
-		} else if err != nil && !errors.Is(err, segment.ErrTruncated) {
-			return nil, err
-		}
-		break
-	}
-	s, err := Oldest(ctx, seg)
-	if err != nil || early(s.Landmark()) {
-		return s, err
-	}
-	advice := "runtime.Retain keeps more"
-	if s.Format < 2 {
-		advice += ", and needs //syncgen:state format=2"
-	}
-	return s, fmt.Errorf("%w: the oldest revision kept is %d, as of %s; %s",
-		ErrCompacted, s.StateRevision(), time.Unix(0, s.Time).UTC().Format(time.RFC3339), advice)
-}
-
-// LoadAt returns the log from the last snapshot up to a revision, through that
-// revision at least, or through the tail if it has fewer.
-func LoadAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, revision uint64) (*Image, error) {
-	for {
-		img, err := loadAt(ctx, seg, landmarks, revision)
-		if !errors.Is(err, segment.ErrTruncated) {
-			return img, err
-		}
-	}
-}
-
-func loadAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, revision uint64) (*Image, error) {
-	s, err := Find(ctx, seg, landmarks, func(l Landmark) bool { return l.Revision <= revision })
-	if err != nil {
-		return nil, err
-	}
-	tail, err := seg.Tail(ctx)
-	if err != nil {
-		return nil, err
-	}
-	img := NewImage(s)
-	for e, err := range img.Cursor.Events(ctx, seg, tail) {
-		if err != nil {
-			return nil, err
-		}
-		if e.Snapshot == nil {
-			img.Add(e)
-		} else if e.Snapshot.Revision <= revision {
-			img.Snapshot, img.spare = e.Snapshot, nil
-			img.Batches = slices.DeleteFunc(img.Batches, func(b *Batch) bool { return !b.Unreported && b.End() <= e.Snapshot.Revision })
-		}
-		if img.Cursor.Revision > revision {
-			break
-		}
-	}
-	return img, nil
-}
-
-// RevisionAt returns the revision before the first update that is later than t. If
-// that supposes unreported calls to succeed, it also returns the last batch of them.
-// Unless through is 0, it takes the log to end with the ordered batch of that number.
-func RevisionAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, t time.Time, through uint64) (revision uint64, unreported *Batch, err error) {
-	for {
-		revision, unreported, err := revisionAt(ctx, seg, landmarks, t, through)
-		if !errors.Is(err, segment.ErrTruncated) {
-			return revision, unreported, err
-		}
-	}
-}
-
-func revisionAt(ctx context.Context, seg segment.Segment, landmarks []Landmark, t time.Time, through uint64) (uint64, *Batch, error) {
-	later := func(nanos int64) bool { return time.Unix(0, nanos).After(t) }
-	s, err := Find(ctx, seg, landmarks, func(l Landmark) bool { return !later(l.Time) || l.Revision == 0 })
-	if err != nil {
-		return 0, nil, err
-	}
-	tail, err := seg.Tail(ctx)
-	if err != nil {
-		return 0, nil, err
-	}
-
-	last, found := &Batch{Revision: s.StateRevision()}, false
-	see := func(b *Batch) {
-		if found = found || later(b.Time) || through != 0 && last.Number >= through; !found {
-			last = b
-		}
-	}
-	c, backlog := NewCursor(s)
-	for _, b := range backlog {
-		see(b)
-	}
-	for e, err := range c.Events(ctx, seg, tail) {
-		switch {
-		case err != nil:
-			return 0, nil, err
-		case e.Batch != nil:
-			see(e.Batch)
-		case e.Snapshot != nil && e.Snapshot.Rewrite:
-			see(&Batch{Revision: e.Snapshot.Revision, Time: e.Snapshot.Time})
-		}
-		if found && !last.Unreported {
-			break
-		}
-	}
-	if last.Unreported {
-		return last.End(), last, nil
-	}
-	return last.End(), nil, nil
 }

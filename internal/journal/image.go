@@ -1,17 +1,16 @@
 package journal
 
+import "slices"
+
 // An Image is a log as of one moment.
 type Image struct {
-	// Snapshot is the newest one. It is nil if the log holds no state yet, and
+	// Snapshot is where to start. It is nil if the log holds no state yet, and
 	// then only Cursor.Read is set.
 	Snapshot *Snapshot
 	// Batches lead from the snapshot's State to the cursor. They include the
 	// snapshot's backlog, and the cursor's pending ones.
 	Batches []*Batch
 	Cursor  Cursor
-
-	spare      *Spare // the latest
-	afterSpare int    // the index of the first batch after it
 }
 
 // NewImage returns the image of a log that ends at a snapshot.
@@ -21,30 +20,22 @@ func NewImage(s *Snapshot) *Image {
 	return img
 }
 
-// Add takes in what the record that the cursor has just passed has brought.
-func (img *Image) Add(e Event) {
+// add takes in what a record has brought. It starts afresh at an origin, and at a
+// spare, which saves running the legacy calls before it.
+func (img *Image) add(e Event) {
 	switch {
-	case e.Snapshot != nil && e.Snapshot.Origin:
-		img.Snapshot, img.Batches, img.spare = e.Snapshot, nil, nil
 	case e.Batch != nil:
 		img.Batches = append(img.Batches, e.Batch)
-	case e.Spare != nil:
-		img.spare, img.afterSpare = e.Spare, len(img.Batches)
+	case e.spare != nil:
+		img.startAt(e.spare)
+	case e.Snapshot != nil && e.Snapshot.Origin:
+		img.startAt(e.Snapshot)
 	}
 }
 
-// Spare returns the latest spare as a snapshot that has only a state, its schema and
-// its revision, and the batches after it. The snapshot is nil if there is none.
-func (img *Image) Spare() (*Snapshot, []*Batch) {
-	if img.spare == nil {
-		return nil, nil
-	}
-	s := &Snapshot{State: img.spare.State, Size: len(img.spare.State)}
-	s.Schema = Schema{ID: img.spare.Schema, State: img.Cursor.Catalog.Find(img.spare.Schema)}
-	if s.Revision = img.Snapshot.StateRevision(); img.afterSpare > 0 {
-		s.Revision = img.Batches[img.afterSpare-1].End()
-	}
-	return s, img.Batches[img.afterSpare:]
+func (img *Image) startAt(s *Snapshot) {
+	img.Snapshot = s
+	img.Batches = slices.DeleteFunc(img.Batches, func(b *Batch) bool { return !b.Unreported && b.End() <= s.Revision })
 }
 
 // A BreakError is a load that got as far as a record that does not fit the ones

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -17,10 +18,10 @@ func appendUints(b []byte, values ...uint64) []byte {
 	return b
 }
 
-func appendIndexes(b []byte, indexes []int) []byte {
-	b = cbor.AppendArray(b, len(indexes))
-	for _, i := range indexes {
-		b = cbor.AppendUint(b, uint64(i))
+func appendList[N ~int | ~uint32 | ~uint64](b []byte, numbers []N) []byte {
+	b = cbor.AppendArray(b, len(numbers))
+	for _, n := range numbers {
+		b = cbor.AppendUint(b, uint64(n))
 	}
 	return b
 }
@@ -48,19 +49,17 @@ func readLink(in *cbor.Reader) Link { return Link{Revision: in.Uint(), Checksum:
 
 func readIndexes(in *cbor.Reader) []int { return readList(in, func() int { return readIndex(in) }) }
 
-// readDigest reads a byte string, and gives nil for an empty one.
-func readDigest(in *cbor.Reader) []byte {
-	if digest := in.Bytes(); len(digest) > 0 {
-		return digest
-	}
-	return nil
-}
+func readBasis(in *cbor.Reader) Basis { return Basis{Count: in.Uint(), Checksum: readChecksum(in)} }
 
-// readList reads an array. It grows with the items that are really there, not
+func readUints[N ~uint64](in *cbor.Reader) []N { return readList(in, func() N { return N(in.Uint()) }) }
+
+// readList reads an array. A long one grows with the items that are really there, not
 // with the length that the head claims.
 func readList[T any](in *cbor.Reader, item func() T) []T {
-	var list []T
-	for n := in.Array(); n > 0 && in.Err() == nil; n-- {
+	const trusted = 64
+	n := in.Array()
+	list := slices.Grow([]T(nil), min(n, trusted))
+	for ; n > 0 && in.Err() == nil; n-- {
 		list = append(list, item())
 	}
 	return list

@@ -3,6 +3,7 @@ package journal
 import (
 	"slices"
 
+	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -35,9 +36,22 @@ func (c *Cursor) Keep(now int64, held segment.Position) []Landmark {
 		return nil
 	}
 	kept := c.Landmarks()
-	for len(kept) > 1 && (held == 0 || kept[1].Start < held) && (c.Retention == 0 || kept[1].Time <= now-int64(c.Retention)) {
-		kept = kept[1:]
+	// All that lies before a snapshot is older than it, whatever the clocks of earlier
+	// snapshots said. A time that goes back is not believed, nor is one yet to come.
+	first, believed := 0, int64(0)
+	for i, l := range kept {
+		if held != 0 && l.Start >= held {
+			break
+		}
+		credible := l.Time >= believed && l.Time <= now
+		if credible {
+			believed = l.Time
+		}
+		if c.Retention == 0 || credible && l.Time <= now-int64(c.Retention) {
+			first = i
+		}
 	}
+	kept = kept[first:]
 	if len(kept) <= maxLandmarks {
 		return kept
 	}
@@ -51,6 +65,13 @@ func (c *Cursor) Keep(now int64, held segment.Position) []Landmark {
 		}
 	}
 	return slices.Delete(kept, closest, closest+1)
+}
+
+func readLandmarks(in *cbor.Reader) []Landmark {
+	return readList(in, func() Landmark {
+		in.Tuple(3)
+		return Landmark{Start: segment.Position(in.Uint()), Revision: in.Uint(), Time: in.Int()}
+	})
 }
 
 // Through returns how far a log can be truncated, given a snapshot's landmarks and start.

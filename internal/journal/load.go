@@ -39,7 +39,8 @@ func LoadPatiently(ctx context.Context, seg segment.Segment) (img *Image, err er
 	var newer error
 	var emptySince time.Time // It outlasts a failure, or a lossy link would keep the patience from running out.
 	err = retry.Do(ctx, func() (err error) {
-		if img, err = load(ctx, seg, true, &emptySince); errors.Is(err, ErrNewer) {
+		img, err = load(ctx, seg, true, &emptySince)
+		if errors.Is(err, ErrNewer) {
 			newer, err = err, nil
 		}
 		return err
@@ -57,7 +58,7 @@ func load(ctx context.Context, seg segment.Segment, hinted bool, emptySince *tim
 	}
 	var start segment.Position
 	if hinted && tail > 1 {
-		if start, err = hint(ctx, seg, tail); err != nil {
+		if start, err = Hint(ctx, seg, tail); err != nil {
 			return nil, err
 		}
 	}
@@ -72,8 +73,8 @@ func load(ctx context.Context, seg segment.Segment, hinted bool, emptySince *tim
 	}
 }
 
-// hint returns the hint of the record at the tail, or 0 if there is none.
-func hint(ctx context.Context, seg segment.Segment, tail segment.Position) (segment.Position, error) {
+// Hint returns the hint of the record at the tail, or 0 if there is none.
+func Hint(ctx context.Context, seg segment.Segment, tail segment.Position) (segment.Position, error) {
 	for stored, err := range seg.Read(ctx, tail-1) {
 		if err != nil && !errors.Is(err, segment.ErrTruncated) {
 			return 0, err
@@ -164,7 +165,8 @@ func (l *loader) readThrough(ctx context.Context, tail segment.Position) error {
 			if err != nil && !errors.Is(err, ErrNewer) {
 				return err
 			}
-			if l.add(&entry{stored.Position, r, err}); l.read >= tail && l.gapless() {
+			l.add(&entry{stored.Position, r, err})
+			if l.read >= tail && l.gapless() {
 				break
 			}
 		}
@@ -188,7 +190,8 @@ func (l *loader) readThrough(ctx context.Context, tail segment.Position) error {
 
 // add takes in the next record, and forgets those that a newer snapshot covers.
 func (l *loader) add(e *entry) {
-	if l.read, l.readChecksum = e.at, e.Checksum; l.first == 0 {
+	l.read, l.readChecksum = e.at, e.Checksum
+	if l.first == 0 {
 		l.first, l.parts = e.at, assembler{}
 	}
 	l.born = l.born || e.Kind != KindPart || e.Part.Describes != 0
@@ -198,7 +201,8 @@ func (l *loader) add(e *entry) {
 	if e.Kind != KindPart && e.Kind != KindOrigin {
 		return
 	}
-	if whole := l.parts.add(e.at, &e.Record); whole != nil && (l.newest == nil || whole.describes >= l.newest.describes) {
+	whole := l.parts.add(e.at, &e.Record)
+	if whole != nil && (l.newest == nil || whole.describes >= l.newest.describes) {
 		l.newest, l.whole = whole, e.at
 		l.entries = slices.DeleteFunc(l.entries, func(e *entry) bool { return e.at <= whole.describes })
 	}
@@ -238,11 +242,13 @@ func (l *loader) image() (*Image, error) {
 		if e.Kind == KindRequest && e.at < l.whole {
 			continue // the snapshot has answered it
 		}
-		event, err := c.Advance(e.at, new(e.Record)) // a copy, since the cursor completes it
+		r := e.Record // The cursor completes its batch in place, and a load may try again.
+		r.Batch.Calls = slices.Clone(r.Batch.Calls)
+		event, err := c.Advance(e.at, &r)
 		if err != nil {
 			return nil, &BreakError{Before: img, err: err}
 		}
-		img.Add(event)
+		img.add(event)
 	}
 	c.Read, c.readChecksum, c.parts = l.read, l.readChecksum, l.parts
 	c.Since.Untruncated = l.first <= Through(s.Landmarks, s.Start)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -25,28 +26,60 @@ func (img *Image) Savepoint() *Snapshot {
 }
 
 // SavepointAt is like Savepoint, but leaves out the updates after a revision, which
-// must lie between the image's snapshot and its head.
-func (img *Image) SavepointAt(revision uint64) *Snapshot {
+// must lie between the image's snapshot and its head. It fails as [Batch.Through] does.
+func (img *Image) SavepointAt(revision uint64) (*Snapshot, error) {
 	s := img.Savepoint()
 	s.Backlog, s.Revision = nil, min(s.Revision, revision)
 	s.Keys = s.Keys.without(func(k Key) bool { return k.Revision > revision })
+	if s.Catalog.Latest().Version != s.Schema.State.Version { // The cursor has passed a migration.
+		s.Catalog = img.Snapshot.Catalog
+	}
 	for _, b := range img.Batches {
 		if b.End() <= revision {
 			s.Backlog = append(s.Backlog, b)
 		} else if b.Revision < revision {
-			s.Backlog = append(s.Backlog, b.through(revision))
+			start, err := b.Through(revision)
+			if err != nil {
+				return nil, err
+			}
+			s.Backlog = append(s.Backlog, start)
 		}
 	}
 	if n := len(s.Backlog); n > 0 && s.Backlog[n-1].Unreported {
 		s.Count = s.Backlog[n-1].Number // Unreported batches have consecutive numbers.
 	}
-	return s
+	return s, nil
+}
+
+// Reissued returns a savepoint like s, but with its revisions raised past any that the
+// log it came from can have reached by now, or any earlier import of it. Otherwise an
+// import would hand out the same fencing tokens again, and a feed that resumes would
+// skip updates. No store takes a million updates a second for long, so the clock in
+// microseconds is such a revision.
+func (s *Snapshot) Reissued(now time.Time) *Snapshot {
+	const leastJump = 1 << 32 // in case the clock is behind
+	from := s.StateRevision()
+	jump := max(uint64(max(now.UnixMicro(), 0)), from+leastJump) - from
+
+	raised := *s
+	raised.Revision += jump
+	raised.Backlog = s.cloneBacklog()
+	for _, b := range raised.Backlog {
+		b.Revision += jump
+		b.Shift += jump
+	}
+	raised.Keys = Keys{}
+	for _, k := range s.Keys.list {
+		k.Revision += jump
+		raised.Keys.Add(k)
+	}
+	return &raised
 }
 
 // AppendSavepoint appends the contents of a savepoint file.
 func AppendSavepoint(b []byte, s *Snapshot) []byte {
 	start := len(b)
-	b = cbor.AppendUint(cbor.AppendString(cbor.AppendArray(b, 4), savepointMagic), uint64(max(s.Format, 1)))
+	b = cbor.AppendUint(cbor.AppendString(cbor.AppendArray(b, 4), savepointMagic), Format)
 	b, _ = appendChecksum(s.Append(b), start)
 	return b
 }
@@ -54,7 +87,8 @@ func AppendSavepoint(b []byte, s *Snapshot) []byte {
 // ParseSavepoint decodes a savepoint file. The result shares data.
 func ParseSavepoint(data []byte) (*Snapshot, error) {
 	in := cbor.NewReader(data)
-	if in.Array(); string(in.Bytes()) != savepointMagic {
+	in.Array()
+	if string(in.Bytes()) != savepointMagic {
 		return nil, errors.New("not a syncgen savepoint")
 	}
 	format := in.Uint()
@@ -63,12 +97,12 @@ func ParseSavepoint(data []byte) (*Snapshot, error) {
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the savepoint is damaged or cut short: %w", err)
-	case format > MaxFormat:
+	case format > Format:
 		return nil, fmt.Errorf("the savepoint was %w", errFormat(format))
 	case format == 0 || start > len(body):
 		return nil, corrupt(errors.New("the savepoint is malformed"))
 	}
-	return parseSnapshot(body[start:])
+	return parseSnapshot(body[start:], int(format))
 }
 
 // Import makes a savepoint the first state of a log, all at once or not at all,
@@ -85,7 +119,7 @@ func Import(ctx context.Context, seg segment.Segment, savepoint *Snapshot, progr
 	s := *savepoint
 	s.Identity, s.Sealed, s.Writers, s.recent = NewID(), 0, Writers{}, nil
 	encoded := s.Append(nil)
-	img, err = Create(ctx, seg, &s.Header, encoded, func(written int) {
+	img, err = Create(ctx, seg, s.Identity, encoded, func(written int) {
 		if progress != nil {
 			progress(written, len(encoded))
 		}

@@ -29,7 +29,8 @@ func (t *Totals) Calls(id string) uint64 {
 
 func (t *Totals) add(r *Record) {
 	t.Bytes += uint64(r.Size)
-	for call := range r.Batch.AllCalls {
+	for j := range r.Batch.Calls {
+		call := &r.Batch.Calls[j]
 		i := sort.Search(len(t.calls), func(i int) bool { return t.calls[i].id >= string(call.ID) })
 		if i == len(t.calls) || t.calls[i].id != string(call.ID) {
 			t.calls = slices.Insert(t.calls, i, callCount{id: string(call.ID)})

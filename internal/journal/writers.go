@@ -22,36 +22,36 @@ type Writers struct {
 
 type lastBatch struct {
 	seq  uint64
-	mark uint64 // [Header.Mark] after the batch
+	mark uint64 // the header's mark after the batch
 	// held is the position of an ordered batch that its writer may still have to read.
 	held segment.Position
 }
 
-// An Outcome is what a log says about a batch.
-type Outcome uint8
+// A Fate is what a log says about a batch.
+type Fate uint8
 
-// The outcomes.
+// The fates.
 const (
-	Absent Outcome = iota
+	Absent Fate = iota
 	Landed
-	Unknown
+	Forgotten
 )
 
-// Outcome says whether a writer's latest batch, which was made at a mark, has counted.
-func (w *Writers) Outcome(writer, seq, mark uint64) Outcome {
+// Fate says whether a writer's latest batch, which was made at a count, has counted.
+func (w *Writers) Fate(writer, seq, mark uint64) Fate {
 	last, known := w.last[writer]
 	switch {
 	case known && last.seq == seq:
 		return Landed
 	case !known && w.evicted > mark:
-		return Unknown
+		return Forgotten
 	}
 	return Absent
 }
 
-// Continues reports whether w can have come of earlier by further records. If not,
+// continues reports whether w can have come of earlier by further records. If not,
 // the two are of different histories.
-func (w *Writers) Continues(earlier *Writers) bool {
+func (w *Writers) continues(earlier *Writers) bool {
 	for writer, was := range earlier.last {
 		switch now, known := w.last[writer]; {
 		case !known && w.evicted >= was.mark:

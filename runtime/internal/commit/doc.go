@@ -10,7 +10,7 @@
 //   - After an unclear answer it sends the same bytes again. Of a conditional
 //     record, which goes to the same position, at most one copy can land. Of an
 //     ordered one, at most one copy counts.
-//   - Only success or the log settles a doubt. An error, even a definite one,
+//   - Only success or the log ends a doubt. An error, even a definite one,
 //     speaks for its own send alone.
 //
 // Plain retry starves the slower of two writers. So, as sync.Mutex does, a writer

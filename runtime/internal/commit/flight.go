@@ -2,7 +2,6 @@ package commit
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -15,22 +14,21 @@ type Proposal struct {
 	// Record is conditional, and has its Link's revision set, or is ordered. It is
 	// signed here, unless it ends an origin.
 	Record *journal.Record
+	// Parts are those of an origin, but for the last.
+	Parts []journal.Record
 	// Start is when the attempt that made it began.
 	Start time.Time
 	// Orderable says that the calls of a conditional record could be ordered instead.
 	Orderable bool
-	// Rewrite says that the origin is one, and so must not be made twice.
-	Rewrite bool
 }
 
 // A flight is a record on its way to the log.
 type flight struct {
-	record   *journal.Record
-	proposal Proposal
-	data     []byte
-	mark     uint64           // the log's, when the record was made
-	after    segment.Position // that a conditional record was last sent for
-	at       segment.Position // of an ordered record, once that is known
+	Proposal
+	data  []byte
+	count uint64           // the chain's, when the record was made
+	after segment.Position // that a conditional record was last sent for
+	at    segment.Position // of an ordered record, once that is known
 
 	inDoubt bool
 	unclear error // the answer that first raised a doubt
@@ -38,56 +36,94 @@ type flight struct {
 	counted bool
 }
 
+func (f *flight) ordered() bool { return f.Record.Kind == journal.KindOrdered }
+
+func (f *flight) transmission() Step {
+	if f.ordered() {
+		return Step{Op: Exchange, Data: f.data}
+	}
+	return Step{Op: Append, After: f.after, Data: f.data}
+}
+
 var errEvidenceGone = errors.New("the evidence was compacted away")
 
 // Commit begins to commit a record, which was made from the log as the cursor has it.
-func (w *Writer) Commit(now time.Time, p Proposal) Step {
+// A conditional record that is too large goes in parts.
+func (w *Writer) Commit(p Proposal) Step {
 	r := p.Record
 	if r.Kind != journal.KindOrigin {
-		w.Sign(r)
+		w.sign(r)
 	}
 	if r.Kind == journal.KindOrdered {
 		r.Basis = w.cursor.Basis()
 	} else {
 		r.Link.Checksum = w.cursor.Checksum
 	}
-	data := r.Append(slices.Grow(w.buffer[:0], r.MaxSize()))
-	if w.reuse && cap(data) <= maxKeptRecord {
-		w.buffer = data
+	w.flight = flight{Proposal: p, data: w.encode(r), count: w.cursor.Count}
+	f := &w.flight
+	if len(f.data) > w.limit && r.Kind != journal.KindOrdered {
+		var err error
+		if f.Parts, err = r.SpillBody(w.limit); err != nil {
+			return w.end(Fail(err))
+		}
+		f.data = r.Encode()
 	}
-	w.flight = flight{record: r, proposal: p, data: data, mark: w.cursor.Mark()}
-	return w.send(now, Answer{})
+	if len(f.Parts) > 0 {
+		return w.sendPart(p.Start, Answer{})
+	}
+	return w.send(p.Start, Answer{})
 }
 
-// Abandon ends a commit in place of the step that would have raised a doubt.
-func (w *Writer) Abandon() Step { return w.done(Abandoned, nil) }
+// sendPart appends the first of the parts that are left. One that lands twice does no harm.
+func (w *Writer) sendPart(_ time.Time, a Answer) Step {
+	if a.Err != nil || a.Unwanted {
+		return w.end(Retry(a.Err))
+	}
+	return w.step(Step{Op: Append, After: segment.Any, Data: w.flight.Parts[0].Encode()}, (*Writer).sentPart)
+}
+
+func (w *Writer) sentPart(now time.Time, a Answer) Step {
+	f := &w.flight
+	switch {
+	case retry.Permanent(a.Err):
+		return w.end(Fail(a.Err))
+	case a.Err != nil:
+		return w.step(Step{Op: Sleep, Pause: f.pace.Next()}, (*Writer).sendPart)
+	case len(f.Parts) > 1:
+		f.Parts, f.pace = f.Parts[1:], retry.Backoff{}
+		return w.sendPart(now, a)
+	}
+	f.Parts, f.pace = nil, retry.Backoff{}
+	return w.step(Step{Op: ReadPast, After: a.At - 1}, (*Writer).readParts)
+}
+
+func (w *Writer) readParts(now time.Time, a Answer) Step {
+	if a.Err == nil && a.Moved {
+		w.contention.lose(w.flight.Start, now, false)
+		return w.askForTurn(now, a, (*Writer).send)
+	}
+	return w.send(now, a)
+}
 
 // send sends a record of which no copy is under way. Records that change no state
 // take a conditional record's position but leave it good, so it may be sent again.
 func (w *Writer) send(now time.Time, a Answer) Step {
 	f := &w.flight
 	switch {
-	case a.Err != nil || a.Moved:
-		return w.done(Retry, a.Err)
-	case w.heldBack(now, f.record.Kind == journal.KindOrdered) > 0:
+	case a.Err != nil || a.Moved || a.Unwanted:
+		return w.end(Retry(a.Err))
+	case len(w.cursor.Turns) > 0 && w.heldBack(now, f.ordered()) > 0:
 		// What cannot be ordered must wait for every turn, or it would be sent again at once.
-		w.rivalry.giveWay(now)
-		w.rivalry.stubborn = w.rivalry.stubborn || !f.proposal.Orderable
-		return w.done(Retry, nil)
+		w.contention.giveWay(now)
+		w.contention.conditionalOnly = w.contention.conditionalOnly || !f.Orderable
+		return w.end(Retry(nil))
 	}
 	if f.after != 0 {
-		f.proposal.Start = now
+		f.Start = now
 	}
 	f.inDoubt, f.after = true, w.cursor.Read
-	w.owesReceipt = w.owesReceipt || f.record.Kind == journal.KindOrdered
+	w.owesReceipt = w.owesReceipt || f.ordered()
 	return w.step(f.transmission(), (*Writer).sent)
-}
-
-func (f *flight) transmission() Step {
-	if f.record.Kind == journal.KindOrdered {
-		return Step{Op: Exchange, Data: f.data}
-	}
-	return Step{Op: Append, After: f.after, Data: f.data}
 }
 
 func (w *Writer) sent(now time.Time, a Answer) Step {
@@ -99,7 +135,7 @@ func (w *Writer) sent(now time.Time, a Answer) Step {
 		f.unclear = a.Err
 		return w.resolve(now, Answer{})
 	case !errors.Is(a.Err, segment.ErrConflict):
-		return w.done(Failed, a.Err)
+		return w.end(Fail(a.Err))
 	}
 	w.Conflicts++
 	f.inDoubt = false
@@ -108,31 +144,35 @@ func (w *Writer) sent(now time.Time, a Answer) Step {
 
 // landed follows a send that has succeeded.
 func (w *Writer) landed(now time.Time, a Answer) Step {
-	if f := &w.flight; f.record.Kind == journal.KindOrdered {
-		f.at, f.pace = a.At, retry.Backoff{}
-		return w.resolve(now, Answer{Err: a.Err})
+	f := &w.flight
+	if !f.ordered() {
+		return w.step(Step{Op: Accept, After: a.At}, (*Writer).accepted)
 	}
-	w.won()
-	done := w.done(Appended, nil)
-	done.At = a.At
-	return done
+	f.at, f.pace = a.At, retry.Backoff{}
+	return w.resolve(now, Answer{Err: a.Err})
+}
+
+func (w *Writer) accepted(_ time.Time, a Answer) Step {
+	if a.Err != nil {
+		return w.end(Outcome{Unknown, a.Err})
+	}
+	return w.won()
 }
 
 func (w *Writer) conflicted(now time.Time, a Answer) Step {
 	f := &w.flight
 	switch {
 	case f.counted: // A client library that resends by itself has lost to its own first send.
-		w.won()
-		return w.done(Counted, nil)
+		return w.won()
 	case a.Err != nil:
-		return w.done(Retry, a.Err)
+		return w.end(Retry(a.Err))
 	}
-	w.rivalry.lose(f.proposal.Start, now, f.proposal.Orderable)
+	w.contention.lose(f.Start, now, f.Orderable)
 	switch {
 	case w.cursor.Read == f.after: // The winner's record is still in flight.
-		return w.done(Retry, segment.ErrConflict)
-	case a.Moved && w.Ordered():
-		return w.done(Retry, nil)
+		return w.end(Retry(segment.ErrConflict))
+	case a.Moved && w.Ordered(now):
+		return w.end(Retry(nil))
 	}
 	return w.askForTurn(now, a, (*Writer).send)
 }
@@ -141,39 +181,31 @@ func (w *Writer) conflicted(now time.Time, a Answer) Step {
 // takes the next step towards finding out.
 func (w *Writer) resolve(now time.Time, a Answer) Step {
 	f := &w.flight
-	r := f.record
-	ordered := r.Kind == journal.KindOrdered
-	outcome := journal.Absent // Whoever commits no calls looks at the log's effect instead.
+	r := f.Record
+	fate := journal.Absent // Whoever commits no calls looks at the log's effect instead.
 	switch {
 	case f.counted:
-		outcome = journal.Landed
-	case f.proposal.Rewrite:
-		outcome = w.cursor.Writers.Outcome(r.Writer, 0, f.mark)
-	case ordered || r.Kind == journal.KindUpdates:
-		outcome = w.cursor.Writers.Outcome(r.Writer, r.Seq, f.mark)
-	}
-	passed := w.cursor.Read > f.after
-	if ordered {
-		passed = !w.cursor.Admits(r.Basis, r.Batch.Schema)
+		fate = journal.Landed
+	case f.ordered() || r.Kind == journal.KindUpdates:
+		fate = w.cursor.Writers.Fate(r.Writer, r.Seq, f.count)
 	}
 
 	switch {
-	case outcome == journal.Landed:
-		w.won()
-		return w.done(Counted, nil)
+	case fate == journal.Landed:
+		return w.won()
 	case retry.Fatal(a.Err) || errors.Is(a.Err, journal.ErrNewer):
-		return w.done(Unknown, retry.Explain(a.Err, f.unclear))
-	case outcome == journal.Unknown:
-		return w.done(Unknown, retry.Explain(errEvidenceGone, f.unclear))
-	case passed && ordered:
+		return w.end(Outcome{Unknown, retry.Explain(a.Err, f.unclear)})
+	case fate == journal.Forgotten:
+		return w.end(Outcome{Unknown, retry.Explain(errEvidenceGone, f.unclear)})
+	case f.ordered() && !w.cursor.Admits(r):
 		w.Conflicts++
-		w.rivalry.void(f.proposal.Start, now)
-		return w.done(Retry, nil)
-	case passed:
-		w.rivalry.giveWay(now)
-		return w.done(Retry, nil)
+		w.contention.void(f.Start, now)
+		return w.end(Retry(nil))
+	case !f.ordered() && w.cursor.Read > f.after:
+		w.contention.giveWay(now)
+		return w.end(Retry(nil))
 	case f.at != 0 && w.cursor.Read >= f.at:
-		return w.done(Unknown, journal.WentBack("the record appended at position %d is not in it", f.at))
+		return w.end(Outcome{Unknown, journal.WentBack("the record appended at position %d is not in it", f.at)})
 	}
 	return w.step(Step{Op: Sleep, Pause: f.pace.Next()}, (*Writer).paced)
 }
@@ -181,7 +213,7 @@ func (w *Writer) resolve(now time.Time, a Answer) Step {
 func (w *Writer) paced(_ time.Time, a Answer) Step {
 	switch f := &w.flight; {
 	case a.Err != nil:
-		return w.done(Unknown, retry.Explain(a.Err, f.unclear))
+		return w.end(Outcome{Unknown, retry.Explain(a.Err, f.unclear)})
 	case f.at != 0:
 		f.after = w.cursor.Read
 		return w.step(Step{Op: ReadPast, After: f.after}, (*Writer).sought)
@@ -194,7 +226,7 @@ func (w *Writer) paced(_ time.Time, a Answer) Step {
 // further has found the log's tail before it.
 func (w *Writer) sought(now time.Time, a Answer) Step {
 	if f := &w.flight; a.Err == nil && w.cursor.Read == f.after {
-		return w.done(Unknown, journal.WentBack("it ends before position %d, where a record was appended", f.at))
+		return w.end(Outcome{Unknown, journal.WentBack("it ends before position %d, where a record was appended", f.at)})
 	}
 	return w.resolve(now, a)
 }
@@ -211,8 +243,9 @@ func (w *Writer) resent(now time.Time, a Answer) Step {
 	return w.step(Step{Op: Peek}, (*Writer).resolve)
 }
 
-func (w *Writer) won() {
+func (w *Writer) won() Step {
 	w.Commits++
-	w.owesReceipt = w.owesReceipt && w.flight.record.Kind != journal.KindUpdates
-	w.rivalry.win(w.flight.record.Kind == journal.KindOrdered)
+	w.owesReceipt = w.owesReceipt && w.flight.Record.Kind != journal.KindUpdates
+	w.contention.win(w.flight.ordered())
+	return w.end(Outcome{})
 }

@@ -28,6 +28,9 @@ type line struct {
 	crowd      segment.Position
 	crowdSince time.Time
 
+	// expired, if not 0, is the last request that has run out, and that the log still has open.
+	expired segment.Position
+
 	// The cursor had nothing after read at readAt.
 	read   segment.Position
 	readAt time.Time
@@ -37,11 +40,18 @@ type line struct {
 // that have come since the last read are no older than that.
 func (l *line) caughtUp(c *journal.Cursor, now time.Time) {
 	for i := range c.Turns {
-		if t := &c.Turns[i]; t.Position > l.read && t.AskedAt.Before(l.readAt) {
-			t.AskedAt = l.readAt
+		if t := &c.Turns[i]; t.Position > l.read && t.AskedAt < l.readAt.UnixNano() {
+			t.AskedAt = l.readAt.UnixNano()
 		}
 	}
 	l.read, l.readAt = c.Read, now
+}
+
+// since returns when a record that is being read was written, given the time in it. That
+// is not before the last read nor after now, whatever its writer's clock says.
+func (l *line) since(nanos int64, now time.Time) time.Time {
+	age := min(time.Duration(now.UnixNano()-nanos), now.Sub(l.readAt))
+	return now.Add(-max(age, 0))
 }
 
 // renew starts the time of the request that is first in line again.
@@ -53,7 +63,7 @@ func (l *line) first(c *journal.Cursor, now time.Time) (journal.Turn, time.Durat
 	for ; len(c.Turns) > 0; c.Turns = c.Turns[1:] {
 		t := c.Turns[0]
 		if l.head != t.Position {
-			if now.Sub(t.AskedAt)-staleTurn > t.Duration {
+			if now.Sub(time.Unix(0, t.AskedAt))-staleTurn > t.Duration {
 				continue
 			}
 			l.head, l.headSince = t.Position, now
@@ -65,6 +75,7 @@ func (l *line) first(c *journal.Cursor, now time.Time) (journal.Turn, time.Durat
 		if left := min(t.Duration, maxTurn) - now.Sub(since); left > 0 {
 			return t, left
 		}
+		l.expired = t.Position
 		if t.Position > l.crowd {
 			l.crowd, l.crowdSince = c.Turns[len(c.Turns)-1].Position, now
 		}

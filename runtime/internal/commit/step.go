@@ -1,8 +1,11 @@
 package commit
 
 import (
+	"errors"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -11,12 +14,14 @@ type Op uint8
 
 // The operations. Whatever is read goes through the cursor and [Writer.Saw].
 const (
-	// Done ends the steps, with an [Outcome].
-	Done Op = iota
+	// End ends the steps, with an [Outcome].
+	End Op = iota
 	// Append appends Data after the position After, which may be [segment.Any].
 	Append
 	// Exchange appends Data anywhere, and reads what the store offers with its answer.
 	Exchange
+	// Accept moves the cursor past the record in flight, which has landed at After.
+	Accept
 	// Read reads what the store has after the cursor.
 	Read
 	// ReadPast is Read for a cursor that is said to be at or before After. If that
@@ -36,15 +41,9 @@ type Step struct {
 	Pause time.Duration
 	// InDoubt says that from the start of this step the record may be in the log.
 	InDoubt bool
-
-	// These are set if Op is Done.
+	// Outcome is set if Op is End.
 	Outcome Outcome
-	At      segment.Position
-	Err     error
 }
-
-// Committed reports whether the steps have ended with the record in the log, where it counts.
-func (s Step) Committed() bool { return s.Outcome == Appended || s.Outcome == Counted }
 
 // An Answer is what came of a step.
 type Answer struct {
@@ -56,24 +55,53 @@ type Answer struct {
 	Unwanted bool
 }
 
-// An Outcome says how a run of steps has ended.
-type Outcome uint8
+// An Outcome says how an attempt has ended: at a write, or at any other task of a handle.
+// The zero value is success.
+type Outcome struct {
+	Status Status
+	Err    error
+}
 
-// The outcomes.
+// A Status is the kind of an [Outcome].
+type Status uint8
+
+// The statuses.
 const (
-	// Retry means that the record is not in the log and never will be, or that a
-	// wait is over and another may follow. Err is set if the store has failed.
-	Retry Outcome = iota
-	// Ready means that there was nothing to wait for.
-	Ready
-	// Appended means that the record has landed at At, and the cursor has yet to take it in.
-	Appended
-	// Counted means that the cursor is past the record.
-	Counted
-	// Abandoned is like Retry, but says that a caller has left before the record was sent.
-	Abandoned
-	// Failed is like Retry, but Err is the caller's to deal with.
+	// Done means that the record counts, and that the cursor is past it.
+	Done Status = iota
+	// Again means that the record is not in the log and never will be, and that another
+	// attempt should follow. Err is set if the store has failed.
+	Again
+	// Failed is like Again, but Err is final.
 	Failed
 	// Unknown means that the record may count, or may yet. Err says why that is all.
 	Unknown
 )
+
+// Of returns the outcome of an attempt that has ended with an error from the store, or
+// with none.
+func Of(err error) Outcome {
+	switch {
+	case err == nil:
+		return Outcome{}
+	case retry.Permanent(err) || errors.Is(err, journal.ErrNewer):
+		return Outcome{Failed, err}
+	}
+	return Outcome{Again, err}
+}
+
+// Retry returns the outcome that asks for another attempt, unless the store's error is final.
+func Retry(err error) Outcome {
+	if err == nil {
+		return Outcome{Status: Again}
+	}
+	return Of(err)
+}
+
+// Fail returns the outcome with a final error, or success if that is nil.
+func Fail(err error) Outcome {
+	if err == nil {
+		return Outcome{}
+	}
+	return Outcome{Failed, err}
+}

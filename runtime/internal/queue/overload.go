@@ -8,8 +8,10 @@ import (
 
 // Under overload, first come first served gives every caller its turn just as it is
 // about to leave, and one that leaves before its record is sent voids that record.
-// Two rules keep the work useful. Once callers are giving up, those with the most time
-// left go first. And a record is closed while all who are in it still have time.
+// One that leaves after that cannot be told whether its call has happened. Three rules keep
+// the work useful. Once callers are giving up, those with the most time left go first. A
+// record is closed while all who are in it still have time. And a caller who has waited
+// until it is too late for that is left to time out, with nothing sent.
 
 // overloadMemory is how long a queue counts as overloaded after a caller has given up.
 const overloadMemory = time.Second
@@ -60,24 +62,31 @@ func triage[W any](l *load, batch []*Request[W], now time.Time) {
 type Window struct {
 	// limit, if not 0, bounds that time. It is set by a record that was voided.
 	limit time.Duration
-	// latency is how long the last record took to commit.
+	// latency is about the longest that recent records took, from being sent until their
+	// results were known.
 	latency time.Duration
 
 	start, until time.Time
 	admitted     int
 }
 
-const maxLimit = 10 * time.Second
+const (
+	maxLimit = 10 * time.Second
+	// A record is closed after this share of the time that its callers can spare. The rest
+	// is for running ordered calls again at their place, behind the records of others.
+	shareOfSpare = 4
+)
 
 // Begin starts on a record.
 func (w *Window) Begin(now time.Time) {
-	if w.start, w.until, w.admitted = now, (time.Time{}), 0; w.limit > 0 {
+	w.start, w.until, w.admitted = now, time.Time{}, 0
+	if w.limit > 0 {
 		w.until = now.Add(w.limit)
 	}
 }
 
-// Admit reports whether a request may join the record. The first always may, and
-// leaves half of its spare time to those after it.
+// Admit reports whether a request may join the record. If not, and it is still open, it
+// has to wait for the next. The first request that is worth sending always may.
 func Admit[W any](w *Window, r *Request[W]) bool {
 	deadline, has := r.ctx.Deadline()
 	if !has && !r.deadline.IsZero() && r.deadline.After(w.start) {
@@ -87,23 +96,45 @@ func Admit[W any](w *Window, r *Request[W]) bool {
 	if w.admitted > 0 && (has || !w.until.IsZero()) {
 		now = time.Now()
 	}
-	spare := deadline.Sub(now) - w.latency
-	if w.admitted > 0 && (has && spare <= 0 || !w.until.IsZero() && !now.Before(w.until)) {
+	if w.admitted > 0 && !w.until.IsZero() && !now.Before(w.until) {
 		return false
 	}
-	if until := now.Add(spare / 2); has && spare > 0 && (w.until.IsZero() || until.Before(w.until)) {
-		w.until = until
+	left := deadline.Sub(now)
+	spare := left - 2*w.latency
+	switch {
+	case !has:
+	case spare <= 0 && r.expiring(now, left):
+		r.shed = true
+		return false
+	case spare <= 0 && left <= w.latency && w.admitted > 0:
+		return false
+	default:
+		until := now.Add(max(spare, left/shareOfSpare) / shareOfSpare)
+		if w.until.IsZero() || until.Before(w.until) {
+			w.until = until
+		}
 	}
 	w.admitted++
 	return true
 }
 
+// expiring reports whether a request has a deadline, and has spent most of its time in
+// the queue. One that has not is sent however slow the store has been, or nobody would
+// find out that it is fast again.
+func (r *Request[W]) expiring(now time.Time, left time.Duration) bool {
+	_, has := r.ctx.Deadline()
+	since := r.since.Load()
+	return has && since != 0 && now.Sub(time.Unix(0, since)) > left
+}
+
 // Voided notes that a caller has left before the record could be sent.
 func (w *Window) Voided(now time.Time) { w.limit = max(now.Sub(w.start)/2, 1) }
 
-// Committed notes that the record has landed, after so long a wait for the store.
+// Committed notes that the record has its results, so long after it was sent.
 func (w *Window) Committed(latency time.Duration) {
-	if w.limit, w.latency = w.limit+w.limit/4+min(w.limit, 50*time.Microsecond), latency; w.limit > maxLimit {
+	w.latency = max(latency, w.latency/2)
+	w.limit += w.limit/4 + min(w.limit, 50*time.Microsecond)
+	if w.limit > maxLimit {
 		w.limit = 0
 	}
 }

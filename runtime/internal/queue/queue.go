@@ -1,8 +1,9 @@
 // Package queue gathers a handle's callers into batches.
 //
-// One goroutine at a time has the driver's role: it serves the batch, round by round,
-// and so needs no lock for the cursor or the copies. Nobody has the role while there
-// are no requests, and a lone caller takes it itself where that is safe.
+// One goroutine at a time has the driver's role: it pulls batch after batch, and so
+// needs no lock for the cursor or the copies. Nobody has the role while there are no
+// requests. The caller whose request ends such a time is given it, and may serve that
+// one request itself.
 package queue
 
 import (
@@ -19,21 +20,8 @@ const maxSpare = 256
 // ErrClosed means that the queue takes no more requests of that kind.
 var ErrClosed = errors.New("the queue is closed")
 
-// A Driver serves requests. Its methods are called by whoever has the role.
-type Driver[W any] interface {
-	// Prompt reports whether a round would begin at once, with no wait before it.
-	Prompt() bool
-	// Round waits once, or makes one attempt at the requests, of which there may be
-	// none. It must finish them all once it can no longer serve them.
-	Round(batch []*Request[W])
-	// Rest is called when there are no requests, and reports whether the driver has
-	// nothing left to do. It must not block.
-	Rest() bool
-}
-
 // A Queue holds the requests of one handle.
 type Queue[W any] struct {
-	driver Driver[W]
 	// instant says that a round never waits for I/O, so any caller may run one.
 	instant bool
 
@@ -53,90 +41,66 @@ type Queue[W any] struct {
 }
 
 // New returns an empty queue.
-func New[W any](driver Driver[W], instant bool) *Queue[W] {
-	q := &Queue[W]{driver: driver, instant: instant}
+func New[W any](instant bool) *Queue[W] {
+	q := &Queue[W]{instant: instant}
 	q.idle.L, q.collected.L = &q.mu, &q.mu
 	return q
 }
 
-// A Reply is how a request has ended.
-type Reply struct {
-	Err error
-	// Left says that the context ended first, and Sent that the request's updates
-	// may be in the log all the same.
-	Left, Sent bool
+// A Ticket is what a caller gets for its work.
+type Ticket[W any] struct {
+	Request *Request[W]
+	// Drive says that the caller has the driver's role, and must pass it to a goroutine
+	// that calls Next.
+	Drive bool
+	// Batch, if set, holds only the request. The caller may then serve it first, which
+	// saves two goroutine switches, and must call Leave.
+	Batch []*Request[W]
 }
 
-// Submit has the driver do some work, and waits for the result or for ctx.
-// Housekeeping is the handle's own work, which goes on while it is closing.
-func (q *Queue[W]) Submit(ctx context.Context, work W, housekeeping bool) Reply {
-	if err := ctx.Err(); err != nil {
-		return Reply{Err: err}
-	}
-	q.mu.Lock()
-	if q.stopped || q.closing && !housekeeping {
-		q.mu.Unlock()
-		return Reply{Err: ErrClosed}
-	}
-	r := q.newRequest()
-	r.Work, r.ctx, r.housekeeping = work, ctx, housekeeping
-	q.waiting = append(q.waiting, r)
-	first := !q.driving
-	q.driving = true
-	inline := first && q.mayDrive(ctx) && q.driver.Prompt()
-	if inline {
-		q.takeWaiting()
-		r.left = true // until leaveInline, which a call of runtime.Goexit would skip
-	}
-	q.mu.Unlock()
-
-	switch {
-	case inline:
-		q.round()
-		if finished, err := q.leaveInline(r); finished {
-			return Reply{Err: err}
-		}
-	case first:
-		go q.drive()
-	}
-
-	if ctx.Done() == nil {
-		<-r.done
-	} else if left := r.await(); left {
-		return q.abandon(r)
-	}
+// Add queues some work. Housekeeping is the handle's own, and goes on while it is closing.
+func (q *Queue[W]) Add(ctx context.Context, work *W, housekeeping bool) (Ticket[W], error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.collect(r)
+	if q.stopped || q.closing && !housekeeping {
+		return Ticket[W]{}, ErrClosed
+	}
+	r := q.newRequest()
+	r.Work, r.ctx, r.housekeeping = *work, ctx, housekeeping
+	t := Ticket[W]{Request: r, Drive: !q.driving}
+	q.driving = true
+	if t.Drive && q.mayDrive(ctx) {
+		r.left = true // until Leave, which a call of runtime.Goexit would skip
+		q.batch = append(q.batch, r)
+		t.Batch = q.batch
+	} else {
+		q.waiting = append(q.waiting, r)
+	}
+	return t, nil
 }
 
-// mayDrive reports whether a caller may save two goroutine switches by driving a
-// round itself. That must not keep it from noticing the end of its context.
+// mayDrive reports whether a caller may serve its own request. That must not keep it
+// from noticing the end of its context.
 func (q *Queue[W]) mayDrive(ctx context.Context) bool { return q.instant || ctx.Done() == nil }
 
-// drive runs rounds until nothing is left to do.
-func (q *Queue[W]) drive() {
-	for q.exchange() {
-		q.round()
+// Leave ends a caller's service of its own request. If that is finished, it returns its
+// result and the caller need not Wait. It reports whether the caller still has the
+// driver's role: it does if there are requests, or if the driver is busy all the same.
+func (q *Queue[W]) Leave(r *Request[W], busy bool) (finished, drive bool, err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	r.left, finished, err = false, r.finished, r.err
+	if finished {
+		q.batch[0], q.batch = nil, q.batch[:0]
+		q.recycle(r)
 	}
+	return finished, q.keepRole(busy), err
 }
 
-// round runs one round. If a transaction ends the goroutine, as t.Fatal does, it
-// passes the role to a new one.
-func (q *Queue[W]) round() {
-	returned := false
-	defer func() {
-		if !returned {
-			go q.drive()
-		}
-	}()
-	q.driver.Round(q.batch)
-	returned = true
-}
-
-// exchange hands out the results of the last round and gathers the requests for the
-// next. If there is nothing to do, it gives up the driver's role and reports false.
-func (q *Queue[W]) exchange() bool {
+// Next hands out the results of the last batch, and returns the next: the requests
+// that are still open, and the new ones. If there are none and the driver is not busy,
+// it gives up the driver's role and reports false.
+func (q *Queue[W]) Next(busy bool) (batch []*Request[W], drive bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	// A lone caller that can drive for itself is faster if the role is free.
@@ -153,19 +117,23 @@ func (q *Queue[W]) exchange() bool {
 	for q.uncollected > 0 && !lone {
 		q.collected.Wait()
 	}
-	q.takeWaiting()
-	if len(q.batch) > 1 && !q.load.gaveUpAt.IsZero() {
-		triage(&q.load, q.batch, time.Now())
-	}
-	return len(q.batch) > 0 || !q.retire()
-}
-
-// takeWaiting moves the waiting requests to the end of the batch. The caller holds mu.
-func (q *Queue[W]) takeWaiting() {
 	q.purge()
 	q.batch = append(q.batch, q.waiting...)
 	clear(q.waiting)
 	q.waiting = q.waiting[:0]
+	if len(q.batch) > 1 && !q.load.gaveUpAt.IsZero() {
+		triage(&q.load, q.batch, time.Now())
+	}
+	return q.batch, q.keepRole(busy)
+}
+
+// keepRole gives up the driver's role, unless there is more to do. The caller holds mu.
+func (q *Queue[W]) keepRole(busy bool) bool {
+	q.driving = busy || len(q.batch)+len(q.waiting) > 0
+	if !q.driving && q.stopped {
+		q.idle.Broadcast()
+	}
+	return q.driving
 }
 
 // purge drops the waiting requests that have been abandoned. The caller holds mu.
@@ -175,33 +143,29 @@ func (q *Queue[W]) purge() {
 	}
 }
 
-// retire gives up the driver's role, if the driver has nothing left to do. The caller holds mu.
-func (q *Queue[W]) retire() bool {
-	if !q.driver.Rest() {
-		return false
+// Wait returns a request's result. If its context ends first, it returns a [*Left].
+func (q *Queue[W]) Wait(r *Request[W]) error {
+	if r.ctx.Done() == nil {
+		<-r.done
+	} else if left := r.await(); left {
+		return q.abandon(r)
 	}
-	q.driving = false
-	q.idle.Broadcast()
-	return true
-}
-
-// leaveInline ends a caller's spell as the driver, whose batch was r alone.
-func (q *Queue[W]) leaveInline(r *Request[W]) (finished bool, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	r.left = false
-	if finished, err = r.finished, r.err; finished {
-		q.batch[0], q.batch = nil, q.batch[:0]
-		q.recycle(r)
-	}
-	if len(q.batch)+len(q.waiting) > 0 || !q.retire() {
-		go q.drive()
-	}
-	return finished, err
+	return q.collect(r)
 }
 
+// Left says that a caller has stopped waiting for its request.
+type Left struct {
+	// Err is the context's. Sent says that the request's updates may be in the log.
+	Err  error
+	Sent bool
+}
+
+func (l *Left) Error() string { return l.Err.Error() }
+
 // abandon takes back the request of a caller whose context has ended.
-func (q *Queue[W]) abandon(r *Request[W]) Reply {
+func (q *Queue[W]) abandon(r *Request[W]) error {
 	sent := r.abandon()
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -210,24 +174,27 @@ func (q *Queue[W]) abandon(r *Request[W]) Reply {
 		return q.collect(r)
 	default:
 	}
-	if r.left = true; !r.housekeeping {
+	r.left = true
+	if !r.housekeeping {
 		q.load.gaveUp(r.ctx, time.Unix(0, r.since.Load()), time.Now())
 	}
 	// Taking each one out at once would cost quadratic time under overload.
-	if q.gone++; q.gone > len(q.waiting)/2 {
+	q.gone++
+	if q.gone > len(q.waiting)/2 {
 		q.purge()
 	}
-	return Reply{Err: r.ctx.Err(), Left: true, Sent: sent}
+	return &Left{Err: r.ctx.Err(), Sent: sent}
 }
 
 // collect takes a result for which done has been received. The caller holds mu.
-func (q *Queue[W]) collect(r *Request[W]) Reply {
-	if q.uncollected--; q.uncollected == 0 {
+func (q *Queue[W]) collect(r *Request[W]) error {
+	q.uncollected--
+	if q.uncollected == 0 {
 		q.collected.Signal()
 	}
 	err := r.err
 	q.recycle(r)
-	return Reply{Err: err}
+	return err
 }
 
 // newRequest returns a blank request. The caller holds mu.
@@ -275,7 +242,8 @@ func (q *Queue[W]) Close() {
 func (q *Queue[W]) Stop() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for q.stopped = true; q.driving; {
+	q.stopped = true
+	for q.driving {
 		q.idle.Wait()
 	}
 }

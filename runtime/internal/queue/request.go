@@ -20,6 +20,7 @@ type Request[W any] struct {
 
 	err      error
 	finished bool
+	shed     bool      // it has too little time left to be served
 	deadline time.Time // as triage last estimated it
 
 	mu        sync.Mutex
@@ -32,8 +33,8 @@ type Request[W any] struct {
 // Context returns the caller's context.
 func (r *Request[W]) Context() context.Context { return r.ctx }
 
-// Open reports whether the request has no result yet, and its caller still wants one.
-func (r *Request[W]) Open() bool { return !r.finished && r.ctx.Err() == nil }
+// Open reports whether the request has no result yet, and can still get one in time.
+func (r *Request[W]) Open() bool { return !r.finished && !r.shed && r.ctx.Err() == nil }
 
 // Finished reports whether the request has its result.
 func (r *Request[W]) Finished() bool { return r.finished }
@@ -53,7 +54,8 @@ func (r *Request[W]) Enter() bool {
 func (r *Request[W]) Exit() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.running = false; r.returned != nil {
+	r.running = false
+	if r.returned != nil {
 		close(r.returned)
 	}
 }

@@ -1,17 +1,16 @@
-// Package replica keeps the typed copies of a state: it runs calls on them, undoes
-// and checks those, and judges what this binary may do with a log. It does no I/O,
-// reads no clock and starts no goroutine.
+// Package replica keeps the typed copies of a state: it tries calls on them, undoes
+// those, applies patches, and judges what this binary may do with a log. It does no I/O,
+// reads no clock, starts no goroutine and calls nothing but the user's code.
 //
-// Readers use the committed copy, in a [View]. Every call runs first on the working
-// copy, whoever made it, and reaches the committed copy only once it has succeeded
-// there and has changed what its writer says that it changed. These rules hold:
+// Readers use the committed copy, in a [View]. A process that writes also has a working
+// copy, on which it makes a [Draft]. These rules hold:
 //
-//   - The working copy is the committed copy plus the calls that are under way.
-//     Footprints only make undoing those cheap. For a small state the result is
-//     compared or replaced each time, and for a large one it is sampled.
-//   - A copy that cannot reproduce a batch stops before it: the replica is stalled.
-//   - If two runs of a call differ within this process, the first one is kept,
-//     since that is the one that its caller and the digest have seen.
-//   - An ordered call is tried out on a third copy, the rehearsal, which is only
-//     roughly up to date. No caller is ever given an answer from it.
+//   - The committed copy is the log's patches, applied in order. Only for an ordered
+//     batch does it run ahead of the log: by the patches that its calls have made here,
+//     which are compared with the log's when the report comes.
+//   - The working copy is the committed copy plus the calls that are under way, so a
+//     mutator meets only states that some order of calls gives.
+//   - Footprints only narrow what is copied and compared, and are checked against the
+//     whole state. Where the two copies differ, the committed one wins.
+//   - Whatever else goes wrong, the way back is [Replica.Load].
 package replica

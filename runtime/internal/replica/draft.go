@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unsafe"
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/typed"
@@ -11,255 +12,359 @@ import (
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
-// ErrFull means that a transaction has to wait for the next record.
-var ErrFull = errors.New("the record is full")
+// errUnfit fails a call in an ordered draft, and so sends it to a conditional one.
+var errUnfit = errors.New("the call is too large to be ordered")
 
-const (
-	// maxKeptDraft bounds the buffer that one huge batch leaves behind.
-	maxKeptDraft = 256 << 10
-	// A rehearsal copy is replaced once it has had a call for every so many bytes of
-	// the state. That bounds both how far it drifts and what it costs each call.
-	rehearsalBytes = 64
-)
-
-// A Draft is the batch that this process is putting together. Its calls have run on
-// the working copy or, if the batch is to be ordered, on the rehearsal.
+// A Draft is the batch that this process is putting together. Its calls run on the
+// working copy, a transaction at a time: Add for each step, and then End or Undo.
+//
+// A conditional draft goes to the log with its patches. An ordered one only shows that
+// its calls succeed for now: they are undone, and run again at their place.
 type Draft struct {
-	exact     *copies
-	rehearsal copies
-	drift     int // calls that the rehearsal copy has had
-	on        *copies
+	trial   trial
+	ordered bool
+	limit   int // the store's, on a record
 
-	now     time.Time
-	room    Room
-	encoded []byte
-	keys    []journal.Key
-	start   Mark // of the current transaction
-	spoiled error
+	batch   journal.Batch
+	args    []byte
+	size    int       // of the calls that have ended their transactions
+	decoded patchList // the batch's patches
+	start   mark      // of the current transaction
+
+	// sharing says that calls with large footprints may yet go unsaved, and share a patch.
+	sharing bool
+	// spoiled says that all has been undone, and that the results so far are void.
+	spoiled bool
+	// ahead says that the working copy holds what the calls did.
+	ahead bool
+	// closed says that a rewrite has the draft to itself.
+	closed bool
 
 	encoder wire.Encoder
+	decoder wire.Decoder
 }
 
-// Room is the size of what a record can hold.
-type Room struct {
-	// Limit is the store's, and Overhead what any record needs of that.
-	Limit, Overhead int
-	// Reserved is what this record should leave for other things, if it can.
-	Reserved int
-}
+// A mark is a place in a draft.
+type mark struct{ calls, args, patches int }
 
-// A Mark is a place in a draft.
-type Mark struct{ calls, bytes, keys, keyBytes int }
-
-// Begin starts an empty draft.
-func (d *Draft) Begin(now time.Time, room Room, ordered bool) {
+// Begin starts an empty draft, for a store with a limit on its records.
+func (d *Draft) Begin(now time.Time, limit int, ordered bool) {
 	d.Discard()
-	d.exact.trust.now = now
-	d.exact.sample()
-	d.now, d.room, d.spoiled, d.on = time.Unix(0, now.UnixNano()).UTC(), room, nil, d.exact
-	if cap(d.encoded) > maxKeptDraft {
-		d.encoded = nil
+	if cap(d.args) > maxKept {
+		d.args = nil
 	}
-	if !ordered {
-		return
-	}
-	if d.on, d.rehearsal.view = &d.rehearsal, d.exact.view; d.drift*rehearsalBytes >= d.exact.trust.size {
-		d.exact.small() // The size may be out of date.
-		if d.drift*rehearsalBytes >= d.exact.trust.size {
-			d.EndRehearsal()
-		}
-	}
+	// A draft is spoiled if a call fails after writing among others that it shares a patch
+	// with. So the next copies every footprint, and that cannot happen again.
+	d.sharing, d.spoiled = !ordered && !d.spoiled, false
+	d.ordered, d.limit = ordered, limit
+	d.batch = journal.Batch{Schema: d.trial.program.Schema.ID, PatchedBy: d.trial.program.Schema.ID, Time: now.UnixNano(), Calls: d.batch.Calls}
+	d.trial.begin(nil, d.batch.Time)
 }
 
 // Len returns the number of calls.
-func (d *Draft) Len() int { return len(d.on.ran) }
+func (d *Draft) Len() int { return len(d.batch.Calls) }
 
-// Spoiled returns the reason, if there is one, why a rollback has failed. The draft
-// is then empty, and all results since Begin are void.
-func (d *Draft) Spoiled() error { return d.spoiled }
+// Full reports whether further transactions should wait for the next record.
+func (d *Draft) Full() bool { return d.size > d.limit/2 || d.closed || d.spoiled }
 
-func (d *Draft) end() Mark {
-	m := Mark{calls: d.Len(), bytes: len(d.encoded), keys: len(d.keys), keyBytes: d.start.keyBytes}
-	for i := range d.keys[d.start.keys:] {
-		m.keyBytes += d.keys[d.start.keys+i].Size()
-	}
-	return m
-}
-
-// Start begins a transaction: calls that are kept or undone together.
-func (d *Draft) Start() {
-	d.start = d.end()
-	d.on.floor = d.start.calls
-}
-
-// Wrote reports whether the transaction has any calls.
+// Wrote reports whether the current transaction has any calls.
 func (d *Draft) Wrote() bool { return d.Len() > d.start.calls }
 
-// Undo takes back the transaction.
-func (d *Draft) Undo() { d.undo(d.start, withdrawn) }
+// Large reports whether a mutator's calls should go first, where they can share a patch.
+func (d *Draft) Large(m *Mutator) bool { return d.trial.trust.of(m).large }
 
-// Discard takes back the whole draft.
-func (d *Draft) Discard() {
-	d.undo(Mark{}, withdrawn)
-	d.start = Mark{}
+// Orderable reports whether a mutator's calls may go into an ordered draft.
+func (d *Draft) Orderable(m *Mutator) bool {
+	s := d.trial.trust.of(m)
+	return m.Replayable && !s.large && !s.diverged
 }
 
-func (d *Draft) undo(to Mark, why cause) {
-	if err := d.on.undo(to.calls, why); err != nil {
-		d.spoiled, d.start, to = err, Mark{}, Mark{}
-	}
-	d.encoded, d.keys = d.encoded[:to.bytes], d.keys[:to.keys]
-}
-
-// landed empties a draft whose calls are to stay on their copy.
-func (d *Draft) landed() {
-	d.on.forget(0)
-	d.Discard()
-}
-
-// Add adds a call to the transaction, and has body apply the values that other
-// processes will decode. Only if generated is set need u be of the mutator's own
-// type. A call that fails leaves no trace.
-func (d *Draft) Add(u Update, generated bool, actor string, body Body) Result {
-	before := d.end()
-	next, err := d.encode(u, generated, actor)
+// Add runs a call as a step of the current transaction or, if lone is set, as all of it.
+// The mutator gets the values that other processes would decode. A call that fails leaves
+// no trace, and its error is a [*Refusal] if it is the mutator's own.
+func (d *Draft) Add(c Call, actor string, lone bool) (err error) {
+	args := len(d.args)
+	logged, err := d.encode(&c, actor)
 	if err == nil {
-		err = d.fits(next.mutator.ID)
+		d.trial.on, err = d.trial.work()
 	}
 	if err == nil {
-		err = d.on.prepare()
+		err = d.run(&c, lone)
 	}
 	if err != nil {
-		d.encoded = d.encoded[:before.bytes]
-		return Result{Err: err}
+		d.args = d.args[:min(args, len(d.args))]
+		return err
 	}
-	next.at = Stamp{Time: d.now, Revision: d.on.view.revision + uint64(d.Len()) + 1}
-	r := d.on.run(next, body)
-	if r.Err != nil {
-		d.undo(before, r.cause())
-	}
-	return r
-}
-
-func (r Result) cause() cause {
-	if r.Refused {
-		return refused
-	}
-	return failed
-}
-
-func (d *Draft) encode(u Update, generated bool, actor string) (call, error) {
-	p := d.exact.program
-	m := p.Mutators[u.UpdateID()]
-	if m == nil {
-		return call{}, fmt.Errorf("%s has no update %s", p.Schema.State.ID, u.UpdateID())
-	}
-	head := journal.AppendCall(d.encoded, m.ID, actor)
-	d.encoder.Reset(head)
-	u.EncodeArgs(&d.encoder)
-	encoded, err := d.encoder.Result()
-	if err != nil {
-		return call{}, fmt.Errorf("cannot store the arguments of %s: %w", m.ID, err)
-	}
-	args := encoded[len(head):]
-	if !m.Plain || !generated {
-		if u, err = m.DecodeArgs(&d.on.decoder, args); err != nil {
-			return call{}, fmt.Errorf("the arguments of %s would not read back: %w", m.ID, err)
-		}
-	}
-	d.encoded = encoded
-	return call{mutator: m, update: u, args: args}, nil
-}
-
-// fits returns an error unless the draft fits in a record, now that it has what.
-func (d *Draft) fits(what string) error {
-	end := d.end()
-	size := end.bytes + end.keyBytes + d.room.Overhead
-	switch own := size - d.start.bytes - d.start.keyBytes; {
-	case own > d.room.Limit:
-		return fmt.Errorf("%w: with %s the transaction takes %d bytes and the store allows %d; split it into several calls",
-			segment.ErrTooLarge, what, own, d.room.Limit)
-	case d.start.calls > 0 && size+d.room.Reserved > d.room.Limit:
-		return ErrFull
-	}
+	d.batch.Calls, d.ahead = append(d.batch.Calls, logged), true
 	return nil
 }
 
-// AddKey adds the idempotency key that the transaction was made under, and sets its revision.
-func (d *Draft) AddKey(k journal.Key) error {
-	k.Revision = d.on.view.revision + uint64(d.Len())
-	d.keys = append(d.keys, k)
-	return d.fits("its idempotency key and results")
-}
-
-// FindKey returns the draft's key with an id, or nil, and the size of all its keys.
-func (d *Draft) FindKey(id journal.KeyID) (*journal.Key, int) {
-	for i := range d.keys {
-		if d.keys[i].ID == id {
-			return &d.keys[i], d.end().keyBytes
-		}
+// encode stores a call's arguments, and has it use a copy of them unless they are plain.
+func (d *Draft) encode(c *Call, actor string) (journal.Call, error) {
+	m, first := c.Mutator, len(d.args)
+	logged := journal.Call{ID: bytesOf(m.ID), Actor: bytesOf(actor)}
+	room := d.limit - journal.Overhead - logged.Size()
+	for i := range d.batch.Calls[d.start.calls:] {
+		room -= d.batch.Calls[d.start.calls+i].Size()
 	}
-	return nil, d.end().keyBytes
-}
 
-// State returns the state with the draft's calls, to be copied.
-func (d *Draft) State() typed.State {
-	if d.Len() == 0 {
-		return d.on.view.state
+	d.encoder.Reset(d.args)
+	d.encoder.Limit(first + max(room, 1))
+	c.Update.EncodeArgs(&d.encoder)
+	args, err := d.encoder.Result()
+	d.encoder.Reset(nil)
+	switch {
+	case errors.Is(err, wire.ErrOverLimit), err == nil && len(args)-first > room:
+		return logged, fmt.Errorf("%w: with %s the transaction takes more than the %d bytes that the store allows; split it into several calls",
+			segment.ErrTooLarge, m.ID, d.limit)
+	case err != nil:
+		return logged, fmt.Errorf("cannot store the arguments of %s: %w", m.ID, err)
 	}
-	return d.on.working
-}
-
-// Read calls fn on the state with the draft's calls.
-func (d *Draft) Read(fn func(state typed.State)) {
-	if d.Len() == 0 {
-		d.on.view.Read(fn)
-	} else {
-		d.on.program.look(d.on.working, fn)
+	d.args, logged.Args = args, args[first:]
+	if d.ordered && d.size+logged.Size()+journal.Overhead > d.limit {
+		return logged, errUnfit
 	}
-}
-
-// Batch returns the draft for a record. It is valid until the draft changes.
-func (d *Draft) Batch() journal.Batch {
-	c := d.on
-	b := journal.Batch{Schema: c.program.Schema.ID, Time: d.now.UnixNano(), Count: d.Len(), Encoded: d.encoded, Keys: d.keys}
-	if c.digests != nil {
-		const head = 3 // of the digest's byte string
-		end := d.end()
-		room := min(d.room.Limit-d.room.Overhead-end.bytes-end.keyBytes-head, maxDigest)
-		c.measure(func(before, after typed.State) {
-			b.Digest = c.digests.Take(before, after, &c.ran, len(d.encoded), room, d.now)
-		})
+	if !m.Plain || c.Untyped {
+		c.Update, err = m.DecodeArgs(&d.decoder, logged.Args)
+		d.decoder.Reset(nil)
 	}
-	return b
+	if err != nil {
+		return logged, fmt.Errorf("the arguments of %s would not read back: %w", m.ID, err)
+	}
+	return logged, nil
 }
 
-// maxDigest bounds a digest, for a state of very many fields.
-const maxDigest = 4 << 10
+// bytesOf returns the bytes of s, which nobody may change.
+func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
-// follow keeps the rehearsal copy roughly in step with calls that have been committed.
-func (d *Draft) follow(committed calls) {
-	r := &d.rehearsal
-	if r.working == nil {
+func (d *Draft) run(c *Call, lone bool) error {
+	t := &d.trial
+	revision := t.committed.revision + uint64(d.Len()) + 1
+	undo, err := t.prepare(c, revision)
+	if err != nil {
+		return err
+	}
+	saved := t.patcher.Save(undo, t.on.state, t.trust.saveLimit())
+	t.trust.of(c.Mutator).large = !saved
+	switch {
+	case !saved && d.ordered:
+		return errUnfit
+	case !saved && lone && d.sharing:
+		return d.runUnsaved(c, revision)
+	}
+	// Making the shared patch may bring values to their stored form, after they were saved.
+	saved = saved && !d.sharesPatch()
+	d.endSharing()
+	if d.spoiled {
+		return errSpoiled
+	}
+	if !saved {
+		t.patcher.Save(undo, t.on.state, 0)
+	}
+	return t.runSaved(c, undo, revision)
+}
+
+var errSpoiled = errors.New("the draft has to be made again")
+
+// runUnsaved runs a call that is to share a patch with those before it.
+func (d *Draft) runUnsaved(c *Call, revision uint64) error {
+	t := &d.trial
+	t.unsaved++
+	err := t.run(c, revision)
+	switch {
+	case err == nil:
+	case t.wroteNothing(c, err):
+		t.forget(t.unsaved - 1)
+	case t.unsaved == 1:
+		t.undo(0)
+	default:
+		d.spoil()
+	}
+	return err
+}
+
+// sharesPatch reports whether all the calls so far are waiting for one patch.
+func (d *Draft) sharesPatch() bool { return d.sharing && d.trial.unsaved > 0 }
+
+// endSharing makes the patch of the unsaved calls, against the committed copy.
+func (d *Draft) endSharing() {
+	t, shared := &d.trial, d.sharesPatch()
+	d.sharing = false
+	if !shared {
 		return
 	}
-	r.checkpoints = [2]checkpoint{}
-	d.drift += len(committed)
-	if committed.rerun(r.program, &r.decoder, r.working) != nil && !r.repair(committed) {
-		d.EndRehearsal()
+	t.view.hold()
+	patches, err := t.patcher.DiffFrom(t.patches, t.undos, t.committed.state, t.on.state)
+	t.view.release()
+	if err == nil {
+		t.patches = patches
+		err = d.endPatch()
 	}
+	if err != nil { // Which of the calls is at fault shows when each has its own patch.
+		d.spoil()
+	}
+	d.start.patches = len(t.patches)
 }
 
-// Drifted says that the rehearsal copy has refused one of the draft's calls, which
-// have all succeeded on the working copy.
-func (d *Draft) Drifted() {
-	if r := &d.rehearsal; r.working != nil && !r.repair(d.exact.ran) {
-		d.EndRehearsal()
+// End ends a transaction that has calls, under an idempotency key if that is not nil.
+// After an error the caller must undo it.
+func (d *Draft) End(key *journal.Key) error {
+	last := &d.batch.Calls[d.Len()-1]
+	last.End, last.Key = journal.EndsTransaction, key
+	size := d.size
+	for i := range d.batch.Calls[d.start.calls:] {
+		size += d.batch.Calls[d.start.calls+i].Size()
 	}
+	switch {
+	case d.ordered && size+journal.Overhead > d.limit:
+		return errUnfit
+	case d.ordered || d.sharesPatch():
+	default:
+		if err := d.endPatch(); err != nil {
+			return err
+		}
+	}
+	d.size = size + len(last.Patch)
+	d.start = mark{d.Len(), len(d.args), len(d.trial.patches)}
+	return nil
 }
 
-// EndRehearsal gives up the rehearsal copy.
-func (d *Draft) EndRehearsal() {
-	d.rehearsal.drop()
-	d.drift = 0
+// endPatch gives the last call all the patches that have been made since the last one
+// that has any. It makes sure that every reader can apply them.
+func (d *Draft) endPatch() error {
+	t, last := &d.trial, &d.batch.Calls[d.Len()-1]
+	if err := t.patcher.EndTransaction(); err != nil {
+		return fmt.Errorf("%w: %w; leave this call to a newer binary", journal.ErrNewer, err)
+	}
+	patch := t.patches[d.start.patches:]
+	if err := d.decoded.add(t.patcher, patch); err != nil {
+		return fmt.Errorf("what the call wrote would not read back: %w", err)
+	}
+	last.End, last.Patch = journal.EndsPatch, patch
+	return nil
+}
+
+// Undo takes back the current transaction.
+func (d *Draft) Undo() {
+	if d.Wrote() && d.sharesPatch() && d.start.calls > 0 {
+		d.spoil()
+		return
+	}
+	d.undo(d.start)
+}
+
+// Discard takes back the whole draft.
+func (d *Draft) Discard() {
+	d.undo(mark{})
+	d.decoded.drop()
+	d.start, d.size, d.ahead, d.closed = mark{}, 0, false, false
+	d.batch.Writer = 0
+}
+
+func (d *Draft) undo(to mark) {
+	t := &d.trial
+	if len(t.undos) > to.calls {
+		t.undo(to.calls)
+	}
+	if len(t.patches) > to.patches {
+		_ = t.patcher.EndTransaction() // Its patches no longer count.
+	}
+	clear(d.batch.Calls[to.calls:])
+	d.batch.Calls, d.args, t.patches = d.batch.Calls[:to.calls], d.args[:to.args], t.patches[:to.patches]
+	d.closed = false
+}
+
+func (d *Draft) spoil() {
+	d.Discard()
+	d.spoiled = true
+}
+
+// Rewrite is Add for a call with no name, whose footprint is the whole state. It must be
+// the draft's first, and is its last. change works on a copy of its own, since it may
+// leave the caller's memory in it.
+func (d *Draft) Rewrite(actor string, change func(state typed.State) error) error {
+	t := &d.trial
+	state, _, err := t.view.Copy()
+	if err != nil {
+		return err
+	}
+	if err := t.program.keepingMaps(state, change); err != nil {
+		return err
+	}
+	var whole typed.Undo
+	whole.Footprint.Add()
+	whole.Footprint.CheckTree()
+	t.view.hold()
+	patches, err := t.patcher.DiffFrom(t.patches, []*typed.Undo{&whole}, t.committed.state, state)
+	t.view.release()
+	if err != nil {
+		return fmt.Errorf("cannot store the state: %w", err)
+	}
+	t.patches = patches
+	// Nobody could read a state on which the rebuild method fails.
+	if err := t.program.Complete(state); err != nil {
+		return err
+	}
+	const noArgs = "\x80"
+	d.batch.Calls = append(d.batch.Calls, journal.Call{Actor: bytesOf(actor), Args: bytesOf(noArgs)})
+	d.closed = true
+	return nil
+}
+
+// Finish completes the draft, and checks its footprints if that is due. If it reports
+// false, all the results since Begin are void, and the draft is to be made again.
+func (d *Draft) Finish(now time.Time) (sound bool) {
+	t := &d.trial
+	d.endSharing()
+	due := !d.spoiled && t.working != nil && t.trust.due(now)
+	if due || d.ordered {
+		t.undo(0)
+		d.ahead = false
+	}
+	if due && t.working != nil && !t.check(now) {
+		d.spoil()
+	}
+	return !d.spoiled
+}
+
+// Batch returns the calls for a record. It is valid until the draft changes.
+func (d *Draft) Batch() *journal.Batch { return &d.batch }
+
+// FindKey returns the draft's key with an id, or nil, and the size of all its keys.
+func (d *Draft) FindKey(id journal.KeyID) (found *journal.Key, size int) {
+	for i := range d.batch.Calls {
+		key := d.batch.Calls[i].Key
+		if key == nil {
+			continue
+		}
+		size += key.Size()
+		if key.ID == id {
+			found = new(*key)
+			found.Revision = d.trial.committed.revision + uint64(i) + 1
+		}
+	}
+	return found, size
+}
+
+// Read calls fn on the state with the draft's calls. It panics as [View.Read] does.
+func (d *Draft) Read(fn func(state typed.State)) {
+	t := &d.trial
+	if t.working == nil {
+		t.view.Read(fn)
+		return
+	}
+	if err := t.ready(t.working); err != nil {
+		panic(err)
+	}
+	t.program.look(t.working.state, fn)
+}
+
+// Copy returns a deep copy of the state with the draft's calls.
+func (d *Draft) Copy() (typed.State, error) {
+	t := &d.trial
+	if t.working != nil {
+		return t.program.Copy(t.working.state)
+	}
+	state, _, err := t.view.Copy()
+	return state, err
 }

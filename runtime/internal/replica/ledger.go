@@ -1,101 +1,60 @@
 package replica
 
 import (
+	"bytes"
 	"fmt"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
 )
 
-// The calls of a binary with another schema are run only once they are reported, so
-// that the two never acknowledge different outcomes. Their writer is taken for dead
-// when the report has been awaited this long, or the record is this old by its clock.
-const (
-	reportPatience = 3 * time.Second
-	ancientRecord  = 2 * time.Minute
-)
-
-// A ledger holds the outcomes that a replica has found for batches that were
-// unreported when it ran them, until their reports come.
-type ledger struct {
-	entries []entry
-
-	awaited      *journal.Batch
-	awaitedSince time.Time
-}
+// A ledger holds the outcomes that a replica has found by running ordered batches,
+// until their reports come. They are consecutive, and in log order.
+type ledger []entry
 
 type entry struct {
 	logged *journal.Batch // which the cursor completes
-	found  journal.Batch
+	found  *journal.Batch
 }
 
-func (l *ledger) add(logged, found *journal.Batch) {
-	e := entry{logged, *found}
-	e.found.Digest = slices.Clone(found.Digest)
-	l.entries = append(l.entries, e)
-}
-
-// overdue reports whether the report on another binary's batch is not worth waiting for.
-// Once one is not, neither are those on the batches that had come by then.
-func (l *ledger) overdue(b *journal.Batch, now time.Time) bool {
-	if l.awaited == nil || !l.awaited.Unreported {
-		l.awaited, l.awaitedSince = b, now
-	}
-	return now.Sub(l.awaitedSince) >= reportPatience || now.Sub(b.When()) >= ancientRecord
-}
-
-// check forgets the batches that have been reported. It returns the first that the
-// log gives another outcome, and how that differs. If other calls have failed, which
-// changes what the revisions stand for, it tells renumbered of the revision before them.
-func (l *ledger) check(compare func(ours []byte, logged *journal.Batch) (path string), renumbered func(after uint64)) (b *journal.Batch, difference string) {
-	l.entries = slices.DeleteFunc(l.entries, func(e entry) bool {
-		vetoed := slices.ContainsFunc(e.logged.Failed, func(i int) bool { return !slices.Contains(e.found.Failed, i) })
-		switch {
-		case b != nil:
-		case vetoed || !e.logged.Unreported && len(e.logged.Failed) != len(e.found.Failed):
-			b, difference = e.logged, fmt.Sprintf("the calls that failed are %v in the log and %v here", e.logged.Failed, e.found.Failed)
-			renumbered(e.found.Revision)
-		case !e.logged.Unreported:
-			if path := compare(e.found.Digest, e.logged); path != "" {
-				b, difference = e.logged, "the field "+path
-			}
+// differences returns the indexes of the calls to which the log gives another outcome.
+func (e entry) differences() (indexes []int) {
+	for i := range e.logged.Calls {
+		logged, found := &e.logged.Calls[i], &e.found.Calls[i]
+		if logged.Failed != found.Failed || !e.logged.Legacy && !bytes.Equal(logged.Patch, found.Patch) {
+			indexes = append(indexes, i)
 		}
-		return !e.logged.Unreported
+	}
+	return indexes
+}
+
+// contradicted returns the result of a call to which the log gives another outcome than
+// it had in its caller's process.
+func contradicted(logged *journal.Call) error {
+	switch {
+	case logged.Vetoed:
+		return errVetoed
+	case logged.Failed:
+		return fmt.Errorf("%w: %s succeeds here, but another process has reported that it failed, so it has not happened", ErrDiverged, logged.ID)
+	}
+	return ErrResultsLost
+}
+
+// hasVetoed reports whether a call that has succeeded here has since been vetoed.
+func (l ledger) hasVetoed() bool {
+	return slices.ContainsFunc(l, func(e entry) bool {
+		return slices.ContainsFunc(e.differences(), func(i int) bool { return e.logged.Calls[i].Vetoed })
 	})
-	return b, difference
 }
 
-func (l *ledger) reports(own journal.SchemaID, room int) (reports []journal.Report) {
-	for i := range l.entries {
-		found := l.entries[i].found
-		if found.Schema != own { // A digest is read by the schema of the calls.
-			found.Digest = nil
+func (l ledger) report(room int) (report journal.Report) {
+	for _, e := range l {
+		longer := report
+		longer.Add(e.found)
+		if longer.Size() > room {
+			break
 		}
-		if n := len(reports); n == 0 || !reports[n-1].Add(&found, room) {
-			reports = append(reports, journal.Report{})
-			reports[n].Add(&found, math.MaxInt) // One outcome is smaller than its record.
-		}
+		report = longer
 	}
-	return reports
-}
-
-func (l *ledger) outcome(number uint64) *journal.Batch {
-	for i := range l.entries {
-		if l.entries[i].found.Number == number {
-			return new(l.entries[i].found)
-		}
-	}
-	return nil
-}
-
-// updateIDs returns the ids of a batch's calls, each once.
-func updateIDs(b *journal.Batch) (ids []string) {
-	for call := range b.AllCalls {
-		if !slices.Contains(ids, string(call.ID)) {
-			ids = append(ids, string(call.ID))
-		}
-	}
-	return ids
+	return report
 }

@@ -1,9 +1,12 @@
 package replica
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -13,17 +16,50 @@ import (
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
-var (
-	// ErrIncompatible means that the stored state is not of this binary's type.
-	ErrIncompatible = errors.New("incompatible state")
-	// ErrDiverged means that this binary does not reproduce what a writer saw.
-	ErrDiverged = errors.New("replay diverged")
-)
+// A Program is the generated code of a state, without its type. It is immutable.
+type Program struct {
+	Schema   journal.Schema
+	Mutators map[string]*Mutator
+	// Zero stands for the state's type.
+	Zero typed.State
 
-// A Stamp tells a mutator when it runs.
-type Stamp struct {
-	Time     time.Time
-	Revision uint64
+	// These are the functions of the runtime's Schema, and may be nil.
+	MakeMaps, SetLocal, Rebuild, Unlock func(state typed.State)
+	// Previous may be nil too.
+	Previous *Migration
+}
+
+// Unverified returns the ids of the mutators whose source has changed since the code was generated.
+func (p *Program) Unverified() (ids []string) {
+	for _, u := range p.Schema.State.Updates {
+		if !p.Mutators[u.ID].Verified {
+			ids = append(ids, u.ID)
+		}
+	}
+	return ids
+}
+
+// LosesFieldsTo reports whether a binary with another schema leaves out of its snapshots a
+// field that this one has.
+func (p *Program) LosesFieldsTo(other *schema.State) bool {
+	return len(diff(schema.Compare(p.Schema.State, other)).inState(schema.Dropped)) > 0
+}
+
+// A Mutator is the generated code of one kind of [Update].
+type Mutator struct {
+	ID string
+	// Index numbers a program's mutators from 0.
+	Index int
+	// Verified says that the mutator's source is as it was when the code was generated,
+	// and Replayable that other processes with the same code may run its calls.
+	Verified, Replayable bool
+	Plain, FailsClean    bool
+
+	Decode func(d *wire.Decoder) Update
+	// Footprint is nil if that is the whole state.
+	Footprint func(f *wire.Footprint, u Update, state typed.State, at time.Time, revision uint64)
+	// NewBody returns a body for a call whose results no caller waits for.
+	NewBody func() Body
 }
 
 // An Update is one call of a mutator, as a value.
@@ -32,47 +68,25 @@ type Update interface {
 	EncodeArgs(e *wire.Encoder)
 }
 
-// A Body applies an update to a state, and returns the mutator's error.
-type Body func(u Update, state typed.State, at Stamp) error
-
-// A Panic is a panic in a mutator.
-type Panic struct {
-	Value any
-	Stack []byte
+// A Body runs a mutator for one call, and keeps the results of the latest run.
+type Body interface {
+	// Run returns the mutator's own error.
+	Run(ctx context.Context, u Update, state typed.State, at time.Time, revision uint64) error
+	// Results returns the results in their stored form, and SetResults replaces them.
+	Results() ([]byte, error)
+	SetResults(stored []byte) error
 }
 
-func (p *Panic) Error() string { return fmt.Sprintf("panic: %v", p.Value) }
-
-// Unwrap returns the panic's value, if that is an error.
-func (p *Panic) Unwrap() error {
-	err, _ := p.Value.(error)
-	return err
-}
-
-// A Program is the generated code of a state. It is immutable. The functions are
-// those of the runtime's Schema, which says what they do.
-type Program struct {
-	Schema   journal.Schema
-	Mutators map[string]*Mutator
-	Apply    Body
-
-	// Zero stands for the state's type.
-	Zero typed.State
-
-	// These may be nil.
-	SetLocal, Rebuild, Unlock func(state typed.State)
-}
-
-// A Mutator is the generated code of one kind of [Update].
-type Mutator struct {
-	ID                string
-	Plain, FailsClean bool
-	Decode            func(d *wire.Decoder) Update
-
-	// These may be nil.
-	Restore func(c *wire.Cloner, u Update, dst, src typed.State)
-	Capture func(u Update, state typed.State) (restore func(c *wire.Cloner, dst, src typed.State))
-	Settle  func(u Update, state typed.State) (settle func() error)
+// A Call is an update with all that it takes to run it.
+type Call struct {
+	Ctx     context.Context
+	Mutator *Mutator
+	Update  Update
+	Body    Body
+	// Untyped says that Update may be of another type than the one generated for it.
+	Untyped bool
+	// Err is how an ordered call has ended at its place.
+	Err error
 }
 
 // DecodeArgs makes an update of a call's arguments.
@@ -82,29 +96,13 @@ func (m *Mutator) DecodeArgs(d *wire.Decoder, args []byte) (Update, error) {
 	return u, d.Result()
 }
 
-// Copy returns a deep copy of state. With [wire.ErrShared] the copy is whole.
+// Copy returns a deep copy of state.
 func (p *Program) Copy(state typed.State) (typed.State, error) {
 	dst, err := state.Clone()
-	if err == nil || errors.Is(err, wire.ErrShared) {
-		err = errors.Join(err, p.rebuild(dst))
+	if err != nil {
+		return nil, fmt.Errorf("cannot copy the state: %w", err)
 	}
-	return dst, err
-}
-
-// Mirror is like Copy, but also copies a state that is no tree. Calls can go on running
-// on such a copy, among them one that unties it.
-func (p *Program) Mirror(state typed.State) (typed.State, error) {
-	dst, _, err := p.mirror(state)
-	return dst, err
-}
-
-// mirror also reports whether the state is no tree.
-func (p *Program) mirror(state typed.State) (dst typed.State, tangled bool, err error) {
-	dst, notTree := state.Clone()
-	if notTree != nil {
-		return nil, false, fmt.Errorf("cannot copy the state: %w", notTree)
-	}
-	return dst, notTree != nil, p.rebuild(dst)
+	return dst, p.rebuild(dst)
 }
 
 // Load decodes a stored state.
@@ -113,30 +111,21 @@ func (p *Program) Load(data []byte) (typed.State, error) {
 	if err != nil {
 		return nil, unreadable("the snapshot", err)
 	}
+	return state, p.Complete(state)
+}
+
+// Complete gives a state its local and derived fields.
+func (p *Program) Complete(state typed.State) error {
 	if p.SetLocal != nil {
 		p.SetLocal(state)
 	}
-	return state, p.rebuild(state)
+	return p.rebuild(state)
 }
 
 // Store encodes a snapshot of state that is sure to decode again. It sets head's Schema.
 func (p *Program) Store(head *journal.Snapshot, state typed.State, sizeHint int) ([]byte, error) {
 	head.Schema = p.Schema
-	return p.AppendState(head.Append(make([]byte, 0, sizeHint)), state)
-}
-
-// StoreChecked is Store for a state that no call has made, and that a rebuild method
-// may therefore fail on. Nobody could open the log after that.
-func (p *Program) StoreChecked(head *journal.Snapshot, state typed.State) ([]byte, error) {
-	encoded, err := p.Store(head, state, 0)
-	if err == nil && p.Rebuild != nil {
-		_, err = p.Load(encoded[len(head.Append(nil)):])
-	}
-	return encoded, err
-}
-
-// AppendState appends an encoding of state that is sure to decode again.
-func (p *Program) AppendState(b []byte, state typed.State) ([]byte, error) {
+	b := head.Append(make([]byte, 0, sizeHint))
 	encoded, err := state.Append(b)
 	if err == nil && marshalsItself(p.Schema.State.Type, map[*schema.Type]bool{}) {
 		_, err = state.Decode(encoded[len(b):])
@@ -145,6 +134,45 @@ func (p *Program) AppendState(b []byte, state typed.State) ([]byte, error) {
 		return nil, fmt.Errorf("cannot store the state: %w", err)
 	}
 	return encoded, nil
+}
+
+// StoreFirst is Store for the first state of a version. No call has made that, so a
+// rebuild method may fail on it, and nobody could open the log afterwards.
+func (p *Program) StoreFirst(head *journal.Snapshot, state typed.State) ([]byte, error) {
+	if p.MakeMaps != nil {
+		p.MakeMaps(state)
+	}
+	head.Catalog = journal.Catalog{p.Schema}
+	encoded, err := p.Store(head, state, 0)
+	if err == nil && p.Rebuild != nil {
+		_, err = p.Load(encoded[len(head.Append(nil)):])
+	}
+	return encoded, err
+}
+
+// keepingMaps calls change on a state, and then makes the maps that it has made nil and
+// that MakeMaps would make. Mutators rely on those. Maps that were nil before stay so.
+func (p *Program) keepingMaps(state typed.State, change func(typed.State) error) error {
+	var stayNil []reflect.Value
+	for _, field := range state.Struct().Fields() {
+		if field.Kind() == reflect.Map && field.IsNil() {
+			stayNil = append(stayNil, settable(field))
+		}
+	}
+	if err := change(state); err != nil || p.MakeMaps == nil {
+		return err
+	}
+	stayNil = slices.DeleteFunc(stayNil, func(field reflect.Value) bool { return !field.IsNil() })
+	p.MakeMaps(state)
+	for _, field := range stayNil {
+		field.SetZero()
+	}
+	return nil
+}
+
+// settable returns a field that can be read and set, exported or not.
+func settable(field reflect.Value) reflect.Value {
+	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
 }
 
 // marshalsItself reports whether a type holds values that encode by their own
@@ -169,7 +197,7 @@ func (p *Program) rebuild(state typed.State) (err error) {
 	}
 	defer func() {
 		if v := recover(); v != nil {
-			err = fmt.Errorf("the //syncgen:rebuild method failed: %w", &Panic{v, debug.Stack()})
+			err = fmt.Errorf("the //syncgen:rebuild method failed: %w", &PanicError{v, debug.Stack()})
 		}
 	}()
 	p.Rebuild(state)

@@ -1,238 +1,308 @@
 package replica
 
 import (
-	"errors"
+	"bytes"
+	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
-	"github.com/syncgen/syncgen/runtime/internal/digest"
-	"github.com/syncgen/syncgen/runtime/internal/typed"
+	"github.com/syncgen/syncgen/runtime/wire"
 )
 
-// ErrVetoed is the result of a call that an operator has marked as failed.
-var ErrVetoed = errors.New("an operator has marked the call as failed")
-
-const waysOut = "restore the old body, mark it retired, and give the new behaviour a new id; " +
-	"or have a process that agrees with the writer compact the log; or open with runtime.Reinterpret() to accept this replay"
-
-// A replayer runs logged batches on the working copy, and judges whether they did
-// there what they did for their writers.
+// A replayer takes the copies past logged batches.
 type replayer struct {
-	config  *Config
-	cursor  *journal.Cursor
-	copies  *copies
-	decoder *Decoder
-	peers   map[journal.SchemaID]*digest.Peer
+	trial       trial
+	cursor      *journal.Cursor
+	reinterpret bool
 
-	expected  expected
-	published journal.Batch // room for the batch that is being published
-
-	// Each of these is the snapshot that was newest when something last happened, so
-	// that it holds until the next: a dropped update was skipped, or a difference logged.
-	skippedAt, loggedAt *journal.Snapshot
-
-	divergences uint64
-	owes        bool
+	decoded patchList
+	decoder wire.Decoder
 }
 
-// expected is this process's own record, on its way to the log.
-type expected struct {
-	writer, seq uint64
-	bodies      []Body
-	results     []Result
-	done        bool
-}
-
-func (e *expected) matches(b *journal.Batch) bool {
-	return b.Writer == e.writer && b.Seq == e.seq && b.Writer != 0 && !e.done
-}
-
-// replay runs a batch on the working copy and measures it. If b is unreported, it
-// fills in the outcome. An error means that the batch must not be committed.
-func (r *replayer) replay(b *journal.Batch, now time.Time) error {
-	if err := r.copies.prepare(); err != nil {
-		return err
+// apply applies a batch's patches to the committed copy and, if both is set, to the
+// working copy too. decoded has them already, or is nil. After an error nothing has changed.
+func (r *replayer) apply(b *journal.Batch, decoded *patchList, both bool) error {
+	c := r.trial.copies
+	if decoded == nil {
+		decoded = &r.decoded
+		if err := r.decode(b); err != nil {
+			return err
+		}
 	}
-	var (
-		own       = r.expected.matches(b) && len(r.expected.bodies) == b.Count
-		rewritten bool
-		failed    []int
-	)
-	for logged := range b.AllCalls {
-		if r.config.Interrupt != nil {
-			if err := r.config.Interrupt(); err != nil {
-				return err
-			}
+	fit := r.commit(b, decoded)
+	c.grew(b)
+	// A newer binary's snapshot may have emptied a field that the patch's writer still had.
+	if !fit && !slices.ContainsFunc(r.cursor.Catalog, func(s journal.Schema) bool { return c.program.LosesFieldsTo(s.State) }) {
+		c.findings = append(c.findings, Finding{
+			Message: "a patch does not fit the state, and part of it is left out; its writer's copy or this one has diverged from the log",
+			Updates: updateIDs(b), Revision: b.Revision + 1,
+		})
+	}
+	if !both || c.working == nil {
+		return nil
+	}
+	if r.decode(b) != nil {
+		c.working = nil
+		return nil
+	}
+	r.decoded.apply(c.program, c.working, r.rerun(c.working, b))
+	return nil
+}
+
+func (r *replayer) commit(b *journal.Batch, decoded *patchList) (fit bool) {
+	c := r.trial.copies
+	c.lock()
+	defer c.unlock()
+	fit = decoded.apply(c.program, c.committed, r.rerun(c.committed, b))
+	c.committed.revision = b.End()
+	return fit
+}
+
+func (r *replayer) decode(b *journal.Batch) error {
+	for revision, call := range b.Updates {
+		if call.End != journal.EndsPatch {
+			continue
+		}
+		if err := r.decoded.add(r.trial.patcher, call.Patch); err != nil {
+			r.decoded.drop()
+			return unreadable(fmt.Sprint("what was written at revision ", revision), err)
+		}
+	}
+	return nil
+}
+
+// rerun spares a large copy the rebuilding of its derived fields, which a patch would
+// leave stale. It runs a batch's calls in place of their patches, for as long as that is
+// cheap and gives the same patches, and returns how many those were.
+func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
+	t := &r.trial
+	if t.program.Rebuild == nil || t.trust.small || on.stale {
+		return 0
+	}
+	defer func() {
+		t.undo(0)
+		_ = t.patcher.EndTransaction() // Their writer has judged these calls.
+	}()
+	t.begin(on, b.Time)
+	for revision, logged := range b.Updates {
+		if !r.sameCode(b, logged) || logged.End == journal.EndsTransaction {
+			break
+		}
+		call, err := r.decodeCall(logged, nil)
+		if err != nil {
+			break
+		}
+		undo, err := t.prepare(&call, revision-b.Shift)
+		if err != nil || !t.patcher.Save(undo, on.state, maxSaved) || t.runSaved(&call, undo, revision-b.Shift) != nil {
+			break
+		}
+		if logged.End != journal.EndsPatch {
+			continue
+		}
+		if !bytes.Equal(t.patches, logged.Patch) {
+			break
+		}
+		t.forget(0)
+		t.patches = t.patches[:0]
+		patches++
+	}
+	return patches
+}
+
+// sameCode reports whether this binary is known to run a call as its writer's does. For a
+// legacy call, all that the log knows is the fingerprint of the mutator's body.
+func (r *replayer) sameCode(b *journal.Batch, logged *journal.Call) bool {
+	own, m := &r.trial.program.Schema, r.trial.program.Mutators[string(logged.ID)]
+	if m == nil || !m.Verified || !m.Replayable && !b.Legacy {
+		return false
+	}
+	if b.Schema == own.ID {
+		return true
+	}
+	writer := r.cursor.Catalog.Find(b.Schema)
+	switch {
+	case writer == nil:
+		return false
+	case b.Legacy:
+		theirs := writer.State.Update(m.ID)
+		return theirs != nil && theirs.Fingerprint == own.State.Update(m.ID).Fingerprint
+	}
+	return writer.Code(m.ID) == own.Code(m.ID)
+}
+
+// unrunnable says why this binary must not run a batch, unless it may run calls of any code.
+func (r *replayer) unrunnable(b *journal.Batch, anyCode bool) error {
+	for revision, logged := range b.Updates {
+		if anyCode || r.sameCode(b, logged) {
+			continue
+		}
+		if b.Legacy && !b.Unreported {
+			return fmt.Errorf("%w: revision %d was logged by an earlier release as a call of %s, and this binary has other code for that; "+
+				"first write once with a build whose mutators are unchanged, which upgrades the log, or open with runtime.Reinterpret() "+
+				"to accept what the call does now", ErrDiverged, revision, logged.ID)
+		}
+		return fmt.Errorf("%w: revision %d calls %s, this binary has other code for that, and no process has recorded what the call did; "+
+			"start the old binary once. Or else open with runtime.Reinterpret(), or mark the call with 'syncctl fail', "+
+			"either of which can undo what its caller was told", ErrDiverged, revision, logged.ID)
+	}
+	return nil
+}
+
+// run runs a batch that has no patches, and returns a copy with the outcomes that it has
+// found. If the batch is this process's own, the results go to its calls.
+func (r *replayer) run(b *journal.Batch, own []*Call, now time.Time) (*journal.Batch, error) {
+	t := &r.trial
+	if t.working == nil && (b.Legacy || own == nil && !t.trust.small) {
+		return r.runInPlace(b)
+	}
+	for {
+		working, err := t.work()
+		if err != nil {
+			return nil, err
+		}
+		found, err := r.runOn(working, b, own)
+		if err != nil {
+			t.undo(0)
+			return nil, err
+		}
+		checked := t.trust.due(now)
+		if checked {
+			t.undo(0)
+		}
+		if checked && !t.check(now) {
+			continue
+		}
+		t.forget(0)
+		return found, r.apply(found, nil, checked)
+	}
+}
+
+// runInPlace runs a batch on the committed copy, so that a process that only reads
+// needs no other.
+func (r *replayer) runInPlace(b *journal.Batch) (found *journal.Batch, err error) {
+	t := &r.trial
+	defer func() {
+		if found != nil {
+			t.grew(found)
+		}
+	}()
+	t.lock()
+	defer t.unlock()
+	if found, err = r.runOn(t.committed, b, nil); err != nil {
+		t.undo(0)
+		if t.loading() {
+			t.committed.state = nil
+		}
+		return nil, err
+	}
+	t.forget(0)
+	t.committed.revision = found.End()
+	return found, nil
+}
+
+// runOn runs a batch's calls on a copy, and leaves those that succeed in the trial.
+func (r *replayer) runOn(on *instance, b *journal.Batch, own []*Call) (*journal.Batch, error) {
+	t := &r.trial
+	t.begin(on, b.Time)
+	t.patches = nil // The outcomes keep them.
+	found := new(*b)
+	found.Revision, found.PatchedBy, found.Calls = t.committed.revision, t.program.Schema.ID, slices.Clone(b.Calls)
+	revision := found.Revision
+	for i := range found.Calls {
+		logged := &found.Calls[i]
+		var caller *Call
+		if own != nil {
+			caller = own[i]
+			caller.Err = errVetoed
 		}
 		// Only its own caller needs a failed call to be run, for the sake of its error.
-		knownFailed := logged.Revision == 0
-		result := Result{Err: ErrVetoed}
-		if !knownFailed || own && !slices.Contains(b.Vetoed, logged.Index) {
-			logged.Revision = b.Revision + uint64(logged.Index-len(failed)) + 1
-			rewritten = r.decoder.rewritten(b, logged, r.cursor.Catalog) || rewritten
-			if rewritten && b.Unreported && !r.config.Reinterpret {
-				return errUnrecorded(logged, "whose body has changed")
-			}
-			var err error
-			if result, err = r.run(b, logged, own, knownFailed); err != nil {
-				return err
-			}
+		if logged.Vetoed || logged.Failed && caller == nil {
+			continue
 		}
-		if own {
-			r.expected.results[logged.Index] = result
+		decided := !b.Unreported && caller == nil
+		err := r.runCall(logged, caller, revision+1-b.Shift, decided && !r.reinterpret)
+		if caller != nil {
+			caller.Err = err
 		}
-		if knownFailed || result.Err != nil && b.Unreported {
-			failed = append(failed, logged.Index)
+		if err != nil && decided && !r.reinterpret {
+			return nil, fmt.Errorf("%w: the call of %s at revision %d succeeded when it was logged and now fails (%s); "+
+				"open with runtime.Reinterpret() to go on without it", ErrDiverged, logged.ID, revision+1, err.Error())
+		}
+		logged.Failed = err != nil && !decided
+		if !logged.Failed {
+			revision++
 		}
 	}
-	b.Failed = failed
-	return r.check(b, rewritten, now)
+	_ = t.patcher.EndTransaction() // No call is ordered by a binary that lacks fields.
+	return found, nil
 }
 
-// errUnrecorded refuses to decide the outcome of a call that its writer may have acknowledged.
-func errUnrecorded(logged journal.Call, why string) error {
-	return fmt.Errorf("%w: revision %d calls %s, %s, and its outcome is not recorded; "+
-		"have a binary with the old code write once, or mark the call as failed with syncctl, or open with runtime.Reinterpret()",
-		ErrDiverged, logged.Revision, logged.ID, why)
-}
-
-// run runs one call, and undoes it unless it is to stay.
-func (r *replayer) run(b *journal.Batch, logged journal.Call, own, knownFailed bool) (Result, error) {
-	c := r.copies
-	m, u, err := r.decoder.Decode(b, logged, r.cursor.Catalog)
-	switch {
-	case err != nil:
-		return Result{}, err
-	case m == nil && r.config.Strict:
-		return Result{}, fmt.Errorf("%w: revision %d calls %s, which this binary has dropped", ErrIncompatible, logged.Revision, logged.ID)
-	case m == nil && b.Unreported && !r.config.Reinterpret:
-		return Result{}, errUnrecorded(logged, "which this binary has dropped")
-	case m == nil:
-		r.skippedAt = r.cursor.Base
-		return Result{}, nil
-	}
-	if err := c.prepare(); err != nil {
-		return Result{}, err
-	}
-	body := c.program.Apply
-	if own {
-		body = r.expected.bodies[logged.Index]
-	}
-	c.floor = len(c.ran)
-	result := c.run(call{mutator: m, update: u, args: logged.Args, at: Stamp{b.When(), logged.Revision}, decided: !b.Unreported && !knownFailed}, body)
-
-	why := result.cause()
-	switch {
-	case result.Err == nil && !knownFailed:
-		return result, nil
-	case result.Err == nil:
-		r.divergences++
-		why, result.Err = withdrawn, fmt.Errorf("%w: %s succeeds here, but another process has reported that it failed, so it has not happened", ErrDiverged, m.ID)
-	case knownFailed || b.Unreported:
-	case r.config.Reinterpret:
-		r.reinterpret(b)
-	default:
-		return result, fmt.Errorf("%w: the call of %s at revision %d succeeded when it was logged and now fails (%s); %s",
-			ErrDiverged, m.ID, logged.Revision, result.Err.Error(), waysOut)
-	}
-	return result, c.undo(c.floor, why)
-}
-
-// check measures the calls that have run, and compares them with the batch's digest.
-func (r *replayer) check(b *journal.Batch, rewritten bool, now time.Time) error {
-	c := r.copies
-	if err := c.prepare(); err != nil {
+// runCall runs one call, and gives it its patch and its key's results. sure says that the
+// call is known to have succeeded.
+func (r *replayer) runCall(logged *journal.Call, caller *Call, revision uint64, sure bool) error {
+	t := &r.trial
+	logged.Patch = nil
+	call, err := r.decodeCall(logged, caller)
+	if err != nil {
 		return err
 	}
-	var (
-		peer    = r.peer(b.Schema)
-		exempt  = r.skippedAt == r.cursor.Base
-		finding digest.Finding
-	)
-	c.measure(func(before, after typed.State) {
-		if b.Digest != nil && peer != nil && !exempt {
-			finding = c.digests.Check(before, after, &c.ran, peer, b.Digest)
-		} else if taken := c.digests.Take(before, after, &c.ran, len(b.Encoded), min(r.config.MaxRecord/8, maxDigest), now); b.Unreported {
-			b.Digest = taken
+	undo, err := t.prepare(&call, revision)
+	if err != nil {
+		return err
+	}
+	// A copy that is still being loaded is thrown away if such a call fails. That spares a
+	// long legacy log the copying of a large footprint for each call.
+	if sure && t.on == t.committed && t.loading() && !t.patcher.Save(undo, t.on.state, maxSaved) {
+		defer t.forget(0)
+		return t.run(&call, revision)
+	}
+
+	first := len(t.patches)
+	t.patcher.Save(undo, t.on.state, 0)
+	if err := t.runSaved(&call, undo, revision); err != nil {
+		return err
+	}
+	if logged.Key != nil {
+		key := *logged.Key
+		if key.Results, err = call.Body.Results(); err != nil && !sure {
+			t.undo(len(t.undos) - 1)
+			t.patches = t.patches[:first]
+			return fmt.Errorf("cannot remember the results of %s: %w", logged.ID, err)
 		}
-	})
+		logged.Key = &key
+	}
+	logged.End, logged.Patch = journal.EndsPatch, t.patches[first:]
+	return nil
+}
 
-	// The first release wrote no digests, and its calls are replayed as it replays them.
-	legacy := b.Digest == nil && b.Number == 0 && !r.config.Strict
-	unproven := rewritten && !finding.Complete && !exempt && !legacy
-	switch {
-	case finding.Path == "" && !unproven:
-		return nil
-	case r.config.Reinterpret:
-		r.reinterpret(b)
-		return nil
-	case !rewritten && r.cursor.Format < 2 && !r.config.Strict:
-		if r.divergences++; r.logOnce() {
-			r.config.Logger.Error("syncgen: the local copy has diverged from what a writer saw, until the next snapshot replaces it; "+
-				"a mutator is not deterministic, or was changed without go generate",
-				"updates", updateIDs(b), "revision", b.Revision+1, "field", finding.Path)
+// decodeCall makes a logged call ready to run, for its caller if that is not nil.
+func (r *replayer) decodeCall(logged *journal.Call, caller *Call) (Call, error) {
+	m := r.trial.program.Mutators[string(logged.ID)]
+	if m == nil {
+		return Call{}, fmt.Errorf("this binary has no update %s", logged.ID)
+	}
+	if caller != nil && m.Plain {
+		return *caller, nil
+	}
+	u, err := m.DecodeArgs(&r.decoder, logged.Args)
+	r.decoder.Reset(nil) // which lets go of the record
+	if err != nil {
+		return Call{}, unreadable(fmt.Sprint("the arguments of ", m.ID), err)
+	}
+	if caller != nil {
+		return Call{Ctx: caller.Ctx, Mutator: m, Update: u, Body: caller.Body}, nil
+	}
+	return Call{Ctx: context.Background(), Mutator: m, Update: u, Body: m.NewBody()}, nil
+}
+
+// updateIDs returns the ids of a batch's calls, each once.
+func updateIDs(b *journal.Batch) (ids []string) {
+	for i := range b.Calls {
+		if id := string(b.Calls[i].ID); !slices.Contains(ids, id) {
+			ids = append(ids, id)
 		}
-		return nil
-	case finding.Path == "":
-		return fmt.Errorf("%w: the body of %s has changed, and too much of the state is involved to check that it does the same; %s",
-			ErrDiverged, describe(b), waysOut)
-	case rewritten:
-		return fmt.Errorf("%w: %s changes %s in another way than when it was logged, since its body has changed; %s",
-			ErrDiverged, describe(b), finding.Path, waysOut)
 	}
-	return fmt.Errorf("%w: %s changes %s in another way than when it was logged, so it is not deterministic, or was changed without go generate; %s",
-		ErrDiverged, describe(b), finding.Path, waysOut)
-}
-
-// describe names the calls of a batch, as in "Add at revision 7".
-func describe(b *journal.Batch) string {
-	ids := strings.Join(updateIDs(b), " or ")
-	if b.End() > b.Revision+1 {
-		return fmt.Sprintf("%s at revisions %d to %d", ids, b.Revision+1, b.End())
-	}
-	return fmt.Sprintf("%s at revision %d", ids, b.Revision+1)
-}
-
-func (r *replayer) logOnce() bool {
-	first := r.loggedAt != r.cursor.Base
-	r.loggedAt = r.cursor.Base
-	return first
-}
-
-func (r *replayer) reinterpret(b *journal.Batch) {
-	if r.owes = true; r.logOnce() {
-		r.config.Logger.Warn("syncgen: reinterpreting logged calls", "updates", updateIDs(b), "revision", b.Revision+1)
-	}
-}
-
-// reportUnrepeated follows a batch whose two runs in this process have differed.
-func (r *replayer) reportUnrepeated(b *journal.Batch, own bool) {
-	r.divergences++
-	r.owes = r.owes || own && r.cursor.Format > 1
-	if r.logOnce() {
-		r.config.Logger.Error("syncgen: two runs of a call have diverged, and the first is kept; "+
-			"a mutator is not deterministic, or was changed without go generate", "updates", updateIDs(b), "revision", b.Revision+1)
-	}
-}
-
-// peer returns the reader of a schema's digests, or nil if the log has forgotten it.
-func (r *replayer) peer(id journal.SchemaID) *digest.Peer {
-	if id == r.copies.program.Schema.ID {
-		return r.copies.digests.Self
-	}
-	if desc := r.cursor.Catalog.Find(id); r.peers[id] == nil && desc != nil {
-		r.peers[id] = r.copies.digests.Peer(desc.Type)
-	}
-	return r.peers[id]
-}
-
-// compare compares this replica's digest of a batch with the reported one.
-func (r *replayer) compare(ours []byte, logged *journal.Batch) (path string) {
-	if peer := r.peer(logged.Schema); peer != nil && r.skippedAt != r.cursor.Base {
-		return r.copies.digests.Compare(ours, peer, logged.Digest)
-	}
-	return ""
+	return ids
 }

@@ -1,44 +1,38 @@
 package replica
 
 import (
-	"errors"
-	"log/slog"
+	"context"
 	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
-	"github.com/syncgen/syncgen/runtime/internal/digest"
+	"github.com/syncgen/syncgen/internal/patch"
+	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
-// A Config says how a replica treats what it cannot reproduce, and whom it tells.
-type Config struct {
-	// Reinterpret accepts this binary's own replay.
-	Reinterpret bool
-	// Strict accepts no replay that may differ from the writer's, even where a
-	// running program has to.
-	Strict bool
-	// MaxRecord is the store's limit on a record.
-	MaxRecord int
+// A Condition says how a replica stands to the log that its cursor has read.
+type Condition uint8
 
-	Logger *slog.Logger
-	// Interrupt, if set, is asked before each call that is replayed. Its error ends the replay.
-	Interrupt func() error
-	// Publish, if set, is told of each batch that the committed copy has taken in,
-	// with its outcome. A nil batch means that the copy has been replaced.
-	Publish func(b *journal.Batch)
-	// Retract, if set, is told that the updates after a revision, which have been
-	// published, are not those of the log.
-	Retract func(after uint64)
-	// Stopwatch, if set, is running while calls run on the committed copy.
-	Stopwatch Stopwatch
-}
+// The conditions.
+const (
+	// CaughtUp means that the committed copy has had every batch.
+	CaughtUp Condition = iota
+	// Behind means that batches are waiting: for [Replica.Advance], or for the report
+	// on calls that this binary cannot run.
+	Behind
+	// Overdue means that such a report has not come in time. It may yet.
+	Overdue
+	// Blocked means that this binary cannot get past something in the log. A later
+	// snapshot may be worth a Load.
+	Blocked
+	// Stale means that the copies may be wrong, and need a Load before they are used.
+	Stale
+)
 
-// A Stopwatch lets the replica's owner time some of its work.
-type Stopwatch interface {
-	Start()
-	Stop()
-}
+// reportPatience is how long a replica waits for another binary's report. Any live
+// process with that code has read the log by then, and has reported.
+const reportPatience = 5 * time.Second
 
 // A Replica follows a cursor with typed copies. Apart from View, it belongs to one
 // goroutine at a time.
@@ -46,339 +40,383 @@ type Replica struct {
 	View  *View
 	Draft Draft
 
-	config Config
-	cursor *journal.Cursor
-	// copies has a view of its own while it is being brought up from a snapshot.
+	cursor   *journal.Cursor
 	copies   copies
 	replayer replayer
+	ledger   ledger
 	verdict  Verdict
 
-	backlog []*journal.Batch // counted, and not yet run
-	ledger  ledger
+	condition Condition
+	err       error            // why it is Overdue or Blocked
+	backlog   []*journal.Batch // counted, and not yet taken in
+	// awaited is the number of a batch whose report it has waited for, since awaitedAt.
+	awaited   uint64
+	awaitedAt time.Time
 
-	// stall says why the committed copy has stopped, before the batch stalledOn if
-	// there is one. The cursor goes on, in search of a snapshot beyond it.
-	stall      error
-	stalledOn  *journal.Batch
-	unreported bool // stalledOn was
-	// outdated says that the copies must be made afresh from the log, and wrong that
-	// they may then go back.
-	outdated, wrong bool
-
-	changes, retractions, traces uint64
+	own   own
+	loads uint64
 }
 
-// New returns a replica that has no state until Adopt is called. It reads the cursor,
-// and never moves it.
-func New(p *Program, cursor *journal.Cursor, config Config) *Replica {
-	r := &Replica{View: &View{program: p}, config: config, cursor: cursor}
-	r.copies = copies{program: p, view: r.View, trust: newTrust(), stale: r.reportStale, stopwatch: config.Stopwatch}
-	r.replayer = replayer{
-		config: &r.config, cursor: cursor, copies: &r.copies,
-		decoder: NewDecoder(p, config.Logger), peers: map[journal.SchemaID]*digest.Peer{},
-	}
-	r.Draft = Draft{exact: &r.copies, on: &r.copies, rehearsal: copies{program: p, trust: r.copies.trust}}
+// own is this process's ordered record, on its way to the log.
+type own struct {
+	writer, seq uint64
+	calls       []*Call
+	ran         bool
+}
+
+func (o *own) is(b *journal.Batch) bool {
+	return o.writer != 0 && b.Writer == o.writer && b.Seq == o.seq
+}
+
+// New returns a replica that has no state until Load is called. It reads the cursor,
+// and never moves it. With reinterpret it runs, as a last resort, calls that were made
+// by other code.
+func New(p *Program, cursor *journal.Cursor, reinterpret bool) *Replica {
+	r := &Replica{View: &View{program: p, copy: &instance{}}, cursor: cursor, condition: Stale}
+	r.copies = copies{program: p, view: r.View, committed: r.View.copy, trust: trust{standings: make([]standing, len(p.Mutators))}}
+	r.Draft.trial.copies = &r.copies
+	r.replayer = replayer{trial: trial{copies: &r.copies}, cursor: cursor, reinterpret: reinterpret}
 	return r
 }
 
-func (r *Replica) reportStale(ids []string) {
-	r.traces++
-	r.config.Logger.Error("syncgen: undoing a call left a trace, so the generated code does not match its mutator; "+
-		"run go generate again. Until then each failure of it copies the whole state", "updates", ids)
-}
+// Condition returns the replica's condition.
+func (r *Replica) Condition() Condition { return r.condition }
+
+// Err says why the replica is Overdue or Blocked, or was before it became Stale.
+func (r *Replica) Err() error { return r.err }
 
 // Verdict returns what this binary may do with the log.
 func (r *Replica) Verdict() *Verdict { return &r.verdict }
 
-// Stall returns the reason, if there is one, why the committed copy has stopped.
-func (r *Replica) Stall() error { return r.stall }
+// Revision returns that of the committed copy.
+func (r *Replica) Revision() uint64 { return r.copies.committed.revision }
 
-// Outdated reports whether the replica needs a new image of the log before it is used.
-func (r *Replica) Outdated() bool { return r.outdated }
-
-// Level reports whether the committed copy has had all the records that the cursor has.
-func (r *Replica) Level() bool {
-	return len(r.backlog) == 0 && r.stall == nil && !r.outdated && r.copies.view == r.View
+// Reported returns the revision through which the committed copy's batches are reported.
+func (r *Replica) Reported() uint64 {
+	if len(r.ledger) > 0 {
+		return r.ledger[0].found.Revision
+	}
+	return r.Revision()
 }
 
-// Awaits reports whether the replica is waiting for a report on a record up to a number.
+// Awaits reports whether the replica is Behind on a record up to a number.
 func (r *Replica) Awaits(number uint64) bool {
-	return len(r.backlog) > 0 && (r.backlog[0].Number <= number || r.copies.view != r.View)
+	return r.condition == Behind && r.backlog[0].Number <= number
 }
 
-// Changes returns a number that rises whenever a transaction might come out differently.
-func (r *Replica) Changes() uint64 { return r.changes }
+// Awaited says what a replica that is Behind cannot run.
+func (r *Replica) Awaited() error { return r.replayer.unrunnable(r.backlog[0], false) }
 
-// Divergences counts the times that a copy was found to differ from what it should be.
-func (r *Replica) Divergences() uint64 { return r.replayer.divergences + r.traces }
+// Loads counts the times that the copies have been given up. Outcomes that were found
+// before one are never compared with their reports.
+func (r *Replica) Loads() uint64 { return r.loads }
 
-// Doubts rises each time that the committed copy may have been wrong. A trace that a
-// rollback has left in the working copy is no such time.
-func (r *Replica) Doubts() uint64 { return r.replayer.divergences + r.retractions }
-
-// TakeDebt reports whether, since the last call, the copy has come to hold what others
-// cannot replay. It then owes them a snapshot.
-func (r *Replica) TakeDebt() (owes bool) {
-	owes, r.replayer.owes = r.replayer.owes, false
-	return owes
+// TakeFindings returns those since the last call.
+func (r *Replica) TakeFindings() []Finding {
+	findings := r.copies.findings
+	r.copies.findings = nil
+	return findings
 }
 
-// Committed returns the committed copy and its revision, for the replica's owner to read.
-func (r *Replica) Committed() (typed.State, uint64) { return r.View.state, r.View.revision }
+// Invalidate makes the replica Stale.
+func (r *Replica) Invalidate() {
+	r.stop(Stale, r.err)
+	r.loads++
+}
 
-// Rest gives up the copies that only further calls need.
+// Block stops the replica at something that it cannot read.
+func (r *Replica) Block(err error) { r.stop(Blocked, err) }
+
+func (r *Replica) stop(condition Condition, err error) {
+	r.Draft.Discard()
+	r.condition, r.err, r.backlog, r.ledger, r.copies.working = condition, err, nil, nil, nil
+}
+
+// Load starts over from an image, whose cursor the caller has made the replica's own.
+// Readers keep the old copy until the new one has had all the batches, and for good if
+// that is blocked before it has got as far. Load returns only the error of ctx.
+func (r *Replica) Load(ctx context.Context, img *journal.Image, now time.Time) error {
+	r.Invalidate()
+	r.verdict = judge(r.cursor.Catalog, r.copies.program.Schema)
+	if r.verdict.Unusable != nil {
+		r.Block(r.verdict.Unusable)
+		return nil //nolint:nilerr // It is for Err to return.
+	}
+	c, old := &r.copies, r.View.copy
+	defer func() { c.committed = r.View.copy }()
+	err := r.load(ctx, img.Snapshot, img.Batches, now)
+	if err == nil && r.condition == Blocked {
+		// A value that this binary cannot hold is no obstacle if a later patch has removed it.
+		if folded, rest := fold(img); folded != nil {
+			err = r.load(ctx, folded, rest, now)
+		}
+	}
+	if err != nil {
+		r.Invalidate()
+		return err
+	}
+	if c.committed.state != nil && (r.condition != Blocked || c.committed.revision >= old.revision) {
+		r.View.lock()
+		r.View.copy = c.committed
+		r.View.unlock()
+	}
+	return nil
+}
+
+// load makes a new committed copy, which readers do not see.
+func (r *Replica) load(ctx context.Context, s *journal.Snapshot, batches []*journal.Batch, now time.Time) error {
+	c := &r.copies
+	state, err := c.program.Load(s.State)
+	if err != nil {
+		r.Block(err)
+		return nil
+	}
+	c.committed = &instance{state: state, revision: s.StateRevision()}
+	c.patcher = typed.NewPatcher(c.program.Zero, c.program.Schema.State.Type)
+	c.trust.setSize(len(s.State))
+	if r.verdict.Lossy != nil {
+		c.patcher.NoteState(s.Schema.State.Type, s.State)
+	}
+	r.condition, r.err = CaughtUp, nil
+	for _, b := range batches {
+		r.Push(b)
+	}
+	for more := true; more && ctx.Err() == nil; {
+		_, more = r.Advance(now)
+	}
+	return ctx.Err()
+}
+
+// fold applies an image's patches without Go types. It returns a snapshot that has only
+// the state after them, and the batches that are left; or nil if there is no patch.
+func fold(img *journal.Image) (*journal.Snapshot, []*journal.Batch) {
+	n := slices.IndexFunc(img.Batches, func(b *journal.Batch) bool { return b.Unreported || b.Legacy })
+	if n < 0 {
+		n = len(img.Batches)
+	}
+	if n == 0 {
+		return nil, nil
+	}
+	value, err := patch.Parse(img.Snapshot.Schema.State.Type, img.Snapshot.State)
+	for _, b := range img.Batches[:n] {
+		for _, call := range b.Updates {
+			if err == nil {
+				_, err = value.Apply(img.Cursor.Catalog.Type(b.PatchedBy), call.Patch)
+			}
+		}
+	}
+	if err != nil {
+		return nil, nil
+	}
+	// Its fields may be those of several schemas, so it has none.
+	s := &journal.Snapshot{State: value.Append(nil), Schema: journal.Schema{State: new(schema.State)}}
+	s.Revision = img.Batches[n-1].End()
+	return s, img.Batches[n:]
+}
+
+// Push takes in a batch that the cursor has counted. It waits for Advance, so that a
+// report or a veto in the same read is known by then.
+func (r *Replica) Push(b *journal.Batch) {
+	if r.condition < Blocked {
+		r.backlog, r.condition = append(r.backlog, b), max(r.condition, Behind)
+	}
+}
+
+// Next returns the batch that the next Advance would apply to the committed copy by its
+// patches, if there is one.
+func (r *Replica) Next() *journal.Batch {
+	if len(r.ledger) > 0 || len(r.backlog) == 0 || r.backlog[0].Unreported {
+		return nil
+	}
+	return r.backlog[0]
+}
+
+// Advance takes one step towards the cursor, if it can. It returns the batch, if there is
+// one, that has now both been reported and reached the committed copy. Those come in order.
+func (r *Replica) Advance(now time.Time) (final *journal.Batch, more bool) {
+	if len(r.ledger) > 0 && !r.ledger[0].logged.Unreported {
+		return r.reconcile()
+	}
+	if len(r.backlog) == 0 {
+		return nil, false
+	}
+	b := r.backlog[0]
+	found, err := r.pass(b, now)
+	switch {
+	case err == nil:
+	case b.Unreported && !b.Legacy && r.replayer.unrunnable(b, false) != nil:
+		if r.overdue(b, now) {
+			r.condition, r.err = Overdue, err
+		}
+		return nil, false
+	default:
+		r.Block(err)
+		return nil, false
+	}
+
+	r.backlog[0], r.condition, r.err = nil, Behind, nil
+	if len(r.backlog) > 1 {
+		r.backlog = r.backlog[1:]
+	} else {
+		r.backlog, r.condition = r.backlog[:0], CaughtUp
+	}
+	if found != nil {
+		r.ledger = append(r.ledger, entry{logged: b, found: found})
+		return nil, true
+	}
+	return b, true
+}
+
+// pass takes the copies past a batch: by its patches, or else by running it. If the log
+// may yet say otherwise, it returns the batch with the outcomes that it has found.
+func (r *Replica) pass(b *journal.Batch, now time.Time) (found *journal.Batch, err error) {
+	if d := &r.Draft; b.Number == 0 && d.batch.Writer != 0 && d.batch.Writer == b.Writer && d.batch.Seq == b.Seq {
+		d.trial.forget(0)
+		d.batch.Writer = 0
+		return nil, r.replayer.apply(b, &d.decoded, !d.ahead)
+	}
+	r.Draft.Discard()
+
+	switch {
+	case r.own.is(b) && !r.own.ran: // Its callers need their results, whatever the log knows.
+		found, err = r.replayer.run(b, r.own.calls, now)
+		r.own.ran = err == nil
+		return found, err
+	case !b.Unreported && !b.Legacy:
+		if r.verdict.Lossy != nil {
+			for _, call := range b.Updates {
+				r.copies.patcher.NotePatch(r.cursor.Catalog.Type(b.PatchedBy), call.Patch)
+			}
+		}
+		return nil, r.replayer.apply(b, nil, true)
+	}
+	if err := r.replayer.unrunnable(b, r.replayer.reinterpret && (b.Legacy || r.overdue(b, now))); err != nil {
+		return nil, err
+	}
+	found, err = r.replayer.run(b, nil, now)
+	if !b.Unreported {
+		return nil, err
+	}
+	return found, err
+}
+
+// overdue reports whether the report on a batch has been awaited for too long. Once one
+// has, so have those on the batches that follow it, until it comes.
+func (r *Replica) overdue(b *journal.Batch, now time.Time) bool {
+	if r.replayer.unrunnable(b, false) == nil {
+		return false
+	}
+	if pending := r.cursor.Pending; r.awaitedAt.IsZero() || len(pending) == 0 || pending[0].Number > r.awaited {
+		r.awaited, r.awaitedAt = b.Number, now
+	}
+	return now.Sub(r.awaitedAt) >= reportPatience
+}
+
+// reconcile compares the oldest outcome that was found here with its report.
+func (r *Replica) reconcile() (final *journal.Batch, more bool) {
+	e := r.ledger[0]
+	r.ledger[0], r.ledger = entry{}, r.ledger[1:]
+	differing := e.differences()
+	if len(differing) == 0 {
+		return e.logged, true
+	}
+
+	var ids []string
+	for _, i := range differing {
+		logged := &e.logged.Calls[i]
+		if r.own.is(e.logged) {
+			r.own.calls[i].Err = contradicted(logged)
+		}
+		m := r.copies.program.Mutators[string(logged.ID)]
+		if m != nil && !logged.Vetoed && !slices.Contains(ids, m.ID) {
+			r.copies.trust.of(m).diverged = true
+			ids = append(ids, m.ID)
+		}
+	}
+	if len(ids) > 0 {
+		r.copies.findings = append(r.copies.findings, Finding{
+			Message: "another process has got another outcome from an ordered call, so the local copy is made afresh from the log; " +
+				"the mutator is not deterministic, and this handle orders it no more",
+			Updates: ids, Revision: e.logged.Revision + 1,
+		})
+	}
+	r.Invalidate()
+	return nil, false
+}
+
+// OnCatalog follows a record that has changed the catalog.
+func (r *Replica) OnCatalog() {
+	was := r.verdict
+	r.verdict = judge(r.cursor.Catalog, r.copies.program.Schema)
+	switch {
+	case r.verdict.Unusable != nil:
+		r.Block(r.verdict.Unusable)
+	case was.Unusable != nil, was.Lossy != nil && r.verdict.Lossy == nil:
+		r.Invalidate()
+	}
+}
+
+// OnVeto follows a veto. That may have taken away a call that the copies have had, or
+// the one that has blocked them.
+func (r *Replica) OnVeto() {
+	if r.condition == Blocked || r.ledger.hasVetoed() {
+		r.Invalidate()
+	}
+}
+
+// OnSnapshot follows a snapshot that is no origin.
+func (r *Replica) OnSnapshot(s *journal.Snapshot) {
+	if r.condition == Blocked && r.verdict.Unusable == nil {
+		r.Invalidate()
+	}
+	if t := &r.copies.trust; !t.small {
+		t.size = len(s.State)
+	}
+}
+
+// Expect says that the draft is being sent as a writer's record. If it is ordered, calls
+// has one for each of its calls, which gets its results at its place.
+func (r *Replica) Expect(writer, seq uint64, calls []*Call) {
+	if r.Draft.ordered {
+		r.own = own{writer: writer, seq: seq, calls: calls}
+	} else {
+		r.Draft.batch.Writer, r.Draft.batch.Seq = writer, seq
+	}
+}
+
+// Expecting reports whether ordered calls are waiting for their results.
+func (r *Replica) Expecting() bool { return r.own.writer != 0 && !r.own.ran }
+
+// Covers reports whether a snapshot covers those calls, so that their results can be had
+// only from an earlier one.
+func (r *Replica) Covers(s *journal.Snapshot) bool {
+	return r.Expecting() && s.Writers.Fate(r.own.writer, r.own.seq, 0) == journal.Landed
+}
+
+// Rest gives up the working copy.
 func (r *Replica) Rest() {
 	r.Draft.Discard()
-	r.Draft.EndRehearsal()
-	r.copies.drop()
+	r.copies.working = nil
 }
 
-// Adopt starts over from an image, whose cursor the caller has made the replica's own.
-// It returns only the error of [Config.Interrupt].
-func (r *Replica) Adopt(img *journal.Image, now time.Time) error {
-	r.outdated, r.stall = false, nil
-	if r.Rejudge(); r.stall != nil {
-		return nil //nolint:nilerr // A stall is no interruption.
-	}
-	err := r.restart(img.Snapshot, img.Batches, now)
-	if spare, batches := img.Spare(); spare != nil && r.Rescues(spare.Revision) {
-		err = r.restart(spare, batches, now)
-	}
-	r.Rest()
-	return err
+// Forget ends the draft, and any expectation.
+func (r *Replica) Forget() {
+	r.Draft.Discard()
+	r.own = own{}
 }
 
-// Rescues reports whether a spare at a revision would end the stall.
-func (r *Replica) Rescues(revision uint64) bool {
-	return errors.Is(r.stall, ErrDiverged) && r.stalledOn != nil && revision > r.stalledOn.Revision
-}
+// Report returns the outcomes of the unreported batches that the replica has run, as far
+// as they fit in room bytes.
+func (r *Replica) Report(room int) journal.Report { return r.ledger.report(room) }
 
-// restart builds new copies, which readers see once they are as new as the old ones.
-func (r *Replica) restart(s *journal.Snapshot, batches []*journal.Batch, now time.Time) error {
-	r.Rest()
-	if r.changes++; len(r.ledger.entries) > 0 {
-		r.retractions++ // Its outcomes will never be checked, so no snapshot may rest on them.
-	}
-	r.stall, r.stalledOn, r.outdated, r.ledger = nil, nil, false, ledger{}
-	p := r.copies.program
-	state, err := p.Load(s.State)
-	if err != nil {
-		r.stop(err, nil)
-		return nil
-	}
-	r.copies.view = &View{program: p, state: state, revision: s.StateRevision()}
-	r.copies.digests = digest.New(p.Schema.State.Type, p.Zero)
-	r.copies.trust.setSize(len(s.State), s.StateRevision())
-	r.backlog = slices.Clone(batches)
-	return r.Sync(now)
-}
+// HasUnreported reports whether there are any.
+func (r *Replica) HasUnreported() bool { return len(r.ledger) > 0 }
 
-// Rejudge follows a conditional record that has no calls, and may have changed the catalog.
-func (r *Replica) Rejudge() {
-	was := r.verdict
-	r.changes++
-	switch r.verdict = judge(r.cursor.Catalog, r.copies.program.Schema); {
-	case r.verdict.Unusable != nil:
-		r.stop(r.verdict.Unusable, nil)
-	case was.Unusable != nil:
-		r.outdated = true
-	}
-}
-
-// Reconsider follows a veto, which may have taken away the call that the replica has stalled on.
-func (r *Replica) Reconsider() {
-	r.changes++
-	r.outdated = r.outdated || r.stall != nil && r.unreported
-}
-
-// Block stops the replica at something that the cursor cannot read.
-func (r *Replica) Block(err error) {
-	r.stop(err, nil)
-	r.outdated = true
-}
-
-// Distrust says that the committed copy differs from a snapshot, which wins.
-func (r *Replica) Distrust(alarm bool) {
-	if r.outdated = true; alarm {
-		r.replayer.divergences++
-	}
-}
-
-// Meet takes in a new snapshot, and reports whether the committed copy is still to
-// be compared with it.
-func (r *Replica) Meet(s *journal.Snapshot, now time.Time) (audit bool) {
-	switch {
-	case r.verdict.Unusable != nil:
-	case s.Origin && !r.outdated:
-		_ = r.restart(s, nil, now) // There is no replay to interrupt.
-	case r.stall != nil:
-		r.outdated = r.outdated || s.Revision > r.stalledAt()
-	default:
-		return r.Level()
-	}
-	return false
-}
-
-func (r *Replica) stalledAt() uint64 {
-	if r.stalledOn != nil {
-		return r.stalledOn.Revision
-	}
-	return r.View.revision
-}
-
-// stop stalls the replica.
-func (r *Replica) stop(err error, on *journal.Batch) {
-	r.Rest()
-	r.changes++
-	r.stall, r.stalledOn, r.unreported, r.backlog = err, on, on != nil && on.Unreported, nil
-}
-
-// Push takes in a batch that the cursor has counted. It runs at the next Sync, so
-// that a report or a veto in the same read is known by then.
-func (r *Replica) Push(b *journal.Batch) {
-	if r.changes++; r.stall == nil {
-		r.backlog = append(r.backlog, b)
-	}
-}
-
-// Sync checks the reports that have come, and runs the batches that can be run. It
-// returns only the error of [Config.Interrupt].
-func (r *Replica) Sync(now time.Time) (err error) {
-	r.copies.trust.now = now
-	if r.stall != nil && r.unreported && !r.stalledOn.Unreported {
-		r.outdated = true
-	}
-	if b, difference := r.ledger.check(r.replayer.compare, r.unpublish); b != nil && !r.wrong {
-		r.retract(b, difference)
-	}
-
-	done := 0
-	for done < len(r.backlog) && !r.outdated {
-		var ran bool
-		if ran, err = r.run(r.backlog[done], now); !ran {
-			break
-		}
-		done++
-	}
-	if r.stall == nil {
-		r.backlog = slices.Delete(r.backlog, 0, done)
-	}
-
-	// Copies that have had the whole log are right, even if the old ones got further:
-	// those have run a call whose veto was compacted away.
-	whole := len(r.backlog) == 0 && r.stall == nil && !r.outdated
-	if own := r.copies.view; own != r.View && err == nil && (own.revision >= r.View.revision || r.wrong || whole) {
-		if own.revision < r.View.revision && whole {
-			r.unpublish(own.revision)
-		}
-		r.View.set(own.state, own.revision)
-		r.copies.view, r.wrong = r.View, false
-		r.publish(nil)
-	}
-	return err
-}
-
-// retract gives up copies that have had a batch with another outcome than the log's.
-func (r *Replica) retract(b *journal.Batch, difference string) {
-	r.outdated, r.wrong = true, true
-	if r.retractions++; len(b.Vetoed) > 0 {
-		r.config.Logger.Warn("syncgen: an operator has marked a call as failed that has run here, so the local copy is made afresh from the log",
-			"updates", updateIDs(b), "revision", b.Revision+1)
-		return
-	}
-	r.replayer.divergences++
-	r.config.Logger.Error("syncgen: the local copy has diverged from a report and is made afresh from the log; a mutator is not deterministic",
-		"updates", updateIDs(b), "revision", b.Revision+1, "difference", difference)
-}
-
-// run takes one batch to the committed copy, and reports whether it could.
-func (r *Replica) run(b *journal.Batch, now time.Time) (ran bool, interrupt error) {
-	own, drafted := r.replayer.expected.matches(b), r.Draft.on == &r.copies && r.Draft.Len() > 0
-	outcome := *b
-	if outcome.Revision = r.copies.view.revision; !own || !drafted {
-		if drafted {
-			r.Draft.Discard()
-		}
-		if b.Unreported && b.Schema != r.copies.program.Schema.ID && !r.ledger.overdue(b, now) {
-			return false, nil
-		}
-		if err := r.replayer.replay(&outcome, now); err != nil {
-			if r.copies.drop(); r.config.Interrupt == nil || r.config.Interrupt() == nil {
-				r.stop(err, b)
-				return false, nil
-			}
-			return false, r.config.Interrupt()
+// Unreported returns those batches, with their outcomes. Range over it.
+func (r *Replica) Unreported(yield func(found *journal.Batch) bool) {
+	for _, e := range r.ledger {
+		if !yield(e.found) {
+			return
 		}
 	}
-
-	if r.changes++; !r.copies.commit(outcome.End()) {
-		r.replayer.reportUnrepeated(&outcome, own)
-	}
-	switch {
-	case !own || drafted:
-		r.Draft.follow(r.copies.ran)
-	case len(outcome.Failed) == 0:
-		r.Draft.drift += b.Count
-	}
-	if own && (drafted || len(outcome.Failed) == 0) {
-		r.Draft.landed()
-	}
-	r.copies.forget(0)
-	if own {
-		r.replayer.expected.done = true
-	}
-	if b.Unreported {
-		r.ledger.add(b, &outcome)
-	}
-	if r.copies.view == r.View && r.config.Publish != nil {
-		r.replayer.published = outcome
-		r.publish(&r.replayer.published)
-		r.replayer.published = journal.Batch{}
-	}
-	return true, nil
-}
-
-func (r *Replica) publish(b *journal.Batch) {
-	if r.config.Publish != nil {
-		r.config.Publish(b)
-	}
-}
-
-func (r *Replica) unpublish(after uint64) {
-	if r.config.Retract != nil {
-		r.config.Retract(after)
-	}
-}
-
-// Expect says that the draft is being sent as a writer's record. If it is ordered,
-// bodies has one for each call, to run it at its place. Writer 0 ends the expectation.
-func (r *Replica) Expect(writer, seq uint64, bodies []Body) {
-	e := &r.replayer.expected
-	*e = expected{writer: writer, seq: seq, bodies: bodies, results: slices.Grow(e.results[:0], len(bodies))[:len(bodies)]}
-}
-
-// Results returns how the expected calls ended at their place, if they have got there.
-func (r *Replica) Results() (results []Result, ok bool) {
-	return r.replayer.expected.results, r.replayer.expected.done
-}
-
-// Reports returns this replica's outcomes of the unreported batches that it has run,
-// in as many pieces of room bytes as they take.
-func (r *Replica) Reports(room int) []journal.Report {
-	if r.outdated {
-		return nil
-	}
-	return r.ledger.reports(r.copies.program.Schema.ID, room)
-}
-
-// Agrees reports whether no difference has been tolerated since the newest snapshot.
-func (r *Replica) Agrees() bool { return r.replayer.loggedAt != r.cursor.Base }
-
-// Outcome returns an unreported batch with the outcome that this replica has found,
-// or nil if it has not run the batch, or that is reported.
-func (r *Replica) Outcome(number uint64) *journal.Batch {
-	if r.outdated {
-		return nil
-	}
-	return r.ledger.outcome(number)
 }

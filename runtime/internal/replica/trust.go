@@ -1,112 +1,91 @@
 package replica
 
-import (
-	"maps"
-	"slices"
-	"time"
-
-	"github.com/syncgen/syncgen/runtime/internal/typed"
-)
+import "time"
 
 const (
-	// smallState is the encoded size up to which no footprint is ever relied on.
-	smallState = 1 << 20
-	// A state that has changed is measured again after so many rollbacks, or so long.
-	measureEvery = 64
-	measureAfter = time.Second
-
-	// Comparing two copies costs a byte of credit for each byte of the state. Credit
-	// grows with time and with calls, so comparing takes about a hundredth of either.
-	minCreditCap   = 4 << 20
-	creditTime     = 4 * time.Microsecond
-	creditEachCall = 4
+	// smallState is the encoded size up to which a state is compared whole before
+	// each acknowledgement.
+	smallState = 16 << 10
+	// checkGap is the time between two such comparisons for each byte of a larger
+	// state. It holds them to about a hundredth of a core.
+	checkGap = 200 * time.Nanosecond
+	// maxSaved is how many values of a large state are copied for one call. Above
+	// that, calls share a patch and are not ordered.
+	maxSaved = 1024
 )
 
-// encodedSize returns the size of a state, or smallState+1 if it is over that.
-func encodedSize(state typed.State) int {
-	return min(state.Size(smallState), smallState+1)
+// A standing is what a replica has learned about one mutator.
+type standing struct {
+	// checked says that a call of it has been compared with the whole state, and
+	// suspect that it has run since the last such comparison.
+	checked, suspect bool
+	// blamed says that it may have written outside its footprint, which is now the
+	// whole state.
+	blamed bool
+	// diverged says that another process has got another patch from one of its calls.
+	diverged bool
+	// large says that its last call had a footprint of over maxSaved values.
+	large bool
 }
 
-// A cause is why calls are undone.
-type cause uint8
-
-const (
-	refused   cause = iota // the one call returned an error
-	failed                 // the one call panicked, or made a value that cannot be stored
-	withdrawn              // they succeeded, but lost a race or are not wanted
-)
-
-// trust decides how far to rely on the generated footprints. Mutators are known by id.
+// trust decides how far to rely on the generated footprints.
 type trust struct {
-	now time.Time
+	standings []standing // by [Mutator.Index]
+	suspects  []*Mutator
+	// unchecked says that one of the suspects has never been checked.
+	unchecked bool
+	checkedAt time.Time
 
-	size       int // of the encoded state, or a lower bound if it is large
-	measuredAt time.Time
-	measuredOn uint64 // a revision
-	rollbacks  int    // since then
-
-	spent    int // of the credit
-	creditAt time.Time
-
-	tried    map[trial]bool  // rollbacks that have been compared
-	suspects map[string]bool // rolled back since the last comparison
-	caught   map[string]bool // trusted no more
+	// size is at least that of the state's encoding. small is not simply whether that is
+	// within smallState, since every patch raises size until it is measured again.
+	size  int
+	small bool
 }
 
-type trial struct {
-	id string
-	cause
+func (t *trust) of(m *Mutator) *standing { return &t.standings[m.Index] }
+
+// saveLimit returns how many values may be copied for a call, or 0 for any number.
+func (t *trust) saveLimit() int {
+	if t.small {
+		return 0
+	}
+	return maxSaved
 }
 
-func newTrust() *trust {
-	return &trust{tried: map[trial]bool{}, suspects: map[string]bool{}, caught: map[string]bool{}}
+// setSize takes in the size of the state's encoding.
+func (t *trust) setSize(size int) { t.size, t.small = size, size <= smallState }
+
+// grow takes in the size of a patch, and reports whether a small state has to be
+// measured again.
+func (t *trust) grow(bytes int) (measure bool) {
+	t.size += bytes
+	return t.small && t.size > smallState
 }
 
-// setSize notes the exact size of the state at a revision.
-func (t *trust) setSize(size int, revision uint64) {
-	t.size, t.measuredOn, t.measuredAt, t.rollbacks = size, revision, time.Time{}, 0
+// ran notes a call of a mutator on the working copy.
+func (t *trust) ran(m *Mutator) {
+	if s := t.of(m); !s.suspect {
+		s.suspect = true
+		t.suspects, t.unchecked = append(t.suspects, m), t.unchecked || !s.checked
+	}
 }
 
-// small reports whether the state at a revision is small, and may measure it.
-func (t *trust) small(revision uint64, measure func() int) bool {
-	if t.rollbacks++; revision != t.measuredOn && (t.rollbacks >= measureEvery || t.now.Sub(t.measuredAt) >= measureAfter) {
-		if size := measure(); size <= smallState || t.size <= smallState {
-			t.size = size
+// due reports whether it is time to compare the two copies whole.
+func (t *trust) due(now time.Time) bool {
+	return len(t.suspects) > 0 && (t.small || t.unchecked || now.Sub(t.checkedAt) >= time.Duration(t.size)*checkGap)
+}
+
+// clearSuspects takes in the result of a comparison. If the copies have differed, it
+// returns the mutators that it blames for the first time.
+func (t *trust) clearSuspects(now time.Time, same bool) (blamed []string) {
+	for _, m := range t.suspects {
+		s := t.of(m)
+		if !same && !s.blamed {
+			s.blamed = true
+			blamed = append(blamed, m.ID)
 		}
-		t.measuredOn, t.measuredAt, t.rollbacks = revision, t.now, 0
+		s.checked, s.suspect = true, false
 	}
-	return t.size <= smallState
-}
-
-// ran earns the credit for some calls.
-func (t *trust) ran(calls int) { t.spent = max(t.spent-calls*creditEachCall, 0) }
-
-// affordable reports whether there is credit for a comparison.
-func (t *trust) affordable() bool {
-	earned := max(t.now.Sub(t.creditAt), 0) / creditTime
-	t.spent, t.creditAt = t.spent-int(min(earned, time.Duration(t.spent))), t.now
-	return t.spent+t.size <= max(minCreditCap, t.size)
-}
-
-// review notes a rollback of a mutator, and reports whether it is the first of its
-// kind, and whether the mutator has been caught before.
-func (t *trust) review(id string, why cause) (first, caught bool) {
-	if first = !t.tried[trial{id, why}]; first {
-		t.tried[trial{id, why}] = true
-	}
-	t.suspects[id] = true
-	return first, t.caught[id]
-}
-
-// compared notes a comparison of states of some size. If they differed, it returns
-// the mutators that may be to blame, and trusts them no more.
-func (t *trust) compared(size int, same bool) (blamed []string) {
-	t.size, t.creditAt = size, t.now
-	t.spent = min(t.spent+size, max(minCreditCap, size))
-	if !same {
-		maps.Copy(t.caught, t.suspects)
-		blamed = slices.Sorted(maps.Keys(t.suspects))
-	}
-	clear(t.suspects)
+	t.suspects, t.unchecked, t.checkedAt = t.suspects[:0], false, now
 	return blamed
 }

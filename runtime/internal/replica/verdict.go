@@ -34,7 +34,8 @@ func judge(catalog journal.Catalog, own journal.Schema) Verdict {
 		familiar, protected     bool
 	)
 	for _, stored := range catalog {
-		d := diff(schema.Compare(stored.State, own.State))
+		// Patches do not depend on methods, so only the state's own fields and cases matter.
+		d := diff(slices.DeleteFunc(schema.Compare(stored.State, own.State), func(c schema.Change) bool { return c.Update != "" }))
 		grown := d.inState(schema.Added, schema.Widened)
 		// An older binary stays within a shape that the log has seen. Otherwise
 		// what it lacks was renamed or narrowed behind the lock's back.

@@ -6,8 +6,25 @@ import (
 	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
+// An instance is one copy of the state.
+type instance struct {
+	state    typed.State
+	revision uint64
+	// stale says that its derived fields are to be rebuilt before the user's code sees it.
+	stale bool
+}
+
+// ready rebuilds the derived fields if they are stale.
+func (c *instance) ready(p *Program) error {
+	if !c.stale {
+		return nil
+	}
+	err := p.rebuild(c.state)
+	c.stale = err != nil
+	return err
+}
+
 // A View holds the committed copy. Any goroutine may call its exported methods.
-// Only the replica's owner changes it, and so reads it without a lock.
 type View struct {
 	program *Program
 
@@ -17,55 +34,86 @@ type View struct {
 	// single lets one function at a time see a state that has mutexes of its own.
 	single sync.Mutex
 
-	state    typed.State
-	revision uint64
+	copy *instance
 }
 
-// Read calls fn on the state.
+// Read calls fn on the state. It panics if the state's rebuild method does.
 func (v *View) Read(fn func(state typed.State)) {
-	v.reading.RLock()
-	defer v.reading.RUnlock()
-	if v.program.Unlock == nil {
-		fn(v.state)
+	if v.tryRead(fn) {
 		return
 	}
-	v.single.Lock()
-	defer v.single.Unlock()
-	v.program.look(v.state, fn)
+	// It keeps the lock for fn, or a busy writer could make the copy stale again for ever.
+	v.lock()
+	defer v.unlock()
+	if err := v.copy.ready(v.program); err != nil {
+		panic(err)
+	}
+	v.program.look(v.copy.state, fn)
 }
 
-// ReadAs is [View.Read] for a function of the user's type. It saves a local read two calls.
-func ReadAs[S any](v *View, fn func(state *S)) {
+// tryRead calls fn on the state, unless its derived fields are stale.
+func (v *View) tryRead(fn func(state typed.State)) bool {
+	v.reading.RLock()
+	defer v.reading.RUnlock()
+	if v.copy.stale {
+		return false
+	}
 	if v.program.Unlock != nil {
+		v.single.Lock()
+		defer v.single.Unlock()
+	}
+	v.program.look(v.copy.state, fn)
+	return true
+}
+
+// ReadAs is [View.Read] for a function of the user's type. It saves a local read three calls.
+func ReadAs[S any](v *View, fn func(state *S)) {
+	if v.program.Unlock != nil || v.program.Rebuild != nil {
 		v.Read(func(state typed.State) { fn(typed.Unwrap[S](state)) })
 		return
 	}
 	v.reading.RLock()
 	defer v.reading.RUnlock()
-	fn(typed.Unwrap[S](v.state))
+	fn(typed.Unwrap[S](v.copy.state))
 }
 
 // Revision returns the state's revision.
 func (v *View) Revision() uint64 {
 	v.reading.RLock()
 	defer v.reading.RUnlock()
-	return v.revision
+	return v.copy.revision
 }
 
-// Copy returns what [Program.Copy] does for the state, and its revision. Commits
-// wait for it, and reads do not.
+// Copy returns a deep copy of the state, and its revision. Commits wait for it, and
+// reads do not.
 func (v *View) Copy() (typed.State, uint64, error) {
 	v.copying.RLock()
 	defer v.copying.RUnlock()
-	state, err := v.program.Copy(v.state)
-	return state, v.revision, err
+	state, err := v.program.Copy(v.copy.state)
+	return state, v.copy.revision, err
 }
 
-// Small reports whether the state is quick to copy, and takes no longer itself.
-func (v *View) Small() bool {
+// Size returns the size of the state's encoding, or some number above limit.
+func (v *View) Size(limit int) int {
+	v.hold()
+	defer v.release()
+	return v.copy.state.Size(limit)
+}
+
+// hold lets the caller compare the state with another. It keeps out a reader who would
+// rebuild its derived fields or take one of its mutexes.
+func (v *View) hold() {
 	v.copying.RLock()
-	defer v.copying.RUnlock()
-	return encodedSize(v.state) <= smallState
+	if v.program.Unlock != nil {
+		v.single.Lock()
+	}
+}
+
+func (v *View) release() {
+	if v.program.Unlock != nil {
+		v.single.Unlock()
+	}
+	v.copying.RUnlock()
 }
 
 func (v *View) lock() {
@@ -76,10 +124,4 @@ func (v *View) lock() {
 func (v *View) unlock() {
 	v.reading.Unlock()
 	v.copying.Unlock()
-}
-
-func (v *View) set(state typed.State, revision uint64) {
-	v.lock()
-	defer v.unlock()
-	v.state, v.revision = state, revision
 }

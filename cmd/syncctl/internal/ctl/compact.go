@@ -2,7 +2,6 @@ package ctl
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -24,7 +23,7 @@ func (s *session) compact(ctx context.Context, args []string) error {
 
 		patient, cancel := context.WithTimeout(ctx, s.wait)
 		defer cancel()
-		snapshot, err := awaitSnapshot(patient, seg, &img.Cursor)
+		snapshot, err := awaitSnapshot(patient, seg, img)
 		switch {
 		case err == nil:
 			s.printf("a writer has made a snapshot at revision %d\n", snapshot.Revision)
@@ -35,35 +34,16 @@ func (s *session) compact(ctx context.Context, args []string) error {
 	})
 }
 
-// awaitSnapshot follows a log until it has a snapshot that covers all before the cursor.
-func awaitSnapshot(ctx context.Context, seg segment.Segment, c *journal.Cursor) (*journal.Snapshot, error) {
-	for asked := c.Position; c.Base.Position < asked || len(c.Base.Backlog) > 0; {
-		err := seg.Wait(ctx, c.Read)
+// awaitSnapshot waits until a log has a snapshot that covers all of an image.
+func awaitSnapshot(ctx context.Context, seg segment.Segment, img *journal.Image) (*journal.Snapshot, error) {
+	for asked := img.Cursor.Position; img.Cursor.Base.Position < asked || len(img.Cursor.Base.Backlog) > 0; {
+		err := seg.Wait(ctx, img.Cursor.Read)
 		if err == nil {
-			err = readToTail(ctx, seg, c)
-		}
-		if errors.Is(err, segment.ErrTruncated) {
-			var img *journal.Image
-			if img, err = journal.Load(ctx, seg); err == nil {
-				c = &img.Cursor
-			}
+			img, err = journal.Load(ctx, seg)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return c.Base, nil
-}
-
-func readToTail(ctx context.Context, seg segment.Segment, c *journal.Cursor) error {
-	tail, err := seg.Tail(ctx)
-	if err != nil {
-		return err
-	}
-	for _, err := range c.Events(ctx, seg, tail) {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return img.Cursor.Base, nil
 }

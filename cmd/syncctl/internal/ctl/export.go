@@ -72,7 +72,7 @@ func (s *session) savepoint(ctx context.Context, seg segment.Segment) (*journal.
 	if err != nil {
 		return nil, err
 	}
-	return img.SavepointAt(revision), nil
+	return img.SavepointAt(revision)
 }
 
 func savedRevision(savepoint *journal.Snapshot) string {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/syncgen/syncgen/internal/cli"
@@ -23,11 +22,11 @@ func (s *session) fail(ctx context.Context, args []string) error {
 	}
 	return s.with(ctx, args[0], func(seg segment.Segment, img *journal.Image) error {
 		c := &img.Cursor
-		b, call, err := findUnreported(c, revision)
+		b, index, err := findUnreported(c, revision)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(printCall(s.out, render.Line, c.Catalog, b, call), s.out.Flush()); err != nil {
+		if err := errors.Join(printCall(s.out, render.Line, c.Catalog, b, revision, &b.Calls[index]), s.out.Flush()); err != nil {
 			return err
 		}
 		const question = "Mark this call as failed? If a live process has run it, its caller or a feed may have been told otherwise."
@@ -35,16 +34,18 @@ func (s *session) fail(ctx context.Context, args []string) error {
 			return errors.New("not marked; answer y, or pass -y")
 		}
 
-		veto := &journal.Record{Kind: journal.KindVeto, Writer: journal.NewID(), Veto: journal.Veto{Number: b.Number, Index: call.Index}}
+		veto := &journal.Record{Kind: journal.KindVeto, Writer: journal.NewID(), Veto: journal.Veto{Number: b.Number, Index: index}}
 		c.Address(veto)
 		if err := journal.AppendAny(ctx, seg, veto); err != nil {
 			return err
 		}
 		// The first word on a call wins, and that may have been a report.
-		if err := readToTail(ctx, seg, c); err != nil {
-			return fmt.Errorf("the mark is in the log, but whether it came in time is unknown; see 'syncctl log': %w", err)
+		for _, err := range img.History(seg).ReadToTail(ctx) {
+			if err != nil {
+				return fmt.Errorf("the mark is in the log, but whether it came in time is unknown; see 'syncctl log': %w", err)
+			}
 		}
-		if !slices.Contains(b.Vetoed, call.Index) {
+		if !b.Calls[index].Vetoed {
 			return fmt.Errorf("revision %d: %w", revision, errReported)
 		}
 		s.printf("marked as failed; restart the processes that hang on it\n")
@@ -52,16 +53,20 @@ func (s *session) fail(ctx context.Context, args []string) error {
 	})
 }
 
-func findUnreported(c *journal.Cursor, revision uint64) (*journal.Batch, journal.Call, error) {
+func findUnreported(c *journal.Cursor, revision uint64) (b *journal.Batch, index int, err error) {
 	for _, b := range c.Pending {
-		for call := range b.Calls {
-			if call.Revision == revision {
-				return b, call, nil
+		at := b.Revision
+		for i, call := range b.Calls {
+			if call.Failed {
+				continue
+			}
+			if at++; at == revision {
+				return b, i, nil
 			}
 		}
 	}
 	if revision == 0 || revision > c.Revision {
-		return nil, journal.Call{}, fmt.Errorf("no call has revision %d; the latest is %d", revision, c.Head())
+		return nil, 0, fmt.Errorf("no call has revision %d; the latest is %d", revision, c.Head())
 	}
-	return nil, journal.Call{}, fmt.Errorf("revision %d: %w", revision, errReported)
+	return nil, 0, fmt.Errorf("revision %d: %w", revision, errReported)
 }

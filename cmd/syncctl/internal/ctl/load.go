@@ -48,7 +48,7 @@ func revisionAt(ctx context.Context, seg segment.Segment, img *journal.Image, m 
 	case m.Now:
 		return latest, nil
 	case !m.Time.IsZero():
-		revision, _, err := journal.RevisionAt(ctx, seg, img.Cursor.Landmarks(), m.Time, 0)
+		revision, _, err := journal.RevisionAt(ctx, seg, img.Cursor.Landmarks(), m.Time)
 		return min(revision, latest), err
 	case m.Revision > latest:
 		return 0, fmt.Errorf("there is no revision %d; the latest is %d", m.Revision, latest)

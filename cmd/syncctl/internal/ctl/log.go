@@ -49,7 +49,7 @@ func (s *session) logStart(ctx context.Context, seg segment.Segment, img *journa
 		}
 		return after, err
 	case img.Cursor.Retention == 0 || len(img.Snapshot.Landmarks) == 0:
-		if img.Snapshot.Rewrite {
+		if img.Snapshot.TakesRevision {
 			return img.Snapshot.Revision - 1, nil
 		}
 		return img.Snapshot.StateRevision(), nil
@@ -62,13 +62,11 @@ type tail struct {
 	*session
 	seg     segment.Segment
 	style   render.Style
-	cursor  *journal.Cursor // nil if the log must be loaded again
+	history *journal.History // nil if the log must be loaded again
 	version int
 
-	// printed is the last revision accounted for. The batches that wait come after
-	// it, and the first of them is unreported.
+	// printed is the last revision accounted for.
 	printed uint64
-	waiting []*journal.Batch
 	// marked is the number of the last batch that was printed while unreported.
 	marked uint64
 }
@@ -84,34 +82,28 @@ func (t *tail) restart(ctx context.Context) error {
 // start prints what is new in a log as of an image, and goes on from there.
 func (t *tail) start(ctx context.Context, img *journal.Image) error {
 	through := img.Cursor.Read
-	if img.Snapshot.StateRevision() > t.printed {
-		earlier, err := journal.Find(ctx, t.seg, img.Cursor.Landmarks(), func(l journal.Landmark) bool { return l.Revision <= t.printed })
+	t.history = journal.NewHistory(t.seg, img.Snapshot)
+	if img.Snapshot.StateRevision() > t.printed || img.Cursor.Base.Legacy() {
+		h, err := journal.OpenHistory(ctx, t.seg, img.Cursor.Landmarks(), func(l journal.Landmark) bool { return l.Revision <= t.printed })
 		if err != nil && !errors.Is(err, journal.ErrCompacted) {
 			return err
 		}
-		img = journal.NewImage(earlier)
+		t.history = h
 	}
-	t.cursor, t.waiting = &img.Cursor, img.Batches
-	t.snapshot(img.Snapshot)
-	if err := t.printReported(); err != nil {
-		return err
-	}
+	t.snapshot(t.history.Start)
 	return t.readThrough(ctx, through)
 }
 
 func (t *tail) readThrough(ctx context.Context, through segment.Position) error {
-	for event, err := range t.cursor.Events(ctx, t.seg, through) {
+	for event, err := range t.history.Read(ctx, through) {
+		if event.Batch != nil {
+			err = t.print(event.Batch)
+			t.printed = max(t.printed, event.Batch.End())
+		} else if event.Snapshot != nil {
+			t.snapshot(event.Snapshot)
+		}
 		if err != nil {
 			return err
-		}
-		if event.Batch != nil {
-			t.waiting = append(t.waiting, event.Batch)
-		}
-		if err := t.printReported(); err != nil {
-			return err
-		}
-		if event.Snapshot != nil {
-			t.snapshot(event.Snapshot)
 		}
 	}
 	return nil
@@ -129,7 +121,7 @@ func (t *tail) keepFollowing(ctx context.Context) error {
 		case err == nil || ctx.Err() != nil:
 			pace, failing = retry.Backoff{}, false
 		case errors.Is(err, segment.ErrTruncated):
-			t.cursor = nil
+			t.history = nil
 		case retry.Fatal(err) || errors.Is(err, journal.ErrNewer):
 			return err
 		default:
@@ -145,16 +137,16 @@ func (t *tail) keepFollowing(ctx context.Context) error {
 
 // step waits for more of the log, and prints it.
 func (t *tail) step(ctx context.Context) error {
-	if t.cursor == nil {
+	if t.history == nil {
 		return t.restart(ctx)
 	}
 	patient := ctx
-	if n := len(t.waiting); n > 0 && t.waiting[n-1].Number > t.marked {
+	if n := len(t.history.Cursor.Pending); n > 0 && t.history.Cursor.Pending[n-1].Number > t.marked {
 		var cancel context.CancelFunc
 		patient, cancel = context.WithTimeout(ctx, reportPatience)
 		defer cancel()
 	}
-	if err := t.seg.Wait(patient, t.cursor.Read); patient.Err() != nil && ctx.Err() == nil {
+	if err := t.seg.Wait(patient, t.history.Cursor.Read); patient.Err() != nil && ctx.Err() == nil {
 		return t.printUnreported()
 	} else if err != nil {
 		return err
@@ -169,13 +161,13 @@ func (t *tail) step(ctx context.Context) error {
 // snapshot prints what a snapshot shows to have happened: a gap, a rewrite or a migration.
 func (t *tail) snapshot(s *journal.Snapshot) {
 	reached := s.StateRevision()
-	if s.Rewrite {
+	if s.TakesRevision {
 		reached--
 	}
 	if reached > t.printed {
 		cli.PrintGap(t.out, t.style, t.printed+1, reached)
 	}
-	if s.Rewrite && s.Revision > t.printed {
+	if s.TakesRevision && s.Revision > t.printed {
 		_ = cli.Entry{Revision: s.Revision, Time: time.Unix(0, s.Time).UTC(), Actor: s.Actor}.Print(t.out, t.style) // it has no arguments
 	}
 
@@ -189,20 +181,10 @@ func (t *tail) snapshot(s *journal.Snapshot) {
 	t.printed, t.version = max(t.printed, s.StateRevision()), s.Catalog.Latest().Version
 }
 
-func (t *tail) printReported() error {
-	for ; len(t.waiting) > 0 && !t.waiting[0].Unreported; t.waiting = t.waiting[1:] {
-		if err := t.print(t.waiting[0]); err != nil {
-			return err
-		}
-		t.printed = max(t.printed, t.waiting[0].End())
-	}
-	return nil
-}
-
 // printUnreported prints, with a mark, the calls that wait. Their revisions hold only
 // if all of them succeed.
 func (t *tail) printUnreported() error {
-	for _, b := range t.waiting {
+	for _, b := range t.history.Cursor.Pending {
 		if b.Number <= t.marked {
 			continue
 		}
@@ -215,11 +197,11 @@ func (t *tail) printUnreported() error {
 }
 
 func (t *tail) print(b *journal.Batch) error {
-	for call := range b.Calls {
-		if call.Revision <= t.printed {
+	for revision, call := range b.Updates {
+		if revision <= t.printed {
 			continue
 		}
-		if err := printCall(t.out, t.style, t.cursor.Catalog, b, call); err != nil {
+		if err := printCall(t.out, t.style, t.history.Cursor.Catalog, b, revision, call); err != nil {
 			return err
 		}
 	}

@@ -19,18 +19,18 @@ func printState(w *bufio.Writer, style render.Style, s *journal.Snapshot) error 
 }
 
 // printCall prints a line of the log.
-func printCall(w *bufio.Writer, style render.Style, catalog journal.Catalog, b *journal.Batch, call journal.Call) error {
+func printCall(w *bufio.Writer, style render.Style, catalog journal.Catalog, b *journal.Batch, revision uint64, call *journal.Call) error {
 	entry := cli.Entry{
-		Revision: call.Revision, Time: b.When(), Actor: string(call.Actor),
+		Revision: revision, Time: b.When(), Actor: string(call.Actor),
 		Update: string(call.ID), Args: call.Args, Unreported: b.Unreported,
 	}
-	if writer := catalog.Find(b.Schema); writer != nil { // or else the log has forgotten it
-		if entry.Params = render.Params(writer.Update(entry.Update)); entry.Params == nil {
-			return fmt.Errorf("%w: revision %d calls %q, which its writer's schema lacks", segment.ErrCorrupt, call.Revision, call.ID)
+	if writer := catalog.Find(b.Schema); writer != nil && entry.Update != "" { // or else the log has forgotten it
+		if entry.Params = render.Params(writer.State.Update(entry.Update)); entry.Params == nil {
+			return fmt.Errorf("%w: revision %d calls %q, which its writer's schema lacks", segment.ErrCorrupt, revision, call.ID)
 		}
 	}
 	if err := entry.Print(w, style); err != nil {
-		return fmt.Errorf("%w: revision %d, a call of %q, does not match its schema: %w", segment.ErrCorrupt, call.Revision, call.ID, err)
+		return fmt.Errorf("%w: revision %d, a call of %q, does not match its schema: %w", segment.ErrCorrupt, revision, call.ID, err)
 	}
 	return nil
 }
@@ -45,8 +45,8 @@ func checkValues(s *journal.Snapshot) error {
 
 func checkCalls(discard *bufio.Writer, catalog journal.Catalog, batches ...*journal.Batch) error {
 	for _, b := range batches {
-		for call := range b.Calls {
-			if err := printCall(discard, render.Line, catalog, b, call); err != nil {
+		for revision, call := range b.Updates {
+			if err := printCall(discard, render.Line, catalog, b, revision, call); err != nil {
 				return err
 			}
 		}

@@ -68,18 +68,17 @@ func (s *session) verifyOne(ctx context.Context, name string) (summary string, e
 
 // verifyHistory checks the log from its oldest snapshot, which a load passes over.
 func verifyHistory(ctx context.Context, seg segment.Segment, through segment.Position) error {
-	oldest, err := journal.Oldest(ctx, seg)
+	h, err := journal.OpenHistory(ctx, seg, nil, func(journal.Landmark) bool { return true })
 	if err == nil {
-		err = checkValues(oldest)
+		err = checkValues(h.Start)
 	}
 	if err != nil {
 		return err
 	}
-	c, _ := journal.NewCursor(oldest)
 	discard := render.Discard()
-	for event, err := range c.Events(ctx, seg, through) {
+	for event, err := range h.Read(ctx, through) {
 		if event.Batch != nil {
-			err = checkCalls(discard, c.Catalog, event.Batch)
+			err = checkCalls(discard, h.Cursor.Catalog, event.Batch)
 		} else if event.Snapshot != nil {
 			err = checkValues(event.Snapshot)
 		}

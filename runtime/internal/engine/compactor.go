@@ -1,0 +1,321 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/internal/commit"
+	"github.com/syncgen/syncgen/runtime/internal/queue"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// A compactor decides when a handle writes a snapshot, and how far it truncates.
+//
+// The driver copies the state, which is all that writes wait for. A [compaction] encodes it
+// on another goroutine and appends the parts unconditionally, so that it neither blocks
+// writers nor starves. Its methods are the driver's, unless they say otherwise.
+type compactor struct {
+	loop      *loop
+	reader    *reader
+	count     func(id string) uint64
+	sightings sightings
+
+	finished uint64 // the compactions that have succeeded
+	missed   bool   // the policy went unasked while a compaction was under way
+	wrote    bool
+	warned   bool // that this binary cannot compact
+
+	running atomic.Pointer[compaction]
+	overdue atomic.Pointer[compaction]
+
+	mu      sync.Mutex
+	lastErr error
+}
+
+func (c *compactor) init(l *loop) {
+	c.loop, c.reader = l, &l.reader
+	cursor := &l.reader.cursor
+	c.count = func(id string) uint64 { return cursor.Totals.Calls(id) - cursor.Base.Totals.Calls(id) }
+}
+
+// log measures the log since the newest snapshot.
+func (c *compactor) log() Log {
+	cursor := &c.reader.cursor
+	return Log{
+		Updates: cursor.Head() - cursor.Base.StateRevision(), Bytes: cursor.Totals.Bytes - cursor.Base.Totals.Bytes + cursor.Since.Bytes,
+		SnapshotBytes: uint64(cursor.Base.Size), ReplayTime: c.reader.applying, Count: c.count,
+	}
+}
+
+// obstacle says why this binary cannot write a snapshot, or is nil.
+func (c *compactor) obstacle() error {
+	r := c.reader
+	if err := r.replica.Err(); err != nil {
+		return err
+	}
+	if err := r.refusesWrites(); err != nil {
+		return err
+	}
+	return r.replica.Verdict().Lossy
+}
+
+// canBegin reports whether a compaction that is wanted can begin now. It warns once if
+// this binary is too old for any.
+func (c *compactor) canBegin() bool {
+	r := c.reader
+	verdict := r.replica.Verdict()
+	if verdict.Lossy != nil && !c.warned && !r.engine.opts.ReadOnly {
+		c.warned = true
+		r.engine.opts.Logger.Warn("syncgen: this binary cannot compact the log", "error", verdict.Lossy)
+	}
+	return c.obstacle() == nil && !verdict.MustRecord && r.replica.Condition() == replica.CaughtUp && !r.cursor.Base.Legacy() &&
+		!r.rivals.atWork(r.now, r.cursor.Base.Size) && !r.rivals.failing(r.now)
+}
+
+// afterCommit asks the policy after a record of this handle's. Only writers compact, so a
+// process that just reads needs no right to write.
+func (c *compactor) afterCommit() {
+	r, first := c.reader, !c.wrote
+	c.wrote = true
+	if c.running.Load() != nil {
+		c.missed = true
+		return
+	}
+	// A program that exits without Close leaves its compaction unfinished. If the log
+	// shows that this has been happening, the first write waits for the rest.
+	if base := r.cursor.Base; first && r.cursor.Since.Untruncated && !r.engine.opts.NeverCompact {
+		_ = r.log.Truncate(r.ctx, journal.Through(base.Landmarks, base.Start)) // A compaction reports a failure.
+	}
+	if !c.due() {
+		return
+	}
+	job := c.begin(true)
+	if first && c.ask(2) {
+		c.overdue.Store(job)
+	}
+}
+
+// afterRound keeps the books, and begins a snapshot that has been asked for.
+func (c *compactor) afterRound() {
+	r := c.reader
+	c.sightings.note(r.cursor.Read, r.now)
+	if r.cursor.Keys.Size() > 0 {
+		r.cursor.Keys.Expire(c.loop.drafter.keys.expiry(r.now))
+	}
+	if r.cursor.Since.Requested && c.running.Load() == nil && c.canBegin() {
+		c.begin(!r.engine.opts.NeverCompact || r.cursor.Since.Compact)
+	}
+}
+
+func (c *compactor) due() bool {
+	r := c.reader
+	if !c.ask(1) || !c.canBegin() {
+		return false
+	}
+	rank := 0
+	if r.writer.Contended() {
+		if r.engine.opts.DefaultPolicy && r.now.Sub(r.rivals.completedAt) < contendedGap {
+			return false
+		}
+		rank = r.cursor.Writers.Rank(r.writer.ID(), r.cursor.Count-min(r.cursor.Count, activeBatches))
+	}
+	return r.rivals.due(r.now, rank)
+}
+
+// ask asks the policy about a share of the log. A panic in it spares the write that
+// has just landed.
+func (c *compactor) ask(share uint64) bool {
+	var err error
+	defer func() {
+		if err != nil {
+			c.noteFailure(fmt.Errorf("the compaction policy failed: %w", err))
+		}
+	}()
+	defer replica.Catch(&err)
+	log := c.log()
+	if share > 1 {
+		log.Updates, log.Bytes, log.ReplayTime = log.Updates/share, log.Bytes/share, log.ReplayTime/time.Duration(share)
+		log.Count = func(id string) uint64 { return c.count(id) / share }
+	}
+	return c.reader.engine.opts.Policy.Due(log)
+}
+
+// landmarks returns those for a snapshot of the log as it is now.
+func (c *compactor) landmarks(now time.Time) []journal.Landmark {
+	cursor := &c.reader.cursor
+	forgotten := c.sightings.forget(now)
+	for _, l := range cursor.Landmarks() {
+		if now.Sub(time.Unix(0, l.Time)) > ancientSnapshot {
+			forgotten = max(forgotten, l.Start)
+		}
+	}
+	return cursor.Keep(now.UnixNano(), cursor.Writers.OldestHeld(c.reader.writer.ID(), forgotten))
+}
+
+// begin copies the committed state, and leaves the rest to another goroutine.
+func (c *compactor) begin(truncate bool) *compaction {
+	r, now := c.reader, time.Now()
+	e, base := r.engine, r.cursor.Base
+	// The cursor's Position, never its Read: parts of this snapshot or of a newer one
+	// may lie between the two.
+	job := &compaction{compactor: c, base: base, position: r.cursor.Position, truncates: truncate, done: make(chan struct{})}
+	job.unread = c.loop.sender.unread > base.Position && !c.loop.sender.instant
+
+	r.cursor.Keys.Sweep(c.loop.drafter.keys.expiry(now))
+	head := &job.head
+	*head = journal.Snapshot{Header: r.cursor.CloneHeader(), Time: now.UnixNano(), Landmarks: c.landmarks(now)}
+	head.Revision = r.replica.Revision()
+	for b := range r.replica.Unreported {
+		head.Keys.AddAll(b)
+		job.unreported = b.Number
+	}
+	if !truncate {
+		head.Landmarks = r.cursor.Keep(now.UnixNano(), 1)
+	}
+	head.Landmarks = slices.DeleteFunc(head.Landmarks, func(l journal.Landmark) bool { return l.Start == job.position })
+	if truncate {
+		job.through = journal.Through(head.Landmarks, job.position)
+	}
+
+	// Another handle may have written this very snapshot, and not have truncated.
+	if base.Position != job.position || base.Origin || base.Schema.ID != e.Program.Schema.ID || r.cursor.Since.Requested ||
+		base.Retention > 0 && len(base.Landmarks) > len(head.Landmarks) {
+		r.rivals.attempt = journal.NewID()
+		job.like = journal.Record{Writer: r.rivals.attempt}
+		r.cursor.Address(&job.like)
+		job.state, _, job.err = r.replica.View.Copy()
+		job.loads = r.replica.Loads()
+	}
+	c.missed = false
+	c.running.Store(job)
+	if !e.health.start(func() { c.end(job, job.run()) }) {
+		c.end(job, e.stopped())
+	}
+	return job
+}
+
+// end makes way for the next compaction, and begins it if that is due. It runs on the
+// goroutine of the one that has ended.
+func (c *compactor) end(job *compaction, err error) {
+	defer close(job.done)
+	r := c.reader
+	job.err = err
+	if err != nil && r.engine.Stopped() {
+		job.err = r.engine.stopped()
+		return
+	}
+	contradicted := errors.Is(err, errContradicted)
+	if !contradicted {
+		c.noteFailure(err)
+	}
+	_ = job.do(func() commit.Outcome { // It fails only if the handle has stopped.
+		r.now = time.Now()
+		if err == nil {
+			c.finished++
+		} else if !contradicted {
+			r.rivals.failedAt = r.now
+		}
+		if c.missed && c.due() {
+			c.begin(true)
+		} else {
+			c.running.Store(nil)
+		}
+		return commit.Outcome{}
+	})
+}
+
+// compactNow returns once a snapshot of the log as it is now, or later, has been written and
+// the log truncated. Any goroutine may call it.
+func (c *compactor) compactNow(ctx context.Context) error {
+	var target segment.Position
+	for {
+		var job *compaction
+		err := c.reader.engine.run(ctx, func() commit.Outcome {
+			if err := c.obstacle(); err != nil {
+				return commit.Fail(err)
+			}
+			if o := c.loop.sender.introduce(); o.Status != commit.Done {
+				return o
+			}
+			if target == 0 {
+				target = c.reader.cursor.Position
+			}
+			job = c.running.Load()
+			if job == nil {
+				job = c.begin(true)
+			}
+			return commit.Outcome{}
+		})
+		if err != nil {
+			return err
+		}
+		select {
+		case <-job.done:
+		case <-ctx.Done():
+			return &queue.Left{Err: ctx.Err()}
+		}
+		if !errors.Is(job.err, errContradicted) && job.position >= target && (job.truncates || job.err != nil) {
+			return job.err
+		}
+	}
+}
+
+// awaitOverdue has a caller whose write has succeeded wait for a compaction that must
+// not be left to chance. Any goroutine may call it.
+func (c *compactor) awaitOverdue(ctx context.Context) {
+	if c.overdue.Load() == nil {
+		return
+	}
+	if job := c.overdue.Swap(nil); job != nil {
+		select {
+		case <-job.done:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// noteFailure records why the state cannot be compacted, or that it can. Any goroutine may call it.
+func (c *compactor) noteFailure(err error) {
+	c.mu.Lock()
+	was := c.lastErr
+	c.lastErr = err
+	c.mu.Unlock()
+	if err != nil && was == nil {
+		c.reader.engine.opts.Logger.Warn("syncgen: the log cannot be compacted", "error", err)
+	}
+}
+
+// failure returns what noteFailure has recorded. Any goroutine may call it.
+func (c *compactor) failure() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.lastErr
+}
+
+// closeGrace is how long finish waits for a store that gives no answer.
+const closeGrace = 3 * time.Second
+
+// finish waits for the compaction under way, and any that follows it, for as long as the
+// store answers. It reports whether they ended. Any goroutine may call it.
+func (c *compactor) finish() bool {
+	life := c.reader.engine.health.life
+	for job := c.running.Load(); job != nil && life.Err() == nil; job = c.running.Load() {
+		before := job.steps.Load()
+		select {
+		case <-job.done:
+		case <-life.Done():
+		case <-time.After(closeGrace):
+			if waiting := before%2 == 1; waiting && job.steps.Load() == before {
+				return false
+			}
+		}
+	}
+	return life.Err() == nil
+}

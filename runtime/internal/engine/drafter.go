@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/syncgen/syncgen/runtime/internal/queue"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/internal/typed"
+)
+
+// maxTries is how often a call may fail in an ordered draft and then succeed in a
+// conditional one, before it stays conditional and so waits for a turn if need be.
+const maxTries = 3
+
+// A drafter runs callers' requests on the replica's draft.
+type drafter struct {
+	reader *reader
+	draft  *replica.Draft
+	limit  int
+	keys   keyring
+	window queue.Window
+
+	// writers are the requests whose calls are in the draft, and running is the one whose
+	// function is under way.
+	writers []*request
+	running *request
+	// batch is the one that was tried.
+	batch []*request
+}
+
+// orderable reports whether a request can go into an ordered record.
+func (d *drafter) orderable(r *request) bool {
+	w := &r.Work
+	return w.call.Mutator != nil && !w.exact && w.tries < maxTries && d.draft.Orderable(w.call.Mutator)
+}
+
+func (d *drafter) needsCondition(r *request) bool {
+	return r.Work.mayWrite() && !d.orderable(r) && r.Open()
+}
+
+// try makes a draft of those requests that suit a mode and fit in a record. It reports
+// false if their results are void, and they are all to be tried again.
+func (d *drafter) try(batch []*request, mode mode, now time.Time) (sound bool) {
+	d.batch = batch
+	d.window.Begin(now)
+	d.draft.Begin(now, d.limit, mode == ordered)
+	full := false
+	for _, first := range [...]bool{true, false} {
+		for _, r := range batch {
+			w := &r.Work
+			switch {
+			case w.task != nil || w.ran || d.goesFirst(w) != first || !r.Open():
+			case !w.mayWrite() || d.reader.replica.Err() != nil:
+				w.ran = mode != ordered
+			case mode != conditional && d.orderable(r) != (mode == ordered):
+			case full || w.rewrite != nil && d.draft.Len() > 0 || !queue.Admit(&d.window, r):
+				full, w.passedOver = full || r.Open(), w.passedOver || !first
+			default:
+				d.run(r, mode, now)
+				full = d.draft.Full()
+			}
+		}
+	}
+	return d.draft.Finish(now)
+}
+
+// goesFirst reports whether some work belongs at the start of a record. Calls with large
+// footprints can share a patch only there.
+func (d *drafter) goesFirst(w *work) bool {
+	return w.passedOver || w.rewrite != nil || w.call.Mutator != nil && d.draft.Large(w.call.Mutator)
+}
+
+// run runs one request as a transaction of the draft, and undoes it if it fails.
+func (d *drafter) run(r *request, mode mode, now time.Time) {
+	if !r.Enter() {
+		return
+	}
+	defer r.Exit()
+	w := &r.Work
+	d.running = r
+	w.err = d.transact(r, mode, now)
+	d.running = nil
+	if w.err != nil {
+		d.draft.Undo()
+	}
+	w.ran, w.exact = true, false
+	switch {
+	case w.wrote:
+		d.writers = append(d.writers, r)
+	case mode == ordered:
+		// Its failure may rest on calls that will not come before it in the log.
+		w.exact = true
+		w.tries++
+	}
+}
+
+func (d *drafter) transact(r *request, mode mode, now time.Time) error {
+	w := &r.Work
+	key, repeated, err := d.keys.check(w, now)
+	if repeated || err != nil {
+		return err
+	}
+	switch {
+	case w.tx != nil:
+		err = d.runTx(r)
+	case w.rewrite != nil:
+		err = d.runRewrite(w)
+	default:
+		err = d.add(w.call, w.label, true)
+	}
+	if err != nil || !d.draft.Wrote() {
+		return err
+	}
+	if err := r.Context().Err(); err != nil { // Its caller has been told that it has not happened.
+		return &queue.Left{Err: err}
+	}
+	if key != nil && w.call.Body != nil && mode != ordered {
+		if key.Results, err = w.call.Body.Results(); err != nil {
+			return fmt.Errorf("cannot remember the results of %s: %w", w.call.Mutator.ID, err)
+		}
+	}
+	err = d.draft.End(key)
+	w.wrote = err == nil
+	return err
+}
+
+// add adds a call to the current transaction, or makes it one if lone is set.
+func (d *drafter) add(c replica.Call, l *label, lone bool) error {
+	if err := d.reader.refusesWrites(); err != nil {
+		return fmt.Errorf("%s: %w", c.Mutator.ID, err)
+	}
+	return d.draft.Add(c, l.who(), lone)
+}
+
+func (d *drafter) runTx(r *request) error {
+	// Each attempt has its own, so that one that is kept is of no use in a later attempt.
+	tx := &Tx{drafter: d, ctx: r.Context(), label: r.Work.label}
+	defer func() { tx.drafter = nil }()
+	err := protect(func() error { return r.Work.tx(tx) })
+	return cmp.Or(tx.aborted, err)
+}
+
+func (d *drafter) runRewrite(w *work) error {
+	if err := d.reader.refusesWrites(); err != nil {
+		return err
+	}
+	return d.draft.Rewrite(w.label.who(), func(state typed.State) error {
+		return protect(func() error { return w.rewrite(state) })
+	})
+}
+
+// protect runs a caller's function. It returns its error as a refusal, and its panic as an error.
+func protect(fn func() error) (err error) {
+	defer replica.Catch(&err)
+	if err := fn(); err != nil {
+		return &replica.Refusal{Err: err}
+	}
+	return nil
+}
+
+// end forgets the draft's requests.
+func (d *drafter) end() {
+	for _, r := range d.batch {
+		r.Work.ran, r.Work.wrote = false, false
+	}
+	clear(d.writers)
+	d.batch, d.writers, d.running = nil, d.writers[:0], nil
+}

@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/cbor"
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/runtime/internal/replica"
+	"github.com/syncgen/syncgen/runtime/wire"
+)
+
+const defaultKeyLife = 24 * time.Hour
+
+// A keyring decides what an idempotency key means for a request.
+type keyring struct {
+	program *replica.Program
+	cursor  *journal.Cursor
+	replica *replica.Replica
+	// life and bytes are the handle's limits, and recordLimit is the store's.
+	life               time.Duration
+	bytes, recordLimit int
+}
+
+func newKeyring(r *reader) keyring {
+	e := r.engine
+	return keyring{e.Program, &r.cursor, r.replica, e.opts.KeyLife, e.opts.KeyBytes, r.log.MaxRecordSize()}
+}
+
+// expiry says which keys the handle may forget. Only a life that the user has given also
+// shortens those of other handles' keys.
+func (k *keyring) expiry(now time.Time) journal.Expiry {
+	return journal.Expiry{Now: now.UnixNano(), Life: k.life}
+}
+
+// check returns the entry to log for some work, which is nil if it has no key. If it has
+// been done under its key, the error is its result, and its body has the first results.
+func (k *keyring) check(w *work, now time.Time) (key *journal.Key, repeated bool, err error) {
+	if !w.label.hasKey() {
+		return nil, false, nil
+	}
+	actor := sha256.Sum256([]byte(w.label.actor))
+	key = &journal.Key{
+		ID: w.label.keyID, Schema: k.program.Schema.ID, Actor: binary.BigEndian.Uint64(actor[:]) | 1,
+		Made: now.UnixNano(), Expires: now.UnixNano() + min(int64(cmp.Or(k.life, defaultKeyLife)), 1<<62),
+	}
+	key.Method, key.Args = k.fingerprint(w)
+
+	first, recent := k.findRecent(key.ID)
+	if first == nil {
+		first = k.cursor.Keys.Find(key.ID, k.expiry(now))
+	}
+	if first != nil {
+		return nil, true, k.repeat(w, key, first)
+	}
+	fits := func() bool { return k.cursor.Keys.Size()+recent+key.Size() <= k.bytes }
+	if !fits() {
+		k.cursor.Keys.Sweep(k.expiry(now))
+	}
+	if !fits() {
+		return nil, false, fmt.Errorf("%w: those that have yet to expire take %d bytes, of %d; wait, or change runtime.WithKeyLimits",
+			ErrTooManyKeys, k.cursor.Keys.Size()+recent, k.bytes)
+	}
+	return key, false, nil
+}
+
+// findRecent looks among the keys that the cursor does not have yet: those of the draft
+// and of unreported batches. It also returns the size of them all.
+func (k *keyring) findRecent(id journal.KeyID) (found *journal.Key, size int) {
+	found, size = k.replica.Draft.FindKey(id)
+	for b := range k.replica.Unreported {
+		for revision, call := range b.Updates {
+			if call.Key == nil {
+				continue
+			}
+			size += call.Key.Size()
+			if call.Key.ID == id {
+				found = new(*call.Key)
+				found.Revision = revision
+			}
+		}
+	}
+	return found, size
+}
+
+// repeat returns the result of work whose key has been used first by another request.
+func (k *keyring) repeat(w *work, key, first *journal.Key) error {
+	explain := func(err error, more string) error {
+		return fmt.Errorf("%w: %q, at revision %d%s", err, brief(w.label.key), first.Revision, more)
+	}
+	switch {
+	case first.Actor != 0 && first.Actor != key.Actor:
+		return explain(ErrKeyReused, ", by another actor")
+	case first.Method != key.Method, first.Args != key.Args && k.sameArgs(first.Schema, w):
+		return explain(ErrKeyReused, "")
+	case first.Args != key.Args: // A new parameter or field changes how the same arguments are encoded.
+		return explain(ErrRepeated, ", by another binary, whose arguments differ or are encoded differently")
+	case key.Method == 0:
+		return explain(ErrRepeated, "")
+	case w.call.Body == nil:
+		return nil
+	}
+	if err := w.call.Body.SetResults(first.Results); err != nil {
+		return explain(ErrRepeated, ", with results that this binary cannot read: "+err.Error())
+	}
+	return nil
+}
+
+// known returns the updates that some work will apply, or nil if that is not known.
+func (w *work) known() []replica.Update {
+	if w.call.Update != nil {
+		return []replica.Update{w.call.Update}
+	}
+	return w.updates
+}
+
+// sameArgs reports whether this binary is known to encode the arguments of some work as
+// a binary with that schema does.
+func (k *keyring) sameArgs(id journal.SchemaID, w *work) bool {
+	theirs := k.cursor.Catalog.Find(id)
+	return id == k.program.Schema.ID || theirs != nil && !slices.ContainsFunc(w.known(), func(u replica.Update) bool {
+		return u != nil && !k.program.SameArgs(theirs.State, u.UpdateID())
+	})
+}
+
+// fingerprint returns digests of what some work will apply, or zeros if that is not known.
+func (k *keyring) fingerprint(w *work) (method uint32, args uint64) {
+	// Apply keeps no results, so it is another method than a call of the same update.
+	updates, ids := w.known(), []byte{1}
+	if w.call.Update != nil {
+		ids[0] = 0
+	} else if updates == nil {
+		return 0, 0
+	}
+	var e wire.Encoder
+	e.Limit(k.recordLimit)
+	for _, u := range updates {
+		if u != nil { // It fails the transaction, as does one that cannot be encoded.
+			ids = cbor.AppendString(ids, u.UpdateID())
+			u.EncodeArgs(&e)
+		}
+	}
+	encoded, _ := e.Result()
+	idSum, argSum := sha256.Sum256(ids), sha256.Sum256(encoded)
+	return binary.BigEndian.Uint32(idSum[:]) | 1, binary.BigEndian.Uint64(argSum[:])
+}

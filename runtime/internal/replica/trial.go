@@ -1,0 +1,187 @@
+package replica
+
+import (
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/syncgen/syncgen/runtime/internal/typed"
+)
+
+// maxKept bounds each buffer that one huge batch leaves behind.
+const maxKept = 256 << 10
+
+// A trial is a stack of calls that have run on one copy, and can be undone.
+//
+// Each call's footprint is copied before it runs, which gives both its patch and its
+// rollback. But the first calls may be unsaved: the committed copy stands in for theirs.
+type trial struct {
+	*copies
+	on *instance
+	at time.Time // for the stamps
+
+	undos   []*typed.Undo // one for each call; those beyond its length are for reuse
+	unsaved int
+	// rebuilt is how many of the calls came before the last rebuilding of derived fields.
+	// Undoing those cannot put such fields right.
+	rebuilt int
+	// patches holds those that have been made, one after another.
+	patches []byte
+}
+
+// begin starts on a copy. The trial must have no calls.
+func (t *trial) begin(on *instance, nanos int64) {
+	if cap(t.patches) > maxKept {
+		t.patches = nil
+	}
+	t.on, t.at, t.patches = on, time.Unix(0, nanos).UTC(), t.patches[:0]
+}
+
+// ready rebuilds a copy's derived fields if they are stale.
+func (t *trial) ready(c *instance) error {
+	if c.stale {
+		t.rebuilt = len(t.undos)
+	}
+	return c.ready(t.program)
+}
+
+// prepare returns the footprint of a call that is to run next. It is valid until the
+// next prepare, unless the call is run.
+func (t *trial) prepare(c *Call, revision uint64) (*typed.Undo, error) {
+	if err := t.ready(t.on); err != nil {
+		return nil, err
+	}
+	n := len(t.undos)
+	if n == cap(t.undos) {
+		t.undos = append(t.undos, nil)[:n]
+	}
+	slot := &t.undos[:n+1][n]
+	if *slot == nil {
+		*slot = new(typed.Undo)
+	}
+	undo := *slot
+	undo.Reset()
+	if m := c.Mutator; m.Footprint == nil || t.trust.of(m).blamed {
+		undo.Footprint.Add()
+	} else {
+		m.Footprint(&undo.Footprint, c.Update, t.on.state, t.at, revision)
+	}
+	return undo, nil
+}
+
+// run runs the call that has been prepared. If it fails, the caller must take it back.
+func (t *trial) run(c *Call, revision uint64) (err error) {
+	t.undos = t.undos[:len(t.undos)+1]
+	if t.on == t.working {
+		t.trust.ran(c.Mutator)
+	}
+	defer func() {
+		v := recover()
+		if v == nil {
+			return
+		}
+		err = &PanicError{v, debug.Stack()}
+		if t.program.Unlock != nil {
+			t.program.Unlock(t.on.state)
+		}
+	}()
+	if err := c.Body.Run(c.Ctx, c.Update, t.on.state, t.at, revision); err != nil {
+		return &Refusal{err}
+	}
+	return nil
+}
+
+// runSaved runs a call whose footprint has been saved, and adds its patch to t.patches.
+// A call that fails leaves no trace.
+func (t *trial) runSaved(c *Call, undo *typed.Undo, revision uint64) error {
+	err := t.run(c, revision)
+	if err == nil {
+		var patches []byte
+		if patches, err = t.patcher.Diff(t.patches, undo, t.on.state); err == nil {
+			t.patches = patches
+			return nil
+		}
+		err = fmt.Errorf("cannot store what %s wrote: %w", c.Mutator.ID, err)
+	}
+	if t.wroteNothing(c, err) {
+		t.forget(len(t.undos) - 1)
+	} else {
+		t.undo(len(t.undos) - 1)
+	}
+	return err
+}
+
+// wroteNothing reports whether a call that has failed with err is known to have left
+// the state alone.
+func (t *trial) wroteNothing(c *Call, err error) bool {
+	_, refused := err.(*Refusal) //nolint:errorlint // A panic's value may be anything.
+	return refused && c.Mutator.FailsClean && !t.trust.of(c.Mutator).blamed
+}
+
+// undo takes back all but the first keep calls. The unsaved calls stay or go together.
+func (t *trial) undo(keep int) {
+	for i := len(t.undos) - 1; i >= max(keep, t.unsaved); i-- {
+		exact := t.patcher.Undo(t.undos[i], t.on.state)
+		t.on.stale = t.program.Rebuild != nil && (t.on.stale || !exact || i < t.rebuilt)
+	}
+	if keep < t.unsaved {
+		t.view.hold()
+		err := t.patcher.Restore(t.undos[:t.unsaved], t.on.state, t.committed.state)
+		t.view.release()
+		t.on.stale = t.program.Rebuild != nil
+		if err != nil {
+			t.working = nil
+		}
+	}
+	t.forget(keep)
+}
+
+// forget drops all but the first keep calls, and leaves the copy as it is.
+func (t *trial) forget(keep int) {
+	for _, undo := range t.undos[keep:] {
+		undo.Reset()
+	}
+	t.undos, t.unsaved, t.rebuilt = t.undos[:keep], min(t.unsaved, keep), min(t.rebuilt, keep)
+}
+
+// A patchList holds patches that have been decoded, and are yet to be applied.
+type patchList struct {
+	decoded []typed.Decoded // those beyond its length are for reuse
+}
+
+func (l *patchList) add(p *typed.Patcher, patch []byte) error {
+	n := len(l.decoded)
+	if n == cap(l.decoded) {
+		l.decoded = append(l.decoded, typed.Decoded{})[:n]
+	}
+	if err := p.Decode(&l.decoded[:n+1][n], patch); err != nil {
+		l.decoded[:n+1][n] = typed.Decoded{}
+		return err
+	}
+	l.decoded = l.decoded[:n+1]
+	return nil
+}
+
+// apply applies all but the first skip patches to a copy, and empties the list. It
+// reports whether they all fitted.
+func (l *patchList) apply(p *Program, c *instance, skip int) (fit bool) {
+	fit = true
+	for i := skip; i < len(l.decoded); i++ {
+		fit = l.decoded[i].Apply(c.state) && fit
+	}
+	if skip < len(l.decoded) {
+		c.stale = p.Rebuild != nil
+		if p.SetLocal != nil { // A patch may have replaced a pointer that leads to one.
+			p.SetLocal(c.state)
+		}
+	}
+	l.decoded = l.decoded[:skip]
+	l.drop()
+	return fit
+}
+
+// drop empties the list.
+func (l *patchList) drop() {
+	clear(l.decoded)
+	l.decoded = l.decoded[:0]
+}
