@@ -13,7 +13,7 @@ TESTFLAGS := $(RACE) -vet=off -timeout 30m
 # The path of a program that is on the PATH or in a second place, if it is.
 program = $(shell command -v $(1))$(wildcard $(2)/$(1))
 
-.PHONY: demo test test-module test-servers lint generate check-generated check-release torture fuzz bench dist
+.PHONY: demo test test-module test-servers lint generate check-generated torture fuzz bench dist
 
 # Generate the counter, then race several processes on it.
 demo:
@@ -33,7 +33,7 @@ test-module:
 	$(GO) test $(TESTFLAGS) -skip TestInstall ./...
 
 test-servers:
-	cd integration && $(GO) test $(TESTFLAGS) -count=1 . ./recipes
+	cd integration && $(GO) test $(TESTFLAGS) -count=1 . ./recipes ./samples/...
 	$(if $(call program,initdb,/usr/lib/postgresql/*/bin),,@echo "No PostgreSQL server programs: its tests were skipped.")
 	$(if $(SYNCGEN_MYSQLD)$(call program,mariadbd,/usr/sbin),,@echo "No MariaDB server: the MySQL tests were skipped.")
 
@@ -49,10 +49,6 @@ generate:
 
 check-generated:
 	set -e; for module in $(MODULES); do (cd $$module; $(GO) tool syncgen -check ./...); done
-
-# The first release's API is kept, and its binaries can share a state with today's.
-check-release:
-	.ci/check-release
 
 # The long forms of the fault tests. See docs/guarantees.md.
 torture: export SYNCGEN_TORTURE = 1

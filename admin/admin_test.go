@@ -18,7 +18,7 @@ import (
 	"github.com/syncgen/syncgen/admin"
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/internal/test/depot"
-	"github.com/syncgen/syncgen/internal/test/release/testdata/app/shop"
+	"github.com/syncgen/syncgen/internal/test/release/shop"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -288,7 +288,7 @@ func TestEdit(t *testing.T) {
 	}
 }
 
-func TestFirstReleasesCode(t *testing.T) {
+func TestListingAndCallingMethods(t *testing.T) {
 	s, err := shop.OpenShop(t.Context(), memory.New(), "shop", shop.Shop{})
 	check(t, err)
 	defer s.Close()

@@ -11,7 +11,7 @@ import (
 	"github.com/syncgen/syncgen/internal/test/archive"
 	"github.com/syncgen/syncgen/internal/test/bank"
 	"github.com/syncgen/syncgen/internal/test/depot"
-	"github.com/syncgen/syncgen/internal/test/release/testdata/app/shop"
+	"github.com/syncgen/syncgen/internal/test/release/shop"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
 	"github.com/syncgen/syncgen/statetest/testdata/faults"

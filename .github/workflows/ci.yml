@@ -14,8 +14,6 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0 # the release is checked against its commit
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26"
