@@ -1,0 +1,96 @@
+package coord
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/syncgen/syncgen/runtime"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// A client is a member's access to the shared state. It rides out outages, and does
+// not trust a state that has been restored.
+type client struct {
+	config
+	id    string
+	state *sharedState
+	// life ends when the session does, and its cause says why.
+	life  context.Context
+	calls atomic.Uint64
+}
+
+func (c *client) newTicket() ticket { return ticket{Member: c.id, Call: c.calls.Add(1)} }
+
+// persist repeats a write until it succeeds, ctx ends, or it fails for good.
+func (c *client) persist(ctx context.Context, write func(context.Context) error) error {
+	// A caller's idempotency key is meant for the caller's own write.
+	ctx = runtime.WithIdempotencyKey(ctx, "")
+	for ctx.Err() == nil {
+		err := write(ctx)
+		if !transient(err) {
+			return err
+		}
+		sleep(ctx, c.clock, c.retryPause())
+	}
+	return ctx.Err()
+}
+
+// transient includes errNotMember, which the next heartbeat puts right.
+func transient(err error) bool {
+	return errors.Is(err, segment.ErrRejected) || errors.Is(err, runtime.ErrOutcomeUnknown) || errors.Is(err, errNotMember)
+}
+
+// await follows the log until cond holds for a state in which holds can be granted.
+func (c *client) await(ctx context.Context, cond func(*state) bool) error {
+	// A restored state is older than the copy's revision. One that was reached after this
+	// line and then restored is no worse than any stale read.
+	revision := c.state.Revision()
+	return c.state.WaitUntil(ctx, func(s *state) bool {
+		return s.Revision >= revision && !s.quarantined() && cond(s)
+	})
+}
+
+// A request is a write that takes a place in a queue or a group, and the write that
+// gives the place up.
+type request struct {
+	client     *client
+	take, undo func(context.Context) error
+	// placed and inDoubt say that some attempt at take has succeeded, or may have.
+	placed, inDoubt bool
+}
+
+// send takes the place, or keeps it if the request has it already.
+func (r *request) send(ctx context.Context) error {
+	return r.client.persist(ctx, func(ctx context.Context) error {
+		err := r.take(ctx)
+		r.placed = r.placed || err == nil
+		r.inDoubt = r.inDoubt || errors.Is(err, runtime.ErrOutcomeUnknown)
+		return err
+	})
+}
+
+// withdraw gives up the place, however long that takes. It fails only if the session
+// ends, and then the place goes with the member.
+func (r *request) withdraw() {
+	c := r.client
+	if r.inDoubt {
+		// Only when a later write has succeeded is it certain that take will not land yet.
+		_ = c.persist(c.life, r.undo)
+	}
+	if r.placed || r.inDoubt {
+		_ = c.persist(c.life, r.undo)
+	}
+}
+
+// abandon withdraws in the background. It waits a while for that, so that whoever asks
+// next normally finds the place free, but an outage does not hold the caller up.
+func (r *request) abandon(patience time.Duration) {
+	ctx, done := context.WithCancel(context.Background())
+	go func() {
+		defer done()
+		r.withdraw()
+	}()
+	sleep(ctx, r.client.clock, patience)
+}
