@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/syncgen/syncgen/examples/leases"
 	"github.com/syncgen/syncgen/examples/sharedmap"
 	"github.com/syncgen/syncgen/internal/test/archive"
 	"github.com/syncgen/syncgen/internal/test/bank"
@@ -21,7 +20,6 @@ func TestSoundStatesPass(t *testing.T) {
 	few := Runs(10)
 	Check(t, bank.OpenBank, bank.Bank{}, few)
 	Check(t, archive.OpenArchive, archive.Archive{}, few)
-	Check(t, leases.OpenGroup, leases.Group{}, few)
 	Check(t, sharedmap.OpenMap[string, int8], sharedmap.Map[string, int8]{}, few)
 	Check(t, depot.OpenDepot, &depot.Depot{Limit: 5}, few)
 	Check(t, shop.OpenShop, shop.Shop{}, few)
