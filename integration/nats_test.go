@@ -111,7 +111,7 @@ func TestNATS(t *testing.T) {
 
 	t.Run("OwnConnection", func(t *testing.T) {
 		subscriptions := js.Conn().NumSubscriptions()
-		store, err := nats.New(t.Context(), js.Conn(), nats.WithStream("own"), nats.WithReplicas(1))
+		store, err := nats.New(t.Context(), js.Conn(), nats.WithStream("own"), nats.WithReplicas(1), nats.AcceptLoss())
 		must(t, err)
 		writeAndFollow(t, store)
 		must(t, store.Close())
@@ -248,7 +248,7 @@ func TestNATS(t *testing.T) {
 	// A poll fetches no record that it has confirmed before.
 	t.Run("PollsAreLight", func(t *testing.T) {
 		conn := newNATSClient(t, c).Conn()
-		store, err := nats.New(t.Context(), conn, nats.WithStream("polled"))
+		store, err := nats.New(t.Context(), conn, nats.WithStream("polled"), nats.AcceptLoss())
 		must(t, err)
 		defer store.Close()
 		seg, writer := openLog(t, store), openLog(t, openStore(t, c.URL("polled")))
@@ -324,5 +324,5 @@ func TestNATSCluster(t *testing.T) {
 	t.Parallel()
 	c := servers.NATS(t, servers.Config{Nodes: 3})
 	exchangeSuffices(t, c, 3)
-	writeAndFollow(t, openStore(t, "nats://"+strings.Join(c.Addrs(), ",nats://")))
+	writeAndFollow(t, openStore(t, "nats://"+strings.Join(c.Addrs(), ",nats://")+"?accept_loss=true"))
 }

@@ -26,6 +26,7 @@ type driver struct {
 	stream        jetstream.Stream
 	maxRecordSize int
 	spareKept     atomic.Bool
+	declared      atomic.Bool // whether the servers' [durability] is known to be declared
 
 	life context.Context // ends with Close
 	end  context.CancelFunc
@@ -58,6 +59,7 @@ func newDriver(ctx context.Context, conn *nats.Conn, c config) (_ *driver, err e
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", name, err)
 	}
+	client.remember(ctx, stream, c.durability)
 	limit := min(maxMessageSize, int(conn.MaxPayload()))
 	if n := int(stream.CachedInfo().Config.MaxMsgSize); n > 0 {
 		limit = min(limit, n)
@@ -67,6 +69,7 @@ func newDriver(ctx context.Context, conn *nats.Conn, c config) (_ *driver, err e
 		return nil, err
 	}
 	d := &driver{getter: getter, stream: stream, maxRecordSize: limit - headerRoom}
+	d.declared.Store(c.durability != undeclared || durabilityOf(stream) != undeclared)
 	d.life, d.end = context.WithCancel(context.Background())
 	return d, nil
 }
@@ -95,6 +98,9 @@ func (d *driver) Find(ctx context.Context, name string) (remote.Log, error) {
 }
 
 func (d *driver) Create(ctx context.Context, name string) error {
+	if err := d.checkDeclared(ctx); err != nil {
+		return err
+	}
 	digest := remote.Digest(name)
 	l := d.newLog(digest, remote.Nonce())
 	birth, err := d.publish(ctx, l.recSubject, nil, nil)

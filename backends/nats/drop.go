@@ -13,6 +13,9 @@ import (
 // Truncate stores the cut and then purges. It keeps the last record, which
 // the next append expects.
 func (l *log) Truncate(ctx context.Context, through segment.Position) error {
+	if err := l.driver.checkDeclared(ctx); err != nil {
+		return err
+	}
 	for {
 		s, err := l.state(ctx, l.recSubject, l.cutSubject)
 		if err != nil {
@@ -83,6 +86,9 @@ func (l *log) following(ctx context.Context, after segment.Position, n int) ([]m
 // Delete fences unconditional appends and hides the name. From then on whoever
 // looks the name up helps to finish.
 func (l *log) Delete(ctx context.Context) error {
+	if err := l.driver.checkDeclared(ctx); err != nil {
+		return err
+	}
 	if err := l.bury(ctx, l.nameSubject); err != nil {
 		return err
 	}

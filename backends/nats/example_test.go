@@ -19,7 +19,8 @@ func ExampleNew() {
 	}
 	defer conn.Close()
 
-	store, err := nats.New(ctx, conn, nats.WithStream("shop"))
+	// SyncAlways says that the servers are configured with sync_interval: always.
+	store, err := nats.New(ctx, conn, nats.WithStream("shop"), nats.SyncAlways())
 	if err != nil {
 		log.Panic(err)
 	}

@@ -25,10 +25,11 @@ import (
 type layout string
 
 const (
-	formatKey     = "syncgen.format"  // in the stream's metadata
-	birthHeader   = "Syncgen-Birth"   // on a name: the sequence of the birth message
-	deletedHeader = "Syncgen-Deleted" // makes a tombstone
-	copyHeader    = "Syncgen-Copy"    // on a record: its data again, for the feed
+	formatKey     = "syncgen.format"     // in the stream's metadata
+	durabilityKey = "syncgen.durability" // in the stream's metadata: a [durability]
+	birthHeader   = "Syncgen-Birth"      // on a name: the sequence of the birth message
+	deletedHeader = "Syncgen-Deleted"    // makes a tombstone
+	copyHeader    = "Syncgen-Copy"       // on a record: its data again, for the feed
 )
 
 func (s layout) name(digest, epoch string) string { return string(s) + ".name." + digest + "." + epoch }
@@ -54,11 +55,15 @@ func (s layout) news(epoch string) string { return string(s) + ".news." + epoch 
 
 var validStream = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
 
-func (s layout) config(replicas int, maxBytes int64) jetstream.StreamConfig {
+func (s layout) config(replicas int, maxBytes int64, declared durability) jetstream.StreamConfig {
+	metadata := map[string]string{formatKey: remote.Format}
+	if declared != undeclared {
+		metadata[durabilityKey] = string(declared)
+	}
 	return jetstream.StreamConfig{
 		Name:        string(s),
 		Description: "Shared states of syncgen",
-		Metadata:    map[string]string{formatKey: remote.Format},
+		Metadata:    metadata,
 		Subjects:    []string{s.name("*", "*"), s.log("*", "*"), s.sync()},
 		Storage:     jetstream.FileStorage,
 		Replicas:    replicas,

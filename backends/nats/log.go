@@ -55,6 +55,9 @@ func (l *log) Append(ctx context.Context, after segment.Position, data []byte) (
 
 // append takes the record's [copyHeader] too, which may be empty.
 func (l *log) append(ctx context.Context, after segment.Position, data []byte, copied string) (segment.Position, error) {
+	if err := l.driver.checkDeclared(ctx); err != nil {
+		return 0, err
+	}
 	l.driver.keepSpare()
 	for {
 		var seq uint64

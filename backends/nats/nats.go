@@ -3,9 +3,9 @@
 // A store uses one stream, which it creates if need be, and one connection for
 // all its segments. It needs nats-server 2.12.3 or later.
 //
-// By default the server syncs to disk only every two minutes, so a power cut
-// can lose acknowledged records: set sync_interval to always. See
-// docs/nats.md for that, for permissions and for the stored layout.
+// By default a server syncs to disk only every two minutes, so a stream takes no
+// writes until one of its users has given [SyncAlways] or [AcceptLoss]. See
+// docs/nats.md for that and for permissions, and docs/spec/nats.md for the layout.
 package nats
 
 import (
@@ -32,10 +32,11 @@ type store = remote.Store
 type Option func(*config)
 
 type config struct {
-	stream   string
-	replicas int
-	maxBytes int64
-	ownsConn bool
+	stream     string
+	replicas   int
+	maxBytes   int64
+	durability durability
+	ownsConn   bool
 }
 
 // WithStream names the stream, which is also the first token of its subjects.
@@ -51,13 +52,22 @@ func WithReplicas(n int) Option { return func(c *config) { c.replicas = n } }
 // if the account allows less.
 func WithMaxBytes(n int64) Option { return func(c *config) { c.maxBytes = n } }
 
+// SyncAlways declares that every server has sync_interval: always, which a client
+// cannot check. The stream remembers it, so only its first writer needs the option.
+func SyncAlways() Option { return func(c *config) { c.durability = syncAlways } }
+
+// AcceptLoss allows writing to servers that can lose acknowledged writes in a
+// power cut. The stream remembers it, as it does [SyncAlways].
+func AcceptLoss() Option { return func(c *config) { c.durability = acceptLoss } }
+
 // Open connects to the servers at a URL such as
 //
-//	nats://user:password@host1:4222,host2:4222?stream=syncgen&replicas=3
+//	nats://user:password@host1:4222,host2:4222?stream=syncgen&sync_interval=always
 //
 // Each host may repeat the scheme. A user without a password is a token. The
 // parameters stream, replicas and max_bytes are as [WithStream], [WithReplicas]
-// and [WithMaxBytes], and creds names a credentials file. TLS is required by the
+// and [WithMaxBytes], sync_interval=always is [SyncAlways], accept_loss=true is
+// [AcceptLoss], and creds names a credentials file. TLS is required by the
 // scheme tls, by tls=true, or by ca, cert and key, which name PEM files.
 // Closing the store closes the connection.
 func Open(ctx context.Context, url string) (*Store, error) {
@@ -83,7 +93,7 @@ func parseURL(url string) (u *remote.URL, c config, err error) {
 	if strings.HasPrefix(strings.ToLower(url), "tls://") {
 		scheme = "tls"
 	}
-	if u, err = remote.ParseURL(url, scheme, "4222", "stream", "replicas", "max_bytes", "creds"); err != nil {
+	if u, err = remote.ParseURL(url, scheme, "4222", "stream", "replicas", "max_bytes", "sync_interval", "accept_loss", "creds"); err != nil {
 		return nil, c, err
 	}
 	if scheme == "tls" && u.TLS == nil {
@@ -96,7 +106,23 @@ func parseURL(url string) (u *remote.URL, c config, err error) {
 	if c.maxBytes, err = strconv.ParseInt(cmp.Or(u.Params.Get("max_bytes"), "0"), 10, 64); err != nil {
 		return nil, c, errors.New("the URL parameter max_bytes must be a number of bytes")
 	}
-	return u, c, nil
+	c.durability, err = parseDurability(u.Params.Get("sync_interval"), u.Params.Get("accept_loss"))
+	return u, c, err
+}
+
+func parseDurability(interval, loss string) (durability, error) {
+	accepted, err := strconv.ParseBool(cmp.Or(loss, "false"))
+	switch {
+	case err != nil:
+		return undeclared, errors.New("the URL parameter accept_loss must be true or false")
+	case interval == "always":
+		return syncAlways, nil
+	case interval != "":
+		return undeclared, errors.New("the URL parameter sync_interval can only be always: with any other interval, give accept_loss=true instead")
+	case accepted:
+		return acceptLoss, nil
+	}
+	return undeclared, nil
 }
 
 // New returns a store on conn, which should reconnect without limit

@@ -24,7 +24,7 @@ func (s layout) check(c jetstream.StreamConfig) error {
 	if err := remote.CheckFormat(format); err != nil {
 		return err
 	}
-	want := s.config(c.Replicas, c.MaxBytes)
+	want := s.config(c.Replicas, c.MaxBytes, undeclared)
 	switch {
 	case c.MaxAge > 0 || c.MaxMsgsPerSubject > 0 || c.Discard != want.Discard || c.Retention != want.Retention:
 		return errors.New("it would drop records: it needs limits retention and discard new, with no max age or max messages per subject")
@@ -68,6 +68,15 @@ func (c *client) setUp(ctx context.Context, wanted config) (jetstream.Stream, er
 	}
 }
 
+// describe fetches the stream's configuration and state anew.
+func (c *client) describe(ctx context.Context) (stream jetstream.Stream, err error) {
+	err = c.persist(ctx, 0, func(ctx context.Context) (err error) {
+		stream, err = c.js.Stream(ctx, string(c.layout))
+		return err
+	})
+	return stream, err
+}
+
 // whyNoJetStream explains a request to JetStream that nobody was there to take.
 func (c *client) whyNoJetStream(ctx context.Context) error {
 	_, err := c.js.AccountInfo(ctx)
@@ -95,7 +104,7 @@ func (c *client) create(ctx context.Context, wanted config) (jetstream.Stream, e
 		replicas = 3
 	}
 	for {
-		stream, err := c.js.CreateStream(ctx, c.layout.config(replicas, maxBytes))
+		stream, err := c.js.CreateStream(ctx, c.layout.config(replicas, maxBytes, wanted.durability))
 		tooBig := code(err) == codeMaxBytesTooHigh || code(err) == codeNoStorage || code(err) == codeAccountFull
 		switch {
 		case code(err) == codeNotClustered && wanted.replicas == 0 && replicas > 1:

@@ -19,16 +19,14 @@ import (
 // leader's word for its last sequence has to do.
 func (c *client) barrier(ctx context.Context) (uint64, error) {
 	seq, err := c.publish(ctx, c.layout.sync(), replacing(nats.Header{}), nil)
-	if isFull(err) {
-		err = c.persist(ctx, 0, func(ctx context.Context) error {
-			stream, err := c.js.Stream(ctx, string(c.layout))
-			if err == nil {
-				seq = stream.CachedInfo().State.LastSeq
-			}
-			return err
-		})
+	if !isFull(err) {
+		return seq, err
 	}
-	return seq, err
+	stream, err := c.describe(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return stream.CachedInfo().State.LastSeq, nil
 }
 
 // view returns the last message on each subject that matches. Unlike any read

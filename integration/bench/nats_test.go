@@ -25,7 +25,7 @@ func connectNATS(_ context.Context, addr string, via link) client {
 }
 
 func (c *natsClient) store(ctx context.Context) segment.Store {
-	return keep(&c.closers, must(nats.New(ctx, c.js.Conn())))
+	return keep(&c.closers, must(nats.New(ctx, c.js.Conn(), nats.SyncAlways())))
 }
 
 // prepare gives each work a bucket. With no transaction across keys, the accounts

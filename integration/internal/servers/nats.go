@@ -29,12 +29,13 @@ func NATS(tb testing.TB, config Config) *Cluster {
 	nowhere := NewProxy(tb, routes[0])
 	nowhere.Cut()
 
-	c := &Cluster{tb: tb, url: "nats://%s?stream=%s"}
+	sync, declared := "2m", "accept_loss=true"
+	if config.Durable {
+		sync, declared = "always", "sync_interval=always"
+	}
+	c := &Cluster{tb: tb, url: "nats://%s?stream=%s&" + declared}
 	for i := range size {
-		addr, sync := freeAddr(tb), "2m"
-		if config.Durable {
-			sync = "always"
-		}
+		addr := freeAddr(tb)
 		text := fmt.Sprintf("server_name: \"%d\"\nlisten: %q\njetstream {store_dir: data, sync_interval: %q}\n", i, addr, sync)
 		var urls []string
 		for j, route := range routes {
