@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
@@ -172,7 +173,7 @@ func TestEtcd(t *testing.T) {
 	})
 }
 
-func TestEtcdQuota(t *testing.T) {
+func TestEtcdFilledByOthers(t *testing.T) {
 	t.Parallel()
 	c := servers.Etcd(t, servers.Config{Settings: "quota-backend-bytes: 2000000\nbackend-batch-limit: 1"})
 	client, store := newEtcdClient(t, c, nil), openStore(t, c.URL("full"))
@@ -184,6 +185,16 @@ func TestEtcdQuota(t *testing.T) {
 	}
 	filler, err := store.Open(t.Context(), "filler")
 	must(t, err)
+	put(t, filler, 0, strings.Repeat("x", 100<<10))
+
+	// Another user of the cluster takes the rest, while this store has some allowance left.
+	put(t, filler, segment.Any, "")
+	for err == nil {
+		_, err = client.Put(t.Context(), "elsewhere", strings.Repeat("x", 100<<10))
+	}
+	wantError(t, "Put", err, rpctypes.ErrNoSpace)
+	_, err = filler.Append(t.Context(), segment.Any, nil)
+	wantError(t, "Append", err, segment.ErrRejected)
 	fillUp(t, filler)
 
 	truncate := func(through int) {

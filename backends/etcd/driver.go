@@ -22,13 +22,14 @@ type driver struct {
 	client     *clientv3.Client
 	prefix     string
 	ownsClient bool
+	quota      *quota
 
 	watchStream atomic.Int64 // see [log.Follow]
 }
 
 func newDriver(ctx context.Context, client *clientv3.Client, c config) (*driver, error) {
 	prefix := strings.TrimSuffix(cmp.Or(c.prefix, "syncgen"), "/") + "/"
-	d := &driver{client: client, prefix: prefix, ownsClient: c.ownsClient}
+	d := &driver{client: client, prefix: prefix, ownsClient: c.ownsClient, quota: newQuota(client, c.quota)}
 
 	retry.Allow(ctx, remote.Timeout) // so that the error below is given, which says more
 	ctx, cancel := context.WithTimeout(ctx, remote.Timeout)
@@ -90,6 +91,9 @@ func (d *driver) Find(ctx context.Context, name string) (remote.Log, error) {
 }
 
 func (d *driver) Create(ctx context.Context, name string) error {
+	if err := d.quota.admit(ctx, len(name)); err != nil {
+		return err
+	}
 	epoch := remote.Nonce()
 	l := d.layout(epoch)
 	_, err := d.commit(ctx, txn{

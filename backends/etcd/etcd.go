@@ -3,14 +3,17 @@
 // A store uses the keys under one prefix, and one client for all its segments.
 //
 // Deleting a key frees no space until etcd compacts its history, which by
-// default it never does, and a full quota stops the writes of the whole
-// cluster: set --auto-compaction-retention. See docs/etcd.md for that, and
-// for the stored layout.
+// default it never does. A store therefore refuses its own writes at 80% of the
+// cluster's quota: set --auto-compaction-retention to stay below that. See
+// docs/etcd.md, and docs/spec/etcd.md for the layout.
 package etcd
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -28,6 +31,7 @@ type Option func(*config)
 
 type config struct {
 	prefix     string
+	quota      int64
 	ownsClient bool
 }
 
@@ -35,23 +39,32 @@ type config struct {
 // missing. The default is "syncgen/".
 func WithPrefix(prefix string) Option { return func(c *config) { c.prefix = prefix } }
 
+// WithQuota gives the --quota-backend-bytes of members older than 3.6, which do
+// not report it. The default is etcd's own, 2 GiB.
+func WithQuota(bytes int64) Option { return func(c *config) { c.quota = bytes } }
+
 // Open connects to the members at a URL such as
 //
 //	etcd://user:password@host1:2379,host2:2379?prefix=syncgen/
 //
-// The parameter prefix is as [WithPrefix]. TLS is turned on by tls=true, or by
-// ca, cert and key, which name PEM files. Closing the store closes the client.
+// The parameters prefix and quota are as [WithPrefix] and [WithQuota]. TLS is
+// turned on by tls=true, or by ca, cert and key, which name PEM files. Closing the
+// store closes the client.
 func Open(ctx context.Context, url string) (*Store, error) {
 	return newStore(ctx, func(ctx context.Context) (remote.Driver, error) {
-		u, err := remote.ParseURL(url, "etcd", "2379", "prefix")
+		u, err := remote.ParseURL(url, "etcd", "2379", "prefix", "quota")
 		if err != nil {
 			return nil, err
+		}
+		quota, err := strconv.ParseInt(cmp.Or(u.Params.Get("quota"), "0"), 10, 64)
+		if err != nil {
+			return nil, errors.New("the URL parameter quota must be a number of bytes")
 		}
 		client, err := connect(ctx, u)
 		if err != nil {
 			return nil, fmt.Errorf("connecting to %s: %w", strings.Join(u.Hosts, ","), err)
 		}
-		d, err := newDriver(ctx, client, config{prefix: u.Params.Get("prefix"), ownsClient: true})
+		d, err := newDriver(ctx, client, config{prefix: u.Params.Get("prefix"), quota: quota, ownsClient: true})
 		if err != nil {
 			discard(client)
 			return nil, fmt.Errorf("%s: %w", strings.Join(u.Hosts, ","), err)

@@ -61,6 +61,9 @@ func (l *log) fill(c claim, data []byte, seen int64) txn {
 // occupant is then its own last record and need not be read first. It moves to
 // another only if it finds that one changed, so busy writers soon have one each.
 func (l *log) Exchange(ctx context.Context, after segment.Position, data []byte) (segment.Position, []segment.Record, error) {
+	if err := l.driver.quota.admit(ctx, len(data)); err != nil {
+		return 0, nil, err
+	}
 	head, through := l.layout.head(), min(after+exchangeRange, remote.MaxPosition)
 	c := l.claim.Swap(nil)
 	if c == nil {

@@ -34,6 +34,9 @@ type log struct {
 func (l *log) MaxRecordSize() int { return maxRecordSize }
 
 func (l *log) Append(ctx context.Context, after segment.Position, data []byte) (segment.Position, error) {
+	if err := l.driver.quota.admit(ctx, len(data)); err != nil {
+		return 0, err
+	}
 	if after == segment.Any {
 		return l.appendAny(ctx, data)
 	}

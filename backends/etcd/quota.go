@@ -1,0 +1,103 @@
+package etcd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/syncgen/syncgen/backends/internal/remote"
+	"github.com/syncgen/syncgen/internal/retry"
+)
+
+const (
+	// defaultQuota is etcd's own default. Before 3.6 a member does not report its quota.
+	defaultQuota = 2 << 30
+
+	// These are percentages of the quota. The first two apply to the space in use,
+	// which falls when etcd compacts. The last applies to the size of the database
+	// file, which is what etcd itself checks, and which only defragmenting reduces.
+	warnPercent   = 50
+	refusePercent = 80
+	filePercent   = 95
+
+	// A store measures again when it has written this fraction of the quota. The
+	// fifth that is kept free thus covers 200 stores that go by an old measurement.
+	measureEvery = 1024
+
+	// writeOverhead is about what a write's keys and revisions take up, in bytes.
+	writeOverhead = 400
+
+	compactionAdvice = "etcd keeps every old revision until it compacts: turn on auto-compaction (--auto-compaction-retention=5m)"
+)
+
+// A quota keeps a store from filling the cluster, which would stop the writes of
+// all its other users. It never compacts, as that would drop their history too.
+type quota struct {
+	members pb.MaintenanceClient
+	assumed int64 // the quota of a member that reports none
+
+	allowance atomic.Int64 // the bytes that may be written before the next measurement
+	warned    atomic.Bool
+}
+
+func newQuota(client *clientv3.Client, assumed int64) *quota {
+	// The client's own Status would dial a new connection for each request.
+	members := clientv3.RetryMaintenanceClient(client, client.ActiveConnection())
+	return &quota{members: members, assumed: cmp.Or(assumed, defaultQuota)}
+}
+
+// admit refuses a record of the given size if the cluster is too full for it.
+func (q *quota) admit(ctx context.Context, size int) error {
+	// A small record is stored a second time when it moves out of its slot.
+	cost := int64(size + min(size, maxInline) + writeOverhead)
+	if q.allowance.Add(-cost) >= 0 {
+		return nil
+	}
+	member, err := q.members.Status(ctx, new(pb.StatusRequest), grpc.WaitForReady(true))
+	if errors.Is(rpctypes.Error(err), rpctypes.ErrPermissionDenied) || status.Code(err) == codes.Unimplemented {
+		q.warn(ctx, "syncgen: etcd does not tell this user how full it is, so writes can fill its quota; "+compactionAdvice, "error", err)
+		q.allowance.Store(q.assumed / measureEvery)
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("asking how full the cluster is: %w", rpctypes.Error(err))
+	}
+	retry.Expect(ctx, size)
+
+	limit := cmp.Or(member.DbSizeQuota, q.assumed)
+	switch {
+	case limit < 0: // The operator has turned the quota off.
+		limit = defaultQuota
+	case member.DbSizeInUse+cost > limit/100*refusePercent:
+		return remote.Reject(fmt.Errorf("%d of the %d bytes of the cluster's quota are in use, and writes stop at %d%% to leave room for its other users; %s",
+			member.DbSizeInUse, limit, refusePercent, compactionAdvice))
+	case member.DbSize+cost > limit/100*filePercent:
+		return remote.Reject(fmt.Errorf("a member's database file takes %d of the %d bytes of its quota, although only %d are in use: "+
+			"run etcdctl defrag, and keep auto-compaction on", member.DbSize, limit, member.DbSizeInUse))
+	case member.DbSizeInUse >= limit/100*warnPercent:
+		q.warn(ctx, fmt.Sprintf("syncgen: half of etcd's quota is in use, and writes will be refused at %d%%; %s", refusePercent, compactionAdvice),
+			"used", member.DbSizeInUse, "quota", limit)
+	default:
+		q.warned.Store(false)
+	}
+	q.allowance.Store(limit / measureEvery)
+	return nil
+}
+
+// warn logs once, and again only after the cluster has been found under half full.
+func (q *quota) warn(ctx context.Context, message string, args ...any) {
+	already := q.warned.Swap(true)
+	if !already {
+		slog.WarnContext(ctx, message, args...)
+	}
+}
