@@ -145,22 +145,25 @@ func TestLastRecordCutAtEveryByte(t *testing.T) {
 				}
 				wantUsable(t, s.with(tail-1, path, content), 1, tail-1)
 
-				// Had the append finished, zeros would be damage, and only a
-				// writer could deal with a file that ends too soon.
-				d := diskWith(t, s.with(tail, path, content))
-				p, store := d.start()
-				p.readOnly = content == ended
-				seg, err := store.Find(t.Context(), logName)
-				if err == nil {
-					_, err = readAll(t.Context(), seg, 0)
+				// Once the head has the record, it may have been acknowledged.
+				files := s.with(tail, path, content)
+				for _, readOnly := range []bool{false, true} {
+					d := diskWith(t, files)
+					p, store := d.start()
+					p.readOnly = readOnly
+					seg, err := store.Find(t.Context(), logName)
+					if err == nil {
+						_, err = readAll(t.Context(), seg, 0)
+					}
+					wantError(t, err, segment.ErrCorrupt)
+					if !maps.Equal(d.files(), files) {
+						t.Fatalf("the files were changed despite %q", err)
+					}
 				}
-				wantError(t, err, segment.ErrCorrupt)
-				if content == ended {
-					_, h := d.open(t)
-					wantLog(t, h, 1, tail-1)
-					d.cutPower()
-					wantUsable(t, d.files(), 1, tail-1)
-				}
+
+				// An operator gives the record up by emptying the head.
+				files[s.headPath()] = ""
+				wantUsable(t, files, 1, tail-1)
 			}
 		}
 	}

@@ -264,6 +264,8 @@ func (p *process) mkdirAll(path string) error {
 	return nil
 }
 
+func (p *process) mkdir(path string, _ fs.FileMode) error { return p.mkdirAll(path) }
+
 func (p *process) rename(from, to string) error {
 	if err := p.change("rename"); err != nil {
 		return err

@@ -1,7 +1,7 @@
 // Package file is a backend that keeps its segments in a folder on a local disk.
 // Any number of processes may share the folder, and an append is on stable
-// storage before it returns. docs/file.md describes the format, the limits and
-// how to recover from damage.
+// storage before it returns. docs/file.md describes the limits and how to
+// recover from damage, and docs/spec/file.md the format.
 //
 // # How it works
 //
@@ -17,8 +17,7 @@
 //
 //   - The head never covers a record that is not durable. So nobody reads a
 //     record that could still be lost, and whatever is wrong with a record that
-//     the head covers is damage, to be reported and never repaired. The one
-//     exception is a last record that its file is too short for.
+//     the head covers is damage, to be reported and never repaired.
 //   - A record is written only once all before it are durable, other than those
 //     of its group. So only the last record, or the last group, can be torn.
 //   - An append does not sync the head, which may therefore fall behind. So

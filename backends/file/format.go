@@ -10,8 +10,8 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// This file is the stored format, which docs/file.md specifies. Stored data
-// outlives the code: to change anything here, raise formatVersion.
+// This file is the stored format, which docs/spec/file.md specifies. Stored
+// data outlives the code: to change anything here, raise formatVersion.
 const (
 	magic         = "syncgen\n"
 	formatVersion = 1

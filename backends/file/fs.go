@@ -19,6 +19,8 @@ type fileSystem interface {
 	// readDir returns up to limit names, or all if that is 0.
 	readDir(path string, limit int) ([]string, error)
 	mkdirAll(path string) error
+	// mkdir makes a directory whose parent exists, and leaves one that is there as it is.
+	mkdir(path string, perm fs.FileMode) error
 	// rename moves a directory, unless one with anything in it is in the way.
 	rename(from, to string) error
 	// replace moves a file over another in the same directory, even an open one.
@@ -98,7 +100,8 @@ func ignoreMissing(err error) error {
 	return err
 }
 
-// osFS is the real file system. Who may use the files is left to the umask.
+// osFS is the real file system. Files take their mode from the umask, so that the
+// mode of the store's folder alone decides whether other users can reach them.
 type osFS struct{}
 
 func (osFS) open(path string, flag int) (file, error) {
@@ -125,6 +128,14 @@ func (osFS) readDir(path string, limit int) ([]string, error) {
 }
 
 func (osFS) mkdirAll(path string) error { return os.MkdirAll(path, 0o777) }
+
+func (osFS) mkdir(path string, perm fs.FileMode) error {
+	err := os.Mkdir(path, perm)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
 
 func (osFS) rename(from, to string) error { return os.Rename(from, to) }
 

@@ -35,8 +35,14 @@ func (s *Store) create(name string) error {
 
 // makeRoot creates the store's folder and makes the path to it durable, even
 // if the folder exists: its maker may have died before doing so.
+//
+// A new folder is private, since whoever can open the files can both read the
+// states and block their writers by taking a lock.
 func (s *Store) makeRoot() error {
-	if err := s.fs.mkdirAll(s.root); err != nil || s.rootDurable.Load() {
+	if err := s.fs.mkdirAll(filepath.Dir(s.root)); err != nil {
+		return err
+	}
+	if err := s.fs.mkdir(s.root, 0o700); err != nil || s.rootDurable.Load() {
 		return err
 	}
 	for dir := s.root; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -50,7 +56,7 @@ func (s *Store) makeRoot() error {
 }
 
 func (l location) populate(lab label) error {
-	if err := l.fs.mkdirAll(l.dir); err != nil {
+	if err := l.fs.mkdir(l.dir, 0o777); err != nil {
 		return err
 	}
 	if err := l.createFile(l.labelPath(), lab.encode()); err != nil {

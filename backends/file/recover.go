@@ -27,47 +27,7 @@ func (h *handle) settle() (head, error) {
 		h.cursors.remember(hd.next)
 		return hd, nil
 	}
-	if hd, err = h.retreat(hd); err != nil {
-		return head{}, err
-	}
 	return h.recover(hd, false)
-}
-
-// retreat moves the head back over the last record if its file ends within it,
-// as a copy taken during an append may. That makes it a torn record like any
-// other. Only a new handle does so: one in use may have read the record.
-func (h *handle) retreat(hd head) (head, error) {
-	// Without its only record, a truncated log would be of no use.
-	needed := hd.dropped > 0 && hd.tail() <= hd.dropped+1
-	if writable := h.readOnly == nil; !writable || h.recovered || hd.tail() == 0 || needed {
-		return hd, nil
-	}
-	at, cut := h.lastIsCut(hd)
-	if !cut {
-		return hd, nil
-	}
-	hd.next = at
-	return hd, writeDurably(h.headFile, hd.encode(h.scratch, h.id), 0)
-}
-
-// lastIsCut returns the place of the last record if the log ends within it, and
-// nothing else is wrong with its file. Whatever else is, others will report.
-func (ld *logDir) lastIsCut(hd head) (at cursor, cut bool) {
-	if hd.next.offset > 0 {
-		if _, _, err := ld.load(hd.next, toEnd); !errors.Is(err, errShort) {
-			return at, false
-		}
-	}
-	at, err := ld.seek(hd.tail(), hd.next)
-	if err != nil {
-		return at, false
-	}
-	at, rest, err := ld.load(at, toEnd)
-	if err != nil {
-		return at, false
-	}
-	at, rest, err = ld.skip(at, rest, hd.next.position)
-	return at, errors.Is(err, errShort) && at.position == hd.tail() && ld.checkEnd(at, rest, err) == nil
 }
 
 func (h *handle) nothingAt(at cursor) bool {

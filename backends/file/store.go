@@ -37,8 +37,9 @@ type Store struct {
 }
 
 // Open returns a store on the folder dir. The folder need not exist: it is
-// created with the first segment. A process that may only read the folder can
-// still open and follow the segments in it.
+// created with the first segment, and only its owner may then enter it. A folder
+// that exists keeps its mode. A process that may only read the folder can still
+// open and follow the segments in it.
 func Open(dir string) (*Store, error) {
 	if dir == "" {
 		return nil, errors.New("file: the folder's path must not be empty")

@@ -18,6 +18,10 @@ const sweepEvery = time.Second
 // A watcher raises signals when head files are written, removed or moved. A
 // store's segments share one inotify instance, as a user may have only 128 by
 // default.
+//
+// It uses inotify directly because [watcher.caughtUp] has to drain the kernel's
+// queue, which fsnotify offers no way to do. Without that, every poll of an idle
+// follower would have to open its files.
 type watcher struct {
 	mu      sync.Mutex
 	fd      int
