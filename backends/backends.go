@@ -40,7 +40,7 @@ func Open(ctx context.Context, location string) (segment.Store, error) {
 	}
 	scheme, rest, isURL := splitURL(location)
 	if !isURL {
-		return openPath(ctx, location)
+		return openFolder(ctx, location, checkPlain(location))
 	}
 	switch url := scheme + "://" + rest; scheme {
 	case "mem":
@@ -49,7 +49,7 @@ func Open(ctx context.Context, location string) (segment.Store, error) {
 		}
 		return memory.New(), nil
 	case "file":
-		// White space at the end stays, as the first release made it part of the path.
+		// White space at the end stays, since a store may lie in a folder whose name has it.
 		return openFileURL(ctx, rest+location[len(strings.TrimRight(location, " \t\r\n\f")):])
 	case "postgres", "postgresql":
 		return asStore(postgres.Open(ctx, url))

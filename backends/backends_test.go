@@ -74,6 +74,17 @@ func TestOrdinaryPaths(t *testing.T) {
 	}
 }
 
+// The missing database is reported by the backend, which the URL has therefore reached.
+func TestPastedURLs(t *testing.T) {
+	for _, location := range []string{
+		" mysql://127.0.0.1\r\n", `"mysql://127.0.0.1"`, "'mysql://127.0.0.1'\n", "\ufeffMySQL://127.0.0.1", "jdbc:mariadb://127.0.0.1", "mysql+pymysql://127.0.0.1",
+	} {
+		if _, err := backends.Open(t.Context(), location); err == nil || !strings.Contains(err.Error(), "names no database") {
+			t.Errorf("Open(%q): %v", location, err)
+		}
+	}
+}
+
 func TestEachMemoryStoreIsNew(t *testing.T) {
 	names(t, "mem://", "x")
 	if got := names(t, "mem://", "y"); !slices.Equal(got, []string{"y"}) {
@@ -87,7 +98,7 @@ func TestBadLocations(t *testing.T) {
 	for location, want := range map[string]string{
 		"":                                      "no store is given",
 		"redis://u:hunter2@127.0.0.1":           `unknown kind of store "redis": use mem://, file://, postgres://, mysql://, nats://, etcd://`,
-		"postgres:/u:hunter2@127.0.0.1":         "malformed",
+		"postgres:/u:hunter2@127.0.0.1":         "without a scheme and //",
 		"nats//u:hunter2@127.0.0.1":             "malformed",
 		"host=h password=hunter2":               "connection settings",
 		"service=prod":                          "connection settings",
@@ -96,7 +107,7 @@ func TestBadLocations(t *testing.T) {
 		"Data Source=db;Password=hunter2":       "connection settings",
 		"app:hunter2@127.0.0.1:5432/db":         "without a scheme",
 		"app:hunter2@tcp(127.0.0.1:3306)/db":    "without a scheme",
-		"app:hun/hunter2@127.0.0.1/db":          "unknown kind",
+		"app:hun/hunter2@127.0.0.1/db":          "without a scheme",
 		"127.0.0.1:2379":                        "server's address",
 		"127.0.0.1":                             "server's address",
 		"[::1]:2379":                            "server's address",
@@ -120,11 +131,11 @@ func TestBadLocations(t *testing.T) {
 		" ":                                     "white space",
 		"file://data\n":                         "white space",
 		`"data"`:                                "quote",
-		`"postgres://u:hunter2@127.0.0.1`:       "quote",
-		"sqlite:app.db":                         "unknown kind",
-		":memory:":                              "unknown kind",
+		`"postgres://u:hunter2@127.0.0.1`:       "malformed URL",
+		"sqlite:app.db":                         "without a scheme",
+		":memory:":                              "without a scheme",
 		"nats+tls://u:hunter2@127.0.0.1":        `unknown kind of store "nats+tls"`,
-		"URL=postgres://u:hunter2@127.0.0.1":    "variable's name",
+		"URL=postgres://u:hunter2@127.0.0.1":    "malformed URL",
 		"psql 'postgres://u:hunter2@127.0.0.1'": "malformed",
 		"mysql://u:hunter2@127.0.0.1":           "names no database",
 		"mysql://u:hunter2/x@127.0.0.1/db":      "percent-encode",
@@ -141,34 +152,45 @@ func TestBadLocations(t *testing.T) {
 		"postgres://127.0.0.1?keepalives_idle=x":                "must be a number",
 		"nats://u:hunter2@127.0.0.1,nats://v:hunter2@127.0.0.1": "those of the first",
 		"nats://127.0.0.1?stream=a,nats://127.0.0.1":            "only the last",
-		"mem://x":                                              "nothing may follow",
-		"file://":                                              "takes a path",
-		"file://a?b":                                           "takes a path",
-		"file://100%":                                          "takes a path",
-		"postgres://u:hunter2/x@127.0.0.1":                     "percent-encode",
-		"postgres://u:1?hunter2@127.0.0.1":                     "percent-encode",
-		"postgres://u:x@hunter2@127.0.0.1":                     "percent-encode",
-		"postgres://u:hunter2%zz@127.0.0.1":                    "cannot parse the URL",
-		"postgres://u:hunter2":                                 "cannot parse the URL",
-		"postgres://u:hunter2@127.0.0.1?sslmode=x":             "sslmode is invalid",
-		"postgres://127.0.0.1:x?password=hunter2":              "cannot parse the URL",
-		"postgres://127.0.0.1?password=hunter2%zz":             "cannot parse the URL",
-		"postgres://127.0.0.1?password=a&hunter2":              "cannot parse the URL",
-		"nats://u:hunter2#@127.0.0.1":                          "percent-encode",
-		"nats://u:hunter2%zz@127.0.0.1":                        "%25",
-		"nats://u:hunter2":                                     "must look like",
-		"tls://u:hunter2@127.0.0.1,tls://127.0.0.1?replicas=x": "must be a number",
-		"nats://u:hunter2@":                                    "must look like",
-		"nats://u:hunter2@127.0.0.1/stream":                    "must look like",
-		"nats://u:hunter2@127.0.0.1?replicas=x":                "must be a number",
-		"nats://127.0.0.1?password=hunter2":                    `unknown URL parameter "password": the known ones are stream, replicas`,
-		"etcd://u:hunter2@127.0.0.1:99999":                     "must look like",
-		"etcd://u:hunter2@127.0.0.1,":                          "must look like",
-		"etcd://u:hunter2@127.0.0.1?prefix=%zz":                "malformed",
-		"etcd://u:hunter2@127.0.0.1?tls=no":                    "can only be true",
-		"etcd://u:hunter2@127.0.0.1?ca=missing.pem":            "missing.pem",
-		"etcd://u:hunter2@127.0.0.1?cert=a.pem&key=b.p":        "cert and key",
-		"etcd://hunter2@127.0.0.1":                             "both a user and a password",
+		"nats://127.0.0.1?sync_interval=2m":                     "can only be always",
+		"nats://127.0.0.1?accept_loss=maybe":                    "accept_loss",
+		"etcd://127.0.0.1?quota=8GB":                            "number of bytes",
+		"://127.0.0.1":                                          "malformed URL",
+		"./postgres://u:hunter2@127.0.0.1":                      "malformed URL",
+		"JDBC:redis://127.0.0.1":                                `unknown kind of store "redis"`,
+		"localhost/db":                                          "server's address",
+		"::1":                                                   "server's address",
+		"app-%STAGE%":                                           "variable",
+		"“data”":                                                "quote",
+		`"`:                                                     "quote",
+		"mem://x":                                               "nothing may follow",
+		"file://":                                               "takes a path",
+		"file://a?b":                                            "takes a path",
+		"file://100%":                                           "takes a path",
+		"postgres://u:hunter2/x@127.0.0.1":                      "percent-encode",
+		"postgres://u:1?hunter2@127.0.0.1":                      "percent-encode",
+		"postgres://u:x@hunter2@127.0.0.1":                      "percent-encode",
+		"postgres://u:hunter2%zz@127.0.0.1":                     "cannot parse the URL",
+		"postgres://u:hunter2":                                  "cannot parse the URL",
+		"postgres://u:hunter2@127.0.0.1?sslmode=x":              "sslmode is invalid",
+		"postgres://127.0.0.1:x?password=hunter2":               "cannot parse the URL",
+		"postgres://127.0.0.1?password=hunter2%zz":              "cannot parse the URL",
+		"postgres://127.0.0.1?password=a&hunter2":               "cannot parse the URL",
+		"nats://u:hunter2#@127.0.0.1":                           "percent-encode",
+		"nats://u:hunter2%zz@127.0.0.1":                         "%25",
+		"nats://u:hunter2":                                      "must look like",
+		"tls://u:hunter2@127.0.0.1,tls://127.0.0.1?replicas=x":  "must be a number",
+		"nats://u:hunter2@":                                     "must look like",
+		"nats://u:hunter2@127.0.0.1/stream":                     "must look like",
+		"nats://u:hunter2@127.0.0.1?replicas=x":                 "must be a number",
+		"nats://127.0.0.1?password=hunter2":                     `unknown URL parameter "password": the known ones are stream, replicas`,
+		"etcd://u:hunter2@127.0.0.1:99999":                      "must look like",
+		"etcd://u:hunter2@127.0.0.1,":                           "must look like",
+		"etcd://u:hunter2@127.0.0.1?prefix=%zz":                 "malformed",
+		"etcd://u:hunter2@127.0.0.1?tls=no":                     "can only be true",
+		"etcd://u:hunter2@127.0.0.1?ca=missing.pem":             "missing.pem",
+		"etcd://u:hunter2@127.0.0.1?cert=a.pem&key=b.p":         "cert and key",
+		"etcd://hunter2@127.0.0.1":                              "both a user and a password",
 	} {
 		store, err := backends.Open(t.Context(), location)
 		if store != nil || err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

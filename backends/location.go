@@ -3,75 +3,75 @@ package backends
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net/netip"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/syncgen/syncgen/backends/file"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// urlPattern matches a URL with what often surrounds it: white space, quotes from
-// an environment file, JDBC's prefix, and a client's name as in mysql+pymysql://.
-var urlPattern = regexp.MustCompile(`(?s)^[\s\x{FEFF}]*(["']?)(?i:jdbc:)?([A-Za-z][A-Za-z0-9.-]*)(\+[\w+.-]+)?://(.*?)\s*$`)
-
-// splitURL returns a URL's scheme, in lower case, and what follows "://".
+// splitURL returns a URL's scheme, in lower case, and what follows "://". It drops
+// what often surrounds a pasted URL: white space, quotes from an environment file,
+// JDBC's prefix, and the name of an SQL client, as in mysql+pymysql://.
 func splitURL(location string) (scheme, rest string, ok bool) {
-	match := urlPattern.FindStringSubmatch(location)
-	if match == nil {
-		return "", "", false
-	}
-	quote, scheme, client := match[1], strings.ToLower(match[2]), match[3]
-	if !strings.HasPrefix(scheme, "postgres") && scheme != "mysql" && scheme != "mariadb" {
-		scheme += client // which may ask for something, as in nats+tls://
-	}
-	rest, ok = strings.CutSuffix(match[4], quote)
-	return scheme, rest, ok
-}
-
-// A mistake is a kind of text that was hardly meant as a folder's path. Making a
-// folder of it would quietly give each machine a state of its own.
-type mistake struct {
-	pattern *regexp.Regexp
-	cause   string
-}
-
-// unfinished matches text that a shell, a template or an editor has left so.
-var unfinished = []mistake{
-	{regexp.MustCompile(`\$[{(A-Za-z_]|%[A-Za-z_]\w{2,}%|\{\{|^<.*>$`), "it holds a variable or a placeholder that nothing has filled in"},
-	{regexp.MustCompile(`^~`), "it starts with ~, which only a shell expands: give the whole path"},
-	{regexp.MustCompile(`^[\s\p{Z}\x{FEFF}]|[\s\p{Z}]$|\p{Cc}`), "it starts or ends with white space, or holds a line break or a control character"},
-	{regexp.MustCompile("^[\"'`‘“]"), "it starts with a quote"},
-}
-
-// addresses matches the ways to name a server that are no URL.
-var addresses = []mistake{
-	{regexp.MustCompile(`^[A-Za-z_]\w*=["']?[\w+:]+://`), "it starts with a variable's name: give only the URL"},
-	{regexp.MustCompile(`(?i)://|^(mem|file|postgres|postgresql|mysql|mariadb|nats|etcd)(:/|:$|:\\|//)`), "it is a malformed URL"},
-	{regexp.MustCompile(`^[^/\\]*=|\s(host|dbname|password)=`), "it is a list of connection settings: write them as a URL"},
-	{regexp.MustCompile(`^[^/\\]*@`), "it is a connection string without a scheme such as postgres://"},
-	{regexp.MustCompile(`(?i)^([\w.-]*:\d+|\[[^/]*\](:\d+)?|\d+(\.\d+){3}|localhost)([/,?]|$)`), "it is a server's address without a scheme such as etcd://"},
-	{regexp.MustCompile(`^[^/\\]*:`), "it names an unknown kind of store, or lacks the // after its scheme"},
-}
-
-// causeOf returns what is wrong with a text, or "".
-func causeOf(text string, mistakes []mistake) string {
-	for _, m := range mistakes {
-		if m.pattern.MatchString(text) {
-			return m.cause
+	text := strings.TrimSpace(strings.TrimPrefix(location, "\ufeff"))
+	for _, quote := range []string{`"`, `'`} {
+		if strings.HasPrefix(text, quote) && strings.HasSuffix(text[1:], quote) {
+			text = text[1 : len(text)-1]
 		}
 	}
-	return ""
+	prefix, rest, ok := strings.Cut(text, "://")
+	prefix = strings.TrimPrefix(strings.ToLower(prefix), "jdbc:")
+	// The rest is left to each backend, since net/url takes only one host.
+	if u, err := url.Parse(prefix + ":"); !ok || err != nil || u.Scheme != prefix {
+		return "", "", false
+	}
+	switch engine, _, _ := strings.Cut(prefix, "+"); engine {
+	case "postgres", "postgresql", "mysql", "mariadb":
+		return engine, rest, true
+	}
+	return prefix, rest, true
 }
 
-// openPath opens a location that is no URL.
-func openPath(ctx context.Context, path string) (segment.Store, error) {
-	cause := causeOf(path, unfinished)
-	if cause == "" {
-		cause = causeOf(path[len(filepath.VolumeName(path)):], addresses)
+// checkPlain is the rule for a location that is no URL: it must start with a
+// separator or with an ordinary name, and be filled in. Making a folder of a
+// mistyped address would quietly give each machine a state of its own.
+func checkPlain(path string) error {
+	path = filepath.ToSlash(path[len(filepath.VolumeName(path)):])
+	first, rest, _ := strings.Cut(path, "/")
+	_, notIP := netip.ParseAddr(first)
+	switch {
+	case strings.Contains(path, "://") || first != "" && strings.HasPrefix(rest, "/"):
+		return errors.New("it is a malformed URL")
+	case strings.ContainsAny(first, ":@=") || notIP == nil || strings.EqualFold(first, "localhost"):
+		return errors.New("it starts like a server's address or connection settings, without a scheme and //")
+	case strings.Count(path, "%") > 1:
+		return errUnfilled
 	}
-	return openFolder(ctx, path, cause)
+	return checkFilledIn(path)
+}
+
+var errUnfilled = errors.New("it holds a variable or a placeholder that nothing has filled in")
+
+// checkFilledIn refuses a path that a shell, a template or an editor has left unfinished.
+func checkFilledIn(path string) error {
+	start, _ := utf8.DecodeRuneInString(path)
+	switch {
+	case strings.ContainsAny(path, "${<"):
+		return errUnfilled
+	case path != strings.TrimSpace(path) || start == '\ufeff' || strings.ContainsFunc(path, unicode.IsControl):
+		return errors.New("it starts or ends with white space, or holds a control character")
+	case start == '~':
+		return errors.New("it starts with ~, which only a shell expands")
+	case start == '`' || unicode.Is(unicode.Quotation_Mark, start):
+		return errors.New("it starts with a quote")
+	}
+	return nil
 }
 
 // openFileURL opens what follows "file://". The only host is localhost, so
@@ -81,22 +81,21 @@ func openFileURL(ctx context.Context, escaped string) (segment.Store, error) {
 	if err != nil || path == "" || strings.ContainsAny(escaped, "?#") {
 		return nil, errors.New("file:// takes a path, with % ? and # percent-encoded")
 	}
-	// The first release took this host for a folder too.
+	// A store that lies in a folder named localhost must not be passed over for an empty one.
 	if host, rest, ok := strings.Cut(path, "/"); ok && strings.EqualFold(host, "localhost") && !holdsStore(ctx, path) {
 		path = "/" + rest
 	}
 	if filepath.VolumeName(path[1:]) != "" && path[0] == '/' {
 		path = path[1:] // file:///C:/data
 	}
-	return openFolder(ctx, filepath.FromSlash(path), causeOf(escaped, unfinished))
+	return openFolder(ctx, filepath.FromSlash(path), checkFilledIn(escaped))
 }
 
-// openFolder refuses a folder that there is cause to doubt, unless it is in use
-// already. The error leaves the path out, as that may hold a password.
-func openFolder(ctx context.Context, dir, cause string) (segment.Store, error) {
-	if cause != "" && !holdsStore(ctx, dir) {
-		return nil, errors.New("the store's location is not taken for a folder, because " + cause +
-			" (" + known + "; write an unusual path after file://, percent-encoded)")
+// openFolder refuses a folder whose path is in doubt, unless it is in use already.
+// The error leaves the path out, as that may hold a password.
+func openFolder(ctx context.Context, dir string, doubt error) (segment.Store, error) {
+	if doubt != nil && !holdsStore(ctx, dir) {
+		return nil, fmt.Errorf("the store's location is not taken for a folder, because %w (%s; write an unusual path after file://, percent-encoded)", doubt, known)
 	}
 	return asStore(file.Open(dir))
 }
