@@ -15,12 +15,14 @@
 //	syncgen.compaction.blocked  open handles that cannot compact
 //
 // A call's outcome is ok, refused (by the mutator), panic, timeout, canceled, unknown
-// ([runtime.ErrOutcomeUnknown]) or failed (any other error from the runtime).
+// ([runtime.ErrOutcomeUnknown]) or failed (any other error from the runtime). Every
+// outcome but ok is also given as error.type.
 package metrics
 
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -36,6 +38,7 @@ const (
 	stateKey   = attribute.Key("syncgen.state")
 	methodKey  = attribute.Key("syncgen.method")
 	outcomeKey = attribute.Key("syncgen.outcome")
+	errorKey   = attribute.Key("error.type")
 )
 
 // Report returns an option that has a handle report to provider or, if that is nil,
@@ -51,10 +54,7 @@ func Report(provider metric.MeterProvider, opts ...Option) runtime.Option {
 	}
 	meter := provider.Meter("github.com/syncgen/syncgen/metrics")
 	return runtime.WithMonitor(func(name string, stats func() runtime.Stats) runtime.Monitor {
-		h := &handle{stats: stats}
-		if o.label != nil {
-			h.labels = attribute.NewSet(stateKey.String(o.label(name)))
-		}
+		h := &handle{stats: stats, labels: o.labels(name)}
 		join(meter, h)
 		return runtime.Monitor{Call: h.call, Commit: h.commit, Close: h.close}
 	})
@@ -69,10 +69,23 @@ type options struct {
 
 // Label gives every series the attribute syncgen.state, with the value that label
 // returns for the state's name. Each value is a further set of series, so with a
-// state for each tenant return a kind of state rather than its name.
+// state for each tenant return a kind of state rather than its name. Bytes that
+// are not UTF-8 become U+FFFD, and an empty value leaves the attribute out.
 func Label(label func(name string) string) Option { return func(o *options) { o.label = label } }
 
-// A handle is the monitor of one.
+// labels returns the attributes of a state's series. A name may hold any bytes, but
+// exporters fail a whole collection over one value that is not UTF-8. Prometheus
+// takes an empty value for none, and would then see one series twice.
+func (o options) labels(name string) attribute.Set {
+	if o.label != nil {
+		if value := strings.ToValidUTF8(o.label(name), "\ufffd"); value != "" {
+			return attribute.NewSet(stateKey.String(value))
+		}
+	}
+	return attribute.NewSet()
+}
+
+// A handle reports on one open handle of a state.
 type handle struct {
 	*reporter
 	labels attribute.Set
@@ -82,7 +95,11 @@ type handle struct {
 }
 
 func (h *handle) call(ctx context.Context, method string, took time.Duration, err error) {
-	attrs := append(h.labels.ToSlice(), methodKey.String(method), outcomeKey.String(outcome(err)))
+	result := outcome(err)
+	attrs := append(h.labels.ToSlice(), methodKey.String(method), outcomeKey.String(result))
+	if err != nil {
+		attrs = append(attrs, errorKey.String(result))
+	}
 	h.callDuration.Record(ctx, took.Seconds(), metric.WithAttributes(attrs...))
 }
 

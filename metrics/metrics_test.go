@@ -4,12 +4,17 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.opentelemetry.io/otel/attribute"
+	exporter "go.opentelemetry.io/otel/exporters/prometheus"
 	sdk "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
@@ -99,9 +104,10 @@ func TestCallsByOutcome(t *testing.T) {
 		store.LoseRequest()
 		_, _ = b.Deposit(within(time.Second), 0, 0, 1)
 
+		// The first attribute of a call that has failed is error.type.
 		wantSeries(t, collect(t, reader), map[string]float64{
-			"call.duration Deposit ok": 2, "call.duration Transfer refused": 1, "call.duration Divide panic": 1,
-			"call.duration SetMemo failed": 1, "call.duration Deposit timeout": 1, "call.duration Deposit unknown": 1,
+			"call.duration Deposit ok": 2, "call.duration refused Transfer refused": 1, "call.duration panic Divide panic": 1,
+			"call.duration failed SetMemo failed": 1, "call.duration timeout Deposit timeout": 1, "call.duration unknown Deposit unknown": 1,
 			"batch.size": 2,
 		})
 	})
@@ -142,4 +148,49 @@ func TestLabel(t *testing.T) {
 		_, _ = open(t, store, name, report).Deposit(t.Context(), 0, 0, 1)
 	}
 	wantSeries(t, collect(t, reader), map[string]float64{"handles a": 2, "handles b": 1, "call.duration Deposit ok a": 2})
+}
+
+// Values that add up across processes are sums, and the largest of several are gauges.
+func TestKindsOfInstrument(t *testing.T) {
+	reader := sdk.NewManualReader()
+	open(t, memory.New(), "bank", metrics.Report(sdk.NewMeterProvider(sdk.WithReader(reader))))
+	var data metricdata.ResourceMetrics
+	if err := reader.Collect(t.Context(), &data); err != nil {
+		t.Fatal(err)
+	}
+	var upDown []string
+	for _, m := range data.ScopeMetrics[0].Metrics {
+		if sum, ok := m.Data.(metricdata.Sum[int64]); ok && !sum.IsMonotonic {
+			upDown = append(upDown, m.Name)
+		}
+	}
+	if got := strings.Join(upDown, " "); got != "syncgen.handles syncgen.compaction.blocked" {
+		t.Errorf("the UpDownCounters are %s", got)
+	}
+}
+
+func TestOddNamesLeavePrometheusWorking(t *testing.T) {
+	registry, store := prometheus.NewRegistry(), memory.New()
+	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithoutScopeInfo())
+	if err != nil {
+		t.Fatal(err)
+	}
+	provider := sdk.NewMeterProvider(sdk.WithReader(reader))
+	// The label cuts the last name in the middle of a character.
+	report := metrics.Report(provider, metrics.Label(func(name string) string { return name[1:min(5, len(name))] }))
+	for _, name := range []string{"/acme", "/", "/\"\n\\}", "/caf\xe9", "/caf\xff", "/café"} {
+		_, _ = open(t, store, name, report).Deposit(t.Context(), 0, 0, 1)
+	}
+	_, _ = open(t, store, "unlabelled", metrics.Report(provider)).Transfer(t.Context(), 0, 0, 1, 100)
+
+	w := httptest.NewRecorder()
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	for _, want := range []string{
+		`syncgen_handles{syncgen_state="acme"} 1`, "syncgen_handles{syncgen_state=\"caf\ufffd\"} 3",
+		`syncgen_handles{syncgen_state="\"\n\\}"} 1`, "syncgen_handles 2", `error_type="refused"`,
+	} {
+		if w.Code != http.StatusOK || !strings.Contains(w.Body.String(), want) {
+			t.Fatalf("want %s, got status %d and\n%s", want, w.Code, w.Body)
+		}
+	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // A reporter holds one meter's instruments, and the open handles that report to it.
-// A gauge is taken over all of them, whichever call of [Report] each came from.
+// An observed value is taken over all of them, whichever call of [Report] each came from.
 type reporter struct {
 	meter        metric.Meter
 	registration metric.Registration
@@ -23,7 +23,8 @@ type reporter struct {
 	batchSize                           metric.Int64Histogram
 	conflicts, compactions, divergences metric.Int64Counter
 	lag                                 metric.Float64ObservableGauge
-	open, logSize, blocked              metric.Int64ObservableGauge
+	logSize                             metric.Int64ObservableGauge
+	open, blocked                       metric.Int64ObservableUpDownCounter
 
 	mu      sync.Mutex
 	handles map[*handle]bool
@@ -85,11 +86,11 @@ func newReporter(meter metric.Meter) *reporter {
 		metric.WithDescription("Times that a copy was found to be wrong."))
 	r.lag, errs[5] = meter.Float64ObservableGauge("syncgen.lag", metric.WithUnit("s"),
 		metric.WithDescription("The time since the stalest open handle had read its whole log."))
-	r.open, errs[6] = meter.Int64ObservableGauge("syncgen.handles", metric.WithUnit("{handle}"),
+	r.open, errs[6] = meter.Int64ObservableUpDownCounter("syncgen.handles", metric.WithUnit("{handle}"),
 		metric.WithDescription("Open handles."))
 	r.logSize, errs[7] = meter.Int64ObservableGauge("syncgen.log.size", metric.WithUnit("By"),
 		metric.WithDescription("The size since the newest snapshot of the longest open log."))
-	r.blocked, errs[8] = meter.Int64ObservableGauge("syncgen.compaction.blocked", metric.WithUnit("{handle}"),
+	r.blocked, errs[8] = meter.Int64ObservableUpDownCounter("syncgen.compaction.blocked", metric.WithUnit("{handle}"),
 		metric.WithDescription("Open handles that cannot compact."))
 	r.registration, errs[9] = meter.RegisterCallback(r.collect, r.lag, r.open, r.logSize, r.blocked)
 	if err := errors.Join(errs[:]...); err != nil {
@@ -98,7 +99,7 @@ func newReporter(meter metric.Meter) *reporter {
 	return r
 }
 
-// A summary is the gauges of the handles that share their labels.
+// A summary is the observed values of the handles that share their labels.
 type summary struct {
 	labels                 attribute.Set
 	lag                    time.Duration
