@@ -21,8 +21,8 @@ type Flags struct {
 //
 //syncgen:update
 func (f *Flags) Set(at runtime.Stamp, flag string, rule Rule) (uint64, error) {
-	if rule == nil {
-		return 0, errors.New("a flag needs a rule")
+	if err := checkRule(rule); err != nil {
+		return 0, err
 	}
 	f.Rules[flag] = rule
 	return at.Revision, nil
@@ -39,10 +39,11 @@ func (f *Flags) Delete(at runtime.Stamp, flag string) (uint64, error) {
 	return at.Revision, nil
 }
 
-// Enabled reports whether a flag is on for a user. One that does not exist is off.
+// Enabled reports whether a flag is on for a user. One that does not exist is off, and
+// so is one whose rule is broken: an operator's edit of the state does not go through Set.
 //
 //syncgen:read
 func (f *Flags) Enabled(flag string, user User) bool {
 	rule := f.Rules[flag]
-	return rule != nil && rule.Match(user)
+	return checkRule(rule) == nil && rule.Match(flag, user)
 }

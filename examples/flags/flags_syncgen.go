@@ -90,7 +90,8 @@ func (s *SharedFlags) Delete(ctx context.Context, flag string) (uint64, error) {
 	return runtime.Call(ctx, s.Synchronizer, FlagsDeleteUpdate{Flag: flag}, FlagsDeleteUpdate.run)
 }
 
-// Enabled reports whether a flag is on for a user. One that does not exist is off.
+// Enabled reports whether a flag is on for a user. One that does not exist is off, and
+// so is one whose rule is broken: an operator's edit of the state does not go through Set.
 func (s *SharedFlags) Enabled(flag string, user User) bool {
 	user = wire.Copy(user, flagsCodec{}.cloneUser)
 	var result bool
@@ -117,7 +118,8 @@ func (tx *FlagsTx) Delete(flag string) (uint64, error) {
 	return runtime.CallIn(tx.Tx, FlagsDeleteUpdate{Flag: flag}, FlagsDeleteUpdate.run)
 }
 
-// Enabled reports whether a flag is on for a user. One that does not exist is off.
+// Enabled reports whether a flag is on for a user. One that does not exist is off, and
+// so is one whose rule is broken: an operator's edit of the state does not go through Set.
 func (tx *FlagsTx) Enabled(flag string, user User) bool {
 	user = wire.Copy(user, flagsCodec{}.cloneUser)
 	var result bool
@@ -207,7 +209,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 		Description: `state Flags version=1
 	field Rules map[string]Rule
 	update Delete(string) body=1b319a8f65036c85
-	update Set(string, Rule) body=973bea534ba26aaa
+	update Set(string, Rule) body=d538ca215caea25a
 	type And struct
 		field Left Rule
 		field Right Rule
@@ -247,6 +249,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 				Decode:     codec.decodeSetUpdate,
 				FailsClean: true,
 				Restore:    codec.restoreSetUpdate,
+				Settle:     codec.settleSetUpdate,
 				Results:    runtime.ResultsOf[uint64](wire.EncodeUint, wire.DecodeUint),
 			},
 			{
@@ -300,6 +303,13 @@ func (codec flagsCodec) decodeSetUpdate(d *wire.Decoder) FlagsUpdate {
 func (codec flagsCodec) restoreSetUpdate(c *wire.Cloner, update FlagsUpdate, dst, src *Flags) {
 	u := update.(FlagsSetUpdate)
 	wire.RestoreKey(c, &dst.Rules, src.Rules, u.Flag, wire.CloneAny[flagsCodec])
+}
+
+func (codec flagsCodec) settleSetUpdate(update FlagsUpdate, state *Flags) func() error {
+	u := update.(FlagsSetUpdate)
+	return func() error {
+		return wire.Settle[flagsCodec](state, wire.At("Rules").Key(u.Flag))
+	}
 }
 
 func (codec flagsCodec) decodeDeleteUpdate(d *wire.Decoder) FlagsUpdate {

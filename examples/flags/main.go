@@ -18,6 +18,8 @@
 //
 // A write answers with its revision. It is safe to repeat with the same Idempotency-Key,
 // and is logged under its From header. A read with Min-Revision waits for that revision.
+// A stream starts with the id of the current revision, so to keep a copy of the rules,
+// open the stream and then list them with that id as Min-Revision.
 // Nobody is authenticated, so it listens on loopback unless told otherwise.
 package main
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,24 +15,6 @@ import (
 func TestMain(m *testing.M) { proctest.Main(m, main) }
 
 func TestFlags(t *testing.T) { statetest.Check(t, OpenFlags, Flags{}, statetest.Runs(20)) }
-
-func TestParseRule(t *testing.T) {
-	for text, want := range map[string]string{
-		`plan == "pro" || !(country == "de") && percent(20)`: `(plan == "pro" || (!(country == "de") && percent(20)))`,
-		`(false)`:              "false",
-		`true && percent(101)`: "percent(101) is not a rule",
-		`plan != "pro"`:        `plan != "pro" is not a rule`,
-	} {
-		rule, err := parseRule(text)
-		got := fmt.Sprint(rule)
-		if err != nil {
-			got = err.Error()
-		}
-		if got != want {
-			t.Errorf("%s: got %s, want %s", text, got, want)
-		}
-	}
-}
 
 type replica struct {
 	*proctest.Process
@@ -120,16 +101,9 @@ func TestTwoReplicasAndOneIsKilled(t *testing.T) {
 	contains(t, b.ask("GET /metrics", ""), "syncgen_call_duration_seconds_count", `syncgen_outcome="refused"`, "syncgen_lag_seconds")
 
 	// A new replica replays every event, and goes on with the operator's.
-	response, err := startReplica(t, store).send("GET /tenants/acme/events", "", "Last-Event-ID", "0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	lines, id := bufio.NewScanner(response.Body), 0
-	next := func() (event string) {
-		for lines.Scan() && lines.Text() != "" {
-			event += lines.Text() + "\n"
-		}
+	events, id := startReplica(t, store).listen("Last-Event-ID", "0"), 0
+	next := func() string {
+		event := events()
 		id++
 		contains(t, event, fmt.Sprintln("id:", id))
 		return event

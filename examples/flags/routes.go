@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -35,6 +36,9 @@ func routes(store segment.Store, tenants *runtime.Registry[*SharedFlags]) *http.
 			ctx = runtime.WithActor(ctx, r.Header.Get("From"))
 			ctx = runtime.WithIdempotencyKey(ctx, r.Header.Get("Idempotency-Key"))
 			fail(w, tenants.Do(ctx, r.PathValue("tenant"), func(flags *SharedFlags) error {
+				if err := catchUp(ctx, flags, r); err != nil {
+					return err
+				}
 				answer, err := do(ctx, flags, r)
 				if err != nil {
 					return err
@@ -63,6 +67,17 @@ func routes(store segment.Store, tenants *runtime.Registry[*SharedFlags]) *http.
 	return mux
 }
 
+// catchUp waits for the request's Min-Revision, which another replica may have written.
+func catchUp(ctx context.Context, flags *SharedFlags, r *http.Request) error {
+	revision, err := parseRevision(r.Header.Get("Min-Revision"), 0)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return flags.WaitRevision(ctx, revision)
+}
+
 func setFlag(ctx context.Context, flags *SharedFlags, r *http.Request) (any, error) {
 	text, readErr := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxRule))
 	rule, err := parseRule(string(text))
@@ -76,23 +91,23 @@ func deleteFlag(ctx context.Context, flags *SharedFlags, r *http.Request) (any, 
 	return flags.Delete(ctx, r.PathValue("flag"))
 }
 
-func evaluate(ctx context.Context, flags *SharedFlags, r *http.Request) (any, error) {
-	user := User{}
-	for attribute, values := range r.URL.Query() {
-		user[attribute] = values[0]
+func evaluate(_ context.Context, flags *SharedFlags, r *http.Request) (any, error) {
+	user, err := parseQuery(r)
+	if err != nil {
+		return nil, err
 	}
-	revision, err := parseRevision(r.Header.Get("Min-Revision"), 0)
-	if err == nil {
-		err = flags.WaitRevision(ctx, revision)
-	}
-	return flags.Enabled(r.PathValue("flag"), user), err
+	return flags.Enabled(r.PathValue("flag"), user), nil
 }
 
 func list(ctx context.Context, flags *SharedFlags, r *http.Request) (any, error) {
-	if !r.URL.Query().Has("at") {
+	query, err := parseQuery(r)
+	if err != nil {
+		return nil, err
+	}
+	if query["at"] == "" {
 		return ruleTexts(flags.State()), nil
 	}
-	revision, err := parseRevision(r.URL.Query().Get("at"), flags.Revision())
+	revision, err := parseRevision(query["at"], 0)
 	if err != nil {
 		return nil, err
 	}
@@ -116,44 +131,21 @@ func ruleTexts(state Flags) map[string]string {
 	return texts
 }
 
-// An event is a flag that was set or deleted or, after an operator's edit, all of them.
-type event struct {
-	Time  time.Time         `json:"time"`
-	Actor string            `json:"actor,omitzero"`
-	Flag  string            `json:"flag,omitzero"`
-	Rule  string            `json:"rule,omitzero"`
-	All   map[string]string `json:"all,omitzero"`
-}
-
-// stream sends the changes after the client's last event, or else from now on.
-func stream(w http.ResponseWriter, flags *SharedFlags, r *http.Request) error {
-	after, err := parseRevision(r.Header.Get("Last-Event-ID"), flags.Revision())
+// parseQuery refuses what URL.Query would drop in silence, as an answer that ignores
+// one of a user's attributes may be wrong.
+func parseQuery(r *http.Request) (map[string]string, error) {
+	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("%w: %w", errBadRequest, err)
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	flush := http.NewResponseController(w).Flush
-	_ = flush() // a client that has left ends the context
-	for change, err := range flags.Changes(r.Context(), after) {
-		if err != nil {
-			fmt.Fprintf(w, "event: error\ndata: %q\n\n", err)
-			break
+	query := map[string]string{}
+	for name, all := range values {
+		if len(all) > 1 {
+			return nil, fmt.Errorf("%w: %q is given more than once", errBadRequest, name)
 		}
-		e := event{Time: change.Time, Actor: change.Actor}
-		switch u := change.Update.(type) {
-		case FlagsSetUpdate:
-			e.Flag, e.Rule = u.Flag, u.Rule.String()
-		case FlagsDeleteUpdate:
-			e.Flag = u.Flag
-		case nil:
-			e.All = ruleTexts(*change.State)
-		}
-		fmt.Fprintf(w, "id: %d\ndata: ", change.Revision)
-		_ = writeJSON(w, e)
-		fmt.Fprintln(w)
-		_ = flush()
+		query[name] = all[0]
 	}
-	return nil
+	return query, nil
 }
 
 func parseRevision(text string, otherwise uint64) (uint64, error) {

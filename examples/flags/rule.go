@@ -1,12 +1,11 @@
 package main
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
 	"fmt"
-	"go/ast"
-	"go/parser"
-	"go/token"
-	"go/types"
-	"hash/crc32"
 	"strconv"
 )
 
@@ -15,14 +14,17 @@ type User map[string]string
 
 // A Rule says for whom a flag is on. The types below are its cases.
 type Rule interface {
-	Match(User) bool
+	// Match needs a rule that has passed checkRule.
+	Match(flag string, user User) bool
+	check() error
 	fmt.Stringer
 }
 
 type (
 	// Always is on, or off, for everyone.
 	Always bool
-	// Percent is on for that share of users, chosen by id.
+	// Percent is on for that share of users, chosen by id and anew for each flag.
+	// Below 100 it is off for a user without an id.
 	Percent uint8
 	// Is tests one attribute.
 	Is struct{ Attribute, Value string }
@@ -34,12 +36,50 @@ type (
 	Or struct{ Left, Right Rule }
 )
 
-func (r Always) Match(User) bool    { return bool(r) }
-func (r Percent) Match(u User) bool { return crc32.ChecksumIEEE([]byte(u["id"]))%100 < uint32(r) }
-func (r Is) Match(u User) bool      { return u[r.Attribute] == r.Value }
-func (r Not) Match(u User) bool     { return !r.Rule.Match(u) }
-func (r And) Match(u User) bool     { return r.Left.Match(u) && r.Right.Match(u) }
-func (r Or) Match(u User) bool      { return r.Left.Match(u) || r.Right.Match(u) }
+func (r Always) Match(string, User) bool     { return bool(r) }
+func (r Is) Match(_ string, u User) bool     { return u[r.Attribute] == r.Value }
+func (r Not) Match(flag string, u User) bool { return !r.Rule.Match(flag, u) }
+func (r And) Match(flag string, u User) bool { return r.Left.Match(flag, u) && r.Right.Match(flag, u) }
+func (r Or) Match(flag string, u User) bool  { return r.Left.Match(flag, u) || r.Right.Match(flag, u) }
+
+// Match hashes the flag along with the id, or the same users would bear the risk of
+// every rollout. Raising the percentage keeps the users who already have the flag.
+func (r Percent) Match(flag string, u User) bool {
+	if u["id"] == "" {
+		return r == 100
+	}
+	sum := sha256.Sum256([]byte(flag + "\x00" + u["id"]))
+	return binary.BigEndian.Uint64(sum[:])%100 < uint64(r)
+}
+
+// checkRule refuses a rule that is incomplete or out of range, as one may be that
+// an operator has written in JSON. A pointer to a case is a Rule too, and may be nil.
+func checkRule(rule Rule) error {
+	switch rule {
+	case nil, (*Always)(nil), (*Percent)(nil), (*Is)(nil), (*Not)(nil), (*And)(nil), (*Or)(nil):
+		return errors.New("a rule, or one of its operands, is missing")
+	}
+	return rule.check()
+}
+
+func (r Always) check() error { return nil }
+func (r Not) check() error    { return checkRule(r.Rule) }
+func (r And) check() error    { return cmp.Or(checkRule(r.Left), checkRule(r.Right)) }
+func (r Or) check() error     { return cmp.Or(checkRule(r.Left), checkRule(r.Right)) }
+
+func (r Percent) check() error {
+	if r > 100 {
+		return errors.New("a percentage is at most 100")
+	}
+	return nil
+}
+
+func (r Is) check() error {
+	if r.Attribute == "" {
+		return errors.New("a comparison needs an attribute")
+	}
+	return nil
+}
 
 func (r Always) String() string  { return strconv.FormatBool(bool(r)) }
 func (r Percent) String() string { return fmt.Sprintf("percent(%d)", uint8(r)) }
@@ -47,44 +87,3 @@ func (r Is) String() string      { return fmt.Sprintf("%s == %q", r.Attribute, r
 func (r Not) String() string     { return fmt.Sprintf("!(%v)", r.Rule) }
 func (r And) String() string     { return fmt.Sprintf("(%v && %v)", r.Left, r.Right) }
 func (r Or) String() string      { return fmt.Sprintf("(%v || %v)", r.Left, r.Right) }
-
-// parseRule reads a rule in Go's syntax, such as: plan == "pro" || !(country == "de") && percent(20)
-func parseRule(text string) (Rule, error) {
-	expr, err := parser.ParseExpr(text)
-	if err != nil {
-		return nil, err
-	}
-	var convert func(ast.Expr) Rule
-	convert = func(expr ast.Expr) Rule {
-		switch e := ast.Unparen(expr).(type) {
-		case *ast.Ident:
-			if e.Name == "true" || e.Name == "false" {
-				return Always(e.Name == "true")
-			}
-		case *ast.CallExpr:
-			var p Percent
-			if _, err := fmt.Sscanf(types.ExprString(e), "percent(%d)", &p); err == nil && p <= 100 {
-				return p
-			}
-		case *ast.UnaryExpr:
-			if e.Op == token.NOT {
-				return Not{convert(e.X)}
-			}
-		case *ast.BinaryExpr:
-			attribute, named := e.X.(*ast.Ident)
-			value, err := strconv.Unquote(types.ExprString(e.Y))
-			switch {
-			case e.Op == token.LAND:
-				return And{convert(e.X), convert(e.Y)}
-			case e.Op == token.LOR:
-				return Or{convert(e.X), convert(e.Y)}
-			case e.Op == token.EQL && named && err == nil:
-				return Is{attribute.Name, value}
-			}
-		}
-		err = fmt.Errorf("%s is not a rule", types.ExprString(expr))
-		return nil
-	}
-	rule := convert(expr)
-	return rule, err
-}
