@@ -20,7 +20,7 @@ type console struct {
 func openConsole() console {
 	fd := int(os.Stdin.Fd())
 	if !term.IsTerminal(fd) || !term.IsTerminal(int(os.Stdout.Fd())) {
-		return scriptConsole(os.Stdin, os.Stdout, os.Stderr)
+		return lineConsole(term.IsTerminal(fd))
 	}
 	editor := term.NewTerminal(struct {
 		io.Reader
@@ -41,20 +41,14 @@ func openConsole() console {
 	}}
 }
 
-func scriptConsole(in io.Reader, out, errs io.Writer) console {
-	lines := bufio.NewReader(in)
-	return console{out: out, errs: errs, readLine: func() (string, error) {
+// lineConsole reads plain lines, with no editing and of any length.
+func lineConsole(interactive bool) console {
+	lines := bufio.NewReader(os.Stdin)
+	return console{out: os.Stdout, errs: os.Stderr, interactive: interactive, readLine: func() (string, error) {
 		line, err := lines.ReadString('\n')
 		if errors.Is(err, io.EOF) && line != "" {
 			err = nil
 		}
-		if strings.HasPrefix(line, "\xff\xfe") || strings.HasPrefix(line, "\xfe\xff") {
-			return "", errors.New("the script is in UTF-16; save it as UTF-8")
-		}
-		line = strings.TrimRight(strings.TrimPrefix(line, "\ufeff"), "\r\n")
-		if strings.Contains(line, "\r") {
-			return "", errors.New("the script's lines end in a bare carriage return; save it with LF or CRLF")
-		}
-		return line, err
+		return strings.TrimRight(strings.TrimPrefix(line, "\ufeff"), "\r\n"), err
 	}}
 }

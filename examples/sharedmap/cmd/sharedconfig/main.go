@@ -5,8 +5,10 @@
 //
 //	sharedconfig [-store FOLDER|URL] [-name SCOPE/NAME]
 //
-// It also reads a script from a pipe. A malformed line is answered with its usage
-// and changes nothing. A failure of the store ends the script, with status 1.
+// It also reads a script from a pipe or a file. The first line that is malformed or
+// fails ends the script with status 1, since later lines may rely on it. A condition
+// that does not hold is no failure: it is answered with "refused", and the script
+// goes on. A line that starts with # is a comment.
 package main
 
 import (
@@ -57,5 +59,5 @@ func run(storeURL, name string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, config.Close()) }()
-	return shell{config, con}.run()
+	return newShell(config, con).run()
 }

@@ -5,10 +5,20 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
-// parse splits a line into its command, in upper case, and its arguments.
+// parse splits a line into its command, in upper case, and its arguments. The command
+// is empty for a blank line, a comment and a line that cannot be read as text.
 func parse(line string) (command string, args []string, err error) {
+	switch {
+	case !utf8.ValidString(line):
+		return "", nil, errors.New("the text is in another encoding, such as UTF-16 or Latin-1; save it as UTF-8")
+	case strings.Contains(line, "\r"):
+		return "", nil, errors.New("the lines end in a bare carriage return; save them with LF or CRLF")
+	case strings.HasPrefix(strings.TrimSpace(line), "#"):
+		return "", nil, nil
+	}
 	command, rest := strings.TrimSpace(line), ""
 	if i := strings.IndexFunc(command, unicode.IsSpace); i >= 0 {
 		command, rest = command[:i], command[i:]
@@ -33,6 +43,9 @@ func cutArg(s string) (arg, rest string, more bool, err error) {
 		arg, rest, more = strings.Cut(s, ",")
 		if arg = strings.TrimSpace(arg); arg == "" {
 			err = errors.New(`an argument is missing (write "" for an empty one)`)
+		} else if strings.IndexAny(arg, "“”‘’„") == 0 {
+			// Taken as text, they would let a comma inside them split the argument.
+			err = errors.New(`an argument starts with a typographic quote (use " or ')`)
 		}
 		return arg, rest, more, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,11 @@ import (
 type shell struct {
 	config *sharedmap.SharedMap[string, string]
 	console
+	answer *bufio.Writer // keeps the first error in writing to the console's out
+}
+
+func newShell(config *sharedmap.SharedMap[string, string], con console) shell {
+	return shell{config, con, bufio.NewWriter(con.out)}
 }
 
 type command struct {
@@ -41,15 +47,13 @@ func commands() []command {
 	}
 }
 
-var (
-	errQuit  = errors.New("quit")
-	errUsage = errors.New("usage")
-)
+var errQuit = errors.New("quit")
 
-// run executes commands until QUIT or the end of input.
+// run executes commands until QUIT or the end of input. A person can correct a line
+// that fails, but a script must not go on without it.
 func (sh shell) run() error {
 	if sh.interactive {
-		sh.say("Type HELP for the commands.")
+		fmt.Fprintln(sh.errs, "Type HELP for the commands.")
 	}
 	for n := 1; ; n++ {
 		line, err := sh.readLine()
@@ -58,12 +62,16 @@ func (sh shell) run() error {
 		} else if err != nil {
 			return err
 		}
-		switch err := sh.execute(line); {
+		err = sh.execute(line)
+		if lost := sh.answer.Flush(); lost != nil {
+			return fmt.Errorf("line %d was run, but its answer is lost: %w", n, lost)
+		}
+		switch {
 		case err == nil:
 		case errors.Is(err, errQuit):
 			return nil
-		case errors.Is(err, errUsage) || sh.interactive:
-			fmt.Fprintln(sh.out, err)
+		case sh.interactive:
+			fmt.Fprintln(sh.errs, err)
 		default:
 			return fmt.Errorf("line %d: %w", n, err)
 		}
@@ -73,12 +81,12 @@ func (sh shell) run() error {
 func (sh shell) execute(line string) error {
 	name, args, err := parse(line)
 	if name == "" {
-		return nil
+		return err
 	}
 	all := commands()
 	i := slices.IndexFunc(all, func(c command) bool { return c.name == name })
 	if i < 0 {
-		return fmt.Errorf("unknown command %s; for the %w, type HELP", show(name), errUsage)
+		return fmt.Errorf("unknown command %s; for the usage, type HELP", show(name))
 	}
 	c := all[i]
 	switch {
@@ -92,17 +100,17 @@ func (sh shell) execute(line string) error {
 		defer cancel()
 		return c.run(sh, ctx, args)
 	}
-	return fmt.Errorf("%w; %w: %s", err, errUsage, c.usage())
+	return fmt.Errorf("%w; usage: %s", err, c.usage())
 }
 
 // say prints a line, with each %s replaced by one of the texts, made safe to show.
 func (sh shell) say(format string, texts ...string) {
 	for _, text := range texts {
 		before, after, _ := strings.Cut(format, "%s")
-		fmt.Fprint(sh.out, before, show(text))
+		fmt.Fprint(sh.answer, before, show(text))
 		format = after
 	}
-	fmt.Fprintln(sh.out, format)
+	fmt.Fprintln(sh.answer, format)
 }
 
 func (sh shell) getAll(context.Context, []string) error {
@@ -194,7 +202,7 @@ func (sh shell) ifEqual(key, current string, done bool, err error) error {
 func (sh shell) clear(ctx context.Context, _ []string) error {
 	n, err := sh.config.Clear(ctx)
 	if err == nil {
-		fmt.Fprintf(sh.out, "ok (%d removed)\n", n)
+		fmt.Fprintf(sh.answer, "ok (%d removed)\n", n)
 	}
 	return err
 }
@@ -209,7 +217,7 @@ func (sh shell) refresh(ctx context.Context, _ []string) error {
 
 func (sh shell) help(context.Context, []string) error {
 	for _, c := range commands() {
-		fmt.Fprintf(sh.out, "%-28s %s\n", c.usage(), c.help)
+		fmt.Fprintf(sh.answer, "%-28s %s\n", c.usage(), c.help)
 	}
 	sh.say("Commands take any letter case. Quote a value that holds a comma: PUT hosts, \"a, b\"")
 	return nil
