@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
+
 	"github.com/syncgen/syncgen/integration/internal/servers"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -39,7 +41,7 @@ func wantQuotaRefusal(t *testing.T, what string, err error) {
 
 func TestEtcdIsNeverFilled(t *testing.T) {
 	t.Parallel()
-	for name, load := range map[string]struct{ stores, size int }{"large records": {1, 200 << 10}, "many stores": {12, 3 << 10}} {
+	for name, load := range map[string]struct{ stores, size int }{"large records": {1, 40 << 10}, "many stores": {12, 3 << 10}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c, neighbour := etcdWithQuota(t, etcdQuota)
@@ -65,8 +67,10 @@ func TestEtcdIsNeverFilled(t *testing.T) {
 			if used := neighbour.percentUsed(t); used < 70 || used > 88 {
 				t.Errorf("writes stopped at %d%% of the quota", used)
 			}
-			_, err = neighbour.Put(t.Context(), "neighbour", strings.Repeat("x", 400<<10))
-			must(t, err)
+			for range 40 {
+				_, err = neighbour.Put(t.Context(), "neighbour", strings.Repeat("x", 10<<10))
+				must(t, err)
+			}
 
 			// A store that opens now can do all but add.
 			late := openStore(t, c.URL("app"))
@@ -85,15 +89,42 @@ func TestEtcdIsNeverFilled(t *testing.T) {
 			// Compacting is enough for writes to go on, with no defragmenting.
 			neighbour.compactHistory(t)
 			eventually(t, func() error {
-				if _, err := neighbour.Put(t.Context(), "neighbour", ""); err != nil {
-					return err
-				}
 				_, err := small.Append(t.Context(), last, []byte("c"))
 				return err
 			})
 			wantLog(t, small, "b", "c")
 		})
 	}
+}
+
+// With its default settings, an idle member goes on reporting space as used that a
+// compaction has freed. Here nobody but the refused store could make it count again.
+func TestEtcdWritesResumeOnAnIdleCluster(t *testing.T) {
+	t.Parallel()
+	c := servers.Etcd(t, servers.Config{Settings: fmt.Sprint("quota-backend-bytes: ", etcdQuota)})
+	client, record := newEtcdClient(t, c, nil), make([]byte, 40<<10)
+	seg := openLog(t, openStore(t, c.URL("app")))
+	var revision int64
+	for range 160 { // about 86% of the quota
+		resp, err := client.Put(t.Context(), "neighbour", string(record))
+		must(t, err)
+		revision = resp.Header.Revision
+	}
+	eventually(t, func() error {
+		if used := client.percentUsed(t); used < 84 {
+			return fmt.Errorf("%d%% is in use", used)
+		}
+		return nil
+	})
+	_, err := seg.Append(t.Context(), 0, record)
+	wantQuotaRefusal(t, "Append", err)
+
+	_, err = client.Compact(t.Context(), revision, clientv3.WithCompactPhysical())
+	must(t, err)
+	eventually(t, func() error {
+		_, err := seg.Append(t.Context(), 0, record)
+		return err
+	})
 }
 
 // This test is not parallel, because it takes over the process's log.
@@ -128,16 +159,16 @@ func TestEtcdFileNeedsDefragmenting(t *testing.T) {
 	t.Parallel()
 	c, neighbour := etcdWithQuota(t, etcdQuota)
 	seg := openLog(t, openStore(t, c.URL("app")))
-	for neighbour.percentUsed(t) < 96 {
-		_, err := neighbour.Put(t.Context(), "neighbour", strings.Repeat("x", 30<<10))
+	for size := int64(0); size < etcdQuota/100*95; {
+		_, err := neighbour.Put(t.Context(), "neighbour", strings.Repeat("x", 8<<10))
 		must(t, err)
+		status, err := neighbour.Status(t.Context(), c.Addrs()[0])
+		must(t, err)
+		size = status.DbSize
 	}
 	neighbour.compactHistory(t)
 	record := make([]byte, 20<<10) // more than the store may write without measuring
 	eventually(t, func() error {
-		if _, err := neighbour.Delete(t.Context(), "neighbour"); err != nil {
-			return err
-		}
 		_, err := seg.Append(t.Context(), 0, record)
 		if wantError(t, "Append", err, segment.ErrRejected); !strings.Contains(err.Error(), "defrag") {
 			return err
