@@ -42,14 +42,22 @@ func (db mysqlClient) want(t *testing.T, query, want string) {
 	}
 }
 
-// TestMySQL changes the server's settings and reads the default logger, so
-// nothing in it runs in parallel.
+func (db mysqlClient) isMariaDB(t *testing.T) (is bool) {
+	t.Helper()
+	must(t, db.QueryRowContext(t.Context(), "SELECT @@version LIKE '%MariaDB%'").Scan(&is))
+	return is
+}
+
+// TestMySQL changes the server's settings, so its parts do not run in parallel.
 func TestMySQL(t *testing.T) {
+	t.Parallel()
 	c := servers.MySQL(t, servers.Config{})
 	t.Run("ExchangeSuffices", func(t *testing.T) { exchangeSuffices(t, c, 4) })
+	t.Run("Gap", func(t *testing.T) { wantGapNoticed(t, c, namespace()) })
 	for name, test := range map[string]func(*testing.T, *servers.Cluster, mysqlClient){
 		"Layout": mysqlLayout, "OwnPool": mysqlOwnPool, "Settings": mysqlSettings, "Privileges": mysqlPrivileges,
 		"PastedURLs": mysqlPastedURLs, "ReadOnly": mysqlReadOnly, "Restored": mysqlRestored, "Locks": mysqlLocks, "ReadCost": mysqlReadCost,
+		"Migration": mysqlMigration, "BackupLock": mysqlBackupLock, "BlockedLog": mysqlBlockedLog, "Lookalikes": mysqlLookalikes,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, c, newMySQLClient(t, c, "")) })
 	}
@@ -61,16 +69,16 @@ func mysqlLayout(t *testing.T, c *servers.Cluster, db mysqlClient) {
 	first := put(t, seg, 0, "a")
 	second := put(t, seg, first, "b")
 	must(t, seg.Truncate(t.Context(), first))
-	db.want(t, `SELECT GROUP_CONCAT(CONCAT_WS(',', version, digest, name, tail, truncated, position, data))
+	db.want(t, `SELECT GROUP_CONCAT(CONCAT_WS(',', version, digest, name, tail, truncated, position, previous, data))
 		FROM layout_format, layout_logs JOIN layout_records ON log = id`,
-		fmt.Sprintf("1,%s,log,%d,%d,%[2]d,b", logDigest, second, first))
+		fmt.Sprintf("2,%s,log,%d,%d,%[2]d,%[3]d,b", logDigest, second, first))
 
 	// A deletion also finishes one that was interrupted.
-	db.exec(t, "INSERT INTO layout_logs (id, name) VALUES (7, 'half')", "INSERT INTO layout_records VALUES (7, 1, '')")
+	db.exec(t, "INSERT INTO layout_logs (id, name) VALUES (7, 'half')", "INSERT INTO layout_records VALUES (7, 1, '', 0)")
 	must(t, store.Delete(t.Context(), "log"))
 	db.want(t, "SELECT (SELECT COUNT(*) FROM layout_logs) + (SELECT COUNT(*) FROM layout_records)", "0")
 
-	db.exec(t, "UPDATE layout_format SET version = '2'")
+	db.exec(t, "UPDATE layout_format SET version = '3'")
 	wantRefusal(t, c.URL("layout"), "upgrade the program")
 }
 
@@ -108,21 +116,15 @@ func mysqlOwnPool(t *testing.T, c *servers.Cluster, _ mysqlClient) {
 }
 
 func mysqlSettings(t *testing.T, c *servers.Cluster, db mysqlClient) {
-	if said := warnings(func() { openStore(t, c.URL("settings")) }); said != "" {
-		t.Errorf("on a durable server the store logs %q", said)
-	}
-	db.exec(t, "SET GLOBAL innodb_flush_log_at_trx_commit = 2, GLOBAL max_allowed_packet = 65536, GLOBAL autocommit = 0")
-	defer db.exec(t, "SET GLOBAL innodb_flush_log_at_trx_commit = 1, GLOBAL max_allowed_packet = 16777216, GLOBAL autocommit = 1")
-	var seg segment.Segment
-	if said := warnings(func() { seg = openLog(t, openStore(t, c.URL("settings"))) }); !strings.Contains(said, "innodb_flush_log_at_trx_commit=2") {
-		t.Errorf("on a server that can lose commits the store logs %q", said)
-	}
+	db.exec(t, "SET GLOBAL max_allowed_packet = 65536, GLOBAL autocommit = 0")
+	defer db.exec(t, "SET GLOBAL max_allowed_packet = 16777216, GLOBAL autocommit = 1")
+	seg := openLog(t, openStore(t, c.URL("settings")))
 	largest := strings.Repeat("x", seg.MaxRecordSize())
 	put(t, seg, 0, largest)
 	wantLog(t, seg, largest)
 
 	db.exec(t, "ALTER TABLE settings_logs ENGINE = MyISAM")
-	warnings(func() { wantRefusal(t, c.URL("settings"), "InnoDB") })
+	wantRefusal(t, c.URL("settings"), "InnoDB")
 }
 
 func mysqlPrivileges(t *testing.T, c *servers.Cluster, db mysqlClient) {
@@ -195,7 +197,7 @@ func mysqlReadOnly(t *testing.T, c *servers.Cluster, db mysqlClient) {
 func mysqlRestored(t *testing.T, c *servers.Cluster, db mysqlClient) {
 	url := c.URL("restored")
 	old, witness := openLog(t, openStore(t, url)), openLog(t, openStore(t, url))
-	db.exec(t, "DROP PROCEDURE restored_append1") // which a dump leaves out
+	db.exec(t, "DROP PROCEDURE restored_append2") // which a dump leaves out
 	kept := put(t, old, 0, "kept")
 
 	// A loss is noticed even once the tail has passed the record that was lost.
@@ -252,9 +254,9 @@ func mysqlReadCost(t *testing.T, _ *servers.Cluster, db mysqlClient) {
 	must(t, err)
 	defer store.Close()
 	seg := openLog(t, store)
-	db.exec(t, "INSERT INTO long_records SELECT id, 1, '' FROM long_logs")
+	db.exec(t, "INSERT INTO long_records SELECT id, 1, '', 0 FROM long_logs")
 	for i := range 13 {
-		db.exec(t, fmt.Sprintf("INSERT INTO long_records SELECT log, position + %d, '' FROM long_records", 1<<i))
+		db.exec(t, fmt.Sprintf("INSERT INTO long_records SELECT log, position + %d, '', previous + %[1]d FROM long_records", 1<<i))
 	}
 	db.exec(t, "UPDATE long_logs SET tail = 8192 WHERE id >= 0", "FLUSH STATUS")
 

@@ -49,15 +49,19 @@ func TestPostgres(t *testing.T) {
 
 	t.Run("ExchangeSuffices", func(t *testing.T) { exchangeSuffices(t, c, 4) })
 
+	t.Run("Gap", func(t *testing.T) { wantGapNoticed(t, c, namespace()) })
+
+	t.Run("PlansOnce", func(t *testing.T) { plansOnce(t, newSQLClient(t, c)) })
+
 	t.Run("Layout", func(t *testing.T) {
 		store := openStore(t, c.URL("layout"))
 		seg := openLog(t, store)
 		first := put(t, seg, 0, "a")
 		second := put(t, seg, first, "b")
 		must(t, seg.Truncate(t.Context(), first))
-		must(t, db.check(t, `SELECT (version, digest, encode(name, 'escape'), tail, truncated, position, encode(data, 'escape'))
-			FROM layout.syncgen_format, layout.syncgen_logs JOIN layout.syncgen_records ON log = id`,
-			fmt.Sprintf("(1,%s,log,%d,%d,%[2]d,b)", logDigest, second, first)))
+		must(t, db.check(t, `SELECT (version, digest, encode(name, 'escape'), tail, truncated, position, r.previous, encode(data, 'escape'))
+			FROM layout.syncgen_format, layout.syncgen_logs JOIN layout.syncgen_records r ON log = id`,
+			fmt.Sprintf("(1,%s,log,%d,%d,%[2]d,%[3]d,b)", logDigest, second, first)))
 
 		must(t, store.Delete(t.Context(), "log"))
 		must(t, db.check(t, "SELECT count(*) FROM layout.syncgen_logs FULL JOIN layout.syncgen_records ON log = id", "0"))
@@ -126,4 +130,28 @@ func TestPostgres(t *testing.T) {
 		wantError(t, "Tail", err, segment.ErrGone)
 		wantFenced(t, old, openLog(t, openStore(t, c.URL("dropped"))))
 	})
+}
+
+// plansOnce checks that the server keeps the plan of each frequent statement, on
+// tables whose statistics make some arguments look much cheaper than others.
+func plansOnce(t *testing.T, db sqlClient) {
+	store, err := postgres.New(t.Context(), db.Pool, postgres.WithSchema("used"))
+	must(t, err)
+	defer store.Close()
+	seg := openLog(t, store)
+	db.exec(t, `INSERT INTO used.syncgen_logs (id, digest, name) SELECT n, n, '' FROM generate_series(1, 3) n;
+		INSERT INTO used.syncgen_records SELECT id, n, repeat('x', 100)::bytea FROM used.syncgen_logs, generate_series(1, 10000) n;
+		UPDATE used.syncgen_logs SET tail = 10000; ANALYZE used.syncgen_logs, used.syncgen_records`)
+	tail := segment.Position(10000)
+	for range 30 {
+		tail, _ = exchange(t, seg, tail-1, "a")
+		put(t, seg, tail, "b")
+		tail = put(t, seg, segment.Any, "c")
+		_, err := read(t.Context(), seg, tail-1)
+		must(t, err)
+		_, err = seg.Tail(t.Context())
+		must(t, err)
+	}
+	// The server makes five plans for the arguments given before it considers a general one.
+	must(t, db.check(t, "SELECT coalesce(string_agg(statement, ';'), '') FROM pg_prepared_statements WHERE custom_plans > 5", ""))
 }

@@ -17,7 +17,10 @@ import (
 func TestStores(t *testing.T) {
 	t.Parallel()
 	on(t, allEngines, volatile, func(t *testing.T, c *servers.Cluster) {
-		t.Run("Conformance", func(t *testing.T) { conform(t, c) })
+		t.Run("Conformance", func(t *testing.T) {
+			holdTransactions(t, c)
+			conform(t, c)
+		})
 		t.Run("StartAtOnce", func(t *testing.T) { startAtOnce(t, c) })
 		t.Run("PositionsInGaps", func(t *testing.T) { positionsInGaps(t, c) })
 		t.Run("MixedRecords", func(t *testing.T) { mixedRecords(t, c) })

@@ -17,10 +17,11 @@ import (
 var validPrefix = regexp.MustCompile(`^[a-z0-9_]{1,48}$`)
 
 type driver struct {
-	database
+	db            database
 	sql           *statements
 	hub           *sweep.Hub
 	maxRecordSize int
+	acceptLoss    bool
 }
 
 func newDriver(ctx context.Context, pool *sql.DB, c config) (*driver, error) {
@@ -28,8 +29,15 @@ func newDriver(ctx context.Context, pool *sql.DB, c config) (*driver, error) {
 	if !validPrefix.MatchString(prefix) {
 		return nil, fmt.Errorf("the prefix %q must consist of at most 48 lower-case ASCII letters, digits and _", prefix)
 	}
-	d := &driver{database: database{pool, c.poolSize}, sql: newStatements(prefix)}
+	d := &driver{
+		db:         database{pool: pool, poolSize: c.poolSize, strays: newStrays(pool)},
+		sql:        newStatements(prefix),
+		acceptLoss: c.acceptLoss,
+	}
 	d.hub = sweep.NewHub(d)
+	if err := d.checkServer(ctx); err != nil {
+		return nil, err
+	}
 	if err := d.setUp(ctx); err != nil {
 		return nil, err
 	}
@@ -39,24 +47,27 @@ func newDriver(ctx context.Context, pool *sql.DB, c config) (*driver, error) {
 func (d *driver) Find(ctx context.Context, name string) (remote.Log, error) {
 	var readOnly bool
 	var id sql.NullInt64
-	switch _, err := d.one(ctx, fmt.Sprintf(d.sql.find, remote.Digest(name)), &readOnly, &id); {
+	switch _, err := d.db.one(ctx, fmt.Sprintf(d.sql.find, remote.Digest(name)), &readOnly, &id); {
 	case err != nil:
 		return nil, err
 	case readOnly:
-		return nil, d.replica()
+		return nil, d.db.replica()
 	case !id.Valid:
 		return nil, segment.ErrNotFound
 	}
-	return &log{driver: d, id: id.Int64}, nil
+	return &log{driver: d, db: d.db.about(id.Int64), id: id.Int64}, nil
 }
 
 func (d *driver) Create(ctx context.Context, name string) error {
-	return d.exec(ctx, fmt.Sprintf(d.sql.create, rand.Int64(), remote.Digest(name), name))
+	if err := d.checkDurable(ctx); err != nil {
+		return err
+	}
+	return d.db.exec(ctx, fmt.Sprintf(d.sql.create, rand.Int64(), remote.Digest(name), name))
 }
 
 func (d *driver) List(ctx context.Context) (names []string, err error) {
 	var name string
-	err = d.each(ctx, d.sql.list, func() { names = append(names, name) }, &name)
+	err = d.db.each(ctx, d.sql.list, func() { names = append(names, name) }, &name)
 	return names, err
 }
 
@@ -73,9 +84,9 @@ func (d *driver) tails(ctx context.Context, ids []int64) (sweep.Tails, error) {
 		readOnly bool
 	)
 	tails := make(sweep.Tails, len(ids))
-	err := d.each(ctx, fmt.Sprintf(d.sql.tails, sweep.List(ids)), func() { tails[id] = segment.Position(tail) }, &id, &tail, &readOnly)
+	err := d.db.each(ctx, fmt.Sprintf(d.sql.tails, sweep.List(ids)), func() { tails[id] = segment.Position(tail) }, &id, &tail, &readOnly)
 	if err == nil && readOnly {
-		err = d.replica()
+		err = d.db.replica()
 	}
 	return tails, err
 }
@@ -90,8 +101,8 @@ func (d *driver) Listen(context.Context) {}
 
 func (d *driver) Close() error {
 	d.hub.Wait()
-	if d.poolSize > 0 {
-		_ = d.pool.Close() // it fails only to take leave of a server that has gone
+	if d.db.poolSize > 0 {
+		_ = d.db.pool.Close() // it fails only to take leave of a server that has gone
 	}
 	return nil
 }

@@ -5,7 +5,8 @@
 // so followers poll, with one query for all of them.
 //
 // A record is as durable as a commit on the primary. See docs/mysql.md for the
-// settings that this needs, for privileges and for the stored layout.
+// settings that this needs and for privileges, and docs/spec/mysql.md for the stored
+// layout.
 package mysql
 
 import (
@@ -25,7 +26,8 @@ type store = remote.Store
 type Option func(*config)
 
 type config struct {
-	prefix string
+	prefix     string
+	acceptLoss bool
 
 	// poolSize is set only if the store owns its pool.
 	poolSize int
@@ -36,15 +38,20 @@ type config struct {
 // letters, digits and _. The default is "syncgen", which gives syncgen_logs.
 func WithPrefix(prefix string) Option { return func(c *config) { c.prefix = prefix } }
 
+// AcceptLoss lets a store write to a server that is set to acknowledge a commit
+// before it is on disk. Without it, such a server can only be read.
+func AcceptLoss() Option { return func(c *config) { c.acceptLoss = true } }
+
 // Open connects to the database at a URL such as
 //
 //	mysql://user:password@host:3306/database?prefix=syncgen
 //
-// The parameter prefix is as [WithPrefix], pool_max_conns limits the connections
-// and socket names a Unix socket to use in place of the host. TLS is used if the
-// server offers it. It is required, and the certificate checked, by tls=true or
-// by ca, cert and key, which name PEM files. Other parameters are those of
-// github.com/go-sql-driver/mysql. Closing the store closes the connections.
+// The parameter prefix is as [WithPrefix] and accept_loss=true as [AcceptLoss];
+// pool_max_conns limits the connections, and socket names a Unix socket to use in
+// place of the host. TLS is used if the server offers it. It is required, and the
+// certificate checked, by tls=true or by ca, cert and key, which name PEM files.
+// Other parameters are those of github.com/go-sql-driver/mysql. Closing the store
+// closes the connections.
 func Open(ctx context.Context, url string) (*Store, error) {
 	connector, c, err := parseURL(url)
 	if err != nil {

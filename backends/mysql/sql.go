@@ -9,21 +9,14 @@ import (
 
 // statements holds the SQL for one prefix. Most are formats for fmt.Sprintf.
 type statements struct {
-	createTables                       []string
+	createTables, dropFirstLayout      []string
 	createProcedure, setFormat, format string
-	countInnoDB                        string
+	findLinks, addLinks, countInnoDB   string
 	find, create, list, tails          string
 	append, head, page                 string
 	lastThrough, cut, discard          string
 	bury, buried, dropHead             string
 }
-
-// What the procedure answers in place of a position.
-const (
-	answerRefused = 0 // the condition has failed
-	answerGone    = -1
-	answerReplica = -2
-)
 
 func newStatements(prefix string) *statements {
 	expand := strings.NewReplacer(
@@ -31,7 +24,9 @@ func newStatements(prefix string) *statements {
 		"{format}", "`"+prefix+"_format`",
 		"{logs}", "`"+prefix+"_logs`",
 		"{records}", "`"+prefix+"_records`",
-		"{append}", "`"+prefix+"_append1`", // A changed procedure needs a new name, or it would not reach a store that exists.
+		"{append}", "`"+prefix+"_append2`", // A changed procedure needs a new name, or it would not reach a store that exists.
+		"{isReplica}", isReplica,
+		"{lossySettings}", lossySettings,
 		"{pageRecords}", strconv.Itoa(remote.PageRecords),
 	).Replace
 
@@ -54,30 +49,41 @@ func newStatements(prefix string) *statements {
 					log      BIGINT NOT NULL,
 					position BIGINT NOT NULL,
 					data     LONGBLOB NOT NULL,
+					previous BIGINT NOT NULL,
 					PRIMARY KEY (log, position)
 				) ENGINE = InnoDB`),
 			expand(`CREATE TABLE IF NOT EXISTS {format} (version VARBINARY(16) NOT NULL PRIMARY KEY) ENGINE = InnoDB`),
 		},
 		createProcedure: expand(procedure),
-		setFormat:       expand(`INSERT IGNORE INTO {format} VALUES ('` + remote.Format + `')`),
+		setFormat:       expand(`INSERT IGNORE INTO {format} VALUES ('` + layout + `')`),
 		format:          expand(`SELECT version FROM {format} ORDER BY version DESC LIMIT 1`),
+
+		// The column has no default, so a writer of the first layout that is still
+		// running cannot add a record without it. The rows that exist get 0.
+		addLinks:  expand(`ALTER TABLE {records} ADD COLUMN previous BIGINT NOT NULL`),
+		findLinks: expand(`SELECT previous FROM {records} LIMIT 0`),
+		dropFirstLayout: []string{
+			expand(`DELETE FROM {format} WHERE version = '` + firstLayout + `'`),
+			"DROP PROCEDURE IF EXISTS `" + prefix + "_append1`",
+		},
+
 		countInnoDB: expand(`
 			SELECT COUNT(*) FROM information_schema.tables
 			WHERE table_schema = DATABASE() AND table_name IN ('{prefix}_logs', '{prefix}_records') AND engine = 'InnoDB'`),
 
-		find:   expand(`SELECT @@global.read_only, (SELECT id FROM {logs} WHERE digest = '%s')`),
+		find:   expand(`SELECT {isReplica}, (SELECT id FROM {logs} WHERE digest = '%s')`),
 		create: expand(`INSERT INTO {logs} (id, digest, name) VALUES (%d, '%s', x'%x') ON DUPLICATE KEY UPDATE id = id`),
 		list:   expand(`SELECT name FROM {logs} WHERE digest IS NOT NULL`),
-		tails:  expand(`SELECT id, tail, @@global.read_only FROM {logs} WHERE id IN (%s) AND digest IS NOT NULL`),
+		tails:  expand(`SELECT id, tail, {isReplica} FROM {logs} WHERE id IN (%s) AND digest IS NOT NULL`),
 
-		append: expand(`CALL {append}(%d, %d, %d, %d, %d, %d, FROM_BASE64('`), // and the data
+		append: expand(`CALL {append}(%d, %d, %d, %d, %d, %d, %t, FROM_BASE64('`), // and the data
 
 		// The rest take the log's id first. These two also take the position seen.
 		head: expand(head),
 
 		// One statement is one snapshot, so the head describes these very records.
 		page: expand(head + ` UNION ALL (
-			SELECT position, 0, 0, data FROM {records} FORCE INDEX (PRIMARY)
+			SELECT position, previous, 0, data FROM {records} FORCE INDEX (PRIMARY)
 			WHERE log = %[1]d AND position > %[3]d AND position <= %[4]d ORDER BY position LIMIT %[5]d)`),
 
 		lastThrough: expand(`SELECT COALESCE(MAX(position), 0) FROM {records} WHERE log = %d AND position <= %d`),
@@ -89,47 +95,6 @@ func newStatements(prefix string) *statements {
 		dropHead: expand(`DELETE FROM {logs} WHERE id = %d`),
 	}
 }
-
-// procedure is a whole append, so the server never waits for the client while it
-// holds the log's row. It appends if the tail is expected or, if that is negative,
-// if the record at seen has not been lost, which it checks before the transaction
-// so as to lock no record. It answers with the new position. If read_after is not
-// negative, a second result has the rows from there on, one at read_after too. No
-// statement on that path has a subquery, which would cost as much as the rest of it.
-//
-// Without a binary log, InnoDB shows a commit to other sessions before it has
-// flushed it. So the writer holds a lock that is named after the record until
-// COMMIT has returned, and a reader waits for the lock of the tail that it sees.
-const procedure = `
-	CREATE PROCEDURE {append} (
-		log_id BIGINT, expected BIGINT, seen BIGINT, stride BIGINT, read_after BIGINT, read_through BIGINT, body LONGBLOB)
-	MODIFIES SQL DATA SQL SECURITY INVOKER
-	BEGIN
-		DECLARE intact, landed BIGINT DEFAULT 0;
-		DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN ROLLBACK; RESIGNAL; END;
-		IF expected < 0 THEN
-			SELECT COUNT(*) INTO intact FROM {records} WHERE log = log_id AND position = seen;
-		END IF;
-		START TRANSACTION;
-		UPDATE {logs} SET tail = LAST_INSERT_ID(tail + stride)
-		WHERE id = log_id AND digest IS NOT NULL AND NOT @@global.read_only
-			AND (tail = expected OR intact = 1 OR expected < 0 AND seen <= truncated);
-		IF ROW_COUNT() = 1 THEN
-			SET landed = LAST_INSERT_ID();
-			INSERT INTO {records} (log, position, data) VALUES (log_id, landed, body);
-			DO GET_LOCK(CONCAT('syncgen ', log_id, ' ', landed), 0);
-			COMMIT;
-			SELECT landed, RELEASE_LOCK(CONCAT('syncgen ', log_id, ' ', landed));
-			IF read_after >= 0 THEN
-				SELECT position, data FROM {records} FORCE INDEX (PRIMARY)
-				WHERE log = log_id AND position BETWEEN read_after AND LEAST(read_through, landed)
-				ORDER BY position LIMIT {pageRecords};
-			END IF;
-		ELSE
-			ROLLBACK;
-			SELECT IF(@@global.read_only, -2, COUNT(*) - 1), 0 FROM {logs} WHERE id = log_id AND digest IS NOT NULL;
-		END IF;
-	END`
 
 // The states of a log, as head reports them.
 const (
@@ -143,7 +108,7 @@ const (
 // durable. It has no row for a log that is gone.
 const head = `
 	SELECT tail, truncated, CASE
-		WHEN @@global.read_only THEN 2
+		WHEN {isReplica} THEN 2
 		WHEN %[2]d > truncated AND NOT EXISTS (SELECT 1 FROM {records} WHERE log = %[1]d AND position = %[2]d) THEN 3
 		WHEN tail = %[2]d OR IS_FREE_LOCK(` + tailLock + `) THEN 1
 		WHEN GET_LOCK(` + tailLock + `, 60) THEN IF(RELEASE_LOCK(` + tailLock + `), 1, 4)

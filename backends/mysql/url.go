@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"cmp"
-	"crypto/tls"
 	sqldriver "database/sql/driver"
 	"errors"
 	"fmt"
@@ -32,14 +31,6 @@ var aliases = map[string]string{
 	"pool_timeout": "", "reconnect": "", "serverTimezone": "", "serverVersion": "", "socket_timeout": "", "useUnicode": "",
 }
 
-// tlsModes gives the driver's word for each that other clients have.
-var tlsModes = map[string]string{
-	"false": "false", "disable": "false", "disabled": "false",
-	"preferred": "preferred", "prefer": "preferred",
-	"skip-verify": "skip-verify", "require": "skip-verify", "required": "skip-verify", "accept_invalid_certs": "skip-verify",
-	"true": "true", "strict": "true", "verify_ca": "true", "verify-ca": "true", "verify_identity": "true", "verify-full": "true",
-}
-
 var (
 	// driverAddress matches the driver's own way to write a host, which people
 	// also put in URLs.
@@ -67,6 +58,10 @@ func parseURL(raw string) (sqldriver.Connector, config, error) {
 		return params.Get(name)
 	}
 	c.prefix = take("prefix")
+	c.acceptLoss, err = remote.ParseAcceptLoss(take("accept_loss"))
+	if err != nil {
+		return nil, c, err
+	}
 	c.poolSize, err = strconv.Atoi(cmp.Or(take("pool_max_conns"), strconv.Itoa(max(4, runtime.NumCPU()))))
 	if err != nil || c.poolSize < 1 {
 		return nil, c, errors.New("the URL parameter pool_max_conns must be a positive number")
@@ -123,27 +118,4 @@ func parseParams(query string) (url.Values, error) {
 		}
 	}
 	return params, nil
-}
-
-// takeTLS leaves only the parameter tls, in the driver's words. It returns a
-// configuration if there are files to read.
-func takeTLS(params url.Values) (*tls.Config, error) {
-	files := url.Values{}
-	for _, name := range []string{"ca", "cert", "key"} {
-		if params.Has(name) {
-			files[name] = params[name]
-			params.Del(name)
-		}
-	}
-	mode, known := tlsModes[strings.ToLower(cmp.Or(params.Get("tls"), "preferred"))]
-	switch {
-	case !known:
-		return nil, errors.New("the URL parameter tls must be true, false, preferred or skip-verify")
-	case len(files) > 0 && mode == "false":
-		return nil, errors.New("the URL names a certificate, but turns TLS off")
-	case len(files) > 0:
-		mode = "true"
-	}
-	params.Set("tls", mode)
-	return remote.TLSConfig(files)
 }

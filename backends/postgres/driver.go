@@ -16,21 +16,22 @@ import (
 
 type driver struct {
 	database
-	sql       *statements
-	ownsPool  bool
-	viaPooler bool
-	feed      feed
+	sql        *statements
+	acceptLoss bool
+	ownsPool   bool
+	viaPooler  bool
+	feed       feed
 }
 
 func newDriver(ctx context.Context, pool *pgxpool.Pool, c config) (*driver, error) {
 	if len(c.schema) > 63 || strings.ContainsRune(c.schema, 0) {
 		return nil, fmt.Errorf("the schema's name %q must be at most 63 bytes, none of them NUL", c.schema)
 	}
-	viaPooler, err := detectPooler(ctx, pool)
+	viaPooler, err := identify(ctx, pool)
 	if err != nil {
 		return nil, classify(err)
 	}
-	d := &driver{database: database{pool: pool}, ownsPool: c.ownsPool, viaPooler: viaPooler || c.viaPooler}
+	d := &driver{database: database{pool: pool}, acceptLoss: c.acceptLoss, ownsPool: c.ownsPool, viaPooler: viaPooler || c.viaPooler}
 	d.unprepared = d.viaPooler || pool.Config().ConnConfig.DefaultQueryExecMode != pgx.QueryExecModeCacheStatement
 	d.feed.driver, d.feed.hub = d, sweep.NewHub(&d.feed)
 	if err := d.setUp(ctx, c.schema); err != nil {
@@ -53,6 +54,9 @@ func (d *driver) Find(ctx context.Context, name string) (remote.Log, error) {
 }
 
 func (d *driver) Create(ctx context.Context, name string) error {
+	if err := d.checkDurable(ctx); err != nil {
+		return err
+	}
 	_, err := d.query(ctx, d.sql.create, bigint(rand.Int64()), []byte(remote.Digest(name)), []byte(name))
 	return err
 }
@@ -93,6 +97,19 @@ func (d *driver) Close() error {
 		d.pool.Close()
 	}
 	return nil
+}
+
+// checkDurable refuses to write to a server that is set to lose commits, unless
+// the user has accepted that.
+func (d *driver) checkDurable(ctx context.Context) error {
+	if d.acceptLoss {
+		return nil
+	}
+	rows, err := d.query(ctx, `SELECT `+syncs)
+	if err != nil || rows[0].bool(0) {
+		return err
+	}
+	return errLossy
 }
 
 // standby drops the pool's connections, as new ones may reach a new primary.

@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 
@@ -58,9 +57,11 @@ func (l *log) appending(sql string, condition segment.Position, data []byte) sta
 func (l *log) landed(ctx context.Context, answer []row) (segment.Position, error) {
 	switch {
 	case len(answer) == 0:
-		return 0, l.diagnose(ctx)
+		return 0, l.diagnoseAppend(ctx)
 	case answer[0][0] == nil:
 		return 0, segment.ErrGone
+	case answer[0].int(0) < 0:
+		return 0, errLossy
 	case answer[0].position(0) == 0:
 		return 0, segment.ErrConflict
 	}
@@ -73,9 +74,11 @@ func (l *log) landed(ctx context.Context, answer []row) (segment.Position, error
 // visible but not durable: its even position tells other readers to wait too.
 func (l *log) Exchange(ctx context.Context, after segment.Position, data []byte) (segment.Position, []segment.Record, error) {
 	sql := l.driver.sql
-	results, err := l.driver.send(ctx,
-		begin, l.appending(sql.appendUnflushed, l.Seen(), data), commit,
-		begin, bind(sql.following, bigint(l.id), bigint(after), bigint(l.PageLimit()/exchangeShare)), bind(sql.flush, bigint(l.id)), commit)
+	results, err := l.driver.send(ctx, slices.Concat(
+		[]statement{begin, l.appending(sql.appendUnflushed, l.Seen(), data), commit},
+		[]statement{begin, bind(sql.following, bigint(l.id), bigint(after), bigint(l.PageLimit()/exchangeShare))},
+		flushing(bind(sql.flush, bigint(l.id))),
+		[]statement{commit})...)
 	switch {
 	case err != nil && len(results) < 3:
 		return 0, nil, classify(err)
@@ -86,7 +89,7 @@ func (l *log) Exchange(ctx context.Context, after segment.Position, data []byte)
 	if err != nil {
 		return 0, nil, err
 	}
-	found := remote.Anchored(after, records(results[4]))
+	found := remote.Anchored(after, recordRows(results[4]))
 	for i, r := range found {
 		if r.Data == nil && r.Position == at {
 			found[i].Data = slices.Clone(data)
@@ -97,38 +100,37 @@ func (l *log) Exchange(ctx context.Context, after segment.Position, data []byte)
 	return at, found, nil
 }
 
-// records takes the position and the data from the first columns of rows.
-func records(rows []row) []segment.Record {
-	records := make([]segment.Record, len(rows))
+// recordRows takes the position, the previous one and the data from the first columns of rows.
+func recordRows(rows []row) []remote.Row {
+	found := make([]remote.Row, len(rows))
 	for i, r := range rows {
-		records[i] = segment.Record{Position: r.position(0), Data: r[1]}
+		found[i] = remote.Row{Record: segment.Record{Position: r.position(0), Data: r[2]}, Previous: r.position(1)}
 	}
-	return records
+	return found
 }
 
 // read runs a query, and returns its rows once all that it saw is durable.
 func (l *log) read(ctx context.Context, sql string, args ...[]byte) ([]row, error) {
 	id, seen := bigint(l.id), bigint(l.Seen())
-	return l.driver.transact(ctx, statement{sql, append([][]byte{id, seen}, args...)}, bind(l.driver.sql.flushIfNew, id, seen))
+	query := statement{sql, append([][]byte{id, seen}, args...)}
+	return l.driver.inBlock(ctx, append([]statement{query}, flushing(bind(l.driver.sql.flushIfNew, id, seen))...)...)
 }
 
 func (l *log) Page(ctx context.Context, after segment.Position) (remote.Page, error) {
-	rows, err := l.read(ctx, l.driver.sql.page, bigint(after), bigint(l.PageLimit()))
-	if err != nil {
-		return remote.Page{}, err
-	}
-	if len(rows) == 0 {
-		return remote.Page{}, l.diagnose(ctx)
-	}
-	switch tail, truncated := rows[0].position(2), rows[0].position(3); {
-	case after != 0 && after < truncated:
-		return remote.Page{}, segment.ErrTruncated
-	case rows[0][0] != nil:
-		return remote.Page{Records: records(rows), More: rows[len(rows)-1].position(0) < tail}, nil
-	case max(after, truncated) < tail:
-		return remote.Page{}, fmt.Errorf("%w: rows of syncgen_records have been deleted, or row-level security hides them", segment.ErrCorrupt)
-	}
-	return remote.Page{}, nil
+	return remote.PageOfRows(after, func() (remote.View, error) {
+		rows, err := l.read(ctx, l.driver.sql.page, bigint(after), bigint(l.PageLimit()))
+		if err != nil {
+			return remote.View{}, err
+		}
+		if len(rows) == 0 {
+			return remote.View{}, l.diagnose(ctx)
+		}
+		v := remote.View{Tail: rows[0].position(3), Truncated: rows[0].position(4)}
+		if rows[0][0] != nil {
+			v.Rows = recordRows(rows)
+		}
+		return v, nil
+	})
 }
 
 func (l *log) Tail(ctx context.Context) (segment.Position, error) {
@@ -146,6 +148,14 @@ func (l *log) Tail(ctx context.Context) (segment.Position, error) {
 	return rows[0].position(1), nil
 }
 
+// diagnoseAppend says why an unconditional append added nothing.
+func (l *log) diagnoseAppend(ctx context.Context) error {
+	if err := l.driver.checkDurable(ctx); err != nil {
+		return err
+	}
+	return l.diagnose(ctx)
+}
+
 // diagnose says why a statement did not find the log intact.
 func (l *log) diagnose(ctx context.Context) error {
 	if _, err := l.Tail(ctx); err != nil {
@@ -157,6 +167,9 @@ func (l *log) diagnose(ctx context.Context) error {
 // Truncate hides the records first and deletes them afterwards, so that appends
 // do not wait for the deletion. The next call makes up for one that is missed.
 func (l *log) Truncate(ctx context.Context, through segment.Position) error {
+	if err := l.driver.checkDurable(ctx); err != nil {
+		return err
+	}
 	rows, err := l.driver.query(ctx, l.driver.sql.cut, bigint(l.id), bigint(l.Seen()), bigint(through))
 	if err != nil {
 		return err
@@ -187,6 +200,9 @@ func (l *log) discard(ctx context.Context, through segment.Position) error {
 // Delete is one transaction, so that it leaves no rows that nothing refers to.
 // Its last statement sees the record of an append that the one before waited for.
 func (l *log) Delete(ctx context.Context) error {
+	if err := l.driver.checkDurable(ctx); err != nil {
+		return err
+	}
 	sql, id := l.driver.sql, bigint(l.id)
 	_, err := l.driver.transact(ctx, bind(untimed), bind(sql.dropHead, id), bind(sql.dropRecords, id))
 	return err

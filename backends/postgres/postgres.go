@@ -7,7 +7,7 @@
 //
 // A record is as durable as a commit, and nobody reads it before the synchronous
 // standbys, if any, have it. See docs/postgres.md for what a failover needs, and
-// for the stored layout.
+// docs/spec/postgres.md for the stored layout.
 package postgres
 
 import (
@@ -28,22 +28,27 @@ type store = remote.Store
 type Option func(*config)
 
 type config struct {
-	schema    string
-	ownsPool  bool
-	viaPooler bool
+	schema     string
+	acceptLoss bool
+	ownsPool   bool
+	viaPooler  bool
 }
 
 // WithSchema names the schema that holds the tables. By default they are
 // looked for along search_path, and created in its first schema.
 func WithSchema(name string) Option { return func(c *config) { c.schema = name } }
 
+// AcceptLoss lets a store write to a server with fsync=off. Without it, such a
+// server can only be read.
+func AcceptLoss() Option { return func(c *config) { c.acceptLoss = true } }
+
 // Open connects to the database at a URL such as
 //
 //	postgres://user:password@host:5432/database?schema=syncgen
 //
-// The parameter schema is as [WithSchema]. The rest is read by
-// [pgxpool.ParseConfig], along with the common parameters of libpq, Prisma and
-// JDBC. Closing the store closes the connections.
+// The parameter schema is as [WithSchema], and accept_loss=true as [AcceptLoss].
+// The rest is read by [pgxpool.ParseConfig], along with the common parameters of
+// libpq, Prisma and JDBC. Closing the store closes the connections.
 func Open(ctx context.Context, url string) (*Store, error) {
 	poolConfig, c, err := parseURL(url)
 	if err != nil {

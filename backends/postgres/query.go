@@ -31,6 +31,8 @@ const (
 // errStandby refuses a standby, whose answers may be out of date.
 var errStandby = errors.New("the server is a standby: connect to the primary, or add target_session_attrs=primary to a URL with several hosts")
 
+var errLossy = remote.RejectLossy("fsync=off", "fsync=on")
+
 // A database runs statements, each batch in one round trip. No lock is ever
 // held while waiting for the client, so a stalled process cannot block others.
 type database struct {
@@ -54,8 +56,9 @@ type statement struct {
 func bind(sql string, args ...[]byte) statement { return statement{sql, args} }
 
 var (
-	begin  = bind("BEGIN ISOLATION LEVEL READ COMMITTED")
-	commit = bind("COMMIT")
+	begin    = bind("BEGIN ISOLATION LEVEL READ COMMITTED")
+	commit   = bind("COMMIT")
+	rollback = bind("ROLLBACK")
 )
 
 // A row is a result's columns in binary format. NULL is nil.
@@ -86,6 +89,11 @@ func (db *database) transact(ctx context.Context, statements ...statement) ([]ro
 		}
 		db.strict.Store(true)
 	}
+	return db.inBlock(ctx, statements...)
+}
+
+// inBlock is transact between BEGIN and COMMIT, which a savepoint needs.
+func (db *database) inBlock(ctx context.Context, statements ...statement) ([]row, error) {
 	results, err := db.send(ctx, slices.Concat([]statement{begin}, statements, []statement{commit})...)
 	if err != nil {
 		return nil, classify(err)

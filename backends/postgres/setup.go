@@ -3,23 +3,15 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/syncgen/syncgen/backends/internal/remote"
 )
 
-// setupLock is the advisory lock under which tables are created: "syncgen" in ASCII.
+// setupLock is the advisory lock under which tables are created or changed: "syncgen" in ASCII.
 const setupLock = "32503137342809454"
-
-// survey reports whether the server is a standby, and whether schema $1 and
-// its tables exist. It reads the catalogs themselves, since a session's cache
-// of them can be stale after waiting for an advisory lock.
-const survey = `
-	SELECT pg_is_in_recovery(),
-		EXISTS (SELECT FROM pg_namespace WHERE nspname = $1::text),
-		EXISTS (SELECT FROM pg_tables WHERE schemaname = $1::text AND tablename = 'syncgen_format')`
 
 // setUp creates the tables unless they exist, so a role that may not create
 // any can use those that another has made. The schema given may be "".
@@ -30,27 +22,39 @@ func (d *driver) setUp(ctx context.Context, given string) (err error) {
 			return err
 		}
 	}
-	rows, err := d.query(ctx, survey, []byte(schema))
+	found, err := takeSurvey(ctx, d.pool, schema)
 	if err != nil {
-		return err
+		return classify(err)
 	}
-	if rows[0].bool(0) {
+	if found.standby {
 		return errStandby
 	}
 
 	// A server or an administrator may have withdrawn the function.
-	_, err = d.query(ctx, `SELECT `+emitMessage+`, `+unflushed)
+	_, err = d.send(ctx, begin, bind(`SELECT `+emitMessage), rollback)
 	if err != nil && refusal(err) == "" {
 		return err
 	}
-	d.sql = newStatements(schema, err == nil)
+	f := features{mayEmit: err == nil, linked: true, acceptLoss: d.acceptLoss}
+	d.sql = newStatements(schema, f)
 
-	if !rows[0].bool(2) {
+	if !found.hasTables {
 		if err := d.createTables(ctx, schema, given == "" || given == "public"); err != nil {
 			return fmt.Errorf("creating tables in schema %q: %w%s", schema, classify(err), hint(err, "CREATE"))
 		}
+		return d.checkFormat(ctx, schema)
 	}
-	switch rows, err = d.query(ctx, d.sql.format); {
+	if err := d.checkFormat(ctx, schema); err != nil {
+		return err
+	}
+	f.linked, err = d.updateTables(ctx, schema, found)
+	d.sql = newStatements(schema, f)
+	return err
+}
+
+func (d *driver) checkFormat(ctx context.Context, schema string) error {
+	rows, err := d.query(ctx, d.sql.format)
+	switch {
 	case err != nil:
 		return fmt.Errorf("reading tables in schema %q: %w%s", schema, err, hint(err, "USAGE and rights on the tables"))
 	case rows[0][0] == nil:
@@ -68,39 +72,35 @@ func hint(err error, privilege string) string {
 	return "; grant this role " + privilege + ", or name a schema of its own with schema=NAME in the URL or with WithSchema"
 }
 
-// createTables takes a lock because IF NOT EXISTS fails under a race.
-func (d *driver) createTables(ctx context.Context, schema string, onPath bool) error {
+// underLock runs change in a transaction that no other process's set-up overlaps,
+// because IF NOT EXISTS and REVOKE fail under a race.
+func (d *driver) underLock(ctx context.Context, change func(pgx.Tx) error) error {
 	return pgx.BeginTxFunc(ctx, d.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		// The timeout frees the lock should this process stall while holding it.
 		_, err := tx.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(`+setupLock+`)`)
 		if err != nil {
 			return err
 		}
-		var hasSchema, hasTables bool
-		err = tx.QueryRow(ctx, survey, pgx.QueryExecModeExec, schema).Scan(nil, &hasSchema, &hasTables)
-		if err != nil || hasTables {
-			return err
-		}
-		if !hasSchema {
-			if _, err := tx.Exec(ctx, d.sql.createSchema); err != nil {
-				return err
-			}
-		}
-		if _, err = tx.Exec(ctx, d.sql.createTables); err == nil && onPath {
-			_, err = tx.Exec(ctx, d.sql.comment)
-		}
-		return err
+		return change(tx)
 	})
 }
 
-// detectPooler reports whether connections end at a pooler, which makes up the
-// process id that it gives a client.
-func detectPooler(ctx context.Context, pool *pgxpool.Pool) (found bool, err error) {
-	err = pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		var pid uint32
-		err := conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeExec).Scan(&pid)
-		found = pid != conn.Conn().PgConn().PID()
-		return err
+func (d *driver) createTables(ctx context.Context, schema string, onPath bool) error {
+	return d.underLock(ctx, func(tx pgx.Tx) error {
+		found, err := takeSurvey(ctx, tx, schema)
+		if err != nil || found.hasTables {
+			return err
+		}
+		steps := []string{d.sql.createTables}
+		if !found.hasSchema {
+			steps = []string{d.sql.createSchema, d.sql.createTables}
+		}
+		if onPath {
+			steps = append(steps, d.sql.comment)
+		}
+		if _, err := tx.Exec(ctx, strings.Join(steps, ";")); err != nil {
+			return err
+		}
+		return d.revoke(ctx, tx, schema)
 	})
-	return found, err
 }

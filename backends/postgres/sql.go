@@ -12,6 +12,7 @@ import (
 // statements holds the SQL for one schema.
 type statements struct {
 	createSchema, createTables, comment, format string
+	addLinks, revoke                            string
 	find, create, list                          string
 	appendAt, appendAny, appendUnflushed        string
 	head, page, following, flush, flushIfNew    string
@@ -22,23 +23,40 @@ type statements struct {
 // channel carries "id tail" after an append, and "id" after a deletion.
 const channel = "syncgen"
 
-// newStatements uses [emitMessage] only if mayEmit is set.
-func newStatements(schema string, mayEmit bool) *statements {
+// features are what the statements depend on, other than the schema.
+type features struct {
+	mayEmit    bool // whether the role may use [emitMessage]
+	linked     bool // whether the tables have the column previous
+	acceptLoss bool
+}
+
+func newStatements(schema string, f features) *statements {
+	previous, setPrevious, insertRecord := `previous`, `previous = tail,`, insertLinked
+	if !f.linked {
+		previous, setPrevious, insertRecord = `0::bigint AS previous`, ``, insertUnlinked
+	}
+	mayWrite := syncs
+	if f.acceptLoss {
+		mayWrite = `true`
+	}
 	quoted := pgx.Identifier{schema}.Sanitize()
 	expand := strings.NewReplacer(
 		"{schema}", quoted,
 		"{format}", quoted+".syncgen_format",
 		"{logs}", quoted+".syncgen_logs",
 		"{records}", quoted+".syncgen_records",
+		"{previous}", previous,
+		"{setPrevious}", setPrevious,
+		"{mayWrite}", mayWrite,
 	).Replace
 
-	// A commit that has written to the WAL waits until all before it is durable.
-	// An empty message is the cheapest such write, and needs no right to a table.
-	flush := `SELECT ` + emitMessage + `, ` + durably + ` WHERE $1::bigint IS NOT NULL`
-	flushIfNew := `SELECT ` + emitMessage + `, ` + durably + ` FROM {logs} WHERE id = $1::bigint AND ` + mayBeLost
-	if !mayEmit {
-		flush = `UPDATE {logs} SET tail = tail WHERE id = $1::bigint RETURNING ` + durably
-		flushIfNew = `UPDATE {logs} SET tail = tail WHERE id = $1::bigint AND ` + mayBeLost + ` RETURNING ` + durably
+	// These are the writes for [flushing]. An empty message is the cheapest, and
+	// needs no right to a table.
+	flush := `SELECT ` + emitMessage + ` WHERE $1::bigint IS NOT NULL`
+	flushIfNew := `SELECT ` + emitMessage + ` FROM {logs} WHERE id = $1::bigint AND ` + mayBeLost
+	if !f.mayEmit {
+		flush = `UPDATE {logs} SET tail = tail WHERE id = $1::bigint`
+		flushIfNew = flush + ` AND ` + mayBeLost
 	}
 
 	return &statements{
@@ -55,12 +73,14 @@ func newStatements(schema string, mayEmit bool) *statements {
 				name           bytea NOT NULL,
 				tail           bigint NOT NULL DEFAULT 0,
 				truncated      bigint NOT NULL DEFAULT 0,
-				followed_until timestamptz NOT NULL DEFAULT '-infinity'
+				followed_until timestamptz NOT NULL DEFAULT '-infinity',
+				previous       bigint NOT NULL DEFAULT 0
 			) WITH (fillfactor = 50);
 			CREATE TABLE {records} (
 				log      bigint NOT NULL,
 				position bigint NOT NULL,
 				data     bytea NOT NULL,
+				previous bigint NOT NULL DEFAULT 0,
 				PRIMARY KEY (log, position)
 			);
 			ALTER TABLE {records} ALTER data SET STORAGE EXTERNAL;
@@ -69,6 +89,12 @@ func newStatements(schema string, mayEmit bool) *statements {
 		comment: expand(`COMMENT ON TABLE {format} IS '` + pathComment + `'`),
 		format:  expand(`SELECT max(version) FROM {format}`),
 
+		// An append can return only the new row of logs, so that has to hold the old tail.
+		addLinks: expand(`
+			ALTER TABLE {logs} ADD IF NOT EXISTS previous bigint NOT NULL DEFAULT 0;
+			ALTER TABLE {records} ADD IF NOT EXISTS previous bigint NOT NULL DEFAULT 0`),
+		revoke: expand(`REVOKE ALL ON {format}, {logs}, {records} FROM `), // and the roles
+
 		find: expand(`SELECT pg_is_in_recovery(), (SELECT id FROM {logs} WHERE digest = $1::text)`),
 		create: expand(`
 			INSERT INTO {logs} (id, digest, name) VALUES ($1::bigint, $2::text, $3::bytea)
@@ -76,9 +102,10 @@ func newStatements(schema string, mayEmit bool) *statements {
 		list: expand(`SELECT name FROM {logs}`),
 
 		// These add the record $4 to log $1, and return its position. If that fails, appendAt
-		// returns 0, or NULL if the log is gone. The others return no row, which costs less.
+		// returns 0 for a conflict, -1 if it may not write and NULL if the log is gone. The
+		// others return no row, which costs less.
 		appendAt: expand(`WITH ` + moveTail(`tail = $2::bigint`, oddPosition, durably) + `, record AS (` + insertRecord + `)
-			SELECT coalesce((SELECT tail FROM head), (SELECT 0 FROM {logs} WHERE id = $1))`),
+			SELECT coalesce((SELECT tail FROM head), (SELECT CASE WHEN {mayWrite} THEN 0 ELSE -1 END FROM {logs} WHERE id = $1))`),
 		appendAny:       expand(`WITH ` + moveTail(intact, oddPosition, durably) + insertRecord + ` RETURNING position`),
 		appendUnflushed: expand(`WITH ` + moveTail(intact, evenPosition, unflushed) + insertRecord + ` RETURNING position`),
 		flush:           expand(flush),
@@ -90,16 +117,18 @@ func newStatements(schema string, mayEmit bool) *statements {
 
 		// One statement is one snapshot, so truncated describes these very records.
 		page: expand(`
-			SELECT r.position, r.data, tail, truncated FROM {logs} h LEFT JOIN LATERAL (
-				SELECT position, data, sum(length(data)) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) - length(data) AS start
+			SELECT r.position, r.previous, r.data, tail, truncated FROM {logs} h LEFT JOIN LATERAL (
+				SELECT position, {previous}, data, sum(length(data)) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) - length(data) AS start
 				FROM {records} WHERE log = $1::bigint AND position > greatest($3::bigint, h.truncated)
 				ORDER BY position LIMIT ` + strconv.Itoa(remote.PageRecords) + `
 			) r ON r.start < $4::bigint
 			WHERE id = $1 AND ` + intact + ` ORDER BY r.position`),
 		// This is cheaper than page, and leaves out the data of a record over $3 bytes.
+		// The subqueries hide the arguments from the planner. It would otherwise find that
+		// few rows follow, and so prefer a new plan at each call to the one that it can keep.
 		following: expand(`
-			SELECT position, CASE WHEN length(data) <= $3::bigint THEN data END FROM {records}
-			WHERE log = $1::bigint AND position >= $2::bigint ORDER BY position LIMIT ` + strconv.Itoa(exchangeRecords)),
+			SELECT position, {previous}, CASE WHEN length(data) <= $3::bigint THEN data END FROM {records}
+			WHERE log = (SELECT $1::bigint) AND position >= (SELECT $2::bigint) ORDER BY position LIMIT ` + strconv.Itoa(exchangeRecords)),
 
 		// truncated is always the position of a record, the last one dropped.
 		cut: expand(`
@@ -143,8 +172,8 @@ const (
 	// unflushed makes this commit wait for neither.
 	unflushed = `set_config('synchronous_commit', 'off', true)`
 
-	// A record that is committed unflushed gets an even position. The first release
-	// gives one to half of its records, which costs a reader time and nothing else.
+	// A record that is committed unflushed gets an even position. So do half of
+	// those that the first release stored, which costs a reader time and nothing else.
 	evenPosition = `(tail + $3::bigint) & -2`
 	oddPosition  = `(tail + $3::bigint) | 1`
 
@@ -153,7 +182,11 @@ const (
 	// for its standby, and nothing but a warning to its client tells of that.
 	mayBeLost = `tail <> $2::bigint AND (tail & 1 = 0 OR current_setting('synchronous_standby_names') <> '')`
 
-	insertRecord = ` INSERT INTO {records} (log, position, data) SELECT $1, tail, $4::bytea FROM head`
+	insertLinked   = ` INSERT INTO {records} (log, position, previous, data) SELECT $1, tail, previous, $4::bytea FROM head`
+	insertUnlinked = ` INSERT INTO {records} (log, position, data) SELECT $1, tail, $4::bytea FROM head`
+
+	// syncs holds unless the server is set to lose commits, which can change at any time.
+	syncs = `current_setting('fsync') = 'on'`
 
 	emitMessage = `pg_logical_emit_message(true, 'syncgen', ''::text)`
 
@@ -170,7 +203,7 @@ const (
 // a follower holds a lease.
 func moveTail(condition, position, durability string) string {
 	return `head AS (
-		UPDATE {logs} h SET tail = ` + position + ` WHERE id = $1::bigint AND ` + condition + `
-		RETURNING tail, ` + durability + `,
+		UPDATE {logs} h SET {setPrevious} tail = ` + position + ` WHERE id = $1::bigint AND {mayWrite} AND ` + condition + `
+		RETURNING tail, {previous}, ` + durability + `,
 			CASE WHEN followed_until > now() THEN pg_notify('` + channel + `', id || ' ' || tail) END)`
 }

@@ -55,6 +55,10 @@ func parseURL(url string) (*pgxpool.Config, config, error) {
 	conn := &poolConfig.ConnConfig.Config
 	p := params(conn.RuntimeParams)
 	c := config{schema: p.take("schema"), viaPooler: p.take("pgbouncer") == "true", ownsPool: true}
+	c.acceptLoss, err = remote.ParseAcceptLoss(p.take("accept_loss"))
+	if err != nil {
+		return nil, c, err
+	}
 
 	for _, name := range ignoredParams {
 		delete(p, name)

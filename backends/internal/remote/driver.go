@@ -56,7 +56,8 @@ type Log interface {
 	MaxRecordSize() int
 
 	// Page returns the first records that follow after: about [Mark.PageLimit]
-	// bytes at most, but one record at least if More is set.
+	// bytes at most, but one record at least if More is set. It must prove that
+	// none is missing, which [PageOfRows] does for a log in a table.
 	Page(ctx context.Context, after segment.Position) (Page, error)
 
 	// Follow announces each new tail until ctx ends or the feed breaks. It
@@ -92,25 +93,12 @@ const (
 	// Unknown is announced in place of a tail to make followers look.
 	Unknown = segment.Any
 
-	// Format is the version of the stored layouts.
+	// Format is the version of a stored layout, unless its backend counts its own.
 	Format = "1"
 )
 
 // ErrLost reports that a server no longer has a record that it acknowledged.
 var ErrLost = fmt.Errorf("%w: the server has lost records that it had acknowledged, as after a failover or a restore", segment.ErrCorrupt)
-
-// Anchored takes the rows of a table from the position after on, and returns those that
-// follow it, or none unless they are sure to have no gap. Rows are deleted oldest first,
-// so that is so if they begin at after or right behind it, as they do for the runtime.
-func Anchored(after segment.Position, rows []segment.Record) []segment.Record {
-	switch {
-	case len(rows) == 0 || rows[0].Position > after+1:
-		return nil
-	case rows[0].Position == after:
-		return rows[1:]
-	}
-	return rows
-}
 
 // CheckFormat refuses a stored layout that this version does not know.
 func CheckFormat(found string) error {

@@ -52,7 +52,7 @@ performance-schema = OFF
 	}
 	run(tb, dir, install...)
 
-	n := &node{addr: addr, dir: dir, argv: untilEOF("KILL", program, defaults), ready: "ready for connections"}
+	n := &node{addr: addr, dir: dir, argv: untilEOF("KILL", stallable(tb, config, dir, program, defaults)...), ready: "ready for connections"}
 	c := (&Cluster{tb: tb, nodes: []*node{n}, url: "mysql://root@%s/test?tls=false&prefix=%s"}).start()
 	db, err := sql.Open("mysql", "root@tcp("+addr+")/")
 	must(tb, err)

@@ -43,12 +43,14 @@ func startPostgres(tb testing.TB, dir string, config Config) *Cluster {
 	tb.Helper()
 	addr := freeAddr(tb)
 	host, port, _ := net.SplitHostPort(addr)
-	settings := fmt.Sprintf("listen_addresses = '%s'\nport = %s\nunix_socket_directories = ''\nfsync = %t\n%s\n",
-		host, port, config.Durable, config.Settings)
+	settings := fmt.Sprintf("listen_addresses = '%s'\nport = %s\nunix_socket_directories = ''\nmax_prepared_transactions = 100\n%s\n",
+		host, port, config.Settings)
 	must(tb, os.WriteFile(filepath.Join(dir, "data", "postgresql.conf"), []byte(settings), 0o600))
 
+	server := stallable(tb, config, dir, filepath.Join(postgresBin(tb), "postgres"), "-D", "data")
+
 	// SIGQUIT stops every process of the server at once, with no checkpoint.
-	argv := unprivileged(untilEOF("QUIT", filepath.Join(postgresBin(tb), "postgres"), "-D", "data")...)
+	argv := unprivileged(untilEOF("QUIT", server...)...)
 	n := &node{addr: addr, dir: dir, argv: argv, ready: "database system is ready to accept"}
 	return (&Cluster{tb: tb, nodes: []*node{n}, url: postgresURL}).start()
 }

@@ -26,8 +26,12 @@ type Config struct {
 	// Nodes is the size of a NATS or etcd cluster.
 	Nodes int
 
-	// Durable makes the servers sync to disk before they acknowledge.
+	// Durable makes the servers sync to disk before they acknowledge. PostgreSQL
+	// always does, as a store refuses to write to it otherwise.
 	Durable bool
+
+	// Stallable prepares a SQL server for [Cluster.Stall].
+	Stallable bool
 
 	// Settings are further lines for the engine's own configuration file.
 	Settings string

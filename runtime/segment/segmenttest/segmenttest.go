@@ -61,6 +61,7 @@ var tests = []struct {
 	{"Read/Reentrant", readReentrant},
 	{"Read/WhileTruncated", readWhileTruncated},
 	{"Read/RacingTruncation", readRacingTruncation},
+	{"Read/Crowded", readCrowded},
 
 	{"Truncate/Prefix", truncatePrefix},
 	{"Truncate/Zero", truncateZero},
