@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -46,7 +46,7 @@ func readCrowded(b *backend) {
 				if len(records) > 0 {
 					copies[i], after = append(copies[i], records...), last(records)
 				}
-				runtime.Gosched() // a read that never blocks would starve the writers
+				time.Sleep(time.Millisecond) // or reads that never block would starve the writers
 			}
 		})
 	}
