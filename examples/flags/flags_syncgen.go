@@ -91,7 +91,8 @@ func (s *SharedFlags) Delete(ctx context.Context, flag string) (uint64, error) {
 	return runtime.Call(ctx, s.Synchronizer, FlagsDeleteUpdate{Flag: flag}, FlagsDeleteUpdate.run)
 }
 
-// Enabled reports whether a flag is on for a user. One that does not exist is off.
+// Enabled reports whether a flag is on for a user. One that does not exist is off, and
+// so is one whose rule is broken: an operator's edit of the state does not go through Set.
 func (s *SharedFlags) Enabled(flag string, user User) bool {
 	user = wire.Copy(user, flagsCodec{}.cloneUser)
 	var result bool
@@ -118,7 +119,8 @@ func (tx *FlagsTx) Delete(flag string) (uint64, error) {
 	return runtime.CallIn(tx.Tx, FlagsDeleteUpdate{Flag: flag}, FlagsDeleteUpdate.run)
 }
 
-// Enabled reports whether a flag is on for a user. One that does not exist is off.
+// Enabled reports whether a flag is on for a user. One that does not exist is off, and
+// so is one whose rule is broken: an operator's edit of the state does not go through Set.
 func (tx *FlagsTx) Enabled(flag string, user User) bool {
 	user = wire.Copy(user, flagsCodec{}.cloneUser)
 	var result bool
@@ -209,7 +211,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 		Description: `state Flags version=1
 	field Rules map[string]Rule
 	update Delete(string) body=1b319a8f65036c85
-	update Set(string, Rule) body=973bea534ba26aaa
+	update Set(string, Rule) body=d538ca215caea25a
 	type And struct
 		field Left Rule
 		field Right Rule
@@ -248,7 +250,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 				ID:         "Set",
 				Decode:     codec.decodeSetUpdate,
 				Body:       runtime.BodyOf(FlagsSetUpdate.run, wire.EncodeUint, wire.DecodeUint),
-				Code:       "cf21e602deaf06c6",
+				Code:       "5cb52fc3a448fb6a",
 				FailsClean: true,
 				Footprint:  codec.footprintSetUpdate,
 			},
@@ -257,7 +259,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 				Decode:     codec.decodeDeleteUpdate,
 				Body:       runtime.BodyOf(FlagsDeleteUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				Plain:      true,
-				Code:       "9d7f10d2c9126fe7",
+				Code:       "3b40e62bd22b42f7",
 				FailsClean: true,
 				Footprint:  codec.footprintDeleteUpdate,
 			},
@@ -330,9 +332,9 @@ var flagsFiles embed.FS
 // file was generated.
 var flagsSource = &verify.Source{
 	Files:  flagsFiles,
-	Common: []uint32{0x15533710, 0xa633a548, 0xbe3036b2, 0xe262b6dc},
+	Common: []uint32{0x79659e2b, 0xa633a548, 0xbe3036b2, 0xe262b6dc},
 	Mutators: map[string][]uint32{
-		"Set":    {0x02315722, 0x4f3b6784, 0xf90afd84},
+		"Set":    {0x2a44bcd9, 0x377f5696, 0x3970748c, 0x4026376e, 0x45ea24f7, 0x6f6c1977, 0x7140100c, 0x71d9111e, 0x72df19c7, 0x8cdcfc96, 0x8eac77ff, 0x97575393, 0xa31808f9, 0xa92b30f5, 0xe2ad024b, 0xea1e66e8, 0xf90afd84},
 		"Delete": {0x3f4c59a2, 0x4f3b6784, 0x75fbb4e4, 0xf90afd84},
 	},
 }
