@@ -50,11 +50,12 @@ func (n *node) open(t *schema.Type, depth int) *parts {
 	}
 	if n.parts == nil && cbor.Major(n.raw[0]&0xe0) == want {
 		r := cbor.NewReader(n.raw)
-		if want == cbor.Bytes {
+		switch {
+		case want == cbor.Bytes:
 			n.parts = &parts{major: want, bytes: bytes.Clone(r.Bytes())}
-		} else if depth < lazyDepth {
+		case depth < lazyDepth:
 			*n = readNode(&r, 1)
-		} else {
+		default:
 			*n = readNode(&r, math.MaxInt)
 		}
 	}
@@ -171,6 +172,10 @@ func canonical(b []byte, t *schema.Type, data []byte, depth int) []byte {
 	r := cbor.NewReader(data)
 	switch major, _ := r.Peek(); {
 	case t == nil || depth > lazyDepth:
+	case major == cbor.Uint || major == cbor.Negative:
+		return cbor.AppendHead(b, major, r.Head(major))
+	case t.Kind == schema.String && (major == cbor.Text || major == cbor.Bytes):
+		return cbor.AppendString(b, r.Text())
 	case t.Kind == schema.Float:
 		if f := r.Float64(); f != 0 {
 			return cbor.AppendFloat64(b, f)

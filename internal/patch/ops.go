@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -84,7 +85,7 @@ func (op *Op) read(r *cbor.Reader, root *schema.Type) {
 		op.Type = op.Path[op.Shared-1].To()
 	}
 	for i := 0; i < head.Steps && op.Type != nil && r.Err() == nil; i++ {
-		step := Step{Target(op.Type), r.Raw()}
+		step := readStep(r, Target(op.Type))
 		op.Path, op.Type = append(op.Path, step), step.To()
 	}
 	switch {
@@ -101,4 +102,15 @@ func (op *Op) read(r *cbor.Reader, root *schema.Type) {
 	case op.Kind == Set:
 		op.Value = r.Raw()
 	}
+}
+
+var nameType = &schema.Type{Kind: schema.String}
+
+// readStep reads a step, and gives a name or a simple key the one encoding that it is stored in.
+func readStep(r *cbor.Reader, from *schema.Type) Step {
+	t, data := cmp.Or(from.Key, nameType), r.Raw()
+	if data != nil && !hasSpellings(t) {
+		data = canonical(nil, t, data, 0)
+	}
+	return Step{from, data}
 }

@@ -85,7 +85,7 @@ func (v *Value) Apply(writer *schema.Type, patch []byte) (fits bool, err error) 
 	fits = true
 	// nodes[i] is where the first i steps of the path lead. It ends where the state does.
 	nodes := []*node{&v.root}
-	for op := range Ops(writer, bytes.Clone(patch)) {
+	for op := range Ops(writer, bytes.Clone(patch)) { //nolint:errcheck // The first pass has found no error.
 		// The last step is always taken again, since the previous operation may have changed its end.
 		nodes = nodes[:min(len(nodes), max(op.Shared, 1))]
 		for depth := len(nodes) - 1; depth < len(op.Path); depth++ {

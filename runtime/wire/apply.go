@@ -79,7 +79,7 @@ func (t *Patch) decodeStep(d *Decoder, from *plan, depth int) *plan {
 	case schema.Map:
 		h.key = t.pool.get(p.key)
 		p.key.decode(d, h.key)
-		if p.key.boxed && !(h.key.Comparable() && findable(h.key)) {
+		if p.key.boxed && (!h.key.Comparable() || !findable(h.key)) {
 			d.r.Fail(errKey)
 		}
 	case schema.Array, schema.Slice:

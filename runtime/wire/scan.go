@@ -140,7 +140,7 @@ func (s *scanner) scanStep(v view, isSet bool) view {
 		return v.part(v.plan.elem, "")
 	}
 	member, unknown := s.member(v)
-	if ahead := *s; unknown != "" && !(isSet && ahead.zero(member.writer)) {
+	if ahead := *s; unknown != "" && (!isSet || !ahead.zero(member.writer)) {
 		s.onHidden(v.plan, unknown)
 	}
 	return member

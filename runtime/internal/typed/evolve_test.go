@@ -271,6 +271,7 @@ func FuzzPatch(f *testing.F) {
 		f.Add(initial.run(call))
 		initial.load(stored)
 	}
+	f.Add([]byte("\x84\x01\x00\x78\x05Names\x41a")) // The name and the key are not in their usual encodings.
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s := open(t, plain{})
 		s.load(stored)

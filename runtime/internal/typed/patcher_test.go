@@ -102,10 +102,10 @@ func TestDiffLeavesTheStoredForm(t *testing.T) {
 	f := open(t, plain{})
 	f.run(func(s *plain) { s.At = now }, in("At"))
 	loaded := Unwrap[plain](must(f.state.Decode(f.stored())))
-	if f.s.At != loaded.At { //nolint:staticcheck // The representations are what is tested.
+	if f.s.At != loaded.At {
 		t.Errorf("got %#v, want %#v", f.s.At, loaded.At)
 	}
-	if patch := f.run(func(s *plain) { s.At = now }); len(patch) > 0 || f.s.At != loaded.At { //nolint:staticcheck // Likewise.
+	if patch := f.run(func(s *plain) { s.At = now }); len(patch) > 0 || f.s.At != loaded.At {
 		t.Errorf("with the patch %x, got %#v, want %#v", patch, f.s.At, loaded.At)
 	}
 }
