@@ -151,6 +151,7 @@ func TestFailuresNameThePathAndAreUndone(t *testing.T) {
 func TestSharingOfEqualValues(t *testing.T) {
 	f := open(t, plain{A: &node{N: 1}, B: &node{N: 1}})
 	committed := must(f.state.Clone())
+	f.undo.Footprint.Add(in("A")...)
 	f.undo.Footprint.Add(in("B")...)
 	f.undo.Footprint.CheckTree()
 	f.Save(&f.undo, f.state, 0)
