@@ -33,19 +33,46 @@ func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 			verdict := check.Mutator(program, mutator.Func)
 			diagnostics = append(diagnostics, verdict.Diagnostics...)
 			verdict.Add(storage)
+			if home := mutator.Func.Pkg(); home != m.Types {
+				verdict.Add(check.Verdict{Doubt: "it is declared in package " + home.Name() + ", whose source a binary cannot verify; declare it in the state's package"})
+			}
 			mutator.Doubt, mutator.Imports = verdict.Doubt, verdict.Imports
 			mutator.Fingerprint = fingerprint.Of(program, mutator.Func)
-			mutator.Footprint = footprint.Of(program, mutator.Func, rebuilds...)
+			if len(mutator.Embedded) > 0 {
+				mutator.Footprint = footprint.OfPromoted(program, m.Types, mutator.Embedded, mutator.Func, rebuilds...)
+			} else {
+				mutator.Footprint = footprint.Of(program, mutator.Func, rebuilds...)
+			}
 		}
 		for _, read := range s.Reads {
 			diagnostics = append(diagnostics, check.Read(program, read.Func).Diagnostics...)
 		}
+		var own []*types.Func
+		for _, method := range slices.Concat(s.Mutators, s.Reads) {
+			noteLoans(program, method)
+			if len(method.Embedded) == 0 {
+				own = append(own, method.Func)
+			}
+		}
+		nilMaps, faults := check.NilMaps(program, s.Named.Underlying().(*types.Struct), own)
+		s.NilMaps, diagnostics = nilMaps, append(diagnostics, faults...)
 		if s.Migration != nil {
 			diagnostics = append(diagnostics, check.Migration(program, s.Migration.Func).Diagnostics...)
 			s.Migration.Fingerprint = fingerprint.Of(program, s.Migration.Func)
 		}
 	}
 	return diagnostics
+}
+
+// noteLoans marks the parameters through which m may write.
+func noteLoans(program *source.Program, m *model.Method) {
+	for _, i := range check.WrittenParams(program, m.Func) {
+		for j, p := range m.Params {
+			if p.Var == m.Signature.Params().At(i) {
+				m.Params[j].Lent = p.Mutable()
+			}
+		}
+	}
 }
 
 // storageOf gathers what the analyses need to know of how the states are stored.

@@ -4,6 +4,7 @@ package invoke
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"go/token"
 	"reflect"
@@ -105,6 +106,9 @@ func (t *Table) method(listed inspect.Method) *Method {
 	m := &Method{Name: listed.Name, Update: listed.Update, Params: slices.Clone(t.Updates[listed.Update])}
 	if own, ok := reflect.PointerTo(t.Type).MethodByName(m.Name); ok {
 		m.Variadic, m.Results = own.Type.IsVariadic(), slices.Collect(own.Type.Outs())
+		if slices.ContainsFunc(m.Results, func(t reflect.Type) bool { return t.Kind() == reflect.Func }) {
+			m.Unusable = errors.New("it returns an iterator")
+		}
 		for i := 1; m.Update == "" && i < own.Type.NumIn(); i++ {
 			typ, err := t.Program.TypeOf(own.Type.In(i))
 			if m.Params = append(m.Params, Param{fmt.Sprint("arg", i), own.Type.In(i), typ}); err != nil {

@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"reflect"
+	"slices"
 )
 
 // ErrShared means that two parts of a state refer to the same memory: one
@@ -57,10 +58,17 @@ func (t *descent) checkTree(root reflect.Value, pass func()) error {
 }
 
 // MakeMaps replaces the nil maps among a state's own fields with empty ones.
-func MakeMaps[S any](state *S) {
-	v := reflect.ValueOf(state).Elem()
+func MakeMaps[S any](state *S) { makeMaps(reflect.ValueOf(state).Elem(), nil) }
+
+// MakeMapsBut returns a [MakeMaps] that leaves the named fields alone, because the
+// state's methods tell a nil map there from an empty one.
+func MakeMapsBut[S any](fields ...string) func(state *S) {
+	return func(state *S) { makeMaps(reflect.ValueOf(state).Elem(), fields) }
+}
+
+func makeMaps(v reflect.Value, but []string) {
 	for i := range v.NumField() {
-		if f := fieldOf(v, i); f.Kind() == reflect.Map && f.IsNil() && v.Type().Field(i).Name != "_" {
+		if f := fieldOf(v, i); f.Kind() == reflect.Map && f.IsNil() && v.Type().Field(i).Name != "_" && !slices.Contains(but, v.Type().Field(i).Name) {
 			f.Set(reflect.MakeMap(f.Type()))
 		}
 	}

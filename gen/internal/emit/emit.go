@@ -34,7 +34,7 @@ func Files(pkg *model.Package) (map[string][]byte, error) {
 		sources[s] = sourceNames{declarable.name(model.Unexported(s.Name()) + "Files"), declarable.name(model.Unexported(s.Name()) + "Source")}
 		global.reserve(codecs[s], sources[s].files, sources[s].source)
 		for _, m := range s.Mutators {
-			if len(m.Values()) > 1 {
+			if hasHolder(m) {
 				holders[m] = declarable.name(model.Unexported(s.Name()) + model.Capital(m.Func.Name()) + "Results")
 				global.reserve(holders[m])
 			}
@@ -59,7 +59,7 @@ type file struct {
 	states  []*model.State
 	codecs  map[*model.State]string // the name of each state's codec type
 	sources map[*model.State]sourceNames
-	// holders names the struct that holds a mutator's results, if it has several.
+	// holders names the struct that holds a mutator's results, if it needs one.
 	holders  map[*model.Method]string
 	declared map[string]bool // see [model.Package]
 }

@@ -78,6 +78,12 @@ func (fw *footprintWriter) root(e *footprint.Expr) string {
 		}
 	}
 	fw.used[name] = true
+	if e.Op == footprint.Receiver && len(fw.m.Embedded) > 0 {
+		for _, embedded := range fw.m.Embedded {
+			field += "." + embedded.Name()
+		}
+		return "(&" + name + field + ")"
+	}
 	return name + field
 }
 

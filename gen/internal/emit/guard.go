@@ -57,6 +57,9 @@ func (w guardWriter) guard() jen.Code {
 		check(pointer(w.state()), w.funcType(m.Signature), jen.Id(hint).Dot(m.Func.Name()))
 		for _, v := range slices.Concat(m.Params, m.Results) {
 			visit(v.Value)
+			for _, passed := range v.Passes {
+				visit(passed.Value)
+			}
 		}
 	}
 	checks = append(checks, w.constants(hint)...)

@@ -1,30 +1,57 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/dave/jennifer/jen"
 
 	"github.com/syncgen/syncgen/gen/internal/model"
 )
 
-// holder returns the one type in which the runtime carries all of m's results.
+// hasHolder reports whether a struct carries what a call of m gives back: its results,
+// and then the arguments that it writes through.
+func hasHolder(m *model.Method) bool { return len(m.Values()) > 1 || len(m.Loans()) > 0 }
+
+// holder returns the one type in which the runtime carries all that m gives back.
 func (w *writer) holder(m *model.Method) *jen.Statement {
-	switch values := m.Values(); len(values) {
-	case 0:
-		return jen.Struct()
-	case 1:
+	switch values := m.Values(); {
+	case hasHolder(m):
+		return w.generic(w.holders[m])
+	case len(values) == 1:
 		return w.spell(values[0].Type())
 	}
-	return w.generic(w.holders[m])
+	return jen.Struct()
 }
 
-// holderFields returns the fields of the struct that holds several results.
-func holderFields(m *model.Method) []string {
+// holderFields returns the fields of m's holder: those for its results, and those for its loans.
+func holderFields(m *model.Method) (values, loans []string) {
 	fields := newScope(nil, nil)
-	var names []string
 	for _, v := range m.Values() {
-		names = append(names, fields.name(resultName(v)))
+		values = append(values, fields.name(resultName(v)))
 	}
-	return names
+	for _, i := range m.Loans() {
+		loans = append(loans, fields.name(paramName(m.Params[i], i)))
+	}
+	return values, loans
+}
+
+// lend returns the call that begins a loan of arg, the copy of the parameter p.
+func (w *writer) lend(p model.Var, arg jen.Code) jen.Code {
+	return w.wire("Lend").Types(w.home(p.Value)).Call(arg)
+}
+
+// writeLog returns the field of the transaction type that can undo writes to arguments.
+func (w *writer) writeLog() string {
+	methods := newScope(nil, nil)
+	for _, m := range w.Offered() {
+		methods.reserve(m.Func.Name())
+	}
+	return methods.name("argumentWrites")
+}
+
+// lends reports whether any of the state's methods writes through an argument.
+func (w *writer) lends() bool {
+	return slices.ContainsFunc(w.Offered(), func(m *model.Method) bool { return len(m.Loans()) > 0 })
 }
 
 // runName returns the name of the update type's method that the runtime calls.
@@ -39,71 +66,87 @@ func (w *writer) runName(m *model.Method) string {
 // runner returns that method as a function.
 func (w *writer) runner(m *model.Method) jen.Code { return w.generic(m.UpdateName).Dot(w.runName(m)) }
 
-// run returns the method that makes a call and copies its results, after the
-// struct for those results if there is one.
+// run returns the method that makes a call and copies what it gives back, after the
+// struct for that if there is one.
 func (w *writer) run(m *model.Method) []jen.Code {
-	locals, values := w.locals(), m.Values()
-	u, state, at := locals.name("u"), locals.name("state"), stampName(m, locals)
-	ctx := "_"
+	locals := w.locals()
+	u, state, at, ctx := locals.name("u"), locals.name("state"), stampName(m, locals), "_"
 	if m.TakesContext {
 		ctx = locals.name("ctx")
 	}
-	var (
-		decls, body, results []jen.Code
-		out                  jen.Code = jen.Struct().Values()
-		err                  jen.Code = jen.Nil()
-	)
-	var copies []jen.Code
-	for _, v := range values {
+	var body, results, copies []jen.Code
+	for _, v := range m.Values() {
 		name := locals.name(resultName(v))
 		results, copies = append(results, jen.Id(name)), append(copies, w.copyOf(v.Value, name))
 	}
+	for _, i := range m.Loans() {
+		loan := locals.name("loan")
+		body = append(body, jen.Id(loan).Op(":=").Add(w.lend(m.Params[i], jen.Id(u).Dot(fieldNames(m)[i]))))
+		copies = append(copies, jen.Id(loan).Dot("Detach").Call())
+	}
+	var err jen.Code = jen.Nil()
 	switch call := mutatorCall(m, u, state, at, jen.Id(ctx)); {
-	case len(values) == 0 && m.Fails:
+	case m.Fails && len(copies) == 0:
 		err = call
-	case len(values) == 0:
+	case len(m.Results) == 0:
 		body = append(body, call)
 	case m.Fails:
 		err = jen.Id(locals.name("err"))
-		results = append(results, err)
-		fallthrough
+		body = append(body, jen.List(append(results, err)...).Op(":=").Add(call))
 	default:
 		body = append(body, jen.List(results...).Op(":=").Add(call))
+	}
+	var out jen.Code = w.holder(m).Values(copies...)
+	if !hasHolder(m) && len(copies) == 1 {
 		out = copies[0]
 	}
-	if len(values) > 1 {
-		out = w.holder(m).Values(copies...)
-		decls = append(decls, jen.Type().Id(w.holders[m]).Types(w.typeParams()...).StructFunc(func(g *jen.Group) {
-			for i, field := range holderFields(m) {
-				g.Id(field).Add(w.spell(values[i].Type()))
-			}
-		}))
-	}
-	return append(decls, jen.Func().Params(jen.Id(u).Add(w.generic(m.UpdateName))).Id(w.runName(m)).
+	return append(w.holderType(m), jen.Func().Params(jen.Id(u).Add(w.generic(m.UpdateName))).Id(w.runName(m)).
 		Params(jen.Id(ctx).Add(w.context()), jen.Id(state).Add(pointer(w.state())), jen.Id(at).Add(w.runtime("Stamp"))).Params(w.holder(m), jen.Error()).
 		Block(append(body, jen.Return(out, err))...))
 }
 
-// body returns m's Body for the schema, and the codec's methods that it
-// names. One result is stored as it is, and several as a list, like arguments.
+// holderType returns the declaration of m's holder, if it has one.
+func (w *writer) holderType(m *model.Method) []jen.Code {
+	if !hasHolder(m) {
+		return nil
+	}
+	values, loans := holderFields(m)
+	return []jen.Code{jen.Type().Id(w.holders[m]).Types(w.typeParams()...).StructFunc(func(g *jen.Group) {
+		for i, v := range m.Values() {
+			g.Id(values[i]).Add(w.spell(v.Type()))
+		}
+		for i, param := range m.Loans() {
+			p := m.Params[param]
+			g.Id(loans[i]).Add(w.wire("Loan")).Types(w.home(p.Value), w.spell(p.Type()))
+		}
+	})}
+}
+
+// body returns m's Body for the schema, and the codec's methods that it names. One
+// result is stored as it is, and a holder as a list, like arguments.
 func (w *writer) body(m *model.Method, codec jen.Code) (body jen.Code, funcs []jen.Code) {
-	values := m.Values()
-	if len(values) == 0 {
+	vars := slices.Clone(m.Values())
+	switch {
+	case hasHolder(m):
+	case len(vars) == 1:
+		t := vars[0].Value
+		return w.runtime("BodyOf").Call(w.runner(m), coder{w, encode, codec}.function(t), coder{w, decode, codec}.whole(t)), nil
+	default:
 		return w.runtime("BodyOf").Call(w.runner(m), jen.Nil(), jen.Nil()), nil
 	}
-	if len(values) == 1 {
-		t := values[0].Value
-		return w.runtime("BodyOf").Call(w.runner(m), coder{w, encode, codec}.function(t), coder{w, decode, codec}.whole(t)), nil
+	fields, loans := holderFields(m)
+	for i, param := range m.Loans() {
+		fields, vars = append(fields, loans[i]+".Value"), append(vars, m.Params[param])
 	}
 	label := w.methods.name(model.Capital(m.Func.Name()) + "Results")
-	names := []jen.Code{w.runner(m)}
+	args := []jen.Code{w.runner(m)}
 	for _, p := range []pass{encode, decode} {
 		name := model.Unexported(passes[p].verb) + label
 		decl, locals, receiver := w.codecMethod(name)
 		tool, v := locals.name(passes[p].toolName), locals.name("v")
 		decl.Params(jen.Id(tool).Add(pointer(w.wire(passes[p].tool))), jen.Id(v).Add(pointer(w.holder(m)))).
-			Block(coder{w, p, receiver}.list(locals, tool, v, holderFields(m), values)...)
-		names, funcs = append(names, jen.Add(codec).Dot(name)), append(funcs, decl)
+			Block(coder{w, p, receiver}.list(locals, tool, v, fields, vars)...)
+		args, funcs = append(args, jen.Add(codec).Dot(name)), append(funcs, decl)
 	}
-	return w.runtime("BodyOf").Call(names...), funcs
+	return w.runtime("BodyOf").Call(args...), funcs
 }

@@ -36,7 +36,7 @@ func (w schemaWriter) schema() []jen.Code {
 		)),
 	)
 	if slices.ContainsFunc(w.Type.Fields, mayBeMap) {
-		fields = append(fields, keyed("MakeMaps", w.wire("MakeMaps").Types(w.state())))
+		fields = append(fields, keyed("MakeMaps", w.makeMaps()))
 	}
 	fields = append(fields, w.hooks()...)
 	if len(w.Manifest()) > 0 {
@@ -75,6 +75,17 @@ func (c coder) stateFunc() jen.Code {
 		return c.reflection(c.Type).Types(c.home(c.Type), c.state())
 	}
 	return c.function(c.Type)
+}
+
+func (w schemaWriter) makeMaps() jen.Code {
+	if len(w.NilMaps) == 0 {
+		return w.wire("MakeMaps").Types(w.state())
+	}
+	return w.wire("MakeMapsBut").Types(w.state()).CallFunc(func(g *jen.Group) {
+		for _, name := range w.NilMaps {
+			g.Lit(name)
+		}
+	})
 }
 
 func mayBeMap(f model.Field) bool {

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"go/types"
+	"slices"
 	"strconv"
 
 	"github.com/dave/jennifer/jen"
@@ -24,6 +25,11 @@ func (w *writer) signature(m *model.Method) *signature {
 	own.reserve(m.UpdateName)
 	for _, r := range m.Results {
 		own.reserveIn(w.typeString(r.Type()))
+	}
+	for _, p := range m.Params {
+		if slices.ContainsFunc(p.Passes, model.Var.Mutable) {
+			own.reserveIn(w.typeString(p.Type().Underlying()))
+		}
 	}
 	s := &signature{w: w, Method: m, params: make([]string, len(m.Params)), results: make([]string, len(m.Results))}
 	keep := func(vars []model.Var, names []string) {
@@ -120,32 +126,42 @@ func (s *signature) update() jen.Code {
 
 // forward returns a body that hands on the results of runtime.Call or CallIn.
 // A step with no error of its own drops that one: its failure ends the transaction.
-func (s *signature) forward(call jen.Code) []jen.Code {
+// What the call wrote through its arguments is noted in log.
+func (s *signature) forward(call, log jen.Code) []jen.Code {
 	n := len(s.Values())
 	fails := len(s.results) > n
-	if n == 1 && fails {
+	held := hasHolder(s.Method)
+	if n == 1 && fails && !held {
 		return []jen.Code{jen.Return(call)}
 	}
 	out, err, define := "_", "_", ":="
-	var returned []jen.Code
+	var returned, writes []jen.Code
 	switch {
+	case held:
+		out = s.locals.name("results")
+		values, loans := holderFields(s.Method)
+		for _, field := range values {
+			returned = append(returned, jen.Id(out).Dot(field))
+		}
+		for i, param := range s.Loans() {
+			writes = append(writes, jen.Id(out).Dot(loans[i]).Dot("WriteBack").Call(jen.Id(s.params[param]), log))
+		}
 	case n == 1:
 		out = s.results[0]
 		returned = ids(s.results)
-	case n > 1:
-		out = s.locals.name("results")
-		for _, field := range holderFields(s.Method) {
-			returned = append(returned, jen.Id(out).Dot(field))
-		}
 	}
 	if fails {
 		err = s.results[n]
 		returned = append(returned, jen.Id(err))
 	}
-	if n <= 1 && s.named || len(returned) == 0 {
+	if !held && (s.named || len(returned) == 0) {
 		define = "="
 	}
 	body := []jen.Code{jen.List(jen.Id(out), jen.Id(err)).Op(define).Add(call)}
+	if fails && len(writes) > 0 {
+		writes = []jen.Code{jen.If(jen.Id(err).Op("==").Nil()).Block(writes...)}
+	}
+	body = append(body, writes...)
 	if len(returned) > 0 {
 		body = append(body, jen.Return(returned...))
 	}
@@ -167,9 +183,6 @@ func (s *signature) declareResults(g *jen.Group) {
 		}
 	}
 }
-
-// args returns the parameters as the arguments of a call.
-func (s *signature) args() []jen.Code { return spread(s.Method, ids(s.params)) }
 
 // spread marks the last of a call's arguments if m is variadic.
 func spread(m *model.Method, args []jen.Code) []jen.Code {
@@ -193,14 +206,6 @@ func assign(results []jen.Code, call jen.Code) jen.Code {
 		return call
 	}
 	return jen.List(results...).Op("=").Add(call)
-}
-
-// callAndCopy adds a call whose results are then detached from the state.
-func (s *signature) callAndCopy(g *jen.Group, call jen.Code) {
-	g.Add(assign(ids(s.results), call))
-	for i, r := range s.Results {
-		g.Add(s.w.copied(r.Value, s.results[i]))
-	}
 }
 
 func (s *signature) returnResults(g *jen.Group) {

@@ -62,13 +62,26 @@ func (w wrapperWriter) open() jen.Code {
 func (w wrapperWriter) updateState() jen.Code {
 	locals := w.locals()
 	s, ctx, fn, tx := locals.name("s"), locals.name("ctx"), locals.name("fn"), locals.name("tx")
+	attempt := func(first jen.Code, fields ...jen.Code) jen.Code {
+		return w.runtime("UpdateState").Call(jen.Id(ctx), jen.Id(s).Dot("Synchronizer"),
+			jen.Func().Params(jen.Id(tx).Add(pointer(w.runtimeOf("Tx")))).Error().Block(
+				first, jen.Return(jen.Id(fn).Call(jen.Op("&").Add(w.generic(w.Names.Tx)).Values(fields...)))))
+	}
+	body := []jen.Code{jen.Return(attempt(jen.Null(), jen.Id(tx)))}
+	if w.lends() {
+		log, err := locals.name("log"), locals.name("err")
+		body = []jen.Code{
+			jen.Var().Id(log).Add(w.wire("WriteLog")),
+			jen.Id(err).Op(":=").Add(attempt(jen.Id(log).Dot("Undo").Call(), jen.Id(tx), jen.Op("&").Id(log))),
+			jen.If(jen.Id(err).Op("!=").Nil()).Block(jen.Id(log).Dot("Undo").Call()),
+			jen.Return(jen.Id(err)),
+		}
+	}
 	return doc("UpdateState commits all the steps of %s as one, or none if it returns an error. "+
 		"It may call %[1]s more than once, so %[1]s should have no other effects.", fn).
 		Func().Params(jen.Id(s).Add(pointer(w.generic(w.Names.Shared)))).Id("UpdateState").
 		Params(jen.Id(ctx).Add(w.context()), jen.Id(fn).Func().Params(pointer(w.generic(w.Names.Tx))).Error()).Error().
-		Block(jen.Return(w.runtime("UpdateState").Call(jen.Id(ctx), jen.Id(s).Dot("Synchronizer"),
-			jen.Func().Params(jen.Id(tx).Add(pointer(w.runtimeOf("Tx")))).Error().Block(
-				jen.Return(jen.Id(fn).Call(jen.Op("&").Add(w.generic(w.Names.Tx)).Values(jen.Id(tx))))))))
+		Block(body...)
 }
 
 // sharedMutator returns a mutator as a method of the wrapper.
@@ -81,27 +94,5 @@ func (w wrapperWriter) sharedMutator(m *model.Method) jen.Code {
 	call := w.runtime("Call").Call(jen.Id(ctx), jen.Id(s).Dot("Synchronizer"), sig.update(), w.runner(m))
 	return sig.doc().Func().Params(jen.Id(s).Add(pointer(w.generic(w.Names.Shared)))).Id(m.Func.Name()).
 		Params(append([]jen.Code{jen.Id(ctx).Add(w.context())}, sig.paramList()...)...).Params(sig.resultList()...).
-		Block(sig.forward(call)...)
-}
-
-// read returns a read as a method of the wrapper or the transaction, either of
-// which embeds a type with a View method.
-func (w wrapperWriter) read(m *model.Method, typeName, receiver, embedded string) jen.Code {
-	sig := w.signature(m)
-	receiver, state := sig.locals.name(receiver), sig.locals.name("state")
-	return sig.doc().Func().Params(jen.Id(receiver).Add(pointer(w.generic(typeName)))).Id(m.Func.Name()).
-		Params(sig.paramList()...).Params(sig.resultList()...).
-		BlockFunc(func(g *jen.Group) {
-			for i, p := range m.Params {
-				g.Add(w.copied(p.Value, sig.params[i]))
-				if w.MayKeyByTime(p.Value) {
-					g.Id(sig.params[i]).Op("=").Add(w.wire("AsKey")).Types(w.home(p.Value)).Call(jen.Id(sig.params[i]))
-				}
-			}
-			sig.declareResults(g)
-			g.Id(receiver).Dot(embedded).Dot("View").Call(jen.Func().Params(jen.Id(state).Add(pointer(w.state()))).BlockFunc(func(g *jen.Group) {
-				sig.callAndCopy(g, jen.Id(state).Dot(m.Func.Name()).Call(sig.args()...))
-			}))
-			sig.returnResults(g)
-		})
+		Block(sig.forward(call, jen.Nil())...)
 }

@@ -41,6 +41,7 @@ func Build(pkg *load.Package) (*Package, []source.Diagnostic) {
 			b.addMigration(use)
 		}
 	}
+	b.addImported()
 	for _, s := range b.out.States {
 		b.shapers[s].finish()
 	}

@@ -19,35 +19,45 @@ func (s *State) method(name string) *types.Func {
 	return nil
 }
 
+// addMethod adds a marked method of this package to the states that have it.
 func (b *builder) addMethod(use directive.Use) {
 	at, name := use.Func.Name.Pos(), use.Func.Name.Name
 	fn, _ := b.pkg.TypesInfo.Defs[use.Func.Name].(*types.Func)
-	var s *State
-	if fn != nil && fn.Signature().Recv() != nil {
-		if named := source.Named(fn.Signature().Recv().Type()); named != nil {
-			s = b.states[named.Obj()]
+	var offers []offer
+	if fn != nil && use.Func.Body != nil {
+		offers = b.offers(fn)
+	}
+	for _, o := range offers {
+		b.constrain(o.state, use.File)
+		b.addOffer(o, use)
+	}
+	switch receiver := receiverName(use.Func); {
+	case len(offers) > 0:
+	case b.states[b.pkg.Types.Scope().Lookup(receiver)] != nil:
+		b.errorf(at, "method %s cannot be offered; give it a name of its own and a body", name)
+	default:
+		b.errorf(at, "%s is marked //syncgen:%s, but %s is not a state; mark the struct //syncgen:state, "+
+			"or embed it in a state that has no other %[1]s", name, use.Verb, receiver)
+	}
+}
+
+func (b *builder) addOffer(o offer, use directive.Use) {
+	s, fn := o.state, o.method.Origin()
+	m := &Method{Func: fn, Signature: o.method.Signature(), Embedded: o.embedded, Doc: use.Func.Doc}
+	for _, field := range o.embedded {
+		if role := b.role(field); role != 0 {
+			b.errorf(field.Pos(), "%s is not stored, but %s gets the marked method %s from it; give the field a name", field.Name(), s.Name(), fn.Name())
 		}
 	}
-	if s == nil {
-		b.errorf(at, "%s is marked //syncgen:%s, but %s is not a state; mark the struct //syncgen:state", name, use.Verb, receiverName(use.Func))
-		return
-	}
-	instance := s.method(name)
-	if instance == nil || instance.Origin() != fn || use.Func.Body == nil {
-		b.errorf(at, "method %s cannot be offered; give it a name of its own and a body", name)
-		return
-	}
-	b.constrain(s, use.File)
-	m := &Method{Func: fn, Signature: instance.Signature(), Doc: use.Func.Doc}
 	if use.Verb == directive.Read {
 		b.shapers[s].describeRead(m)
 		s.Reads = append(s.Reads, m)
 		return
 	}
 	if _, ok := types.Unalias(fn.Signature().Recv().Type()).(*types.Pointer); !ok {
-		b.errorf(at, "mutator %s has a value receiver, so its writes would be lost; give it a pointer receiver, *%s", name, s.Name())
+		b.errorf(fn.Pos(), "mutator %s has a value receiver, so its writes would be lost; give it a pointer receiver, *%s", fn.Name(), receiverName(use.Func))
 	}
-	m.ID, m.Retired = cmp.Or(use.ID, name), use.Retired
+	m.ID, m.Retired = cmp.Or(use.ID, fn.Name()), use.Retired
 	b.shapers[s].describeMutator(m)
 	s.Mutators = append(s.Mutators, m)
 }
@@ -64,7 +74,7 @@ func (s *shaper) describeMutator(m *Method) {
 		case IsContext(v.Type()):
 			s.errorf(at.pos, "%s is a context, which is filled in only as the first parameter; move it there", at.path)
 		default:
-			m.Params = append(m.Params, Var{v, s.shape(v.Type(), at)})
+			m.Params = append(m.Params, Var{Var: v, Value: s.shape(v.Type(), at)})
 		}
 	}
 	results := slices.Collect(m.Signature.Results().Variables())
@@ -77,7 +87,7 @@ func (s *shaper) describeMutator(m *Method) {
 		case last && implementsError(v.Type()):
 			s.errorf(at.pos, "%s has type %s, so returning one would not refuse the update; declare it as error", at.path, s.show(v.Type()))
 		default:
-			m.Results = append(m.Results, Var{v, s.shape(v.Type(), at)})
+			m.Results = append(m.Results, Var{Var: v, Value: s.shape(v.Type(), at)})
 		}
 	}
 }
@@ -91,25 +101,49 @@ func (s *shaper) describeRead(m *Method) {
 		}
 		callback, ok := v.Type().Underlying().(*types.Signature)
 		if !ok {
-			m.Params = append(m.Params, Var{v, s.shape(v.Type(), at)})
+			m.Params = append(m.Params, Var{Var: v, Value: s.shape(v.Type(), at)})
 			continue
 		}
-		for arg := range callback.Params().Variables() {
-			if !Flat(arg.Type()) {
-				s.errorf(at.pos, "%s is a function that could keep a part of the state, as its %s; return a copy instead, or use View", at.path, s.show(arg.Type()))
-			}
-		}
-		m.Params = append(m.Params, Var{Var: v})
+		m.Params = append(m.Params, Var{Var: v, Passes: s.passed(callback, at)})
 	}
 	for i, v := range slices.Collect(m.Signature.Results().Variables()) {
 		at, result := s.varSite(m, "result", i, v), Var{Var: v}
-		if _, ok := v.Type().Underlying().(*types.Signature); ok {
-			s.errorf(at.pos, "%s is a function, which could see the state after the read has ended; return a slice or a map, or use View", at.path)
+		if yield := yieldOf(v.Type()); yield != nil {
+			result.Passes = s.passed(yield, at)
+		} else if _, ok := v.Type().Underlying().(*types.Signature); ok {
+			s.errorf(at.pos, "%s is a function, which could see the state after the read has ended; return data or an iterator, or use View", at.path)
 		} else if !source.IsError(v.Type()) {
 			result.Value = s.shape(v.Type(), at)
 		}
 		m.Results = append(m.Results, result)
 	}
+}
+
+// passed describes what a read hands to a function of its caller's.
+func (s *shaper) passed(callback *types.Signature, at site) []Var {
+	var vars []Var
+	for v := range callback.Params().Variables() {
+		passed := Var{Var: v}
+		if !Flat(v.Type()) && !source.IsError(v.Type()) {
+			passed.Value = s.shape(v.Type(), at)
+		}
+		vars = append(vars, passed)
+	}
+	return vars
+}
+
+// yieldOf returns the yield function of an iterator type, such as an iter.Seq, or nil.
+func yieldOf(t types.Type) *types.Signature {
+	seq, ok := t.Underlying().(*types.Signature)
+	if !ok || seq.Params().Len() != 1 || seq.Results().Len() > 0 {
+		return nil
+	}
+	yield, ok := types.Unalias(seq.Params().At(0).Type()).(*types.Signature)
+	if !ok || yield.Variadic() || yield.Params().Len() == 0 || yield.Params().Len() > 2 ||
+		yield.Results().Len() != 1 || !types.Identical(yield.Results().At(0).Type(), types.Typ[types.Bool]) {
+		return nil
+	}
+	return yield
 }
 
 func (s *shaper) varSite(m *Method, kind string, i int, v *types.Var) site {

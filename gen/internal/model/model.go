@@ -56,6 +56,8 @@ type State struct {
 	Meanings map[*schema.Type]Meaning
 	// Enums are the members of its stored enums that every build of the output can name.
 	Enums []*types.Const
+	// NilMaps are the Go names of its map fields that are not made empty when it is created.
+	NilMaps []string
 	// KeyParams are the type parameters that are used in map keys.
 	KeyParams map[*types.TypeParam]bool
 	// Relies holds the declarations that all its mutators rely on. The analyses fill it in.
@@ -109,7 +111,9 @@ type Method struct {
 	// Signature is in terms of the state's own type parameters, which a receiver
 	// is free to rename.
 	Signature *types.Signature
-	Doc       *ast.CommentGroup
+	// Embedded leads from the state to the struct that declares it, if it is promoted.
+	Embedded []*types.Var
+	Doc      *ast.CommentGroup
 	// Params leaves out those that the runtime supplies.
 	Params, Results []Var
 
@@ -139,6 +143,17 @@ func (m *Method) IsRead() bool { return m.ID == "" }
 // Supplied returns how many leading parameters the runtime fills in: a context, a Stamp, or both.
 func (m *Method) Supplied() int { return m.Signature.Params().Len() - len(m.Params) }
 
+// Loans returns the indices of the Params through which m may write.
+func (m *Method) Loans() []int {
+	var lent []int
+	for i, p := range m.Params {
+		if p.Lent {
+			lent = append(lent, i)
+		}
+	}
+	return lent
+}
+
 // Values returns a mutator's results, less its error.
 func (m *Method) Values() []Var {
 	if m.Fails {
@@ -153,7 +168,15 @@ type Var struct {
 	// Value says how to store and copy it. It is nil for what is handed over as it
 	// is: an error, or a read's callback.
 	Value *Type
+	// Passes are what a read hands its caller through it: a callback's parameters, or
+	// what an iterator yields.
+	Passes []Var
+	// Lent says that the method may write through this parameter. The analyses fill it in.
+	Lent bool
 }
+
+// Mutable reports whether v needs a deep copy.
+func (v Var) Mutable() bool { return v.Value != nil && !Flat(v.Value.Go) }
 
 // A Migration is a function marked //syncgen:migrate.
 type Migration struct {

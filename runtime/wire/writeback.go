@@ -1,0 +1,167 @@
+package wire
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// A WriteLog holds the writes that a transaction's steps have made to their callers'
+// arguments, so that an attempt which does not commit leaves none behind.
+type WriteLog struct{ undos []func() }
+
+// Undo takes back the writes, and empties the log.
+func (l *WriteLog) Undo() {
+	for _, undo := range slices.Backward(l.undos) {
+		undo()
+	}
+	l.undos = nil
+}
+
+// A merger makes a caller's argument equal to the copy that a method has changed.
+type merger struct {
+	moved   map[route]route         // see [Loan]
+	objects map[route]reflect.Value // the caller's references, as they were at first
+	log     *WriteLog
+}
+
+// merge gives dst the value of src. They may be one variable, in an object that the
+// method has made, which then comes to refer to the caller's objects.
+func (m *merger) merge(p *plan, at route, dst, src reflect.Value) {
+	switch kind := p.structure(); {
+	case isReference(src) && !p.flat:
+		m.mergeReference(p, at, dst, snapshotOf(src))
+	case kind == schema.Struct:
+		for _, f := range p.fields {
+			m.merge(f.plan, follow(at, f.index), fieldOf(dst, f.index), fieldOf(src, f.index))
+		}
+	case kind == schema.Array:
+		m.mergeElements(p, at, dst, src)
+	case kind.HasCases() && !src.IsNil():
+		held := unbox(src)
+		if !dst.IsNil() && dst.Elem().Type() == held.Type() {
+			held = unbox(dst)
+		}
+		m.merge(p.held(src), at, held, unbox(src))
+		if dst.IsNil() || !held.Comparable() || !held.Equal(dst.Elem()) {
+			m.set(dst, held)
+		}
+	case !p.storedAlike(dst, src):
+		m.set(dst, src)
+	}
+}
+
+func (m *merger) mergeReference(p *plan, at route, dst, src reflect.Value) {
+	target := m.original(at, src)
+	switch kind := p.structure(); {
+	case src.IsNil():
+	case kind == schema.Pointer:
+		m.merge(p.elem, follow(at, 0), target.Elem(), src.Elem())
+	case kind == schema.Slice:
+		m.mergeElements(p, at, target, src)
+	case kind == schema.Map:
+		m.mergeEntries(p, at, target, src)
+	case !p.storedAlike(target, src):
+		m.overwrite(target, src)
+	}
+	if objectOf(dst) != objectOf(target) || dst.Kind() == reflect.Slice && dst.Len() != target.Len() {
+		m.set(dst, target)
+	}
+}
+
+// original returns the caller's reference that the method's ref stands for, or ref
+// itself if the method has made its object.
+func (m *merger) original(at route, ref reflect.Value) reflect.Value {
+	from, ok := m.moved[at]
+	if m.moved == nil {
+		from, ok = at, true
+	}
+	switch old := m.objects[from]; {
+	case !ok || ref.IsNil() || !old.IsValid() || old.Type() != ref.Type():
+		return ref
+	case ref.Kind() != reflect.Slice:
+		return old
+	case ref.Len() <= old.Len():
+		return snapshotOf(old.Slice(0, ref.Len()))
+	}
+	return ref
+}
+
+func (m *merger) mergeElements(p *plan, at route, dst, src reflect.Value) {
+	for i := range src.Len() {
+		m.merge(p.elem, follow(at, i), dst.Index(i), src.Index(i))
+	}
+}
+
+func (m *merger) mergeEntries(p *plan, at route, dst, src reflect.Value) {
+	for _, key := range dst.MapKeys() {
+		if !src.MapIndex(key).IsValid() {
+			m.setEntry(dst, key, reflect.Value{})
+		}
+	}
+	for _, key := range src.MapKeys() {
+		value, old := snapshotOf(src.MapIndex(key)), dst.MapIndex(key)
+		entry := value
+		if old.IsValid() {
+			entry = snapshotOf(old)
+		}
+		m.merge(p.elem, follow(at, key.Interface()), entry, value)
+		if !old.IsValid() || !entry.Comparable() || !entry.Equal(old) {
+			m.setEntry(dst, key, entry)
+		}
+	}
+}
+
+// overwrite replaces the contents of an object that is stored whole.
+func (m *merger) overwrite(dst, src reflect.Value) {
+	switch dst.Kind() {
+	case reflect.Pointer:
+		m.set(dst.Elem(), src.Elem())
+	case reflect.Slice:
+		for i := range src.Len() {
+			m.set(dst.Index(i), src.Index(i))
+		}
+	default:
+		for _, key := range slices.Concat(dst.MapKeys(), src.MapKeys()) {
+			m.setEntry(dst, key, src.MapIndex(key))
+		}
+	}
+}
+
+func (m *merger) set(dst, value reflect.Value) {
+	if m.log != nil {
+		old := snapshotOf(dst)
+		m.log.undos = append(m.log.undos, func() { dst.Set(old) })
+	}
+	dst.Set(value)
+}
+
+// setEntry deletes the entry if value is the zero Value.
+func (m *merger) setEntry(table, key, value reflect.Value) {
+	if m.log != nil {
+		old := table.MapIndex(key)
+		m.log.undos = append(m.log.undos, func() { table.SetMapIndex(key, old) })
+	}
+	table.SetMapIndex(key, value)
+}
+
+// storedAlike reports whether two values have one encoding. A copy that has been
+// through storage may differ from its original in other ways, which are not writes.
+func (p *plan) storedAlike(a, b reflect.Value) bool {
+	if p.plain {
+		return a.Equal(b)
+	}
+	var x, y Encoder
+	p.encode(&x, a)
+	p.encode(&y, b)
+	return x.err == nil && y.err == nil && bytes.Equal(x.buf, y.buf)
+}
+
+// snapshotOf returns a new variable with the value that v has now.
+func snapshotOf(v reflect.Value) reflect.Value {
+	variable := reflect.New(v.Type()).Elem()
+	variable.Set(v)
+	return variable
+}
