@@ -43,7 +43,7 @@ func (w wrapperWriter) open() jen.Code {
 		initialType, value = pointer(initialType), w.wire("Initial").Call(value)
 	}
 	return doc("%s opens the [%s] stored under %s, and returns once it has caught up. "+
-		"If there is none, it is created from a copy of %s, whose top-level nil maps start empty. "+
+		"If there is none, it is created from a copy of %s, whose top-level nil maps start empty unless a method tests for nil. "+
 		"The context covers only the opening.", w.Names.Open, w.Name(), name, initial).
 		Func().Id(w.Names.Open).Types(w.typeParams()...).
 		Params(
