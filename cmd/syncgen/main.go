@@ -52,11 +52,10 @@
 // # Directives
 //
 //	//syncgen:state [id=X] [version=N]
-//		On a struct. The id defaults to its name, the version to 1, and the
-//		log's format to the one in the lock, or for a new state to 2.
+//		On a struct. The id defaults to its name, and the version to 1.
 //	//syncgen:update [id=X] [retired]
 //		On a method with a pointer receiver: a mutator. The id defaults to its
-//		name. A retired mutator is still replayed, but no longer offered.
+//		name. A retired mutator is not offered.
 //	//syncgen:read
 //		On a method that does not write.
 //	//syncgen:migrate
