@@ -37,7 +37,8 @@ type SharedCounter struct {
 
 // OpenCounter opens the [Counter] stored under name, and returns once it has
 // caught up. If there is none, it is created from a copy of initial, whose
-// top-level nil maps start empty. The context covers only the opening.
+// top-level nil maps start empty unless a method tests for nil. The context
+// covers only the opening.
 func OpenCounter(ctx context.Context, store segment.Store, name string, initial Counter, opts ...runtime.Option) (*SharedCounter, error) {
 	s, err := runtime.Open(ctx, store, name, counterCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -155,7 +156,7 @@ func (codec counterCodec) schema() *runtime.Schema[Counter] {
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(CounterAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
-				Code:       "4b119aa2eda71042",
+				Code:       "4f13386ee29079bb",
 				FailsClean: true,
 				Footprint:  codec.footprintAddUpdate,
 			},
@@ -188,9 +189,9 @@ var counterFiles embed.FS
 // file was generated.
 var counterSource = &verify.Source{
 	Files:  counterFiles,
-	Common: []uint32{0x3cfe93e1},
+	Common: []uint32{0xafabbfe0},
 	Mutators: map[string][]uint32{
-		"Add": {0xc50ccd46},
+		"Add": {0xa2a6f792},
 	},
 }
 

@@ -64,7 +64,8 @@ type SharedFlags struct {
 
 // OpenFlags opens the [Flags] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenFlags(ctx context.Context, store segment.Store, name string, initial Flags, opts ...runtime.Option) (*SharedFlags, error) {
 	s, err := runtime.Open(ctx, store, name, flagsCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -248,7 +249,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 				ID:         "Set",
 				Decode:     codec.decodeSetUpdate,
 				Body:       runtime.BodyOf(FlagsSetUpdate.run, wire.EncodeUint, wire.DecodeUint),
-				Code:       "cf21e602deaf06c6",
+				Code:       "58634a763803e380",
 				FailsClean: true,
 				Footprint:  codec.footprintSetUpdate,
 			},
@@ -257,7 +258,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 				Decode:     codec.decodeDeleteUpdate,
 				Body:       runtime.BodyOf(FlagsDeleteUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				Plain:      true,
-				Code:       "9d7f10d2c9126fe7",
+				Code:       "d842ae695d2a989f",
 				FailsClean: true,
 				Footprint:  codec.footprintDeleteUpdate,
 			},
@@ -330,10 +331,10 @@ var flagsFiles embed.FS
 // file was generated.
 var flagsSource = &verify.Source{
 	Files:  flagsFiles,
-	Common: []uint32{0x15533710, 0xa633a548, 0xbe3036b2, 0xe262b6dc},
+	Common: []uint32{0x0fe005f8, 0x700114d7, 0x92b939b7},
 	Mutators: map[string][]uint32{
-		"Set":    {0x02315722, 0x4f3b6784, 0xf90afd84},
-		"Delete": {0x3f4c59a2, 0x4f3b6784, 0x75fbb4e4, 0xf90afd84},
+		"Set":    {0xc4edcc1d},
+		"Delete": {0x2b32d95c, 0x761696e4},
 	},
 }
 

@@ -50,7 +50,8 @@ type SharedGroup struct {
 
 // OpenGroup opens the [Group] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenGroup(ctx context.Context, store segment.Store, name string, initial Group, opts ...runtime.Option) (*SharedGroup, error) {
 	s, err := runtime.Open(ctx, store, name, groupCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -240,7 +241,7 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 				Decode:     codec.decodeHeartbeatUpdate,
 				Body:       runtime.BodyOf(GroupHeartbeatUpdate.run, codec.encodeTerm, codec.decodeTerm),
 				Plain:      true,
-				Code:       "1667a75679f5bbfa",
+				Code:       "3892ae616a9e7113",
 				FailsClean: true,
 				Footprint:  codec.footprintHeartbeatUpdate,
 			},
@@ -249,7 +250,7 @@ func (codec groupCodec) schema() *runtime.Schema[Group] {
 				Decode:     codec.decodeLeaveUpdate,
 				Body:       runtime.BodyOf(GroupLeaveUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "ef0e63c721bd3ef5",
+				Code:       "d710ac3f0c52d169",
 				FailsClean: true,
 				Footprint:  codec.footprintLeaveUpdate,
 			},
@@ -309,10 +310,10 @@ var groupFiles embed.FS
 // file was generated.
 var groupSource = &verify.Source{
 	Files:  groupFiles,
-	Common: []uint32{0x7ec4af5d, 0xd26557ba, 0xe4daa108},
+	Common: []uint32{0x6da6ed49, 0xee921a7c},
 	Mutators: map[string][]uint32{
-		"Heartbeat": {0xc95037c5, 0xcc4530b5},
-		"Leave":     {0x44668e44},
+		"Heartbeat": {0xe19e6ed9},
+		"Leave":     {0x97e7b0a6},
 	},
 }
 

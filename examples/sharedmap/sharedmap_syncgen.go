@@ -49,7 +49,8 @@ type SharedMap[K comparable, V comparable] struct {
 
 // OpenMap opens the [Map] stored under name, and returns once it has caught up.
 // If there is none, it is created from a copy of initial, whose top-level nil
-// maps start empty. The context covers only the opening.
+// maps start empty unless a method tests for nil. The context covers only the
+// opening.
 func OpenMap[K comparable, V comparable](ctx context.Context, store segment.Store, name string, initial Map[K, V], opts ...runtime.Option) (*SharedMap[K, V], error) {
 	s, err := runtime.Open(ctx, store, name, mapCodec[K, V]{}.schema(), initial, opts...)
 	if err != nil {
@@ -586,7 +587,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodePutUpdate,
 				Body:       runtime.BodyOf(MapPutUpdate[K, V].run, codec.encodePutResults, codec.decodePutResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
-				Code:       "3d99958e43e66cfd",
+				Code:       "b80a2145dc387f5b",
 				FailsClean: true,
 				Footprint:  codec.footprintPutUpdate,
 			},
@@ -594,7 +595,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				ID:         "PutAll",
 				Decode:     codec.decodePutAllUpdate,
 				Body:       runtime.BodyOf(MapPutAllUpdate[K, V].run, nil, nil),
-				Code:       "a21ed16ed7597ea0",
+				Code:       "0856ef3f6ce36013",
 				FailsClean: true,
 				Footprint:  codec.footprintPutAllUpdate,
 			},
@@ -603,7 +604,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodePutIfAbsentUpdate,
 				Body:       runtime.BodyOf(MapPutIfAbsentUpdate[K, V].run, codec.encodePutIfAbsentResults, codec.decodePutIfAbsentResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
-				Code:       "2e0a6638dac93608",
+				Code:       "224ae26e075221a8",
 				FailsClean: true,
 				Footprint:  codec.footprintPutIfAbsentUpdate,
 			},
@@ -612,7 +613,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodeRemoveUpdate,
 				Body:       runtime.BodyOf(MapRemoveUpdate[K, V].run, codec.encodeRemoveResults, codec.decodeRemoveResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K](),
-				Code:       "6afdb4c4f24fc7d4",
+				Code:       "639c509e6f7de925",
 				FailsClean: true,
 				Footprint:  codec.footprintRemoveUpdate,
 			},
@@ -621,7 +622,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodeRemoveIfEqualUpdate,
 				Body:       runtime.BodyOf(MapRemoveIfEqualUpdate[K, V].run, wire.EncodeBool, wire.DecodeBool),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
-				Code:       "786b811d0b791bf2",
+				Code:       "59de2b07a90b6372",
 				FailsClean: true,
 				Footprint:  codec.footprintRemoveIfEqualUpdate,
 			},
@@ -630,7 +631,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodeReplaceUpdate,
 				Body:       runtime.BodyOf(MapReplaceUpdate[K, V].run, codec.encodeReplaceResults, codec.decodeReplaceResults),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
-				Code:       "8511a0236bfad8b9",
+				Code:       "92152333237fdc93",
 				FailsClean: true,
 				Footprint:  codec.footprintReplaceUpdate,
 			},
@@ -639,7 +640,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodeReplaceIfEqualUpdate,
 				Body:       runtime.BodyOf(MapReplaceIfEqualUpdate[K, V].run, wire.EncodeBool, wire.DecodeBool),
 				Plain:      wire.IsPlain[mapCodec[K, V], K]() && wire.IsPlain[mapCodec[K, V], V](),
-				Code:       "7337471dbac63f28",
+				Code:       "a465f026632db9e3",
 				FailsClean: true,
 				Footprint:  codec.footprintReplaceIfEqualUpdate,
 			},
@@ -648,7 +649,7 @@ func (codec mapCodec[K, V]) schema() *runtime.Schema[Map[K, V]] {
 				Decode:     codec.decodeClearUpdate,
 				Body:       runtime.BodyOf(MapClearUpdate[K, V].run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
-				Code:       "0ddbffad63370ef7",
+				Code:       "c3912674857958bb",
 				FailsClean: true,
 				Footprint:  codec.footprintClearUpdate,
 			},
@@ -856,16 +857,16 @@ var mapFiles embed.FS
 // was generated.
 var mapSource = &verify.Source{
 	Files:  mapFiles,
-	Common: []uint32{0x2c06facf},
+	Common: []uint32{0x05f4f50d},
 	Mutators: map[string][]uint32{
-		"Put":            {0x0295abb2},
-		"PutAll":         {0x649f35a2, 0xa0ad4c3b},
-		"PutIfAbsent":    {0x0c9752e5},
-		"Remove":         {0xd18611f4},
-		"RemoveIfEqual":  {0xe12b9e26},
-		"Replace":        {0x415cc6ab},
-		"ReplaceIfEqual": {0x1b9fcc13},
-		"Clear":          {0x27adb3ee},
+		"Put":            {0xffe8615d},
+		"PutAll":         {0x752d29dd},
+		"PutIfAbsent":    {0xe37cd6cd},
+		"Remove":         {0x08c4f016},
+		"RemoveIfEqual":  {0x0ec01a0e},
+		"Replace":        {0x09e630b2},
+		"ReplaceIfEqual": {0x9b52c05e},
+		"Clear":          {0xfad9024a},
 	},
 }
 

@@ -41,7 +41,8 @@ type SharedTable struct {
 
 // OpenTable opens the [Table] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenTable(ctx context.Context, store segment.Store, name string, initial Table, opts ...runtime.Option) (*SharedTable, error) {
 	s, err := runtime.Open(ctx, store, name, tableCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -280,7 +281,7 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Decode:     codec.decodePutUpdate,
 				Body:       runtime.BodyOf(TablePutUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
-				Code:       "c72ffeaa42fe4171",
+				Code:       "f81ba0a86012d21a",
 				FailsClean: true,
 				Footprint:  codec.footprintPutUpdate,
 			},
@@ -289,7 +290,7 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Decode:    codec.decodeClaimUpdate,
 				Body:      runtime.BodyOf(TableClaimUpdate.run, nil, nil),
 				Plain:     true,
-				Code:      "e99d745721d47490",
+				Code:      "b297d05f24ad20d9",
 				Footprint: codec.footprintClaimUpdate,
 			},
 			{
@@ -297,7 +298,7 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Decode:     codec.decodePutNumberedUpdate,
 				Body:       runtime.BodyOf(TablePutNumberedUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "f11a19eacbaf5a2a",
+				Code:       "ccc536d652695020",
 				FailsClean: true,
 				Footprint:  codec.footprintPutNumberedUpdate,
 			},
@@ -306,7 +307,7 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				Decode:     codec.decodePutStampedUpdate,
 				Body:       runtime.BodyOf(TablePutStampedUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "054913d45197c7e8",
+				Code:       "4e08b83d5e1c55ab",
 				FailsClean: true,
 				Footprint:  codec.footprintPutStampedUpdate,
 			},
@@ -396,12 +397,12 @@ var tableFiles embed.FS
 // file was generated.
 var tableSource = &verify.Source{
 	Files:  tableFiles,
-	Common: []uint32{0xc80081e7},
+	Common: []uint32{0xec7b88a4},
 	Mutators: map[string][]uint32{
-		"Put":         {0xbfdd0e9b},
-		"Claim":       {0x363a9188, 0x6b35c61b, 0xbfdd0e9b, 0xddfffeec},
-		"PutNumbered": {0x7a15d4f2, 0xb31e31a0},
-		"PutStamped":  {0x9bf53180, 0xadaaed3b, 0xb31e31a0},
+		"Put":         {0x17999815},
+		"Claim":       {0x17999815, 0x5ed9ea9f, 0x60fe60db},
+		"PutNumbered": {0xe8e3eb8f},
+		"PutStamped":  {0x925a5cc4},
 	},
 }
 
@@ -440,7 +441,8 @@ type SharedTally struct {
 
 // OpenTally opens the [Tally] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenTally(ctx context.Context, store segment.Store, name string, initial Tally, opts ...runtime.Option) (*SharedTally, error) {
 	s, err := runtime.Open(ctx, store, name, tallyCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -540,7 +542,7 @@ func (codec tallyCodec) schema() *runtime.Schema[Tally] {
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(TallyAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
-				Code:       "5d276d99be98ccf4",
+				Code:       "40c142e91ebf0392",
 				FailsClean: true,
 				Footprint:  codec.footprintAddUpdate,
 			},
@@ -572,9 +574,9 @@ var tallyFiles embed.FS
 // file was generated.
 var tallySource = &verify.Source{
 	Files:  tallyFiles,
-	Common: []uint32{0x400ae7b1},
+	Common: []uint32{0xebed39df},
 	Mutators: map[string][]uint32{
-		"Add": {0x5a9d4a49},
+		"Add": {0xa5e96286},
 	},
 }
 
@@ -609,7 +611,8 @@ type SharedBank struct {
 
 // OpenBank opens the [Bank] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenBank(ctx context.Context, store segment.Store, name string, initial Bank, opts ...runtime.Option) (*SharedBank, error) {
 	s, err := runtime.Open(ctx, store, name, bankCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -713,7 +716,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:     codec.decodeTransferUpdate,
 				Body:       runtime.BodyOf(BankTransferUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "41dc8bbc2942a7da",
+				Code:       "abd4305db159250e",
 				FailsClean: true,
 				Footprint:  codec.footprintTransferUpdate,
 			},
@@ -749,9 +752,9 @@ var bankFiles embed.FS
 // was generated.
 var bankSource = &verify.Source{
 	Files:  bankFiles,
-	Common: []uint32{0xdf790dc1},
+	Common: []uint32{0x002b0845},
 	Mutators: map[string][]uint32{
-		"Transfer": {0x363a9188, 0x8c10a78b, 0xa80a45e0},
+		"Transfer": {0x0f662d2e, 0x16279038},
 	},
 }
 
@@ -793,7 +796,8 @@ type SharedDepot struct {
 
 // OpenDepot opens the [Depot] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenDepot(ctx context.Context, store segment.Store, name string, initial Depot, opts ...runtime.Option) (*SharedDepot, error) {
 	s, err := runtime.Open(ctx, store, name, depotCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -972,7 +976,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				Decode:     codec.decodeShelveUpdate,
 				Body:       runtime.BodyOf(DepotShelveUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "528d1f29f347342d",
+				Code:       "6a93603c5285e691",
 				FailsClean: true,
 				Footprint:  codec.footprintShelveUpdate,
 			},
@@ -981,7 +985,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				Decode:     codec.decodePushUpdate,
 				Body:       runtime.BodyOf(DepotPushUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "129b18a12b06b263",
+				Code:       "d31fd3ce10ff7adc",
 				FailsClean: true,
 				Footprint:  codec.footprintPushUpdate,
 			},
@@ -990,7 +994,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				Decode:     codec.decodePopUpdate,
 				Body:       runtime.BodyOf(DepotPopUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
-				Code:       "7ec42bbc973705f0",
+				Code:       "0405de225dc038f0",
 				FailsClean: true,
 				Footprint:  codec.footprintPopUpdate,
 			},
@@ -1060,11 +1064,11 @@ var depotFiles embed.FS
 // file was generated.
 var depotSource = &verify.Source{
 	Files:  depotFiles,
-	Common: []uint32{0x9d5bf97f},
+	Common: []uint32{0xdd0fe423},
 	Mutators: map[string][]uint32{
-		"Shelve": {0x138cd49e},
-		"Push":   {0xfd668556},
-		"Pop":    {0xbb3c1cc9},
+		"Shelve": {0x046c3016},
+		"Push":   {0x7670bfbc},
+		"Pop":    {0x7c580131},
 	},
 }
 

@@ -1,13 +1,12 @@
 // Package declhash hashes the top-level declarations of a Go file, so that a binary can
 // tell whether the code that syncgen analysed is the code that it was built from.
 //
-// A hash covers a declaration's tokens and syncgen directives, and its file's name and
-// build constraint. It leaves out other comments, layout and line endings. Each member
-// of a parenthesised group is a declaration of its own, imports included.
+// A hash covers a declaration's tokens and syncgen directives, the imports that it may
+// use, and its file's build constraint. It leaves out other comments, layout and line
+// endings. Each member of a parenthesised group is a declaration of its own.
 package declhash
 
 import (
-	"fmt"
 	"go/scanner"
 	"go/token"
 	"hash/crc32"
@@ -28,34 +27,66 @@ type word struct {
 	end  int
 }
 
-// Of returns a file's declarations in order. The first is the package clause.
-func Of(name string, src []byte) []Decl {
-	var decls []Decl
-	file := name
-	for i, decl := range split(scan(src)) {
-		if i == 0 { // The package clause brings the build constraint.
-			file += spell(decl)
-		}
-		open := slices.IndexFunc(decl, func(w word) bool { return w.tok != token.COMMENT }) + 1
-		if open == 0 || len(decl) < open+2 || decl[open].tok != token.LPAREN || decl[open-1].tok == token.FUNC {
-			decls = append(decls, newDecl(file, decl))
+// Of returns a file's declarations in order, less its imports.
+func Of(src []byte) []Decl {
+	var f file
+	for _, decl := range split(scan(src)) {
+		// Directives come before the keyword, and a group's bracket after it.
+		head := slices.IndexFunc(decl, func(w word) bool { return w.tok != token.COMMENT }) + 1
+		if head == 0 || head == len(decl) {
 			continue
 		}
-		group, earlier := file+spell(decl[:open]), ""
-		for _, spec := range split(decl[open+1 : len(decl)-1]) {
-			if decl[open-1].tok == token.CONST && dependsOnPosition(spec) {
-				decls = append(decls, newDecl(group+earlier, spec))
-			} else {
-				decls = append(decls, newDecl(group, spec))
-			}
-			earlier = fmt.Sprint(newDecl(earlier, spec).Hash)
+		keyword, specs := decl[head-1].tok, [][]word{decl[head:]}
+		if keyword != token.FUNC && decl[head].tok == token.LPAREN {
+			specs = split(decl[head+1 : max(len(decl)-1, head+1)])
+		}
+		switch keyword {
+		case token.PACKAGE:
+			f.header = spell(decl)
+		case token.IMPORT:
+			f.imports = append(f.imports, specs...)
+		default:
+			f.add(decl[:head], specs)
 		}
 	}
-	return decls
+	return f.decls
 }
 
-func newDecl(context string, words []word) Decl {
-	return Decl{words[len(words)-1].end, crc32.ChecksumIEEE([]byte(context + spell(words)))}
+type file struct {
+	header  string // the package clause, with the build constraint
+	imports [][]word
+	decls   []Decl
+}
+
+// add adds the members of one group, each with the directives and keyword in head.
+func (f *file) add(head []word, specs [][]word) {
+	var earlier uint32
+	for _, spec := range specs {
+		text := []byte(f.header + f.importsOf(spec) + spell(head) + spell(spec))
+		hash := crc32.ChecksumIEEE(text)
+		earlier = crc32.Update(earlier, crc32.IEEETable, text)
+		if head[len(head)-1].tok == token.CONST && dependsOnPosition(spec) {
+			hash = earlier
+		}
+		f.decls = append(f.decls, Decl{spec[len(spec)-1].end, hash})
+	}
+}
+
+// importsOf returns the imports that code may use. It takes a package's name to be an
+// element of its path, as that of every package that syncgen trusts is.
+func (f *file) importsOf(code []word) string {
+	var used []string
+	for _, spec := range f.imports {
+		names := strings.Split(strings.Trim(spec[0].text, "\"`"), "/")
+		for i, w := range code[1:] {
+			if spec[0].tok == token.PERIOD || w.tok == token.PERIOD && slices.Contains(names, code[i].text) {
+				used = append(used, spell(spec))
+				break
+			}
+		}
+	}
+	slices.Sort(used)
+	return strings.Join(slices.Compact(used), "")
 }
 
 // dependsOnPosition reports whether a constant uses iota, or repeats an earlier one's value.

@@ -46,7 +46,7 @@ func (s *Source) read() {
 	entries, _ := fs.ReadDir(s.Files, ".")
 	for _, entry := range entries {
 		src, _ := fs.ReadFile(s.Files, entry.Name())
-		for _, decl := range declhash.Of(entry.Name(), src) {
+		for _, decl := range declhash.Of(src) {
 			s.present[decl.Hash] = true
 		}
 	}

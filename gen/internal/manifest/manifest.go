@@ -19,7 +19,7 @@ import (
 	"github.com/syncgen/syncgen/internal/declhash"
 )
 
-// A Decl is a declaration or an import that a binary can verify.
+// A Decl is a declaration that a binary can verify.
 type Decl struct {
 	// File is the name of its file, without the folder.
 	File string
@@ -29,7 +29,6 @@ type Decl struct {
 
 // An Index holds the declarations of one package.
 type Index struct {
-	p     *source.Program
 	pkg   *packages.Package
 	nodes map[types.Object][]ast.Node // what declares an object, and for a constant what it repeats
 	files map[*token.File]hashedFile
@@ -39,7 +38,7 @@ type hashedFile struct{ formatted, asWritten []declhash.Decl }
 
 // NewIndex reads and hashes the files of pkg that generated code can embed.
 func NewIndex(p *source.Program, pkg *packages.Package) (*Index, error) {
-	x := &Index{p, pkg, map[types.Object][]ast.Node{}, map[*token.File]hashedFile{}}
+	x := &Index{pkg, map[types.Object][]ast.Node{}, map[*token.File]hashedFile{}}
 	for _, file := range pkg.Syntax {
 		for _, decl := range file.Decls {
 			x.add(decl)
@@ -47,7 +46,7 @@ func NewIndex(p *source.Program, pkg *packages.Package) (*Index, error) {
 		if p.Unembeddable(file.Package) != "" {
 			continue
 		}
-		hashed, err := hashFile(pkg.Fset.File(file.Package).Name(), len(file.Imports))
+		hashed, err := hashFile(pkg.Fset.File(file.Package).Name())
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +55,7 @@ func NewIndex(p *source.Program, pkg *packages.Package) (*Index, error) {
 	return x, nil
 }
 
-func hashFile(path string, imports int) (hashedFile, error) {
+func hashFile(path string) (hashedFile, error) {
 	src, err := os.ReadFile(path)
 	if err != nil {
 		return hashedFile{}, err
@@ -65,12 +64,7 @@ func hashFile(path string, imports int) (hashedFile, error) {
 	if err != nil {
 		return hashedFile{}, fmt.Errorf("%s: %w", path, err)
 	}
-	f := hashedFile{declhash.Of(filepath.Base(path), formatted), declhash.Of(filepath.Base(path), src)}
-	// Gofmt sorts imports and drops repeated ones, but changes no token of one.
-	if first := 1 + imports; first <= len(f.asWritten) {
-		f.formatted = slices.Concat(f.asWritten[:first], f.formatted[len(f.formatted)-len(f.asWritten[first:]):])
-	}
-	return f, nil
+	return hashedFile{declhash.Of(formatted), declhash.Of(src)}, nil
 }
 
 func (x *Index) add(decl ast.Decl) {
@@ -85,8 +79,6 @@ func (x *Index) add(decl ast.Decl) {
 	var repeated []ast.Node
 	for _, spec := range group.Specs {
 		switch spec := spec.(type) {
-		case *ast.ImportSpec:
-			x.nodes[info.PkgNameOf(spec)] = []ast.Node{spec}
 		case *ast.TypeSpec:
 			x.nodes[info.Defs[spec.Name]] = []ast.Node{spec}
 		case *ast.ValueSpec:
@@ -131,17 +123,12 @@ func (x *Index) Closure(objects []types.Object) []Decl {
 	return decls
 }
 
-// mentions returns what the names in node stand for, and its file's dot imports.
+// mentions returns what the names in node stand for.
 func (x *Index) mentions(node ast.Node) []types.Object {
 	var objects []types.Object
 	for n := range ast.Preorder(node) {
 		if id, ok := n.(*ast.Ident); ok {
 			objects = append(objects, x.pkg.TypesInfo.Uses[id])
-		}
-	}
-	for _, spec := range x.p.File(node.Pos()).Imports {
-		if spec.Name != nil && spec.Name.Name == "." {
-			objects = append(objects, x.pkg.TypesInfo.PkgNameOf(spec))
 		}
 	}
 	return objects

@@ -39,7 +39,8 @@ type SharedMap struct {
 
 // OpenMap opens the [Map] stored under name, and returns once it has caught up.
 // If there is none, it is created from a copy of initial, whose top-level nil
-// maps start empty. The context covers only the opening.
+// maps start empty unless a method tests for nil. The context covers only the
+// opening.
 func OpenMap(ctx context.Context, store segment.Store, name string, initial Map, opts ...runtime.Option) (*SharedMap, error) {
 	s, err := runtime.Open(ctx, store, name, mapCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -224,7 +225,7 @@ func (codec mapCodec) schema() *runtime.Schema[Map] {
 				Decode:     codec.decodePutUpdate,
 				Body:       runtime.BodyOf(MapPutUpdate.run, wire.EncodeString, wire.DecodeString),
 				Plain:      true,
-				Code:       "4029fae8475e2d86",
+				Code:       "952acacb56d38cb6",
 				FailsClean: true,
 				Footprint:  codec.footprintPutUpdate,
 			},
@@ -233,7 +234,7 @@ func (codec mapCodec) schema() *runtime.Schema[Map] {
 				Decode:    codec.decodeReplaceUpdate,
 				Body:      runtime.BodyOf(MapReplaceUpdate.run, nil, nil),
 				Plain:     true,
-				Code:      "3ae7f27fb63b629c",
+				Code:      "5dc10f4f31300f7d",
 				Footprint: codec.footprintReplaceUpdate,
 			},
 		},
@@ -293,10 +294,10 @@ var mapFiles embed.FS
 // was generated.
 var mapSource = &verify.Source{
 	Files:  mapFiles,
-	Common: []uint32{0xbe592274},
+	Common: []uint32{0xe6934480},
 	Mutators: map[string][]uint32{
-		"Put":     {0x6f244a93},
-		"Replace": {0x6093f465, 0x6d796905, 0x6f244a93, 0xd31aec9d},
+		"Put":     {0x5bf359a8},
+		"Replace": {0x5bf359a8, 0xa1683c3a, 0xc4edce31},
 	},
 }
 

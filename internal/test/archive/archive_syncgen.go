@@ -39,7 +39,8 @@ type SharedDraft struct {
 
 // OpenDraft opens the [Draft] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenDraft(ctx context.Context, store segment.Store, name string, initial Draft, opts ...runtime.Option) (*SharedDraft, error) {
 	s, err := runtime.Open(ctx, store, name, draftCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -139,7 +140,7 @@ func (codec draftCodec) schema() *runtime.Schema[Draft] {
 				Decode:     codec.decodeSayUpdate,
 				Body:       runtime.BodyOf(DraftSayUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "28c26e9dae5552f2",
+				Code:       "850102c383775e4a",
 				FailsClean: true,
 				Footprint:  codec.footprintSayUpdate,
 			},
@@ -171,9 +172,9 @@ var draftFiles embed.FS
 // file was generated.
 var draftSource = &verify.Source{
 	Files:  draftFiles,
-	Common: []uint32{0x09029463},
+	Common: []uint32{0x563799a5},
 	Mutators: map[string][]uint32{
-		"Say": {0x69d9df2f},
+		"Say": {0xfa3f0329},
 	},
 }
 
@@ -240,7 +241,8 @@ type SharedArchive struct {
 
 // OpenArchive opens the [Archive] stored under name, and returns once it has
 // caught up. If there is none, it is created from a copy of initial, whose
-// top-level nil maps start empty. The context covers only the opening.
+// top-level nil maps start empty unless a method tests for nil. The context
+// covers only the opening.
 func OpenArchive(ctx context.Context, store segment.Store, name string, initial Archive, opts ...runtime.Option) (*SharedArchive, error) {
 	s, err := runtime.Open(ctx, store, name, archiveCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -371,7 +373,7 @@ func (codec archiveCodec) schema() *runtime.Schema[Archive] {
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(ArchiveAddUpdate.run, nil, nil),
-				Code:       "849a18980ac5bcf5",
+				Code:       "5931e92fb27b68bd",
 				FailsClean: true,
 				Footprint:  codec.footprintAddUpdate,
 			},
@@ -416,9 +418,9 @@ var archiveFiles embed.FS
 // file was generated.
 var archiveSource = &verify.Source{
 	Files:  archiveFiles,
-	Common: []uint32{0x0858ff37, 0x1d4e2e15, 0x59f59fd8, 0x9b42d9cd, 0xc0459fa2, 0xce30c364},
+	Common: []uint32{0x1b522c60, 0xc7b373f5, 0xd11b71c1},
 	Mutators: map[string][]uint32{
-		"Add": {0x0cd511d3, 0x23868633},
+		"Add": {0x840bc1a3},
 	},
 }
 

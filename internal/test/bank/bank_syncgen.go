@@ -50,7 +50,8 @@ type SharedBank struct {
 
 // OpenBank opens the [Bank] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenBank(ctx context.Context, store segment.Store, name string, initial Bank, opts ...runtime.Option) (*SharedBank, error) {
 	s, err := runtime.Open(ctx, store, name, bankCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -296,7 +297,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(BankDepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
-				Code:       "18985a6367fa1d97",
+				Code:       "41d956114b54c019",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -305,7 +306,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:    codec.decodeTransferUpdate,
 				Body:      runtime.BodyOf(BankTransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:     true,
-				Code:      "a447e88250652924",
+				Code:      "4f3f097193a63b46",
 				Footprint: codec.footprintTransferUpdate,
 			},
 			{
@@ -313,7 +314,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:     codec.decodeDivideUpdate,
 				Body:       runtime.BodyOf(BankDivideUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "622ab2891b1af560",
+				Code:       "55e1265783423fe3",
 				FailsClean: true,
 				Footprint:  codec.footprintDivideUpdate,
 			},
@@ -321,7 +322,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				ID:         "SetMemo",
 				Decode:     codec.decodeSetMemoUpdate,
 				Body:       runtime.BodyOf(BankSetMemoUpdate.run, codec.encodeStamp, codec.decodeStamp),
-				Code:       "378865c03b2868f6",
+				Code:       "0d70ffd70a64b7ad",
 				FailsClean: true,
 				Footprint:  codec.footprintSetMemoUpdate,
 			},
@@ -415,12 +416,12 @@ var bankFiles embed.FS
 // was generated.
 var bankSource = &verify.Source{
 	Files:  bankFiles,
-	Common: []uint32{0x5279b714},
+	Common: []uint32{0xcbce201d},
 	Mutators: map[string][]uint32{
-		"Deposit":  {0x8e515377},
-		"Transfer": {0x171866c6, 0x8febef72, 0xdbf8522b},
-		"Divide":   {0x4e07585c},
-		"SetMemo":  {0x4b2129d6, 0x8c7ac56a},
+		"Deposit":  {0xe4abf68c},
+		"Transfer": {0x3da48a91, 0x5e64a2e0},
+		"Divide":   {0x49f5f3b8},
+		"SetMemo":  {0x98314031},
 	},
 }
 
@@ -481,7 +482,8 @@ type SharedBank2 struct {
 
 // OpenBank2 opens the [Bank2] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenBank2(ctx context.Context, store segment.Store, name string, initial Bank2, opts ...runtime.Option) (*SharedBank2, error) {
 	s, err := runtime.Open(ctx, store, name, bank2Codec{}.schema(), initial, opts...)
 	if err != nil {
@@ -649,7 +651,7 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(Bank2DepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
-				Code:       "2c5db790519873bb",
+				Code:       "ff4fee8d3e7ac0b1",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -658,7 +660,7 @@ func (codec bank2Codec) schema() *runtime.Schema[Bank2] {
 				Decode:     codec.decodeTransferUpdate,
 				Body:       runtime.BodyOf(Bank2TransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
-				Code:       "f7490520d10b4dc2",
+				Code:       "839e7b25a5600089",
 				FailsClean: true,
 				Footprint:  codec.footprintTransferUpdate,
 			},
@@ -725,10 +727,10 @@ var bank2Files embed.FS
 // file was generated.
 var bank2Source = &verify.Source{
 	Files:  bank2Files,
-	Common: []uint32{0xbdb2dd75},
+	Common: []uint32{0x7011ce07},
 	Mutators: map[string][]uint32{
-		"Deposit":  {0x225b7fc0, 0x9f311030},
-		"Transfer": {0x171866c6, 0x225b7fc0, 0x481c1433, 0x8febef72, 0x9f311030},
+		"Deposit":  {0x0a9f885c},
+		"Transfer": {0x0a9f885c, 0x3da48a91, 0x6231529b},
 	},
 }
 

@@ -48,7 +48,8 @@ type SharedUnruly struct {
 
 // OpenUnruly opens the [Unruly] stored under name, and returns once it has
 // caught up. If there is none, it is created from a copy of initial, whose
-// top-level nil maps start empty. The context covers only the opening.
+// top-level nil maps start empty unless a method tests for nil. The context
+// covers only the opening.
 func OpenUnruly(ctx context.Context, store segment.Store, name string, initial Unruly, opts ...runtime.Option) (*SharedUnruly, error) {
 	s, err := runtime.Open(ctx, store, name, unrulyCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -263,7 +264,7 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 				Decode:     codec.decodeStepUpdate,
 				Body:       runtime.BodyOf(UnrulyStepUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "e628929d2bbfa1f3",
+				Code:       "0eed263c84cea376",
 				FailsClean: true,
 				Footprint:  codec.footprintStepUpdate,
 			},
@@ -280,7 +281,7 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 				Decode:     codec.decodeUntieUpdate,
 				Body:       runtime.BodyOf(UnrulyUntieUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "b7b1cdc34c842398",
+				Code:       "c1f51387f5234a79",
 				FailsClean: true,
 				Footprint:  codec.footprintUntieUpdate,
 			},
@@ -351,12 +352,12 @@ var unrulyFiles embed.FS
 // file was generated.
 var unrulySource = &verify.Source{
 	Files:  unrulyFiles,
-	Common: []uint32{0xb1ae61af, 0xc31163cc},
+	Common: []uint32{0x5a02ebe6, 0xf9d28db9},
 	Mutators: map[string][]uint32{
-		"Drift": {0x00673d33, 0x33ddd93c, 0xa9067074},
-		"Step":  {0x9ad19182},
-		"Tie":   {0x297dc061},
-		"Untie": {0x4d556861},
+		"Drift": {0x48f6c07a, 0x82bcbc1e},
+		"Step":  {0x67dba994},
+		"Tie":   {0x291fc077},
+		"Untie": {0x960765d5},
 	},
 }
 

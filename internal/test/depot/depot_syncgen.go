@@ -71,7 +71,8 @@ type SharedDepot struct {
 
 // OpenDepot opens the [Depot] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenDepot(ctx context.Context, store segment.Store, name string, initial *Depot, opts ...runtime.Option) (*SharedDepot, error) {
 	s, err := runtime.Open(ctx, store, name, depotCodec{}.schema(), wire.Initial(initial), opts...)
 	if err != nil {
@@ -404,7 +405,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(DepotAddUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
-				Code:       "333378546fa81567",
+				Code:       "732239aa0df4f8ff",
 				FailsClean: true,
 				Footprint:  codec.footprintAddUpdate,
 			},
@@ -412,7 +413,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				ID:         "clear",
 				Decode:     codec.decodeClearUpdate,
 				Body:       runtime.BodyOf(DepotClearUpdate.run, nil, nil),
-				Code:       "2a5a1b28a30572f3",
+				Code:       "569f8e54c00f47a3",
 				FailsClean: true,
 				Footprint:  codec.footprintClearUpdate,
 			},
@@ -420,7 +421,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				ID:         "Connect",
 				Decode:     codec.decodeConnectUpdate,
 				Body:       runtime.BodyOf(DepotConnectUpdate.run, nil, nil),
-				Code:       "8fe5eece3739a132",
+				Code:       "8b5e8235d62357da",
 				FailsClean: true,
 				Footprint:  codec.footprintConnectUpdate,
 			},
@@ -428,7 +429,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				ID:         "Pack",
 				Decode:     codec.decodePackUpdate,
 				Body:       runtime.BodyOf(DepotPackUpdate.run, nil, nil),
-				Code:       "5c55a92d4b095765",
+				Code:       "65e8a39269351862",
 				FailsClean: true,
 				Footprint:  codec.footprintPackUpdate,
 			},
@@ -436,7 +437,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				ID:         "annotate",
 				Decode:     codec.decodeAnnotateUpdate,
 				Body:       runtime.BodyOf(depotAnnotateUpdate.run, nil, nil),
-				Code:       "be8a9ec6fb179abf",
+				Code:       "f323f115b36b70db",
 				FailsClean: true,
 				Footprint:  codec.footprintAnnotateUpdate,
 			},
@@ -553,13 +554,13 @@ var depotFiles embed.FS
 // file was generated.
 var depotSource = &verify.Source{
 	Files:  depotFiles,
-	Common: []uint32{0x70ace77a, 0x83dcc7f3, 0x9af0e538, 0xadb0758d, 0xc0fa2280, 0xc49a469e, 0xc66d01eb, 0xc77b323c},
+	Common: []uint32{0x3898a905, 0x679943f3, 0xbd9a2d38, 0xcc77f200},
 	Mutators: map[string][]uint32{
-		"Add":      {0x2df4bc82, 0x55297ed7, 0x5f8e0347, 0xd4af0134},
-		"clear":    {0xd4bc6a4d},
-		"Connect":  {0x24ec883e, 0x5aad48cf},
-		"Pack":     {0xbb798359},
-		"annotate": {0x88f12a78},
+		"Add":      {0x439ffe83, 0xdc7f41af},
+		"clear":    {0x8d66d9d8},
+		"Connect":  {0x5a6e486f},
+		"Pack":     {0xca9df577},
+		"annotate": {0x0bd2a65b},
 	},
 }
 

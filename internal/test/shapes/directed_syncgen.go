@@ -86,7 +86,8 @@ type sharedDirected struct {
 
 // openDirected opens the [directed] stored under name, and returns once it has
 // caught up. If there is none, it is created from a copy of initial, whose
-// top-level nil maps start empty. The context covers only the opening.
+// top-level nil maps start empty unless a method tests for nil. The context
+// covers only the opening.
 func openDirected(ctx context.Context, store segment.Store, name string, initial *directed, opts ...runtime.Option) (*sharedDirected, error) {
 	s, err := runtime.Open(ctx, store, name, directedCodec{}.schema(), wire.Initial(initial), opts...)
 	if err != nil {
@@ -346,7 +347,8 @@ type sharedCrate[T any] struct {
 
 // openCrate opens the [crate] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func openCrate[T any](ctx context.Context, store segment.Store, name string, initial crate[T], opts ...runtime.Option) (*sharedCrate[T], error) {
 	s, err := runtime.Open(ctx, store, name, crateCodec[T]{}.schema(), initial, opts...)
 	if err != nil {

@@ -92,7 +92,8 @@ type sharedService struct {
 
 // openService opens the [service] stored under name, and returns once it has
 // caught up. If there is none, it is created from a copy of initial, whose
-// top-level nil maps start empty. The context covers only the opening.
+// top-level nil maps start empty unless a method tests for nil. The context
+// covers only the opening.
 func openService(ctx context.Context, store segment.Store, name string, initial *service, opts ...runtime.Option) (*sharedService, error) {
 	s, err := runtime.Open(ctx, store, name, serviceCodec{}.schema(), wire.Initial(initial), opts...)
 	if err != nil {
@@ -628,7 +629,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				ID:         "setRule",
 				Decode:     codec.decodeSetRuleUpdate,
 				Body:       runtime.BodyOf(serviceSetRuleUpdate.run, nil, nil),
-				Code:       "7fa5dcfa1a3db9df",
+				Code:       "7ea7fa160eaa031f",
 				FailsClean: true,
 				Footprint:  codec.footprintSetRuleUpdate,
 			},
@@ -637,7 +638,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeSetHookUpdate,
 				Body:       runtime.BodyOf(serviceSetHookUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "900ffdf317fc357c",
+				Code:       "e3ccada94cbdd25a",
 				FailsClean: true,
 				Footprint:  codec.footprintSetHookUpdate,
 			},
@@ -645,7 +646,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				ID:         "note",
 				Decode:     codec.decodeNoteUpdate,
 				Body:       runtime.BodyOf(serviceNoteUpdate.run, nil, nil),
-				Code:       "7bb8d71f5f994242",
+				Code:       "101538a01d149c7e",
 				FailsClean: true,
 				Footprint:  codec.footprintNoteUpdate,
 			},
@@ -653,7 +654,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				ID:         "addExtra",
 				Decode:     codec.decodeAddExtraUpdate,
 				Body:       runtime.BodyOf(serviceAddExtraUpdate.run, nil, nil),
-				Code:       "bf61ca449940babe",
+				Code:       "5943beaad6fa6fd3",
 				FailsClean: true,
 				Footprint:  codec.footprintAddExtraUpdate,
 			},
@@ -662,7 +663,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeExtendUpdate,
 				Body:       runtime.BodyOf(serviceExtendUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "5d1cc4194761516a",
+				Code:       "699f0be44c52b074",
 				FailsClean: true,
 				Footprint:  codec.footprintExtendUpdate,
 			},
@@ -671,7 +672,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeLocalizeUpdate,
 				Body:       runtime.BodyOf(serviceLocalizeUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "991a326af067525f",
+				Code:       "7eab0fb839bc730c",
 				FailsClean: true,
 				Footprint:  codec.footprintLocalizeUpdate,
 			},
@@ -680,7 +681,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeMarkUpdate,
 				Body:       runtime.BodyOf(serviceMarkUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "37c5d049bf6e26c8",
+				Code:       "c9691377420c5f9c",
 				FailsClean: true,
 				Footprint:  codec.footprintMarkUpdate,
 			},
@@ -688,7 +689,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				ID:         "count",
 				Decode:     codec.decodeCountUpdate,
 				Body:       runtime.BodyOf(serviceCountUpdate.run, nil, nil),
-				Code:       "6b8162aed2ee1ee1",
+				Code:       "66a5ecbb5c042560",
 				FailsClean: true,
 				Footprint:  codec.footprintCountUpdate,
 			},
@@ -697,7 +698,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeMatchUpdate,
 				Body:       runtime.BodyOf(serviceMatchUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "2c7178732c43a436",
+				Code:       "04603dbfcb5c1af5",
 				FailsClean: true,
 				Footprint:  codec.footprintMatchUpdate,
 			},
@@ -706,7 +707,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 				Decode:     codec.decodeTouchUpdate,
 				Body:       runtime.BodyOf(serviceTouchUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "4984707ccac3c916",
+				Code:       "6831ed1caabaeacc",
 				FailsClean: true,
 			},
 		},
@@ -909,19 +910,19 @@ var serviceFiles embed.FS
 // file was generated.
 var serviceSource = &verify.Source{
 	Files:  serviceFiles,
-	Common: []uint32{0x21bd95f9, 0x295bd8fa, 0x365171ce, 0x3caed9bd, 0x444fb067, 0x4a60e19f, 0x4d1a1ee7, 0x71a56410, 0x7ae8f14f, 0x90d50635, 0xcde3347b, 0xcf21853c, 0xe10124ab, 0xe4b3ecff, 0xee5df0a1},
+	Common: []uint32{0x32d1e280, 0x476f5add, 0x74bf55e1, 0x7eb991d5, 0x90b5ee85, 0x943d9ca3, 0xa4e314c7, 0xa6fade12, 0xea335326},
 	Mutators: map[string][]uint32{
-		"pay":      {0x8d9fdfb0, 0xdabfbe89, 0xf8ac53e7},
-		"setRule":  {0x17c97450, 0x3074787e},
-		"setHook":  {0x2d065a58, 0x9129934c, 0xbb85a6f3, 0xbf7ff99f},
-		"note":     {0x7882fb61},
-		"addExtra": {0xb5db1afa},
-		"extend":   {0x19bd554f, 0xee721314},
-		"localize": {0xab881f8d},
-		"mark":     {0xfb23c9f2},
-		"count":    {0x53f20d50},
-		"match":    {0x440ce68d},
-		"touch":    {0x475b47e5},
+		"pay":      {0x781f9e3e, 0xf068e32d},
+		"setRule":  {0x2b6db2cd, 0xbf2d1c18},
+		"setHook":  {0x179b91d7, 0x55fb5415, 0xd46ac0ba, 0xe9f65d0f},
+		"note":     {0xd6842b77},
+		"addExtra": {0x3a784ce3},
+		"extend":   {0xf6c57bea},
+		"localize": {0x1533fd9f},
+		"mark":     {0x63650a44},
+		"count":    {0x18f61f06},
+		"match":    {0xc9e1364c},
+		"touch":    {0xe1de69a0},
 	},
 }
 

@@ -133,7 +133,8 @@ type sharedEverything struct {
 
 // openEverything opens the [everything] stored under name, and returns once it
 // has caught up. If there is none, it is created from a copy of initial, whose
-// top-level nil maps start empty. The context covers only the opening.
+// top-level nil maps start empty unless a method tests for nil. The context
+// covers only the opening.
 func openEverything(ctx context.Context, store segment.Store, name string, initial everything, opts ...runtime.Option) (*sharedEverything, error) {
 	s, err := runtime.Open(ctx, store, name, everythingCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -426,7 +427,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				Decode:     codec.decodeTransferUpdate,
 				Body:       runtime.BodyOf(everythingTransferUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "d94744539a5965c6",
+				Code:       "ff01f3bc33f86040",
 				FailsClean: true,
 				Footprint:  codec.footprintTransferUpdate,
 			},
@@ -434,7 +435,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				ID:         "plant",
 				Decode:     codec.decodePlantUpdate,
 				Body:       runtime.BodyOf(everythingPlantUpdate.run, nil, nil),
-				Code:       "9ad0213aea3611b5",
+				Code:       "d263aa4ed087be1d",
 				FailsClean: true,
 				Footprint:  codec.footprintPlantUpdate,
 			},
@@ -443,7 +444,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				Decode:     codec.decodeLinkUpdate,
 				Body:       runtime.BodyOf(everythingLinkUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "97bb3f5b89500d7e",
+				Code:       "de57444d4d757ea0",
 				FailsClean: true,
 				Footprint:  codec.footprintLinkUpdate,
 			},
@@ -452,7 +453,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				Decode:     codec.decodeDeepenUpdate,
 				Body:       runtime.BodyOf(everythingDeepenUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "98f578753bd529a4",
+				Code:       "9340987f4cac2c5a",
 				FailsClean: true,
 				Footprint:  codec.footprintDeepenUpdate,
 			},
@@ -544,12 +545,12 @@ var everythingFiles embed.FS
 // this file was generated.
 var everythingSource = &verify.Source{
 	Files:  everythingFiles,
-	Common: []uint32{0x01bddaa7, 0x12a1c115, 0x2f5703e4, 0x3035df1f, 0x3da3bd6c, 0x554c2dab, 0x5fab79f3, 0x636c582c, 0x864ae68f, 0x8cc67191, 0xa906de9c, 0xa9fb34fb, 0xc566e64b, 0xcd25ecac, 0xdf77a8e8, 0xf08012ce, 0xf2cd5269, 0xf80fc482, 0xfc69451f},
+	Common: []uint32{0x07f24e0a, 0x3a94d93e, 0x3aa6b0d3, 0x406bebf3, 0x420f49f8, 0x43baa013, 0x496abca2, 0x653546f0, 0x65ecc94e, 0xc41437c3, 0xd813183a, 0xdce4ff6e, 0xdd5e2d0a, 0xf5b7aee1},
 	Mutators: map[string][]uint32{
-		"transfer": {0x3e44288f},
-		"plant":    {0x349f7485},
-		"link":     {0x60803c30},
-		"deepen":   {0x87be503b},
+		"transfer": {0x5f61a149},
+		"plant":    {0x00e7ef49},
+		"link":     {0x3f55d0c0},
+		"deepen":   {0xc99bcdc6},
 	},
 }
 
@@ -1034,7 +1035,8 @@ type sharedBox[T any] struct {
 
 // openBox opens the [box] stored under name, and returns once it has caught up.
 // If there is none, it is created from a copy of initial, whose top-level nil
-// maps start empty. The context covers only the opening.
+// maps start empty unless a method tests for nil. The context covers only the
+// opening.
 func openBox[T any](ctx context.Context, store segment.Store, name string, initial box[T], opts ...runtime.Option) (*sharedBox[T], error) {
 	s, err := runtime.Open(ctx, store, name, boxCodec[T]{}.schema(), initial, opts...)
 	if err != nil {

@@ -57,7 +57,8 @@ type SharedShop struct {
 
 // OpenShop opens the [Shop] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenShop(ctx context.Context, store segment.Store, name string, initial Shop, opts ...runtime.Option) (*SharedShop, error) {
 	s, err := runtime.Open(ctx, store, name, shopCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -446,7 +447,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Decode:    codec.decodeBuyUpdate,
 				Body:      runtime.BodyOf(ShopBuyUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				Plain:     true,
-				Code:      "d525a109cac05858",
+				Code:      "bb275a75f9764dd2",
 				Footprint: codec.footprintBuyUpdate,
 			},
 			{
@@ -485,7 +486,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Decode:     codec.decodeDequeueUpdate,
 				Body:       runtime.BodyOf(ShopDequeueUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
-				Code:       "0a48d6ee78f40fd8",
+				Code:       "6ef5238d9db65fcb",
 				FailsClean: true,
 				Footprint:  codec.footprintDequeueUpdate,
 			},
@@ -494,7 +495,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Decode:     codec.decodeNestleUpdate,
 				Body:       runtime.BodyOf(ShopNestleUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "e0c30df64087993b",
+				Code:       "2d0864678c29cad2",
 				FailsClean: true,
 				Footprint:  codec.footprintNestleUpdate,
 			},
@@ -646,16 +647,16 @@ var shopFiles embed.FS
 // was generated.
 var shopSource = &verify.Source{
 	Files:  shopFiles,
-	Common: []uint32{0x7b93b62d, 0xc0450e9d, 0xd92148bb},
+	Common: []uint32{0x06a23695, 0x0ec3bd22},
 	Mutators: map[string][]uint32{
-		"Buy":     {0x176cf6f3, 0x38221e9d, 0x845dd722, 0xb09d0026},
-		"Put":     {0xa7e51ca8, 0xe0e3bca5},
-		"Take":    {0x845dd722, 0x9a72f3ae, 0xa7e51ca8, 0xb09d0026},
-		"Spread":  {0x8a69b963, 0xa7e51ca8},
-		"Enqueue": {0x12769059, 0xa7e51ca8},
-		"Dequeue": {0xe0b734b9},
-		"Nestle":  {0x2e8b1ef3},
-		"Push":    {0xc741e2fa},
+		"Buy":     {0x25e3253b, 0xfd2d6313},
+		"Put":     {0x4a446456, 0x589559d9},
+		"Take":    {0x1c99d21f, 0x25e3253b, 0x4a446456},
+		"Spread":  {0x4a446456, 0x7eed6d65},
+		"Enqueue": {0x4a446456, 0x53186d7b},
+		"Dequeue": {0xc1778f09},
+		"Nestle":  {0x6fe5e3d1},
+		"Push":    {0x3968264d},
 	},
 }
 

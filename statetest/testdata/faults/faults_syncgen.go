@@ -38,7 +38,8 @@ type SharedBank struct {
 
 // OpenBank opens the [Bank] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenBank(ctx context.Context, store segment.Store, name string, initial Bank, opts ...runtime.Option) (*SharedBank, error) {
 	s, err := runtime.Open(ctx, store, name, bankCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -137,7 +138,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:    codec.decodeDepositUpdate,
 				Body:      runtime.BodyOf(BankDepositUpdate.run, nil, nil),
 				Plain:     true,
-				Code:      "22d6bf6c89bd50ad",
+				Code:      "40a25461f1b6c607",
 				Footprint: codec.footprintDepositUpdate,
 			},
 		},
@@ -168,9 +169,9 @@ var bankFiles embed.FS
 // was generated.
 var bankSource = &verify.Source{
 	Files:  bankFiles,
-	Common: []uint32{0xbb7d0834},
+	Common: []uint32{0xcf2f1acc},
 	Mutators: map[string][]uint32{
-		"Deposit": {0x1d5bc998, 0x2c4c9396},
+		"Deposit": {0x2bc0625f},
 	},
 }
 
@@ -212,7 +213,8 @@ type SharedQueue struct {
 
 // OpenQueue opens the [Queue] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenQueue(ctx context.Context, store segment.Store, name string, initial Queue, opts ...runtime.Option) (*SharedQueue, error) {
 	s, err := runtime.Open(ctx, store, name, queueCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -353,7 +355,7 @@ func (codec queueCodec) schema() *runtime.Schema[Queue] {
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(QueueAddUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "b21549263b1df8bf",
+				Code:       "5a8755f84573cb0e",
 				FailsClean: true,
 				Footprint:  codec.footprintAddUpdate,
 			},
@@ -408,10 +410,10 @@ var queueFiles embed.FS
 // file was generated.
 var queueSource = &verify.Source{
 	Files:  queueFiles,
-	Common: []uint32{0x6708eefa, 0x8bf82d91},
+	Common: []uint32{0x2891bc19, 0xc1372c5e},
 	Mutators: map[string][]uint32{
-		"Add":   {0x84328436},
-		"Retry": {0xe1940830},
+		"Add":   {0x63b4b865},
+		"Retry": {0x915931e1},
 	},
 }
 
@@ -464,7 +466,8 @@ type SharedConf struct {
 
 // OpenConf opens the [Conf] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenConf(ctx context.Context, store segment.Store, name string, initial Conf, opts ...runtime.Option) (*SharedConf, error) {
 	s, err := runtime.Open(ctx, store, name, confCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -584,7 +587,7 @@ func (codec confCodec) schema() *runtime.Schema[Conf] {
 				Decode:     codec.decodeSetUpdate,
 				Body:       runtime.BodyOf(ConfSetUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "587ef3000d83fb4c",
+				Code:       "b21960dd0d3a04b3",
 				FailsClean: true,
 				Footprint:  codec.footprintSetUpdate,
 			},
@@ -617,9 +620,9 @@ var confFiles embed.FS
 // was generated.
 var confSource = &verify.Source{
 	Files:  confFiles,
-	Common: []uint32{0x9ef150dd, 0xc46aec85},
+	Common: []uint32{0xd8d9b503},
 	Mutators: map[string][]uint32{
-		"Set": {0x43ba397a},
+		"Set": {0xbbefb820},
 	},
 }
 
@@ -658,7 +661,8 @@ type SharedBook struct {
 
 // OpenBook opens the [Book] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenBook(ctx context.Context, store segment.Store, name string, initial Book, opts ...runtime.Option) (*SharedBook, error) {
 	s, err := runtime.Open(ctx, store, name, bookCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -670,18 +674,26 @@ func OpenBook(ctx context.Context, store segment.Store, name string, initial Boo
 // UpdateState commits all the steps of fn as one, or none if it returns an
 // error. It may call fn more than once, so fn should have no other effects.
 func (s *SharedBook) UpdateState(ctx context.Context, fn func(*BookTx) error) error {
-	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Book]) error {
-		return fn(&BookTx{tx})
+	var log wire.WriteLog
+	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Book]) error {
+		log.Undo()
+		return fn(&BookTx{tx, &log})
 	})
+	if err != nil {
+		log.Undo()
+	}
+	return err
 }
 
 // Load fills a copy of its argument.
 func (s *SharedBook) Load(id int, into *string) error {
-	into = wire.Copy(into, bookCodec{}.cloneStringPointer)
+	intoLoan := wire.Lend[bookCodec](wire.Copy(into, bookCodec{}.cloneStringPointer))
 	var err error
 	s.Synchronizer.View(func(state *Book) {
-		err = state.Load(id, into)
+		err = state.Load(id, intoLoan.Value)
+		intoLoan = intoLoan.Detach()
 	})
+	intoLoan.WriteBack(into, nil)
 	return err
 }
 
@@ -690,15 +702,18 @@ func (s *SharedBook) Load(id int, into *string) error {
 // step that returns an error leaves no trace.
 type BookTx struct {
 	*runtime.Tx[Book]
+	argumentWrites *wire.WriteLog
 }
 
 // Load fills a copy of its argument.
 func (tx *BookTx) Load(id int, into *string) error {
-	into = wire.Copy(into, bookCodec{}.cloneStringPointer)
+	intoLoan := wire.Lend[bookCodec](wire.Copy(into, bookCodec{}.cloneStringPointer))
 	var err error
 	tx.Tx.View(func(state *Book) {
-		err = state.Load(id, into)
+		err = state.Load(id, intoLoan.Value)
+		intoLoan = intoLoan.Detach()
 	})
+	intoLoan.WriteBack(into, tx.argumentWrites)
 	return err
 }
 
@@ -792,7 +807,8 @@ type SharedBoard struct {
 
 // OpenBoard opens the [Board] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenBoard(ctx context.Context, store segment.Store, name string, initial Board, opts ...runtime.Option) (*SharedBoard, error) {
 	s, err := runtime.Open(ctx, store, name, boardCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -933,9 +949,9 @@ var boardFiles embed.FS
 // file was generated.
 var boardSource = &verify.Source{
 	Files:  boardFiles,
-	Common: []uint32{0x75ea3293},
+	Common: []uint32{0xb32ee9d9},
 	Mutators: map[string][]uint32{
-		"Rank": {0x195a3e6d, 0x3abe6ff9},
+		"Rank": {0xd892c5b9},
 	},
 }
 
@@ -979,7 +995,8 @@ type SharedShift struct {
 
 // OpenShift opens the [Shift] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenShift(ctx context.Context, store segment.Store, name string, initial Shift, opts ...runtime.Option) (*SharedShift, error) {
 	s, err := runtime.Open(ctx, store, name, shiftCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -1112,7 +1129,7 @@ func (codec shiftCodec) schema() *runtime.Schema[Shift] {
 				Decode:     codec.decodeStartUpdate,
 				Body:       runtime.BodyOf(ShiftStartUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "4dab811d5f5c5a8f",
+				Code:       "ecfea9d120029e9f",
 				FailsClean: true,
 				Footprint:  codec.footprintStartUpdate,
 			},
@@ -1121,7 +1138,7 @@ func (codec shiftCodec) schema() *runtime.Schema[Shift] {
 				Decode:     codec.decodeDescribeUpdate,
 				Body:       runtime.BodyOf(ShiftDescribeUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "229c02a52fce102b",
+				Code:       "58140870ecc87041",
 				FailsClean: true,
 				Footprint:  codec.footprintDescribeUpdate,
 			},
@@ -1164,10 +1181,10 @@ var shiftFiles embed.FS
 // file was generated.
 var shiftSource = &verify.Source{
 	Files:  shiftFiles,
-	Common: []uint32{0x6cb11098, 0x9e8175fb},
+	Common: []uint32{0xbd724263},
 	Mutators: map[string][]uint32{
-		"Start":    {0x1f69cb0a, 0x59072f10, 0xa4d276d7},
-		"Describe": {0xb5c050ae, 0xe6b29259},
+		"Start":    {0x72fb60fb, 0x8b17747c},
+		"Describe": {0x5fe4fbfa},
 	},
 }
 
@@ -1208,7 +1225,8 @@ type SharedSafe struct {
 
 // OpenSafe opens the [Safe] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenSafe(ctx context.Context, store segment.Store, name string, initial Safe, opts ...runtime.Option) (*SharedSafe, error) {
 	s, err := runtime.Open(ctx, store, name, safeCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -1338,9 +1356,9 @@ var safeFiles embed.FS
 // was generated.
 var safeSource = &verify.Source{
 	Files:  safeFiles,
-	Common: []uint32{0xc0878a28},
+	Common: []uint32{0xb4d598d0},
 	Mutators: map[string][]uint32{
-		"Open": {0x2c4c9396, 0x753b070b, 0x79c1248a},
+		"Open": {0xa74783c4, 0xd49ba9ec},
 	},
 }
 
@@ -1376,7 +1394,8 @@ type SharedNames struct {
 
 // OpenNames opens the [Names] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenNames(ctx context.Context, store segment.Store, name string, initial Names, opts ...runtime.Option) (*SharedNames, error) {
 	s, err := runtime.Open(ctx, store, name, namesCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -1539,9 +1558,9 @@ var namesFiles embed.FS
 // file was generated.
 var namesSource = &verify.Source{
 	Files:  namesFiles,
-	Common: []uint32{0xd5c3f8f0},
+	Common: []uint32{0x59b0c0f5},
 	Mutators: map[string][]uint32{
-		"See": {0x51c62b92, 0xfbe7ae75},
+		"See": {0x567c07ce, 0x5e62e583},
 	},
 }
 

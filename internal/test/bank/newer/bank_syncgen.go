@@ -42,7 +42,8 @@ type SharedBank struct {
 
 // OpenBank opens the [Bank] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenBank(ctx context.Context, store segment.Store, name string, initial Bank, opts ...runtime.Option) (*SharedBank, error) {
 	s, err := runtime.Open(ctx, store, name, bankCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -253,7 +254,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(BankDepositUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
-				Code:       "04a38be5721d01ea",
+				Code:       "612eb38e17de3ec5",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -262,7 +263,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:     codec.decodeGiftUpdate,
 				Body:       runtime.BodyOf(BankGiftUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
-				Code:       "e7a5cf709ef04a29",
+				Code:       "bf1a65eec6283f88",
 				FailsClean: true,
 				Footprint:  codec.footprintGiftUpdate,
 			},
@@ -271,7 +272,7 @@ func (codec bankCodec) schema() *runtime.Schema[Bank] {
 				Decode:     codec.decodeTransferUpdate,
 				Body:       runtime.BodyOf(BankTransferUpdate.run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      true,
-				Code:       "72bc785ec6590064",
+				Code:       "f164f2598a60ca6a",
 				FailsClean: true,
 				Footprint:  codec.footprintTransferUpdate,
 			},
@@ -354,11 +355,11 @@ var bankFiles embed.FS
 // was generated.
 var bankSource = &verify.Source{
 	Files:  bankFiles,
-	Common: []uint32{0xa251d578},
+	Common: []uint32{0x1ed002b5},
 	Mutators: map[string][]uint32{
-		"Deposit":  {0x28fccb44},
-		"Gift":     {0x28fccb44, 0x45d6210d},
-		"Transfer": {0x0accfed7, 0x28fccb44, 0x7a3c31ba},
+		"Deposit":  {0x02f91a75},
+		"Gift":     {0x02f91a75, 0xa282f6bc},
+		"Transfer": {0x02f91a75, 0x2ac0bf25},
 	},
 }
 

@@ -57,7 +57,8 @@ type SharedVault struct {
 
 // OpenVault opens the [Vault] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenVault(ctx context.Context, store segment.Store, name string, initial Vault, opts ...runtime.Option) (*SharedVault, error) {
 	s, err := runtime.Open(ctx, store, name, vaultCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -246,7 +247,7 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(VaultDepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
-				Code:       "b0aa8948dd3e1a84",
+				Code:       "4394d3f007a9d460",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -255,7 +256,7 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 				Decode:    codec.decodeTransferUpdate,
 				Body:      runtime.BodyOf(VaultTransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:     true,
-				Code:      "a9ad15d03ef620f9",
+				Code:      "e3b65106d915feec",
 				Footprint: codec.footprintTransferUpdate,
 			},
 			{
@@ -342,11 +343,11 @@ var vaultFiles embed.FS
 // file was generated.
 var vaultSource = &verify.Source{
 	Files:  vaultFiles,
-	Common: []uint32{0x75771264, 0xb2fd556d},
+	Common: []uint32{0x9285bd0b, 0xee1b8bb3},
 	Mutators: map[string][]uint32{
-		"Deposit":  {0x48790e09, 0x6e2f0a39, 0x8bbcb07f, 0x9782a8f1, 0x9802282f, 0x9a9c73cd},
-		"Transfer": {0x395acc8e, 0x6e2f0a39, 0x6f083eef, 0x8bbcb07f, 0x9802282f, 0x9a9c73cd, 0xbdb1ad86, 0xfd583d3a},
-		"Gamble":   {0x56219cd0, 0x6e2f0a39, 0x6f083eef, 0x79464718, 0x8b32e224, 0x8bbcb07f, 0x9802282f, 0x9a9c73cd},
+		"Deposit":  {0x30e61151, 0x4d73c1b6, 0xa28dc315, 0xd6784dda},
+		"Transfer": {0x287bca42, 0x4d73c1b6, 0xccf70e2d, 0xd6784dda, 0xe4ee1531},
+		"Gamble":   {0x08e44b6c, 0x33cb7f7b, 0x35a6c482, 0x4d73c1b6, 0xd6784dda},
 	},
 }
 
@@ -444,7 +445,8 @@ type SharedVault2 struct {
 
 // OpenVault2 opens the [Vault2] stored under name, and returns once it has
 // caught up. If there is none, it is created from a copy of initial, whose
-// top-level nil maps start empty. The context covers only the opening.
+// top-level nil maps start empty unless a method tests for nil. The context
+// covers only the opening.
 func OpenVault2(ctx context.Context, store segment.Store, name string, initial Vault2, opts ...runtime.Option) (*SharedVault2, error) {
 	s, err := runtime.Open(ctx, store, name, vault2Codec{}.schema(), initial, opts...)
 	if err != nil {
@@ -596,7 +598,7 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(Vault2DepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
-				Code:       "51c7c20603c65239",
+				Code:       "7cf88fbee13f85a3",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -605,7 +607,7 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 				Decode:    codec.decodeTransferUpdate,
 				Body:      runtime.BodyOf(Vault2TransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:     true,
-				Code:      "3f79dcd0c2fc207a",
+				Code:      "ed917c18b2728735",
 				Footprint: codec.footprintTransferUpdate,
 			},
 		},
@@ -671,10 +673,10 @@ var vault2Files embed.FS
 // file was generated.
 var vault2Source = &verify.Source{
 	Files:  vault2Files,
-	Common: []uint32{0x4fba687c, 0xb2fd556d},
+	Common: []uint32{0x04793b3e, 0x9285bd0b},
 	Mutators: map[string][]uint32{
-		"Deposit":  {0x48790e09, 0x679c7902, 0x6e2f0a39, 0x8bbcb07f, 0x9802282f, 0x9a9c73cd},
-		"Transfer": {0x18632cea, 0x6e2f0a39, 0x6f083eef, 0x8bbcb07f, 0x9802282f, 0x9a9c73cd, 0xbdb1ad86, 0xfd583d3a},
+		"Deposit":  {0x30e61151, 0x4d73c1b6, 0x87eec235, 0xd6784dda},
+		"Transfer": {0x287bca42, 0x4d73c1b6, 0xd6784dda, 0xe4ee1531, 0xe82395f1},
 	},
 }
 

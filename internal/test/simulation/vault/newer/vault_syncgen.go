@@ -61,7 +61,8 @@ type SharedVault struct {
 
 // OpenVault opens the [Vault] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenVault(ctx context.Context, store segment.Store, name string, initial Vault, opts ...runtime.Option) (*SharedVault, error) {
 	s, err := runtime.Open(ctx, store, name, vaultCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -406,12 +407,12 @@ var vaultFiles embed.FS
 // file was generated.
 var vaultSource = &verify.Source{
 	Files:  vaultFiles,
-	Common: []uint32{0x9f35eb17, 0xf25fad5c},
+	Common: []uint32{0x3bf6a8e9},
 	Mutators: map[string][]uint32{
-		"Deposit":  {0x19440feb, 0xdeaa0eb9},
-		"Transfer": {0x83ec78ab, 0xdeaa0eb9},
-		"Gamble":   {0xb9004104, 0xdeaa0eb9},
-		"Gift":     {0x982fae73, 0xdeaa0eb9},
+		"Deposit":  {0xcd88e700},
+		"Transfer": {0x87214f40},
+		"Gamble":   {0x7a93ad6f},
+		"Gift":     {0xaff358b4},
 	},
 }
 
