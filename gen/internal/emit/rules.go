@@ -51,7 +51,8 @@ func (w schemaWriter) rulesFor(t *model.Type) []jen.Code {
 	case t.Kind() == schema.Struct:
 		return w.structRules(t)
 	case t.Kind() == schema.Map && w.spelledOut(t) && slices.Contains(model.Reach(w.Type), t):
-		return []jen.Code{w.wire("MapOf").Types(w.spell(t.Key.Go), w.spell(t.Elem.Go)).Call()}
+		table := t.Go.Underlying().(*types.Map) // Its own spelling of the parts is the one that was checked.
+		return []jen.Code{w.wire("MapOf").Types(w.spell(table.Key()), w.spell(table.Elem())).Call()}
 	}
 	return nil
 }
