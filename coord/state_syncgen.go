@@ -90,7 +90,8 @@ type sharedState struct {
 
 // openState opens the [state] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func openState(ctx context.Context, store segment.Store, name string, initial state, opts ...runtime.Option) (*sharedState, error) {
 	s, err := runtime.Open(ctx, store, name, stateCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -533,7 +534,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:     codec.decodeJoinUpdate,
 				Body:       runtime.BodyOf(stateJoinUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "43c8d79632ed8ed8",
+				Code:       "bf1edd6ee91bd244",
 				FailsClean: true,
 				Footprint:  codec.footprintJoinUpdate,
 			},
@@ -542,7 +543,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:     codec.decodeBeatUpdate,
 				Body:       runtime.BodyOf(stateBeatUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "22ee49ce0dbf9873",
+				Code:       "f6bc6c30273b305f",
 				FailsClean: true,
 				Footprint:  codec.footprintBeatUpdate,
 			},
@@ -551,7 +552,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:     codec.decodeLeaveUpdate,
 				Body:       runtime.BodyOf(stateLeaveUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "8b4c1a596c72b51c",
+				Code:       "3edd26919b064228",
 				FailsClean: true,
 				Footprint:  codec.footprintLeaveUpdate,
 			},
@@ -560,7 +561,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:     codec.decodeEvictUpdate,
 				Body:       runtime.BodyOf(stateEvictUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "4047ecc6a3a36587",
+				Code:       "2645cd0d9675be45",
 				FailsClean: true,
 				Footprint:  codec.footprintEvictUpdate,
 			},
@@ -569,7 +570,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:    codec.decodeEnqueueUpdate,
 				Body:      runtime.BodyOf(stateEnqueueUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				Plain:     true,
-				Code:      "9cd52739235373e9",
+				Code:      "72eb08bb23f4ee27",
 				Footprint: codec.footprintEnqueueUpdate,
 			},
 			{
@@ -577,7 +578,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:     codec.decodeDequeueUpdate,
 				Body:       runtime.BodyOf(stateDequeueUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "5a1d11bb804197b6",
+				Code:       "b41cedac314a91fc",
 				FailsClean: true,
 				Footprint:  codec.footprintDequeueUpdate,
 			},
@@ -586,7 +587,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:    codec.decodeEnrollUpdate,
 				Body:      runtime.BodyOf(stateEnrollUpdate.run, nil, nil),
 				Plain:     true,
-				Code:      "24bccf43e34022c4",
+				Code:      "cc64b9a4510745b2",
 				Footprint: codec.footprintEnrollUpdate,
 			},
 			{
@@ -594,7 +595,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:     codec.decodeYieldUpdate,
 				Body:       runtime.BodyOf(stateYieldUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "50150c02627d939b",
+				Code:       "a4f32c3c3b4202cf",
 				FailsClean: true,
 				Footprint:  codec.footprintYieldUpdate,
 			},
@@ -603,7 +604,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:     codec.decodeResignUpdate,
 				Body:       runtime.BodyOf(stateResignUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "582410343a2cc889",
+				Code:       "775951ad26f48f03",
 				FailsClean: true,
 				Footprint:  codec.footprintResignUpdate,
 			},
@@ -793,17 +794,17 @@ var stateFiles embed.FS
 // file was generated.
 var stateSource = &verify.Source{
 	Files:  stateFiles,
-	Common: []uint32{0x34ee36f5, 0x42c6f9e5, 0x5e98c11f, 0x8d8cd0e9, 0xc39dc526, 0xda6ce079, 0xdd55b36c, 0xe8936dfd},
+	Common: []uint32{0x5e90ffe4, 0x606cfa41, 0x657d2e2e, 0x8caa5e7e, 0xc24a61a7, 0xc2f9d521, 0xf6191836},
 	Mutators: map[string][]uint32{
-		"Join":    {0x0cb876af, 0x4bb2f8bb, 0x54a93708, 0x6786b7e4, 0xf13cea62, 0xfb366852},
-		"Beat":    {0x4bb2f8bb, 0x51e9d339, 0x54a93708, 0xd883330d, 0xf13cea62, 0xfb366852},
-		"Leave":   {0x0e0386ac, 0x4bb2f8bb, 0x54a93708, 0x6a4a3c15, 0x7841717b, 0x805e702f, 0x9a9f7ee7, 0x9bd4fd73, 0xa02f351a, 0xa5aa3988, 0xb100ab1d, 0xbc5c2804, 0xd883330d, 0xf13cea62, 0xfb366852},
-		"Evict":   {0x0e0386ac, 0x102bfbae, 0x4bb2f8bb, 0x54a93708, 0x6a4a3c15, 0x7841717b, 0x805e702f, 0x9a9f7ee7, 0x9bd4fd73, 0xa02f351a, 0xa5aa3988, 0xb100ab1d, 0xbc5c2804, 0xc66c6b9a, 0xd883330d, 0xf13cea62, 0xfb366852},
-		"Enqueue": {0x065e0ed8, 0x2046e2b1, 0x4bb2f8bb, 0x4cbfdf74, 0x54a93708, 0x83bdc337, 0xd883330d, 0xdbf7966a, 0xf13cea62, 0xf2873844, 0xfb366852},
-		"Dequeue": {0x4bb2f8bb, 0x54a93708, 0x688eff23, 0x7841717b, 0xb100ab1d, 0xf13cea62, 0xfb366852},
-		"Enroll":  {0x0e0386ac, 0x4bb2f8bb, 0x4cbfdf74, 0x54a93708, 0x57e8c400, 0x6a4a3c15, 0x83bdc337, 0xa02f351a, 0xa5aa3988, 0xb100ab1d, 0xbc5c2804, 0xd883330d, 0xf13cea62, 0xfb366852},
-		"Yield":   {0x4bb2f8bb, 0x54a93708, 0x62ebdd2a, 0xbc5c2804, 0xf13cea62, 0xfb366852},
-		"Resign":  {0x0e0386ac, 0x4bb2f8bb, 0x54a93708, 0x6a4a3c15, 0x805e702f, 0xa02f351a, 0xa5aa3988, 0xb100ab1d, 0xbc5c2804, 0xdd935d40, 0xf13cea62, 0xfb366852},
+		"Join":    {0x6ddec371, 0x8e7ed36f, 0xcaaa75cd, 0xe08c499b},
+		"Beat":    {0x39d4a735, 0x39ea8e54, 0x6ddec371, 0xcaaa75cd},
+		"Leave":   {0x1c9b6cbd, 0x2b553fff, 0x39d4a735, 0x6ddec371, 0x7b42a440, 0xca37bc45, 0xcaaa75cd, 0xda0eab27, 0xfd6f9095},
+		"Evict":   {0x1c9b6cbd, 0x2aa89a71, 0x2b553fff, 0x39d4a735, 0x649df243, 0x6ddec371, 0x7b42a440, 0xca37bc45, 0xcaaa75cd, 0xda0eab27, 0xfd6f9095},
+		"Enqueue": {0x0b513e2b, 0x39d4a735, 0x6ddec371, 0x84335cdd, 0xa12d3dc9, 0xc6f2254f, 0xcaaa75cd},
+		"Dequeue": {0x4eb48c1c, 0x6ddec371, 0xcaaa75cd, 0xda0eab27},
+		"Enroll":  {0x2b553fff, 0x39d4a735, 0x39e55dbc, 0x6ddec371, 0x7b42a440, 0xc6f2254f, 0xcaaa75cd, 0xfd6f9095},
+		"Yield":   {0x2b553fff, 0x5810579d, 0x6ddec371, 0xcaaa75cd},
+		"Resign":  {0x2b553fff, 0x6ddec371, 0x7b42a440, 0xc0b39d54, 0xca37bc45, 0xcaaa75cd, 0xfd6f9095},
 	},
 }
 

@@ -64,7 +64,8 @@ type SharedFlags struct {
 
 // OpenFlags opens the [Flags] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenFlags(ctx context.Context, store segment.Store, name string, initial Flags, opts ...runtime.Option) (*SharedFlags, error) {
 	s, err := runtime.Open(ctx, store, name, flagsCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -250,7 +251,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 				ID:         "Set",
 				Decode:     codec.decodeSetUpdate,
 				Body:       runtime.BodyOf(FlagsSetUpdate.run, wire.EncodeUint, wire.DecodeUint),
-				Code:       "5cb52fc3a448fb6a",
+				Code:       "9e88bff1fb15ff82",
 				FailsClean: true,
 				Footprint:  codec.footprintSetUpdate,
 			},
@@ -259,7 +260,7 @@ func (codec flagsCodec) schema() *runtime.Schema[Flags] {
 				Decode:     codec.decodeDeleteUpdate,
 				Body:       runtime.BodyOf(FlagsDeleteUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				Plain:      true,
-				Code:       "3b40e62bd22b42f7",
+				Code:       "a322be30429b4164",
 				FailsClean: true,
 				Footprint:  codec.footprintDeleteUpdate,
 			},
@@ -332,10 +333,10 @@ var flagsFiles embed.FS
 // file was generated.
 var flagsSource = &verify.Source{
 	Files:  flagsFiles,
-	Common: []uint32{0x79659e2b, 0xa633a548, 0xbe3036b2, 0xe262b6dc},
+	Common: []uint32{0x0fe005f8, 0x40d4e9ff, 0x92b939b7},
 	Mutators: map[string][]uint32{
-		"Set":    {0x2a44bcd9, 0x377f5696, 0x3970748c, 0x4026376e, 0x45ea24f7, 0x6f6c1977, 0x7140100c, 0x71d9111e, 0x72df19c7, 0x8cdcfc96, 0x8eac77ff, 0x97575393, 0xa31808f9, 0xa92b30f5, 0xe2ad024b, 0xea1e66e8, 0xf90afd84},
-		"Delete": {0x3f4c59a2, 0x4f3b6784, 0x75fbb4e4, 0xf90afd84},
+		"Set":    {0x099094c9, 0x147a6654, 0x1913c1ed, 0x1d2933a8, 0x22043e17, 0x379b401b, 0x5ff87d0b, 0x7bf0c617, 0x7cb3341a, 0x981313a7, 0xb3432896, 0xbe0ae9f9, 0xc8870a92, 0xc962fcc8},
+		"Delete": {0x2b32d95c, 0x761696e4},
 	},
 }
 

@@ -51,7 +51,8 @@ type SharedJobs struct {
 
 // OpenJobs opens the [Jobs] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenJobs(ctx context.Context, store segment.Store, name string, initial Jobs, opts ...runtime.Option) (*SharedJobs, error) {
 	s, err := runtime.Open(ctx, store, name, jobsCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -221,7 +222,7 @@ func (codec jobsCodec) schema() *runtime.Schema[Jobs] {
 				ID:         "Add",
 				Decode:     codec.decodeAddUpdate,
 				Body:       runtime.BodyOf(JobsAddUpdate.run, nil, nil),
-				Code:       "433e89d78ff6937f",
+				Code:       "9cce104faec4324f",
 				FailsClean: true,
 				Footprint:  codec.footprintAddUpdate,
 			},
@@ -229,7 +230,7 @@ func (codec jobsCodec) schema() *runtime.Schema[Jobs] {
 				ID:         "Done",
 				Decode:     codec.decodeDoneUpdate,
 				Body:       runtime.BodyOf(JobsDoneUpdate.run, nil, nil),
-				Code:       "281c5d4990337af7",
+				Code:       "c74bf83f36091c0a",
 				FailsClean: true,
 				Footprint:  codec.footprintDoneUpdate,
 			},
@@ -291,10 +292,10 @@ var jobsFiles embed.FS
 // was generated.
 var jobsSource = &verify.Source{
 	Files:  jobsFiles,
-	Common: []uint32{0x00e0ca0b, 0x63e26b77, 0xc96a25ed, 0xec39cd90},
+	Common: []uint32{0x06a63cdc, 0x354e7a2a, 0xe39797c2},
 	Mutators: map[string][]uint32{
-		"Add":  {0x5899313c, 0xb7a58f1e},
-		"Done": {0x331e7734, 0x5bbf205e, 0xb7a58f1e, 0xbca3b162},
+		"Add":  {0x8e66f297},
+		"Done": {0x1b53f8f4, 0xe8d892d2},
 	},
 }
 
