@@ -101,9 +101,5 @@ func (st *statements) update(x ast.Expr, tok token.Token, of types.Type, y func(
 	var operand value
 	how := effect{kind: operator(op, st.code.resolve(t)), age: st.mem.measure(func() { operand = y() })}
 	old := st.mem.loaded(st.mem.peekAll(places), places)
-	v := arithmetic(old, op, operand, t)
-	if fs := st.mem.formulas; fs != nil {
-		v = fs.updated(old, op, operand, t, of)
-	}
-	st.storeAs(how, places, v, t, Set)
+	st.storeAs(how, places, st.mem.formulas.updated(old, op, operand, t, of), t, Set)
 }

@@ -70,7 +70,7 @@ func (lib *library) elementsOf(list Term, arrays []*Place, body func(index, elem
 	lib.turns(func(keyOf func(*Place) Term) {
 		var elements []*Place
 		for _, array := range arrays {
-			elements = append(elements, array.child(elementStep(keyOf(array))))
+			elements = append(elements, array.child(elementStep(lib.mem.formulas.within(list, keyOf(array)))))
 		}
 		index := unknown
 		if list.Kind == Entry && len(arrays) == 1 {
@@ -78,6 +78,15 @@ func (lib *library) elementsOf(list Term, arrays []*Place, body func(index, elem
 		}
 		body(index, lib.load(elements))
 	})
+}
+
+// within confines an index to the part of its array that list is known to be.
+func (fs *formulas) within(list, index Term) Term {
+	windows, _ := fs.windows(list)
+	if len(windows) != 1 || windows[0].Cut == (Cut{}) || index.Kind != computed {
+		return index
+	}
+	return fs.make(index.formula.Operation, windows[0].From, windows[0].To)
 }
 
 // outdate makes e forget the turns of the loops that are not running.

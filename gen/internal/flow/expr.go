@@ -254,30 +254,7 @@ func (ex *expressions) binary(e *ast.BinaryExpr) value {
 			}
 		}
 	}
-	return arithmetic(x, e.Op, y, ex.code.typeOf(e))
-}
-
-// maxOffset is small enough to be a constant of every integer type.
-const maxOffset = 127
-
-// arithmetic keeps track of a small constant that is added to an integer.
-func arithmetic(x value, op token.Token, y value, t types.Type) value {
-	if op == token.ADD && x.term.Kind == Const {
-		x, y = y, x
-	}
-	basic, ok := t.Underlying().(*types.Basic)
-	if !ok || basic.Info()&types.IsInteger == 0 || op != token.ADD && op != token.SUB ||
-		x.term.Kind != Entry || y.term.Kind != Const {
-		return unknown
-	}
-	n, exact := constant.Int64Val(constant.ToInt(y.term.Const))
-	if op == token.SUB {
-		n = -n
-	}
-	if n += int64(x.term.Offset); !exact || n < -maxOffset || n > maxOffset {
-		return unknown
-	}
-	return value{term: Term{Kind: Entry, Place: x.term.Place, Offset: int(n)}}
+	return unknown
 }
 
 func (ex *expressions) convert(v value, from, to types.Type) value {

@@ -46,9 +46,12 @@ const (
 	Address
 	// Each is a key or an index of the table or array at Place. Those with the same
 	// N stand for the same turn of one loop. If N is 0, the turn is not known.
+	// If it has Args, they are the bounds of the part of the array that the loop is over.
 	Each
 	// OneOf is any of Args.
 	OneOf
+	// Guarded is Args[0], on a path where Args[1] has been true.
+	Guarded
 	// Operator applies Token to one or two Args.
 	Operator
 	// Conversion converts Args[0] to Type.

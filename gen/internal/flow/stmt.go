@@ -12,6 +12,7 @@ type statements struct {
 	*walk
 	recovers int   // how often recover has been met
 	thrown   value // what has been given to panic
+	test     test  // the latest
 }
 
 // A target is where a break, continue, goto or return leads.
@@ -136,10 +137,12 @@ func (st *statements) ifStmt(s *ast.IfStmt) {
 	}
 	st.exec(s.Init, "")
 	otherwise := st.branch(s.Cond)
+	condition := st.tested(s.Cond)
 	st.block(s.Body.List)
 	then := st.mem.env
 	st.mem.env = otherwise
 	st.exec(s.Else, "")
+	st.mem.formulas.guard(condition, then, st.mem.env)
 	st.mem.env.join(then)
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"go/ast"
 	"go/constant"
-	"strconv"
 )
 
 // A Term is what a value is known to equal.
@@ -12,9 +11,8 @@ type Term struct {
 	Kind Kind
 	// Const is set for Const. It is interned, so that == compares terms.
 	Const constant.Value
-	// Place is set for Entry, and Offset is added to the integer that it held.
-	Place  *Place
-	Offset int
+	// Place is set for Entry.
+	Place *Place
 
 	formula *Formula // for a computed term
 	loop    *loop
@@ -85,13 +83,11 @@ func (t Term) join(u Term) Term {
 }
 
 func (t Term) String() string {
-	switch {
-	case t.Kind == Const:
+	switch t.Kind {
+	case Const:
 		return t.Const.String()
-	case t.Kind == Entry && t.Offset == 0:
+	case Entry:
 		return t.Place.String()
-	case t.Kind == Entry && t.Offset > 0:
-		return t.Place.String() + "+" + strconv.Itoa(t.Offset)
 	}
 	return "…"
 }

@@ -107,7 +107,7 @@ func (a *application) term(t Term) Term {
 		}
 		return a.mem.constant(t.Const).term
 	case Entry: // only an argument itself is sure to have no other name
-		if t.Place.cell().Step == Param && t.Offset == 0 && !t.Place.plural {
+		if t.Place.cell().Step == Param && !t.Place.plural {
 			return a.mem.peekAll(a.places(t.Place)).whole()
 		}
 	case grown:

@@ -71,6 +71,7 @@ func (st *statements) branchOnVacancy(cond ast.Expr) (otherwise *env) {
 	table, emptyIf := st.code.emptiness(cond)
 	if table == nil {
 		t := st.exprs.eval(cond).term
+		st.test = test{cond, t}
 		otherwise = st.mem.env.clone()
 		if t.Kind == computed && t.formula.Form == keyAt {
 			otherwise.learn(t, IfNil)

@@ -31,7 +31,8 @@ const (
 	Named
 	literal    // Value
 	zero       // of Type
-	each       // a key or an index of Args[0], on the turns of loop N
+	each       // a key or an index of Args[0], on the turns of loop N, and from Args[1] up to Args[2] if there are such
+	guarded    // Args[0], which counts only if Args[1] is true
 	operator   // Token, on one or two Args
 	conversion // of Args[0] to Type
 	// Result is the N'th result of the function Obj. A receiver is the first of Args.
@@ -133,6 +134,8 @@ func (e *Expr) isConstant() bool {
 	switch e.Op {
 	case literal, zero, Named:
 		return basic
+	case guarded:
+		return e.Args[0].isConstant()
 	case Result:
 		if _, builtin := e.Obj.(*types.Builtin); !builtin {
 			return false

@@ -90,6 +90,14 @@ func (p Place) String() string {
 	for _, condition := range p.When {
 		conditions = append(conditions, pr.Expr(condition))
 	}
+	for _, e := range p.Exprs() {
+		e.Contains(func(e *Expr) bool {
+			if e.Op == guarded && !slices.Contains(conditions, pr.Expr(e.Args[1])) {
+				conditions = append(conditions, pr.Expr(e.Args[1]))
+			}
+			return false
+		})
+	}
 	if len(conditions) > 0 {
 		text += " if " + cmp.Or(p.note, strings.Join(conditions, " && "))
 	}

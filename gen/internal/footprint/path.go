@@ -54,7 +54,10 @@ func (t *translator) step(from target, p *flow.Place) []target {
 	case flow.Element:
 		return flatMap(t.keys(p, from.value), func(key *Expr) []target {
 			next := t.element(from, p, key)
-			if key.Op == each && key.Args[0].equal(from.value) || !affordable(next.Place) || !next.cut && !boundsFit(next.value) {
+			if key.Op == each && key.Args[0].equal(from.value) {
+				next = from.span(key.Args[1:])
+			}
+			if !affordable(next.Place) || !next.cut && !boundsFit(next.value) {
 				return nil
 			}
 			return []target{next}
@@ -80,6 +83,18 @@ func (t *translator) element(from target, p *flow.Place, key *Expr) target {
 		}
 	}
 	return target{Place: from.with(Step{Kind: kind, Args: []*Expr{key}}), value: list.index(key, elemOf(list.Type))}
+}
+
+// span returns the place of all the elements that a loop between bounds runs through.
+func (list target) span(bounds []*Expr) target {
+	switch {
+	case len(bounds) > 0 && bounds[1] != nil:
+		list.Place = list.ends(bounds[1], number(0))
+	case len(bounds) > 0 && bounds[0] != nil:
+		list.Place = list.ends(number(0), binary(intType, length(list.value), token.SUB, bounds[0]).simplified())
+	}
+	list.cut = true
+	return list
 }
 
 func (p Place) ends(front, back *Expr) Place {

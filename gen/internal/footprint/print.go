@@ -81,6 +81,9 @@ func (pr *Printer) Expr(e *Expr) string {
 		return pr.zero(e.Type)
 	case each:
 		return pr.each(e)
+	case guarded:
+		pr.Require(pr.Expr(e.Args[1]))
+		return pr.Expr(e.Args[0])
 	case operator:
 		return pr.operator(e)
 	case conversion:
@@ -117,6 +120,9 @@ func (pr *Printer) Require(condition string) {
 func (pr *Printer) operand(e *Expr, precedence int) string {
 	own := highestPrecedence
 	switch {
+	case e.Op == guarded:
+		pr.Require(pr.Expr(e.Args[1]))
+		return pr.operand(e.Args[0], precedence)
 	case e.Op == operator && len(e.Args) == 2:
 		own = e.Token.Precedence()
 	case e.Op == operator, e.Op == composite, e.Op == zero, e.Op == lacks:
@@ -165,7 +171,7 @@ func (pr *Printer) each(e *Expr) string {
 	switch {
 	case pr.Name != nil:
 		return pr.bind(e, map[bool]string{true: "key", false: "i"}[isMap], func(name string) Clause {
-			return Clause{Text: "for " + name + " := range " + pr.primary(e.Args[0]), Opens: true, Loops: true}
+			return Clause{Text: pr.loop(name, e.Args[0], e.Args[1:]), Opens: true, Loops: true}
 		})
 	case !slices.ContainsFunc(pr.bound, func(b binding) bool { return b.expr.equal(e) }):
 		pr.bound = append(pr.bound, binding{expr: e})
@@ -174,7 +180,26 @@ func (pr *Printer) each(e *Expr) string {
 	if isMap {
 		return "each key" + nth + " of " + pr.Expr(e.Args[0])
 	}
+	if len(e.Args) > 1 {
+		return "i" + nth + " in " + pr.Expr(e.Args[1]) + ":" + pr.Expr(e.Args[2])
+	}
 	return "i" + nth
+}
+
+// loop returns the header of a loop over a container, or over a part of it.
+func (pr *Printer) loop(name string, container *Expr, bounds []*Expr) string {
+	all := pr.primary(container)
+	if len(bounds) == 0 {
+		return "for " + name + " := range " + all
+	}
+	from, more := "0", name+" < len("+all+")"
+	if bounds[0] != nil {
+		from, more = pr.Expr(bounds[0]), name+" >= 0 && "+more
+	}
+	if bounds[1] != nil {
+		more += " && " + name + " < " + pr.Expr(bounds[1])
+	}
+	return "for " + name + " := " + from + "; " + more + "; " + name + "++"
 }
 
 func (pr *Printer) operator(e *Expr) string {

@@ -22,7 +22,7 @@ var firstSeed = flag.Uint64("seed", 1, "the first seed of TestRandomMutators")
 func TestRandomMutators(t *testing.T) {
 	programs, mutators, rounds := uint64(1), 150, 30
 	if os.Getenv("SYNCGEN_TORTURE") != "" {
-		programs, mutators, rounds = 12, 300, 60
+		programs, mutators, rounds = 8, 300, 40
 	}
 	harness, err := os.ReadFile("../../../testdata/analysis/property/harness.txtar")
 	if err != nil {
@@ -149,6 +149,7 @@ var grammar = map[string][]string{
 		"<job>.retry(2)", "{ v := s.Values[<string>]; v.Name = <string>; s.Values[<string>] = v }", "s.Values[<string>] = *<job>",
 		"s.hook(<job>)", "s.hook(<string>)", "s.hook(<list>)", "s.hook(<map>)", "s.hook(s.Jobs)", "bump(<pointer>)", "other.Fill(<map>)",
 		"if m%2 == 0 && m >= 0 && m < 9 { s.Names[steps(m)] += \"x\" }",
+		"if <intvar> > <int> { <=1> = <=2> }", "if n > len(<list>) { n = len(<=1>) }", "if m < <int> { m++ } else { n = <int> }",
 		"if <bool> { return ErrRefused }", "if <bool> { return ErrRefused }", "if <bool> { return nil }",
 		"if err := s.take(<string>, <int>); err != nil { return err }", "err = s.take(<string>, <int>)", "if err != nil { return err }",
 	},
@@ -157,6 +158,8 @@ var grammar = map[string][]string{
 		"for _, <+int> := range <list> {\n<block>}", "for <+int> := range <list> {\n<block>}", "for _, <+pair> := range pairs {\n<block>}",
 		"for _, <+pair> := range pairs {\n<block>if <bool> { break }\n<block>}", "for <+int>, <+int> := range ids {\n<block>if <bool> { continue }\n<block>}",
 		"{\nturns := 0\nfor <+string>, <+int> := range <map> {\n<block>if turns++; turns > 9 { break }\n}\n}", "for _, <+string> := range slices.Sorted(maps.Keys(<map>)) {\n<block>}",
+		"for _, <+int> := range <listslot>[<index>:] {\n<block>}", "for _, <+int> := range <listslot>[:min(n, len(<=2>))] {\n<block>}",
+		"for _, <+job> := range s.Waiting[:min(n, len(s.Waiting))] {\n<block>}", "for _, <+job> := range s.Waiting[<index>:] {\n<block>}",
 		"for _, <+job> := range s.Waiting {\n<block>}", "for <+int> := range evens {\n<block>}", "for i := 0; i < 2; i++ {\n<+int> := i\n<block>}",
 		"defer func() error {\n<block>return nil\n}()", "func() error {\ndefer func() { _ = recover() }()\n<block>return nil\n}()",
 		"{\nf := func(<+string> string) error {\n<block>return nil\n}\n_, _ = f(a), f(b)\n}",

@@ -53,7 +53,14 @@ func (t *translator) formula(f *flow.Formula) []*Expr {
 			return []*Expr{{Op: operator, Token: token.AND, Type: f.Type, Args: []*Expr{x}}}
 		})
 	case flow.Each:
-		return t.each(f.Place, f.N)
+		return flatMap(t.each(f.Place, f.N), func(e *Expr) []*Expr { return t.bounded(e, f.Args) })
+	case flow.Guarded:
+		return flatMap(t.formula(f.Args[0]), func(e *Expr) []*Expr {
+			if condition := t.optional(f.Args[1]); len(condition) == 1 && condition[0] != nil {
+				e = &Expr{Op: guarded, Type: e.Type, Args: []*Expr{e, condition[0]}}
+			}
+			return []*Expr{e}
+		})
 	case flow.OneOf:
 		return flatMap(f.Args, t.formula)
 	}
@@ -112,6 +119,27 @@ func (t *translator) each(container *flow.Place, loop int) []*Expr {
 			e.Type = table.Key()
 		}
 		return []*Expr{e}
+	})
+}
+
+// optional returns the expressions of a formula that only narrows a place. If they
+// cannot be spelled, or need a loop, it returns a single nil.
+func (t *translator) optional(f *flow.Formula) []*Expr {
+	if all := t.formula(f); all != nil && len(loops(all...)) == 0 {
+		return all
+	}
+	return []*Expr{nil}
+}
+
+// bounded returns the loop e between the bounds that it can have.
+func (t *translator) bounded(e *Expr, bounds []*flow.Formula) []*Expr {
+	if len(bounds) == 0 {
+		return []*Expr{e}
+	}
+	return flatMap(t.optional(bounds[0]), func(from *Expr) []*Expr {
+		return flatMap(t.optional(bounds[1]), func(to *Expr) []*Expr {
+			return []*Expr{{Op: each, Type: e.Type, N: e.N, Args: []*Expr{e.Args[0], from, to}}}
+		})
 	})
 }
 
