@@ -182,7 +182,7 @@ func TestProgressIsForTerminals(t *testing.T) {
 
 const checksumSize = 5
 
-// withChecksum ends a savepoint as docs/format.md says.
+// withChecksum ends a savepoint as docs/spec/log.md says.
 func withChecksum(body []byte) []byte {
 	sum := crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli))
 	return binary.BigEndian.AppendUint32(append(slices.Clip(body), 0x1a), sum)

@@ -54,6 +54,7 @@ func run(storeURL, name string) (err error) {
 
 	con := openConsole()
 	config, err := sharedmap.Open[string, string](ctx, store, name,
+		runtime.Manual(), // Its copy stays as it is until the user refreshes or writes.
 		runtime.WithLogger(slog.New(slog.NewTextHandler(con.errs, nil))))
 	if err != nil {
 		return err
