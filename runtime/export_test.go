@@ -1,4 +1,4 @@
 package runtime
 
 // Pending returns the number of requests that wait for the driver.
-func (s *Synchronizer[S]) Pending() int { return s.core.queue.Waiting() }
+func (s *Synchronizer[S]) Pending() int { return s.engine.Waiting() }

@@ -294,31 +294,6 @@ func TestQuietAndClosingWritersSendReceipts(t *testing.T) {
 	})
 }
 
-func TestOnlyTheDirectiveUpgradesALog(t *testing.T) {
-	bubble(t, func(t *testing.T, store *memory.Store) {
-		ctx, old := t.Context(), build{}.format(1).open(t, store)
-		current := openShop(t, store)
-		acquaint(t, old, current)
-		const line = "//syncgen:state format=2"
-		_, err := build{}.try(ctx, store, runtime.Retain(time.Hour))
-		mentions(t, err, "Retain", line)
-		mentions(t, current.Push(runtime.WithActor(ctx, "ann"), 1), "WithActor", line)
-		mentions(t, current.Push(runtime.WithIdempotencyKey(ctx, "k"), 1), "WithIdempotencyKey", line)
-		mentions(t, current.Rewrite(ctx, func(*shop.Shop) error { return nil }), "Rewrite", line)
-		ok(t, current.Compact(ctx))
-		upgrading := build{}.with(func(s *runtime.Schema[shop.Shop]) { s.Upgrade = true })
-		upgrading.open(t, store, runtime.ReadOnly())
-		for _, r := range records(t, store) {
-			equal(t, r.Format, 1)
-		}
-
-		equal(t, upgrading.open(t, store).Stats().Format, 2)
-		acquaint(t, old, current)
-		atMost(t, "at least", 1, count(t, store, journal.KindOrdered))
-		equal(t, openShop(t, store).InStock(-1), 12)
-	})
-}
-
 // interrupted returns a store that calls the next of some hooks, if there is one, when
 // an ordered record has landed.
 func interrupted(store segment.Store, hooks <-chan func(context.Context) error) *faulty.Store {
@@ -431,7 +406,7 @@ func TestOrderedWritersGoOnAfterAStall(t *testing.T) {
 			})
 		}
 		time.Sleep(200 * time.Millisecond)
-		appendRecord(t, store, journal.Record{Kind: journal.KindTurn, Writer: 1, Turn: 300 * time.Millisecond, AskedAt: time.Now().UnixNano()})
+		appendRecord(t, store, journal.Record{Kind: journal.KindTurn, Writer: 1, Turn: journal.Turn{Duration: 300 * time.Millisecond, AskedAt: time.Now().UnixNano()}})
 		wg.Wait()
 		equal(t, count(t, store, journal.KindTurn), 1)
 	})

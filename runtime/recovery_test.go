@@ -249,7 +249,7 @@ func TestWriterWhoseClockIsBehindGetsItsTurn(t *testing.T) {
 		send := behind.OnAppend
 		behind.OnAppend = func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
 			if r, _ := journal.Parse(segment.Record{Data: data}); r.Kind == journal.KindTurn {
-				r.AskedAt -= int64(75 * time.Second)
+				r.Turn.AskedAt -= int64(75 * time.Second)
 				data = r.Encode()
 			}
 			return send(ctx, seg, after, data)

@@ -110,7 +110,7 @@ func TestStaleFootprintGivesNoWrongAnswer(t *testing.T) {
 	for name, spoil := range map[string]func(*runtime.Mutator[shop.Shop]){
 		"fails clean": func(m *runtime.Mutator[shop.Shop]) { m.FailsClean = true },
 		"footprint": func(m *runtime.Mutator[shop.Shop]) {
-			m.Restore = func(*wire.Cloner, runtime.Update[shop.Shop], *shop.Shop, *shop.Shop) {}
+			m.Footprint = nil
 		},
 	} {
 		for _, items := range []int{0, 20_000, large} {

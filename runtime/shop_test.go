@@ -40,10 +40,6 @@ func (b build) rewritten(id string) build {
 	})
 }
 
-func (b build) format(format int) build {
-	return b.with(func(s *runtime.Schema[shop.Shop]) { s.Format = format })
-}
-
 func (b build) mutator(id string, spoil func(*runtime.Mutator[shop.Shop])) build {
 	return b.with(func(s *runtime.Schema[shop.Shop]) {
 		spoil(&s.Mutators[slices.IndexFunc(s.Mutators, func(m runtime.Mutator[shop.Shop]) bool { return m.ID == id })])

@@ -91,7 +91,7 @@ func TestNobodyWaitsForATurnThatIsNotWanted(t *testing.T) {
 		}
 		equal(t, count(t, store, journal.KindTurn), 2) // the request, and its withdrawal
 
-		dead := journal.Record{Kind: journal.KindTurn, Identity: records(t, store)[0].Identity, Writer: 1, Turn: time.Minute, AskedAt: time.Now().UnixNano()}
+		dead := journal.Record{Kind: journal.KindTurn, Identity: records(t, store)[0].Identity, Writer: 1, Turn: journal.Turn{Duration: time.Minute, AskedAt: time.Now().UnixNano()}}
 		ok(t, journal.AppendAny(t.Context(), rawLog(t, store), &dead))
 		time.Sleep(time.Hour)
 		depositWithin(t, near, time.Nanosecond)
@@ -129,7 +129,7 @@ func TestTurnsOfDeadWritersExpireOnce(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		b := openBank(t, store)
 		for writer := range uint64(2) {
-			turn := journal.Record{Kind: journal.KindTurn, Identity: records(t, store)[0].Identity, Writer: writer + 1, Turn: time.Second, AskedAt: time.Now().UnixNano()}
+			turn := journal.Record{Kind: journal.KindTurn, Identity: records(t, store)[0].Identity, Writer: writer + 1, Turn: journal.Turn{Duration: time.Second, AskedAt: time.Now().UnixNano()}}
 			ok(t, journal.AppendAny(t.Context(), rawLog(t, store), &turn))
 		}
 		began := time.Now()

@@ -291,3 +291,6 @@ func newEngine(ctx context.Context, name string, seg segment.Segment, p *replica
 	e.loop.publishStatus()
 	return e, nil
 }
+
+// Waiting returns the number of requests that the driver has yet to see.
+func (e *Engine) Waiting() int { return e.queue.Waiting() }
