@@ -2,6 +2,7 @@ package nats
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 
@@ -36,10 +37,13 @@ func (c *client) remember(ctx context.Context, stream jetstream.Stream, answer d
 	retry.Allow(ctx, requestTimeout)
 	config := stream.CachedInfo().Config
 	config.Metadata[durabilityKey] = string(answer)
-	err := c.persist(ctx, 0, func(ctx context.Context) error {
-		_, err := c.js.UpdateStream(ctx, config)
-		return err
-	})
+	// A forbidden request gets no reply, for which persist would drop the connection.
+	bounded, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	_, err := c.js.UpdateStream(bounded, config)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = c.timeout(nil)
+	}
 	if err != nil {
 		slog.WarnContext(ctx, "syncgen: the NATS stream could not be updated to remember sync_interval or accept_loss, "+
 			"so every writer needs the parameter in its URL", "stream", config.Name, "error", err)
