@@ -105,13 +105,13 @@ func TestEtcdWritesResumeOnAnIdleCluster(t *testing.T) {
 	client, record := newEtcdClient(t, c, nil), make([]byte, 40<<10)
 	seg := openLog(t, openStore(t, c.URL("app")))
 	var revision int64
-	for range 160 { // about 86% of the quota
+	for range 164 { // The values alone are just over 80% of the quota.
 		resp, err := client.Put(t.Context(), "neighbour", string(record))
 		must(t, err)
 		revision = resp.Header.Revision
 	}
 	eventually(t, func() error {
-		if used := client.percentUsed(t); used < 84 {
+		if used := client.percentUsed(t); used < 80 {
 			return fmt.Errorf("%d%% is in use", used)
 		}
 		return nil
@@ -159,8 +159,12 @@ func TestEtcdFileNeedsDefragmenting(t *testing.T) {
 	t.Parallel()
 	c, neighbour := etcdWithQuota(t, etcdQuota)
 	seg := openLog(t, openStore(t, c.URL("app")))
-	for size := int64(0); size < etcdQuota/100*95; {
-		_, err := neighbour.Put(t.Context(), "neighbour", strings.Repeat("x", 8<<10))
+	for key, size := 0, int64(0); size < etcdQuota/100*95; {
+		// The first 65% outlasts the compaction, and the rest is one key's history.
+		if size < etcdQuota/100*65 {
+			key++
+		}
+		_, err := neighbour.Put(t.Context(), fmt.Sprintf("%04d", key), strings.Repeat("x", 8<<10))
 		must(t, err)
 		status, err := neighbour.Status(t.Context(), c.Addrs()[0])
 		must(t, err)

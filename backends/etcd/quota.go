@@ -28,6 +28,7 @@ const (
 	// These are percentages of the quota. The first two apply to the space in use,
 	// which falls when etcd compacts. The last applies to the size of the database
 	// file, which is what etcd itself checks, and which only defragmenting reduces.
+	// A file that is mostly free does not count, as writes reuse its pages.
 	warnPercent   = 50
 	refusePercent = 80
 	filePercent   = 95
@@ -107,16 +108,17 @@ func (q *quota) measure(ctx context.Context, cost int64) error {
 	}
 
 	limit := cmp.Or(member.DbSizeQuota, q.assumed)
+	halfFull := member.DbSizeInUse >= limit/100*warnPercent
 	switch {
 	case limit < 0: // The operator has turned the quota off.
 		limit = defaultQuota
 	case member.DbSizeInUse+cost > limit/100*refusePercent:
 		return remote.Reject(fmt.Errorf("%d of the %d bytes of the cluster's quota are in use, and writes stop at %d%% to leave room for its other users; %s",
 			member.DbSizeInUse, limit, refusePercent, compactionAdvice))
-	case member.DbSize+cost > limit/100*filePercent:
+	case halfFull && member.DbSize+cost > limit/100*filePercent:
 		return remote.Reject(fmt.Errorf("a member's database file takes %d of the %d bytes of its quota, although only %d are in use: "+
 			"run etcdctl defrag, and keep auto-compaction on", member.DbSize, limit, member.DbSizeInUse))
-	case member.DbSizeInUse >= limit/100*warnPercent:
+	case halfFull:
 		q.warn(ctx, fmt.Sprintf("syncgen: half of etcd's quota is in use, and writes will be refused at %d%%; %s", refusePercent, compactionAdvice),
 			"used", member.DbSizeInUse, "quota", limit)
 	case member.DbSizeInUse < limit/100*warnPercent/2: // The figure wavers, so a small fall is no recovery.
