@@ -111,10 +111,10 @@ func parseURL(url string) (u *remote.URL, c config, err error) {
 }
 
 func parseDurability(interval, loss string) (durability, error) {
-	accepted, err := strconv.ParseBool(cmp.Or(loss, "false"))
+	accepted, err := remote.ParseAcceptLoss(loss)
 	switch {
 	case err != nil:
-		return undeclared, errors.New("the URL parameter accept_loss must be true or false")
+		return undeclared, err
 	case interval == "always":
 		return syncAlways, nil
 	case interval != "":
