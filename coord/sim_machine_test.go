@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -40,9 +41,13 @@ type machine struct {
 	offset time.Duration
 	rate   float64
 
+	// lateWrite, if not 0, makes the next append seem to fail, and land so much later.
+	lateWrite atomic.Int64
+	// slowReply is how long the reply to an append takes.
+	slowReply atomic.Int64
+
 	mu          sync.Mutex
 	pausedUntil time.Time
-	lateWrite   time.Duration // if not 0, the next append seems to fail, and lands so much later
 }
 
 // newMachine has a clock that is up to an hour wrong, and may run 4% fast or slow.
@@ -78,13 +83,6 @@ func (m *machine) awake() {
 	time.Sleep(left)
 }
 
-func (m *machine) swapLateWrite(d time.Duration) (old time.Duration) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	old, m.lateWrite = m.lateWrite, d
-	return old
-}
-
 // travel is one way of a round trip.
 func (m *machine) travel() {
 	time.Sleep(m.dice.upTo(10 * time.Millisecond))
@@ -109,12 +107,14 @@ type farSegment struct {
 func (s farSegment) Append(ctx context.Context, after segment.Position, data []byte) (segment.Position, error) {
 	s.machine.travel()
 	defer s.machine.travel()
-	if late := s.machine.swapLateWrite(0); late > 0 {
+	if late := time.Duration(s.machine.lateWrite.Swap(0)); late > 0 {
 		kept := append([]byte(nil), data...)
 		time.AfterFunc(late, func() { _, _ = s.Segment.Append(context.Background(), after, kept) })
 		return 0, statetest.ErrOutage
 	}
-	return s.Segment.Append(ctx, after, data)
+	at, err := s.Segment.Append(ctx, after, data)
+	time.Sleep(time.Duration(s.machine.slowReply.Load()))
+	return at, err
 }
 
 func (s farSegment) Read(ctx context.Context, after segment.Position) iter.Seq2[segment.Record, error] {

@@ -88,7 +88,7 @@ func (w *world) injectFault() {
 		begin()
 		time.AfterFunc(length, m.Recover)
 	}
-	switch w.dice.below(10) {
+	switch w.dice.below(11) {
 	case 0:
 		p.machine.pause(length)
 	case 1:
@@ -98,7 +98,7 @@ func (w *world) injectFault() {
 	case 3:
 		outage(p.machine, p.machine.LoseRequest)
 	case 4:
-		p.machine.swapLateWrite(length / 4)
+		p.machine.lateWrite.Store(int64(length / 4))
 	case 5:
 		for _, p := range w.processes {
 			length += w.dice.upTo(simTTL / 4)
@@ -110,6 +110,12 @@ func (w *world) injectFault() {
 	case 7:
 		w.closing.Go(p.close)
 		w.processes[i] = w.startProcess()
+	case 8: // The link gets slow, and then breaks.
+		p.machine.slowReply.Store(int64(w.dice.upTo(simTTL / 2)))
+		time.AfterFunc(w.dice.upTo(simTTL), func() {
+			p.machine.slowReply.Store(0)
+			outage(p.machine, p.machine.Fail)
+		})
 	default:
 		w.backUpOrRestore()
 	}
