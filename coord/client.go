@@ -47,9 +47,18 @@ func (c *client) await(ctx context.Context, cond func(*state) bool) error {
 	// A restored state is older than the copy's revision. One that was reached after this
 	// line and then restored is no worse than any stale read.
 	revision := c.state.Revision()
-	return c.state.WaitUntil(ctx, func(s *state) bool {
-		return s.Revision >= revision && !s.quarantined() && cond(s)
-	})
+	holds := func(s *state) bool { return s.Revision >= revision && !s.quarantined() && cond(s) }
+
+	// To start following costs a request, which a free lock can do without.
+	var already bool
+	c.state.View(func(s *state) { already = holds(s) })
+	if !already {
+		err := c.state.WaitUntil(ctx, holds)
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
 }
 
 // A request is a write that takes a place in a queue or a group, and the write that

@@ -105,11 +105,7 @@ func (s *Session) acquire(ctx context.Context, key string, limit int, wait bool)
 		if err != nil {
 			return err
 		}
-		err = c.await(ctx, func(s *state) bool { return slices.Contains(s.Locks[key].holders(), claim{t, g.token}) })
-		if err != nil {
-			return err
-		}
-		return ctx.Err()
+		return c.await(ctx, func(s *state) bool { return slices.Contains(s.Locks[key].holders(), claim{t, g.token}) })
 	})
 	if err == nil {
 		return g, nil

@@ -6,4 +6,4 @@ import (
 	"github.com/syncgen/syncgen/internal/test/scripttest"
 )
 
-func TestScripts(t *testing.T) { scripttest.Run(t, "../testdata/coord") }
+func TestScripts(t *testing.T) { scripttest.Run(t, "../testdata/coord", "cmd/syncctl") }
