@@ -2,6 +2,7 @@ package coord_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -82,7 +83,7 @@ func TestAShardMovesOnlyAfterItsFunctionHasReturned(t *testing.T) {
 			return a.Shards(expiring(t, 10*ttl), "g", 2, func(ctx context.Context, _ int, _ uint64) error {
 				<-ctx.Done()
 				time.Sleep(3 * ttl)
-				if ctx.Err() == context.Canceled { //nolint:errorlint // A context's error is never wrapped.
+				if errors.Is(ctx.Err(), context.Canceled) {
 					return errBroken // This is ignored, since the shard was moving.
 				}
 				return ctx.Err()
