@@ -2,11 +2,11 @@ package journal
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"math"
 	"reflect"
-	"runtime"
-	"slices"
 	"testing"
 	"time"
 
@@ -23,80 +23,94 @@ func testSchema(fingerprint string) Schema {
 		ID: "Counter", Version: 1,
 		Type:    &schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "N", Type: number}}},
 		Updates: []schema.Update{{ID: "Add", Params: []*schema.Type{number}, Fingerprint: fingerprint}},
-	})
+	}, []uint64{math.MaxUint64})
 }
 
-func testBatch(revision uint64) Batch {
-	call := cbor.AppendInt(cbor.AppendArray(AppendCall(nil, "Add", ""), 1), -5)
-	return Batch{Revision: revision, Schema: math.MaxUint64, Time: math.MinInt64, Count: 2, Encoded: bytes.Repeat(call, 2)}
+// testPatch stands for a patch, which this package never looks into.
+var testPatch = []byte("patch")
+
+// testBatch has a call for each end.
+func testBatch(revision uint64, ends ...End) Batch {
+	b := Batch{Revision: revision, Schema: math.MaxUint64, PatchedBy: math.MaxUint64, Time: math.MinInt64}
+	for _, end := range ends {
+		call := Call{ID: []byte("Add"), Actor: []byte("ann"), Args: cbor.AppendInt(cbor.AppendArray(nil, 1), -5), End: end}
+		if end == EndsPatch {
+			call.Patch = testPatch
+		}
+		b.Calls = append(b.Calls, call)
+	}
+	return b
+}
+
+func widestKey() *Key {
+	return &Key{
+		ID: KeyID{1}, Schema: math.MaxUint64, Method: math.MaxUint32, Args: math.MaxUint64, Actor: math.MaxUint64,
+		Revision: math.MaxUint64, Made: math.MinInt64, Expires: math.MinInt64, Results: []byte{5},
+	}
+}
+
+func testReport() (report Report) {
+	first, second := testBatch(0, EndsPatch, EndsTransaction), testBatch(0, EndsPatch)
+	first.Number, first.Calls[1].Failed, second.Calls[0].Key = math.MaxUint64-1, true, widestKey()
+	report.Add(&first)
+	report.Add(&second)
+	return report
 }
 
 // testRecords has each kind, with its numbers as wide as they come.
 func testRecords() []Record {
-	link := Link{math.MaxUint64 - 2, math.MaxUint32}
+	link, basis, report := Link{math.MaxUint64, math.MaxUint32}, Basis{math.MaxUint64, math.MaxUint32}, testReport()
+	data := make([]byte, 70_000)
 	records := []Record{
-		{Kind: KindUpdates, Link: link, Batch: testBatch(link.Revision)},
-		{Kind: KindSchema, Link: link, Schema: testSchema("aa"), Supersedes: []SchemaID{1, 2}},
-		{Kind: KindSeal, Link: link, Seal: 2},
-		{Kind: KindOrigin, Link: link, Part: Part{Count: math.MaxUint64, Data: make([]byte, 70_000)}},
-		{Kind: KindPart, Part: Part{Count: math.MaxUint64, Describes: math.MaxUint64, Data: []byte{1}}},
-		{Kind: KindTurn, Turn: time.Second, AskedAt: -1},
+		{Kind: KindUpdates, Link: link, Report: report, Batch: testBatch(0, EndsPatch, EndsNothing, EndsTransaction, EndsPatch)},
+		{Kind: KindOrdered, Basis: basis, Report: report, Batch: testBatch(0, EndsTransaction, EndsTransaction)},
+		{Kind: KindUpdates, Spill: math.MaxUint64},
+		{Kind: KindSchema, Link: link, Report: report, Schema: testSchema("aa"), Supersedes: []SchemaID{1, 2}},
+		{Kind: KindSeal, Link: link, Report: report, Seal: 2},
+		{Kind: KindOrigin, Link: link, Part: Part{Count: math.MaxUint64, Data: data}},
+		{Kind: KindPart, Part: Part{Count: math.MaxUint64, Describes: math.MaxUint64, Data: data}},
+		{Kind: KindSpill, Part: Part{Count: math.MaxUint64, Data: data}},
+		{Kind: KindTurn, Turn: Turn{Duration: math.MaxInt64, AskedAt: math.MinInt64, Schema: math.MaxUint64, Expired: math.MaxUint64}},
 		{Kind: KindNotice},
+		{Kind: KindReceipt, Basis: basis, Report: report},
+		{Kind: KindVeto, Veto: Veto{math.MaxUint64, math.MaxInt32}},
+		{Kind: KindRetain, Retention: math.MaxInt64, Shorten: true},
 		{Kind: KindRequest, Compact: true},
-		{Kind: KindSpare, Link: link, Spare: Spare{Schema: math.MaxUint64, State: make([]byte, 70_000)}},
 	}
-	records[0].Batch.Digest = []byte{1, 2}
-
-	var report Report
-	report.Add(&Batch{Number: math.MaxUint64 - 1, Failed: []int{0, 1}}, 100)
-	report.Add(&Batch{Digest: []byte{3}}, 100)
-	basis := Basis{math.MaxUint64, math.MaxUint32}
-	second := append(slices.Clone(records),
-		Record{Kind: KindOrdered, Basis: basis, Report: report, Batch: testBatch(0)},
-		Record{Kind: KindReceipt, Basis: basis, Report: report},
-		Record{Kind: KindSettings, Link: link, Retention: math.MaxInt64},
-		Record{Kind: KindVeto, Veto: Veto{math.MaxUint64, math.MaxInt32}},
-	)
-	second[0].Report = report
-	second[0].Batch.Keys = []Key{{KeyID{1}, math.MaxUint64, math.MaxUint32, math.MaxUint64, math.MaxUint64, math.MinInt64, make([]byte, 70_000)}}
-	for _, r := range second {
-		r.Format, r.Hint = 2, math.MaxUint64
-		records = append(records, r)
-	}
+	records[0].Batch.Calls[0].Key, records[1].Batch.Calls[1].Key = widestKey(), widestKey()
 	for i := range records {
-		records[i].Identity, records[i].Writer, records[i].Seq = math.MaxUint64, math.MaxUint64, math.MaxUint64-1
+		r := &records[i]
+		r.Identity, r.Writer, r.Seq, r.Hint = math.MaxUint64, math.MaxUint64, math.MaxUint64-1, math.MaxUint64
 	}
 	return records
 }
 
+// testSnapshot has every item set.
 func testSnapshot() *Snapshot {
+	conditional, reported, unreported := testBatch(0, EndsNothing, EndsPatch), testBatch(2, EndsTransaction, EndsPatch), testBatch(3, EndsTransaction)
+	reported.Number, reported.Calls[0].Failed, reported.PatchedBy, reported.Shift = 8, true, 6, 1
+	unreported.Number, unreported.Unreported = 9, true
 	s := &Snapshot{
-		Header: Header{Format: 1, Identity: 7, Link: Link{4, 9}, Catalog: Catalog{testSchema("aa")}},
-		State:  []byte("\xa1\x61N\x00"), Schema: testSchema("forgotten"), Time: 1,
-		Backlog: []*Batch{new(testBatch(0)), new(testBatch(2))},
+		Header: Header{
+			Format: Format, Identity: 7, Link: Link{3, 9}, Count: 9, Sealed: 2, Retention: time.Hour, Catalog: Catalog{testSchema("aa")},
+			recent: []recentBatch{{1, math.MinInt64, nil}, {2, math.MaxInt64, []uint32{math.MaxUint32}}}, author: 5,
+		},
+		State: []byte("\xa1\x61N\x00"), Schema: testSchema("forgotten"), Time: 1,
+		Backlog:   []*Batch{&conditional, &reported, &unreported},
+		Landmarks: []Landmark{{1, 2, -3}}, TakesRevision: true, Actor: "ann", Report: testReport(),
 	}
-	s.Writers.note(3, lastBatch{seq: 1, mark: 2})
-	s.Totals.add(&Record{Batch: testBatch(0), Size: 50})
-	return s
-}
-
-// testSnapshot2 has all that format 2 adds.
-func testSnapshot2() *Snapshot {
-	s := testSnapshot()
-	s.Format, s.Revision, s.Count, s.Retention, s.Rewrite, s.Actor = 2, 1, 9, time.Hour, true, "ann"
-	s.recent, s.author = []recentBatch{{1, math.MinInt64}, {2, math.MaxInt64}}, 5
-	s.Backlog[0].Failed, s.Backlog[0].Digest = []int{1}, []byte{1}
-	s.Backlog[1].Revision, s.Backlog[1].Number, s.Backlog[1].Unreported = 1, 9, true
-	s.Landmarks = []Landmark{{1, 2, -3}}
 	s.Writers.note(4, lastBatch{seq: 1, mark: 9, held: 12})
-	s.Keys.Add(Key{ID: KeyID{1}, Args: 2, Revision: 1, Expires: 4, Results: []byte{5}})
+	s.Totals.add(&Record{Batch: conditional, Size: 50})
+	s.Keys.Add(*widestKey())
 	return s
 }
 
-func TestSnapshotOfFormat2ReadsBack(t *testing.T) {
-	want := testSnapshot2()
+func parse(data []byte) (Record, error) { return Parse(segment.Record{Data: data}) }
+
+func TestSnapshotReadsBack(t *testing.T) {
+	want := testSnapshot()
 	data := want.Append(nil)
-	got, err := parseSnapshot(data)
+	got, err := parseSnapshot(data, Format)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -120,8 +134,25 @@ func TestRecordsReadBack(t *testing.T) {
 		if err := fxcbor.Wellformed(data); err != nil {
 			t.Errorf("%s is not CBOR: %v", want.Kind, err)
 		}
-		if want.Kind != KindSchema && len(data) > want.MaxSize() {
-			t.Errorf("%s takes %d bytes, over its bound of %d", want.Kind, len(data), want.MaxSize())
+		bound := Overhead + len(want.Part.Data) + want.Batch.Size() + want.Report.Size()
+		if want.Kind != KindSchema && len(data) > bound {
+			t.Errorf("%s takes %d bytes, over its bound of %d", want.Kind, len(data), bound)
+		}
+	}
+}
+
+func TestMalformedRecordsAreCorrupt(t *testing.T) {
+	for name, r := range map[string]Record{
+		"updates that end without a patch": {Kind: KindUpdates, Batch: testBatch(0, EndsPatch, EndsTransaction)},
+		"an ordered call with a patch":     {Kind: KindOrdered, Batch: testBatch(0, EndsPatch)},
+		"an ordered transaction of steps":  {Kind: KindOrdered, Batch: testBatch(0, EndsNothing, EndsTransaction)},
+		"a part beyond its count":          {Kind: KindSpill, Seq: 2, Part: Part{Count: 2}},
+		"an origin that is not last":       {Kind: KindOrigin, Part: Part{Count: 2}},
+		"a part that ends an origin":       {Kind: KindPart, Seq: 1, Part: Part{Count: 2}},
+		"more codes than updates":          {Kind: KindSchema, Schema: NewSchema(testSchema("aa").State, []uint64{1, 2})},
+	} {
+		if _, err := parse(r.Encode()); !errors.Is(err, segment.ErrCorrupt) {
+			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }
@@ -151,18 +182,28 @@ func TestAnyDamageIsNoticed(t *testing.T) {
 }
 
 func TestRecordsOfLaterReleases(t *testing.T) {
+	head := func(format int, kind Kind) []any { return []any{format, kind, 1, 2, 3, 0} }
+	key := []any{make([]byte, 16), 1, 1, 1, 0, 0, []byte{}, 1, 0, "further"}
+	call := []any{[]byte("Add"), []byte{}, []any{}, testPatch, key, "further"}
 	for name, c := range map[string]struct {
-		items []uint64
+		items []any
 		want  error
 	}{
-		"format":        {[]uint64{MaxFormat + 1, 99}, ErrNewer},
-		"kind":          {[]uint64{1, uint64(KindNotice) + 1, 1, 2, 3}, ErrNewer},
-		"advisory kind": {[]uint64{1, math.MaxUint8, 1, 2, 3, 4}, nil},
-		"further item":  {[]uint64{1, uint64(KindTurn), 1, 2, 3, 4, 5, 6}, nil},
+		"a format":                  {[]any{Format + 1, "anything"}, ErrNewer},
+		"a kind":                    {append(head(Format, KindRetain+1), []any{}), ErrNewer},
+		"a kind of another format":  {append(head(Format, kindSettings), []any{1, 2, 3}), ErrNewer},
+		"an advisory kind":          {append(head(Format, math.MaxUint8), []any{4, "five"}), nil},
+		"an item of a body":         {append(head(Format, KindVeto), []any{4, 5, "further"}), nil},
+		"an item of a record":       {append(head(Format, KindVeto), []any{4, 5}, "further"), nil},
+		"an item of a call and key": {append(head(Format, KindUpdates), []any{0, 0, []any{}, 1, 0, []any{call}}), nil},
 	} {
-		data, _ := appendChecksum(appendUints(cbor.AppendArray(nil, len(c.items)+1), c.items...), 0)
-		r, err := parse(data)
-		if !errors.Is(err, c.want) || errors.Is(err, segment.ErrCorrupt) || err == nil && r.Kind.Conditional() {
+		data, err := fxcbor.Marshal(c.items)
+		if err != nil {
+			t.Fatal(err)
+		}
+		data[0]++ // The array counts the checksum.
+		data, _ = appendChecksum(data, 0)
+		if _, err := parse(data); !errors.Is(err, c.want) || errors.Is(err, segment.ErrCorrupt) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
@@ -172,7 +213,7 @@ func TestRecordsOfLaterReleases(t *testing.T) {
 	s.State = append(cbor.AppendString(nil, "a further item"), state...)
 	data := s.Append(nil)
 	data[0]++
-	if got, err := parseSnapshot(data); err != nil || !bytes.Equal(got.State, state) {
+	if got, err := parseSnapshot(data, Format); err != nil || !bytes.Equal(got.State, state) {
 		t.Errorf("a snapshot with a further item: %v", err)
 	}
 }
@@ -200,11 +241,11 @@ func TestWritersAreBoundedAndNeverWrong(t *testing.T) {
 		t.Errorf("%d writers are kept", len(w.last))
 	}
 	for i := range uint64(n) {
-		if got := w.Outcome(i, 1, i); got == Absent || got == Unknown && i >= n-keptWriters {
-			t.Errorf("writer %d landed, but its outcome is %d", i, got)
+		if got := w.Fate(i, 1, i); got == Absent || got == Forgotten && i >= n-keptWriters {
+			t.Errorf("writer %d landed, but its fate is %d", i, got)
 		}
-		if w.Outcome(i, 2, n) != Absent {
-			t.Errorf("writer %d sent nothing since, but its outcome is not Absent", i)
+		if w.Fate(i, 2, n) != Absent {
+			t.Errorf("writer %d sent nothing since, but its fate is not Absent", i)
 		}
 	}
 }
@@ -213,69 +254,17 @@ func TestCatalogForgetsOnlySupersededSchemas(t *testing.T) {
 	live := testSchema("live")
 	c := Catalog{live, testSchema("a")}
 	for i := range 3 * keptSuperseded {
-		c = c.with(testSchema(string(rune('b'+i))), []SchemaID{c[len(c)-1].ID})
+		c = c.With(testSchema(string(rune('b'+i))), []SchemaID{c[len(c)-1].ID})
 	}
 	if len(c) != keptSuperseded+2 || c[0].ID != live.ID || c[0].Superseded || c[len(c)-1].Superseded {
 		t.Errorf("got %+v", c)
 	}
 }
 
-// proportionate fails the test if parse allocates far more than its input's size.
-func proportionate(t *testing.T, size int, parse func()) {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	parse()
-	runtime.ReadMemStats(&after)
-	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(1<<20+1000*size) {
-		t.Errorf("%d bytes of input took %d of memory", size, used)
+func TestSchemaIDCoversItsCodes(t *testing.T) {
+	s := testSchema("aa")
+	sum := sha256.Sum256(binary.BigEndian.AppendUint64(s.State.Append(nil), math.MaxUint64))
+	if want := SchemaID(binary.BigEndian.Uint64(sum[:])); s.ID != want || s.Code("Add") != math.MaxUint64 || s.Code("Other") != 0 {
+		t.Errorf("got %+v, want the id %d", s, want)
 	}
-}
-
-// The fuzz targets add the checksum, which no mutation would get past.
-
-func FuzzRecord(f *testing.F) {
-	for _, r := range testRecords() {
-		r.Part.Data, r.Spare.State = r.Part.Data[:min(len(r.Part.Data), 8)], nil
-		for i := range r.Batch.Keys {
-			r.Batch.Keys[i].Results = []byte{1}
-		}
-		data := r.Append(nil)
-		f.Add(data[:len(data)-checksumSize])
-	}
-	f.Fuzz(func(t *testing.T, body []byte) {
-		data, _ := appendChecksum(bytes.Clone(body), 0)
-		proportionate(t, len(data), func() {
-			r, err := parse(data)
-			if err != nil {
-				return
-			}
-			if _, err := parse(r.Append(nil)); err != nil {
-				t.Errorf("a record that parses does not read back: %v", err)
-			}
-			var l loader
-			l.add(&entry{at: 1, Record: r})
-			_, _ = l.image()
-			c, _ := NewCursor(&Snapshot{Header: Header{Format: r.Format, Identity: r.Identity, Link: r.Link, Count: r.Basis.Count}})
-			if r.Kind == KindOrdered {
-				c.Checksum = r.Basis.Checksum
-			}
-			_, _ = c.Advance(1, &r)
-		})
-	})
-}
-
-func FuzzSnapshot(f *testing.F) {
-	f.Add(testSnapshot().Append(nil))
-	f.Add(testSnapshot2().Append(nil))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		proportionate(t, len(data), func() {
-			s, err := parseSnapshot(data)
-			if err != nil {
-				return
-			}
-			if _, err := ParseSavepoint(AppendSavepoint(nil, s)); err != nil {
-				t.Errorf("a snapshot that parses does not read back: %v", err)
-			}
-		})
-	})
 }

@@ -8,93 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
-
-// A chain is a log of format 2, and a cursor that has read it all.
-type chain struct {
-	Cursor
-	t   *testing.T
-	seg segment.Segment
-	seq uint64
-}
-
-func newChain(t *testing.T) *chain {
-	seg, err := memory.New().Open(t.Context(), "chain")
-	if err != nil {
-		t.Fatal(err)
-	}
-	schema := testSchema("aa")
-	s := Snapshot{Header: Header{Format: 2, Identity: 7, Catalog: Catalog{schema}}, Schema: schema}
-	img, err := Create(t.Context(), seg, &s.Header, s.Append(nil), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return &chain{Cursor: img.Cursor, t: t, seg: seg}
-}
-
-// sign makes r a writer's next record, made from the log as it is now.
-func (c *chain) sign(writer uint64, r Record) Record {
-	c.Address(&r)
-	c.seq++
-	r.Writer, r.Seq, r.Link, r.Basis = writer, c.seq, c.Link, c.Basis()
-	return r
-}
-
-// calls returns an ordered record of two calls.
-func (c *chain) calls(writer uint64, schema SchemaID, sent int64) Record {
-	b := testBatch(0)
-	b.Schema, b.Time = schema, sent
-	return c.sign(writer, Record{Kind: KindOrdered, Batch: b})
-}
-
-func (c *chain) receipt(writer, number uint64, failed ...int) Record {
-	r := c.sign(writer, Record{Kind: KindReceipt})
-	r.Report.Add(&Batch{Number: number, Failed: failed}, 100)
-	return r
-}
-
-func (c *chain) try(r Record) (Event, error) {
-	at, err := c.seg.Append(context.Background(), segment.Any, r.Encode())
-	if err != nil {
-		return Event{}, err
-	}
-	return c.Advance(at, &r)
-}
-
-// add appends a record, and returns its batch if it has counted.
-func (c *chain) add(r Record) *Batch {
-	c.t.Helper()
-	e, err := c.try(r)
-	if err != nil {
-		c.t.Fatal(err)
-	}
-	return e.Batch
-}
-
-// snapshot returns the one part of a snapshot of the log as it is now.
-func (c *chain) snapshot() Record {
-	s := Snapshot{Header: c.CloneHeader(), Schema: c.Catalog[0]}
-	parts, err := Split(s.Append(nil), c.sign(NewID(), Record{}), c.Position, 1<<20)
-	if err != nil {
-		c.t.Fatal(err)
-	}
-	return parts[0]
-}
-
-// restart reports all calls, and goes on as a reader that starts from a snapshot.
-func (c *chain) restart() {
-	for len(c.Pending) > 0 {
-		c.add(c.receipt(99, c.Pending[0].Number))
-	}
-	c.add(c.snapshot())
-	img, err := Load(c.t.Context(), c.seg)
-	if err != nil {
-		c.t.Fatal(err)
-	}
-	c.Cursor = img.Cursor
-}
 
 func TestWhichOrderedRecordsCount(t *testing.T) {
 	others := func(n int, schema SchemaID) func(*chain, *Record) {
@@ -102,6 +17,13 @@ func TestWhichOrderedRecordsCount(t *testing.T) {
 			for range n {
 				c.add(c.calls(2, schema, 0))
 			}
+		}
+	}
+	keyed := func(own, other KeyID) func(*chain, *Record) {
+		return func(c *chain, r *Record) {
+			between := c.calls(2, 1, 0)
+			r.Batch.Calls[0].Key, between.Batch.Calls[1].Key = &Key{ID: own}, &Key{ID: other}
+			c.add(between)
 		}
 	}
 	for name, test := range map[string]struct {
@@ -117,8 +39,12 @@ func TestWhichOrderedRecordsCount(t *testing.T) {
 			others(1, 2)(c, r)
 			others(1, 1)(c, r)
 		}, false},
-		"after a seal": {func(c *chain, _ *Record) { c.add(c.sign(2, Record{Kind: KindSeal, Seal: 2})) }, false},
-		"after itself": {func(c *chain, r *Record) { c.add(*r) }, false},
+		"after a seal":                       {func(c *chain, _ *Record) { c.add(c.sign(2, Record{Kind: KindSeal, Seal: 2})) }, false},
+		"after a veto":                       {func(c *chain, _ *Record) { c.add(c.sign(2, Record{Kind: KindVeto})) }, false},
+		"after conditional calls":            {func(c *chain, _ *Record) { c.add(c.updates(2, 0, EndsPatch)) }, true},
+		"after another key":                  {keyed(KeyID{1, 2, 3, 4}, KeyID{1, 2, 3, 5}), true},
+		"after a key that begins as its own": {keyed(KeyID{1, 2, 3, 4, 5}, KeyID{1, 2, 3, 4, 6}), false},
+		"after itself":                       {func(c *chain, r *Record) { c.add(*r) }, false},
 		"after its writer's next": {func(c *chain, r *Record) {
 			c.add(*r)
 			c.add(c.calls(1, 1, 0))
@@ -130,9 +56,10 @@ func TestWhichOrderedRecordsCount(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for _, restart := range []bool{false, true} {
 				c := newChain(t)
-				c.add(c.receipt(2, c.add(c.calls(2, 1, 0)).Number))
+				c.add(c.receipt(2, c.add(c.calls(2, 1, 0))))
 				r := c.calls(1, 1, 0)
-				if test.meanwhile(c, &r); restart {
+				test.meanwhile(c, &r)
+				if restart {
 					c.restart()
 				}
 				if counts := c.add(r) != nil; counts != test.counts {
@@ -156,12 +83,12 @@ func TestStampIsRaisedOnlyToTheTimesSinceItsBasis(t *testing.T) {
 func TestFirstReportFromThisHistoryWins(t *testing.T) {
 	c := newChain(t)
 	first, second := c.add(c.calls(1, 1, 0)), c.add(c.calls(2, 1, 0))
-	foreign := c.receipt(3, first.Number)
+	foreign := c.receipt(3, first)
 	foreign.Basis.Checksum++
 	c.add(foreign)
-	c.add(c.receipt(1, first.Number, 1))
-	c.add(c.receipt(2, first.Number, 0, 1))
-	if c.Revision != 1 || len(first.Failed) != 1 || !second.Unreported || second.Revision != 1 {
+	c.add(c.receipt(1, first, 1))
+	c.add(c.receipt(2, first, 0, 1))
+	if c.Revision != 1 || first.Calls[0].Failed || !first.Calls[1].Failed || !second.Unreported || second.Revision != 1 {
 		t.Errorf("at revision %d, the batches are %+v and %+v", c.Revision, first, second)
 	}
 	if _, err := c.try(c.sign(1, Record{Kind: KindSeal})); !errors.Is(err, segment.ErrCorrupt) {
@@ -179,7 +106,7 @@ func TestOrderedRecordIsHeldUntilItsWritersNext(t *testing.T) {
 	if held := c.Writers.OldestHeld(0, 0); held != at {
 		t.Errorf("after a duplicate and a snapshot, position %d is held, want %d", held, at)
 	}
-	c.add(c.receipt(1, 0))
+	c.add(c.sign(1, Record{Kind: KindReceipt}))
 	if held := c.Writers.OldestHeld(0, 0); held != 0 {
 		t.Errorf("after a receipt, position %d is held", held)
 	}
@@ -199,8 +126,8 @@ func TestKeepsTheLastSnapshotBeforeWhatIsNeeded(t *testing.T) {
 // forks returns two histories of equal length that part at their first record.
 func forks(t *testing.T) (a, b *chain) {
 	a, b = newChain(t), newChain(t)
-	a.add(a.receipt(1, a.add(a.calls(1, 1, 0)).Number))
-	b.add(b.receipt(2, b.add(b.calls(2, 1, 0)).Number))
+	a.add(a.receipt(1, a.add(a.calls(1, 1, 0))))
+	b.add(b.receipt(2, b.add(b.calls(2, 1, 0))))
 	return a, b
 }
 
@@ -230,7 +157,7 @@ func TestPartOfALostHistoryIsIgnored(t *testing.T) {
 	lost, c := forks(t)
 	lost.Retention = 1
 	for range 5 {
-		lost.add(lost.receipt(1, lost.add(lost.calls(1, 1, 0)).Number))
+		lost.add(lost.receipt(1, lost.add(lost.calls(1, 1, 0))))
 	}
 	c.add(lost.snapshot())
 	img, err := Load(t.Context(), c.seg)
@@ -257,7 +184,7 @@ func (s *earlyTail) Tail(ctx context.Context) (segment.Position, error) {
 func TestOrderedRecordDoesNotVouchForALoad(t *testing.T) {
 	c := newChain(t)
 	old := c.snapshot()
-	c.add(c.receipt(1, c.add(c.calls(1, 1, 0)).Number))
+	c.add(c.receipt(1, c.add(c.calls(1, 1, 0))))
 	newest := c.snapshot()
 	c.add(old)
 	c.add(c.calls(1, 1, 0))
@@ -295,7 +222,7 @@ func TestLogWithoutRecordsIsNoticedOverALossyLink(t *testing.T) {
 		if _, err := LoadPatiently(ctx, &lossy{Segment: c.seg}); !errors.Is(err, ErrNoRecords) || ctx.Err() != nil {
 			t.Errorf("got %v", err)
 		}
-		if _, err := Oldest(ctx, c.seg); !errors.Is(err, ErrNoRecords) {
+		if _, err := LoadAt(ctx, c.seg, nil, 0); !errors.Is(err, ErrNoRecords) {
 			t.Errorf("a reader of history got %v", err)
 		}
 	})
