@@ -34,14 +34,19 @@ type line struct {
 	// The cursor had nothing after read at readAt.
 	read   segment.Position
 	readAt time.Time
+
+	skew time.Duration
 }
+
+// wall returns a time as the observer would write it in the log.
+func (l *line) wall(t time.Time) int64 { return t.UnixNano() + int64(l.skew) }
 
 // caughtUp corrects the times of requests whose writers' clocks are behind: those
 // that have come since the last read are no older than that.
 func (l *line) caughtUp(c *journal.Cursor, now time.Time) {
 	for i := range c.Turns {
-		if t := &c.Turns[i]; t.Position > l.read && t.AskedAt < l.readAt.UnixNano() {
-			t.AskedAt = l.readAt.UnixNano()
+		if t := &c.Turns[i]; t.Position > l.read && t.AskedAt < l.wall(l.readAt) {
+			t.AskedAt = l.wall(l.readAt)
 		}
 	}
 	l.read, l.readAt = c.Read, now
@@ -50,7 +55,7 @@ func (l *line) caughtUp(c *journal.Cursor, now time.Time) {
 // since returns when a record that is being read was written, given the time in it. That
 // is not before the last read nor after now, whatever its writer's clock says.
 func (l *line) since(nanos int64, now time.Time) time.Time {
-	age := min(time.Duration(now.UnixNano()-nanos), now.Sub(l.readAt))
+	age := min(time.Duration(l.wall(now)-nanos), now.Sub(l.readAt))
 	return now.Add(-max(age, 0))
 }
 
@@ -63,7 +68,7 @@ func (l *line) first(c *journal.Cursor, now time.Time) (journal.Turn, time.Durat
 	for ; len(c.Turns) > 0; c.Turns = c.Turns[1:] {
 		t := c.Turns[0]
 		if l.head != t.Position {
-			if now.Sub(time.Unix(0, t.AskedAt))-staleTurn > t.Duration {
+			if now.Add(l.skew).Sub(time.Unix(0, t.AskedAt))-staleTurn > t.Duration {
 				continue
 			}
 			l.head, l.headSince = t.Position, now

@@ -123,7 +123,7 @@ func (w *Writer) asked(_ time.Time, a Answer) Step {
 
 func (w *Writer) turnRecord(duration time.Duration, now time.Time) []byte {
 	// Others skip a request that looks long dead, so a clock that is behind borrows theirs.
-	turn := journal.Turn{Duration: duration, AskedAt: max(now.UnixNano(), w.contention.theirTime), Schema: w.schema, Expired: w.line.expired}
+	turn := journal.Turn{Duration: duration, AskedAt: max(w.line.wall(now), w.contention.theirTime), Schema: w.schema, Expired: w.line.expired}
 	w.line.expired = 0
 	r := journal.Record{Kind: journal.KindTurn, Turn: turn}
 	w.sign(&r)

@@ -50,11 +50,13 @@ type Config struct {
 	// Reuse says that the store is done with a record's bytes as soon as its Append
 	// has returned, for whatever reason.
 	Reuse bool
+	// Skew is how far its wall clock is ahead of the times that it is given.
+	Skew time.Duration
 }
 
 // NewWriter returns a writer that has sent nothing.
 func NewWriter(cursor *journal.Cursor, c Config) *Writer {
-	return &Writer{cursor: cursor, id: c.ID, schema: c.Schema, limit: c.Limit, reuse: c.Reuse}
+	return &Writer{cursor: cursor, id: c.ID, schema: c.Schema, limit: c.Limit, reuse: c.Reuse, line: line{skew: c.Skew}}
 }
 
 // ID returns the writer's id.

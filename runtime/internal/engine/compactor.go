@@ -151,6 +151,7 @@ func (c *compactor) ask(share uint64) bool {
 func (c *compactor) landmarks(now time.Time) []journal.Landmark {
 	cursor := &c.reader.cursor
 	forgotten := c.sightings.forget(now)
+	now = now.Add(c.reader.engine.opts.Skew)
 	for _, l := range cursor.Landmarks() {
 		if now.Sub(time.Unix(0, l.Time)) > ancientSnapshot {
 			forgotten = max(forgotten, l.Start)
@@ -170,7 +171,7 @@ func (c *compactor) begin(truncate bool) *compaction {
 
 	r.cursor.Keys.Sweep(c.loop.drafter.keys.expiry(now))
 	head := &job.head
-	*head = journal.Snapshot{Header: r.cursor.CloneHeader(), Time: now.UnixNano(), Landmarks: c.landmarks(now)}
+	*head = journal.Snapshot{Header: r.cursor.CloneHeader(), Time: now.Add(e.opts.Skew).UnixNano(), Landmarks: c.landmarks(now)}
 	head.Revision = r.replica.Revision()
 	for b := range r.replica.Unreported {
 		head.Keys.AddAll(b)

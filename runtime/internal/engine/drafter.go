@@ -45,7 +45,7 @@ func (d *drafter) needsCondition(r *request) bool {
 func (d *drafter) try(batch []*request, mode mode, now time.Time) (sound bool) {
 	d.batch = batch
 	d.window.Begin(now)
-	d.draft.Begin(now, d.limit, mode == ordered)
+	d.draft.Begin(now.Add(d.reader.engine.opts.Skew), d.limit, mode == ordered)
 	full := false
 	for _, first := range [...]bool{true, false} {
 		for _, r := range batch {

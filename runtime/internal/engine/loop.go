@@ -36,7 +36,9 @@ func (l *loop) init(e *Engine, log *retry.Watched, instant bool) {
 	r := &l.reader
 	*r = reader{engine: e, log: log}
 	r.replica = replica.New(e.Program, &r.cursor, e.opts.Reinterpret)
-	r.writer = commit.NewWriter(&r.cursor, commit.Config{ID: journal.NewID(), Schema: e.Program.Schema.ID, Limit: log.MaxRecordSize(), Reuse: instant})
+	r.writer = commit.NewWriter(&r.cursor, commit.Config{
+		ID: journal.NewID(), Schema: e.Program.Schema.ID, Limit: log.MaxRecordSize(), Reuse: instant, Skew: e.opts.Skew,
+	})
 	l.engine = e
 	l.sender = sender{reader: r, loop: l, instant: instant}
 	l.drafter = drafter{reader: r, draft: &r.replica.Draft, limit: log.MaxRecordSize(), keys: newKeyring(r)}

@@ -24,6 +24,10 @@ type Options struct {
 	// KeyLife is 0 unless the user has given one.
 	KeyLife  time.Duration
 	KeyBytes int
+
+	// Skew is added to the clock where the log's times are written or judged. Only the
+	// simulation sets it, whose processes share one clock.
+	Skew time.Duration
 }
 
 // A Policy decides when a handle compacts the log.

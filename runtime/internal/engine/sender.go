@@ -209,7 +209,7 @@ func (s *sender) upgrade() commit.Outcome {
 // come since the replica's state.
 func (s *sender) commitOrigin(head *journal.Snapshot, start time.Time, encode func(*journal.Snapshot) ([]byte, error)) commit.Outcome {
 	r := s.reader
-	head.Time, head.Report = start.UnixNano(), r.replica.Report(math.MaxInt)
+	head.Time, head.Report = start.Add(r.engine.opts.Skew).UnixNano(), r.replica.Report(math.MaxInt)
 	encoded, err := encode(head)
 	if err != nil {
 		return commit.Fail(err)
