@@ -196,7 +196,7 @@ func (pr *Printer) loop(name string, container *Expr, bounds []*Expr) string {
 	if bounds[0] != nil {
 		from, more = pr.Expr(bounds[0]), name+" >= 0 && "+more
 	}
-	if bounds[1] != nil {
+	if bounds[1] != nil && pr.Expr(bounds[1]) != "len("+all+")" { // Vet refuses a repeated test.
 		more += " && " + name + " < " + pr.Expr(bounds[1])
 	}
 	return "for " + name + " := " + from + "; " + more + "; " + name + "++"

@@ -42,8 +42,12 @@ func TestRandomMutators(t *testing.T) {
 func program(seed uint64, mutators, rounds int) string {
 	var code, updates, sources strings.Builder
 	for i := range mutators {
-		a := author{Rand: rand.New(rand.NewPCG(seed, uint64(i)))}
-		source := fmt.Sprintf("func (s *S) M%d(%s) (err error) {\n%sreturn nil\n}\n", i, parameters, a.block(1+a.IntN(5), 3))
+		a := author{Rand: rand.New(rand.NewPCG(seed, uint64(i))), theme: 7 * i}
+		body := a.block(2+a.IntN(4), 3)
+		if i%5 == 0 {
+			body = "s.replant(n, m)\n" + body
+		}
+		source := fmt.Sprintf("func (s *S) M%d(%s) (err error) {\n%sreturn nil\n}\n", i, parameters, body)
 		fmt.Fprintf(&code, "\n//syncgen:update\n//syncgen:allow it may share a pointer\n%s", source)
 		fmt.Fprintf(&updates, "SM%dUpdate{},\n", i)
 		fmt.Fprintf(&sources, "%q,\n", source)
@@ -144,6 +148,7 @@ var grammar = map[string][]string{
 		"<listslot> = <list>", "<listslot> = <list>", "<listslot> = slices.Delete(<=1>, 0, 1)", "<listslot> = slices.Insert(<=1>, 0, <int>)",
 		"if len(<listslot>) > 3 { <=1> = <=1>[len(<=1>)-3:] }", "<list>[<index>] += 5", "<list>[len(<=1>)-1] += 5", "_ = append(<list>, 9)",
 		"clear(<list>)", "copy(<list>, <list>)", "slices.Sort(<list>)", "slices.Reverse(<list>)", "s.push(<int>)",
+		"set(<list>, 0, <int>)", "grow(&<listvar>, <int>)", "s.fill(<string>)",
 		"<jobvar> = <job>", "<jobvar> = nil", "<jobvar> = &Job{ID: <int>}", "<jobvar>, <jobvar> = <=2>, <=1>", "<jobvar>, <jobvar> = <=2>, nil", "*<job> = Job{Name: <string>}",
 		"s.Waiting = append(s.Waiting, <job>)", "s.Waiting = append(s.Waiting[1:], s.Waiting[0])", "s.Items = append(s.Items, Job{ID: <int>})", "s.Items = s.Items[1:]",
 		"<job>.retry(2)", "{ v := s.Values[<string>]; v.Name = <string>; s.Values[<string>] = v }", "s.Values[<string>] = *<job>",
@@ -176,9 +181,15 @@ type author struct {
 	*rand.Rand
 	scope    []variable
 	declared int
+	theme    int
 }
 
-type variable struct{ kind, name string }
+// A variable may also be an expression that has been used, so that statements often
+// meet at one place.
+type variable struct {
+	kind, name string
+	declared   bool
+}
 
 func (a *author) block(statements, depth int) string {
 	outer, text := a.scope, ""
@@ -197,11 +208,14 @@ func (a *author) block(statements, depth int) string {
 
 // pick returns a choice for a hole. It favours variables, and has no holes at depth 0.
 func (a *author) pick(kind string, depth int) string {
-	visible := slices.DeleteFunc(slices.Clone(a.scope), func(v variable) bool { return v.kind != kind && assignable[v.kind] != kind })
+	visible := slices.DeleteFunc(slices.Clone(a.scope), func(v variable) bool { return v.kind != kind && (!v.declared || assignable[v.kind] != kind) })
 	if len(visible) > 0 && a.IntN(2) == 0 {
 		return visible[a.IntN(len(visible))].name
 	}
 	choices := grammar[kind]
+	if kind == "statement" && a.IntN(3) > 0 { // Neighbours in the list are about the same things.
+		return choices[(a.theme+a.IntN(16))%len(choices)]
+	}
 	if depth <= 0 {
 		choices = choices[:slices.IndexFunc(choices, hole.MatchString)]
 	}
@@ -226,12 +240,15 @@ func (a *author) fill(choice string, depth int) string {
 			filled = append(filled, "")
 		case h[1] == '+':
 			a.declared++
-			pending = append(pending, variable{kind, fmt.Sprint("v", a.declared)})
+			pending = append(pending, variable{kind, fmt.Sprint("v", a.declared), true})
 			filled = append(filled, pending[len(pending)-1].name)
 		case kind == "block":
 			filled = append(filled, open()+a.block(1+a.IntN(3), depth))
 		default:
-			filled = append(filled, a.fill(a.pick(kind, depth-1-a.IntN(2)), depth-1))
+			text := a.fill(a.pick(kind, depth-1-a.IntN(2)), depth-1)
+			if filled = append(filled, text); len(text) < 40 {
+				a.scope = append(slices.Clip(a.scope), variable{kind: kind, name: text})
+			}
 		}
 	}
 	next := -1
