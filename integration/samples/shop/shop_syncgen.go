@@ -40,7 +40,8 @@ type SharedStall struct {
 
 // OpenStall opens the [Stall] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenStall(ctx context.Context, store segment.Store, name string, initial Stall, opts ...runtime.Option) (*SharedStall, error) {
 	s, err := runtime.Open(ctx, store, name, stallCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -141,7 +142,7 @@ func (codec stallCodec) schema() *runtime.Schema[Stall] {
 				Decode:     codec.decodeOfferUpdate,
 				Body:       runtime.BodyOf(StallOfferUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "e8ac8dfdd5f14fe6",
+				Code:       "67a3f7d4ca3f507c",
 				FailsClean: true,
 				Footprint:  codec.footprintOfferUpdate,
 			},
@@ -173,9 +174,9 @@ var stallFiles embed.FS
 // file was generated.
 var stallSource = &verify.Source{
 	Files:  stallFiles,
-	Common: []uint32{0x1e8d8c43},
+	Common: []uint32{0xddf4f924},
 	Mutators: map[string][]uint32{
-		"Offer": {0xdab765cc},
+		"Offer": {0xb052b975},
 	},
 }
 
@@ -256,7 +257,8 @@ type SharedShop struct {
 
 // OpenShop opens the [Shop] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenShop(ctx context.Context, store segment.Store, name string, initial Shop, opts ...runtime.Option) (*SharedShop, error) {
 	s, err := runtime.Open(ctx, store, name, shopCodec{}.schema(), initial, opts...)
 	if err != nil {
@@ -567,7 +569,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				ID:         "Restock",
 				Decode:     codec.decodeRestockUpdate,
 				Body:       runtime.BodyOf(ShopRestockUpdate.run, nil, nil),
-				Code:       "ccb73808f6dfbde5",
+				Code:       "8107de816dc408db",
 				FailsClean: true,
 				Footprint:  codec.footprintRestockUpdate,
 			},
@@ -575,7 +577,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				ID:        "order",
 				Decode:    codec.decodePlaceUpdate,
 				Body:      runtime.BodyOf(ShopPlaceUpdate.run, wire.EncodeUint, wire.DecodeUint),
-				Code:      "15fcaf57b63770c0",
+				Code:      "dad082a1131f4b77",
 				Footprint: codec.footprintPlaceUpdate,
 			},
 			{
@@ -583,7 +585,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Decode:     codec.decodeShipUpdate,
 				Body:       runtime.BodyOf(ShopShipUpdate.run, codec.encodeShipResults, codec.decodeShipResults),
 				Plain:      true,
-				Code:       "345f1538dcd33adc",
+				Code:       "3093ea32dbcc1696",
 				FailsClean: true,
 				Footprint:  codec.footprintShipUpdate,
 			},
@@ -591,7 +593,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				ID:         "Move",
 				Decode:     codec.decodeMoveUpdate,
 				Body:       runtime.BodyOf(ShopMoveUpdate.run, nil, nil),
-				Code:       "788f02c74c9bb34a",
+				Code:       "07b1c4e58bfa0b57",
 				FailsClean: true,
 				Footprint:  codec.footprintMoveUpdate,
 			},
@@ -600,7 +602,7 @@ func (codec shopCodec) schema() *runtime.Schema[Shop] {
 				Decode:     codec.decodeShutUpdate,
 				Body:       runtime.BodyOf(ShopShutUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "9b72260e73dadd7e",
+				Code:       "b9a575d44e0090e3",
 				FailsClean: true,
 				Footprint:  codec.footprintShutUpdate,
 			},
@@ -722,13 +724,13 @@ var shopFiles embed.FS
 // was generated.
 var shopSource = &verify.Source{
 	Files:  shopFiles,
-	Common: []uint32{0x3284e180, 0x503ec7ac, 0x5255360c, 0x5b5821ef, 0x7513440f, 0x8670ec67, 0x8a9af6af, 0xd92148bb, 0xdd6313d6},
+	Common: []uint32{0x308be3ac, 0x877db929, 0x8cd9f536, 0x965842fb, 0xb1ce5272},
 	Mutators: map[string][]uint32{
-		"Restock": {0xe0d647de},
-		"order":   {0x176cf6f3, 0x7da29d80, 0x845dd722, 0xeff04ce2},
-		"Ship":    {0xee9802a5},
-		"Move":    {0xf8e64e95},
-		"Shut":    {0x364bc942},
+		"Restock": {0x275205f2},
+		"order":   {0x5eb53edf, 0xc9cab0a5},
+		"Ship":    {0x4da462e1},
+		"Move":    {0xf3f5aaee},
+		"Shut":    {0xefc53a74},
 	},
 }
 
@@ -867,7 +869,8 @@ type SharedShelf[K comparable, V any] struct {
 
 // OpenShelf opens the [Shelf] stored under name, and returns once it has caught
 // up. If there is none, it is created from a copy of initial, whose top-level
-// nil maps start empty. The context covers only the opening.
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
 func OpenShelf[K comparable, V any](ctx context.Context, store segment.Store, name string, initial Shelf[K, V], opts ...runtime.Option) (*SharedShelf[K, V], error) {
 	s, err := runtime.Open(ctx, store, name, shelfCodec[K, V]{}.schema(), initial, opts...)
 	if err != nil {
@@ -980,7 +983,7 @@ func (codec shelfCodec[K, V]) schema() *runtime.Schema[Shelf[K, V]] {
 				Decode:     codec.decodePutUpdate,
 				Body:       runtime.BodyOf(ShelfPutUpdate[K, V].run, wire.EncodeInt, wire.DecodeInt),
 				Plain:      wire.IsPlain[shelfCodec[K, V], K]() && wire.IsPlain[shelfCodec[K, V], V](),
-				Code:       "76f4263487be464d",
+				Code:       "1a08d974900ca6f9",
 				FailsClean: true,
 				Footprint:  codec.footprintPutUpdate,
 			},
@@ -1022,9 +1025,9 @@ var shelfFiles embed.FS
 // file was generated.
 var shelfSource = &verify.Source{
 	Files:  shelfFiles,
-	Common: []uint32{0xdc574f1c},
+	Common: []uint32{0x6a3c5d22},
 	Mutators: map[string][]uint32{
-		"Put": {0x7abcb0d9},
+		"Put": {0xfc579168},
 	},
 }
 
