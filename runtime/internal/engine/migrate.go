@@ -34,7 +34,7 @@ func (o *opening) migrate(ctx context.Context, img *journal.Image, loaded time.T
 		return err
 	}
 	opts := o.opts
-	opts.Manual = true
+	opts.Manual, opts.migrating = true, true
 	e, err := o.start(ctx, from, opts, img, loaded)
 	if errors.Is(err, journal.ErrNewer) && ctx.Err() == nil {
 		if now, loadErr := journal.Load(ctx, o.seg); loadErr == nil && now.Cursor.Catalog.Latest().Version != from.Schema.State.Version {

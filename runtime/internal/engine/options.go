@@ -28,6 +28,10 @@ type Options struct {
 	// Skew is added to the clock where the log's times are written or judged. Only the
 	// simulation sets it, whose processes share one clock.
 	Skew time.Duration
+
+	// migrating marks the handle on the stored version that a migration works through. It
+	// is meant to be left behind by the log.
+	migrating bool
 }
 
 // A Policy decides when a handle compacts the log.

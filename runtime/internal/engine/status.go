@@ -52,8 +52,10 @@ func (l *loop) publishStatus() {
 	}}
 	e.status.mu.Unlock()
 
-	if newlyBlocked {
+	if newlyBlocked && !e.opts.migrating {
 		e.opts.Logger.Warn("syncgen: the local copy cannot follow the log", "error", blocked)
+	}
+	if newlyBlocked {
 		e.hub.wake()
 	}
 }
