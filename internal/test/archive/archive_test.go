@@ -1,8 +1,8 @@
 package archive
 
 import (
-	"context"
-	"flag"
+	"bytes"
+	"fmt"
 	"log/slog"
 	"math"
 	"math/big"
@@ -10,21 +10,29 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+	_ "time/tzdata" // The samples have a zone with rules.
+
+	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/journal"
-	"github.com/syncgen/syncgen/internal/test/faulty"
+	"github.com/syncgen/syncgen/internal/test/scripttest"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-const samples = "../../../testdata/format"
+const (
+	samples = "../../../testdata/format"
+	century = 100 * 365 * 24 * time.Hour
+)
 
-var write = flag.String("write", "", "add the samples of this new `format` to testdata/format")
+// start is where synctest's clock begins.
+var start = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func item() Item {
 	return Item{
@@ -37,13 +45,38 @@ func item() Item {
 	}
 }
 
-// want is what every sample holds, at revision 5. The clock is synctest's.
-func want() Archive {
-	start := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
-	return Archive{
-		Words: []string{"one", "two"}, Items: []Item{item(), {}, item()},
-		Stamps: map[uint64]time.Time{3: start, 4: start, 5: start.Add(time.Nanosecond)},
+// want returns what every sample of a format holds, and at which revision.
+func want(format string) (Archive, uint64) {
+	if format < "3" {
+		return Archive{
+			Words: []string{"one", "two"}, Items: []Item{item(), {}, item()},
+			Stamps: map[uint64]time.Time{3: start, 4: start, 5: start.Add(time.Nanosecond)},
+		}, 5
 	}
+	edited := item()
+	edited.Grid[Point{0, 1}].X, edited.Empty = 9, []byte("more")
+	return Archive{
+		Words: []string{"two", longWord}, Items: []Item{edited, {}, {Flag: true}, item()},
+		Stamps: map[uint64]time.Time{0: berlin(), 1: india(), 5: start, 7: start, 8: start.Add(time.Nanosecond)},
+	}, 8
+}
+
+// longWord takes more than a record of the samples' store.
+var longWord = strings.Repeat("long", 500)
+
+func berlin() time.Time { return start.In(must(time.LoadLocation("Europe/Berlin"))) }
+func india() time.Time  { return start.In(time.FixedZone("IST", 19800)) }
+
+// equal compares the stamps by their text, since a zone with rules holds a cache.
+func equal(a, b Archive) bool {
+	stamps := func(a Archive) string {
+		texts := map[uint64]string{}
+		for revision, at := range a.Stamps {
+			texts[revision] = fmt.Sprint(at, at.Location(), at.AddDate(0, 6, 0))
+		}
+		return fmt.Sprint(texts)
+	}
+	return reflect.DeepEqual(a.Words, b.Words) && reflect.DeepEqual(a.Items, b.Items) && stamps(a) == stamps(b)
 }
 
 func must[T any](v T, err error) T {
@@ -57,101 +90,100 @@ func check(err error) {
 	}
 }
 
-var quiet = runtime.WithLogger(slog.New(slog.DiscardHandler))
+// A sample is a log or a savepoint. A log is a CBOR sequence of records, at positions
+// 1, 2, 3 and so on.
+type sample struct {
+	format, name string
+	data         []byte
+}
 
-// A .log sample is a CBOR sequence of records, at positions 1, 2, 3 and so on.
-func readLog(t *testing.T, data []byte, seg segment.Segment) {
-	for in := cbor.NewReader(data); len(in.Rest()) > 0; check(in.Err()) {
-		must(seg.Append(t.Context(), segment.Any, in.Raw()))
+// storedSamples returns those whose paths match a pattern.
+func storedSamples(t *testing.T, pattern string) (found []sample) {
+	for _, path := range must(filepath.Glob(filepath.Join(samples, pattern))) {
+		found = append(found, sample{filepath.Base(filepath.Dir(path)), filepath.Base(path), must(os.ReadFile(path))})
 	}
+	if len(found) == 0 {
+		t.Fatalf("no sample matches %s", pattern)
+	}
+	return found
+}
+
+// run calls test in a bubble, with a store that holds the sample.
+func (s sample) run(t *testing.T, test func(*testing.T, sample, segment.Store)) {
+	t.Run(s.format+"/"+s.name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, store := t.Context(), memory.New()
+			seg := must(store.Open(ctx, "a"))
+			if filepath.Ext(s.name) == ".savepoint" {
+				check(journal.Import(ctx, seg, must(journal.ParseSavepoint(s.data)), nil))
+			} else {
+				for in := cbor.NewReader(s.data); len(in.Rest()) > 0; check(in.Err()) {
+					must(seg.Append(ctx, segment.Any, in.Raw()))
+				}
+			}
+			test(t, s, store)
+		})
+	})
+}
+
+// silent fails the test if a handle logs something of a level.
+func silent(t *testing.T, level slog.Level) runtime.Option {
+	var lines bytes.Buffer
+	t.Cleanup(func() {
+		if lines.Len() > 0 {
+			t.Error(&lines)
+		}
+	})
+	return runtime.WithLogger(slog.New(slog.NewTextHandler(&lines, &slog.HandlerOptions{Level: level})))
+}
+
+func (s sample) open(t *testing.T, store segment.Store) *SharedArchive {
+	opts := []runtime.Option{silent(t, slog.LevelError)}
+	// Since format 3, only the same version of Go on the same architecture is the same code.
+	if s.format >= "3" && strings.HasPrefix(s.name, "unreported") {
+		opts = append(opts, runtime.Reinterpret())
+	}
+	a := must(OpenArchive(t.Context(), store, "a", Archive{}, opts...))
+	t.Cleanup(func() { check(a.Close()) })
+	return a
 }
 
 func TestSamplesOpenWhole(t *testing.T) {
-	paths := must(filepath.Glob(filepath.Join(samples, "*", "*")))
-	if len(paths) < 3 {
-		t.Fatalf("found only %v", paths)
-	}
-	for _, path := range paths {
-		t.Run(filepath.Base(filepath.Dir(path))+"/"+filepath.Base(path), func(t *testing.T) {
-			checkSample(t, path, must(os.ReadFile(path)))
-		})
+	for _, s := range append(storedSamples(t, "*/*.log"), storedSamples(t, "*/*.savepoint")...) {
+		s.run(t, checkLife)
 	}
 }
 
-func checkSample(t *testing.T, path string, data []byte) {
-	ctx, store := t.Context(), memory.New()
-	if seg := must(store.Open(ctx, "a")); filepath.Ext(path) == ".log" {
-		readLog(t, data, seg)
-	} else {
-		check(journal.Import(ctx, seg, must(journal.ParseSavepoint(data)), nil))
-	}
-	for range 2 { // as it was stored, and after this release has compacted it
-		a := must(OpenArchive(ctx, store, "a", Archive{}, quiet))
-		if got := a.State(); !reflect.DeepEqual(got, want()) || a.Revision() != 5 {
-			t.Errorf("%s: revision %d:\n got %+v\nwant %+v", path, a.Revision(), got, want())
+// checkLife opens a sample as it was stored, after a write, and after a compaction.
+func checkLife(t *testing.T, s sample, store segment.Store) {
+	state, revision := want(s.format)
+	reopen := func(when string) *SharedArchive {
+		a := s.open(t, store)
+		if got := a.State(); !equal(got, state) || a.Revision() != revision {
+			t.Fatalf("%s: revision %d:\n got %+v\nwant %+v", when, a.Revision(), got, state)
 		}
-		check(a.Compact(ctx))
-		check(a.Close())
+		return a
+	}
+	a := reopen("as stored")
+	time.Sleep(time.Hour)
+	check(a.Add(t.Context(), item()))
+	revision++
+	state.Add(runtime.Stamp{Time: time.Now().UTC(), Revision: revision}, item())
+
+	check(reopen("after a write").Compact(t.Context()))
+	if got := reopen("after a compaction").Stats().Format; got != journal.Format {
+		t.Errorf("the log still has format %d", got)
 	}
 }
 
-// sampleFormat1 makes a log with every kind of record of format 1 in it. save is called
-// with a name each time that it holds [want].
-func sampleFormat1(t *testing.T, store segment.Store, save func(name string)) {
-	ctx, seg := t.Context(), must(store.Open(t.Context(), "a"))
-	draft := must(OpenDraft(ctx, store, "a", Draft{}))
-	defer draft.Close()
-	check(draft.Say(ctx, "one"))
-	check(draft.Compact(ctx))
-	check(draft.Say(ctx, "two"))
-	a := must(OpenArchive(ctx, store, "a", Archive{}, runtime.Migrate()))
-	defer a.Close()
-	check(a.Apply(ctx, ArchiveAddUpdate{item()}, ArchiveAddUpdate{}))
-
-	// Another build has come and gone, and so has a writer that asked for a turn.
-	c := must(journal.Load(ctx, seg)).Cursor
-	other := c.Catalog.Latest()
-	other.Updates[0].Fingerprint = "00000000"
-	for _, r := range []journal.Record{
-		{Kind: journal.KindSchema, Link: c.Link, Schema: journal.NewSchema(other), Supersedes: []journal.SchemaID{c.Catalog[0].ID}},
-		{Kind: journal.KindTurn, Seq: 1, Turn: time.Nanosecond, AskedAt: time.Now().UnixNano()},
-		{Kind: journal.KindNotice, Seq: 2},
-	} {
-		r.Identity = c.Identity
-		check(journal.AppendAny(ctx, seg, &r))
+func TestStoredLockIsAccepted(t *testing.T) {
+	params := scripttest.Params(t, "testdata")
+	params.Cmds = map[string]func(*testscript.TestScript, bool, []string){
+		"fetch": func(ts *testscript.TestScript, _ bool, paths []string) {
+			for _, path := range paths {
+				ts.Check(os.WriteFile(ts.MkAbs(filepath.Base(path)), must(os.ReadFile(path)), 0o666))
+			}
+		},
 	}
-	check(a.Add(ctx, item()))
-
-	save("updates")
-	check(a.Compact(ctx))
-	save("snapshot")
-}
-
-// TestWriteSamples makes logs that are never truncated, and checks them as if they were samples.
-func TestWriteSamples(t *testing.T) {
-	for format, sample := range map[string]func(*testing.T, segment.Store, func(string)){"1": sampleFormat1, "2": sampleFormat2} {
-		files := map[string][]byte{}
-		synctest.Test(t, func(t *testing.T) {
-			store := &faulty.Store{Store: memory.New(), Limit: 1000,
-				OnTruncate: func(context.Context, segment.Segment, segment.Position) error { return nil }}
-			seg := must(store.Open(t.Context(), "a"))
-			sample(t, store, func(name string) {
-				for r, err := range seg.Read(t.Context(), 0) {
-					files[name+".log"] = append(files[name+".log"], must(r, err).Data...)
-				}
-				files[name+".savepoint"] = journal.AppendSavepoint(nil, must(journal.Load(t.Context(), seg)).Savepoint())
-			})
-		})
-		for name, data := range files {
-			checkSample(t, name, data)
-		}
-		if *write != format {
-			continue
-		}
-		dir := filepath.Join(samples, format)
-		check(os.Mkdir(dir, 0o777)) // fails rather than replace a released format's samples
-		for name, data := range files {
-			check(os.WriteFile(filepath.Join(dir, name), data, 0o666))
-		}
-	}
+	testscript.Run(t, params)
 }

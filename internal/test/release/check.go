@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -54,6 +55,17 @@ type sample struct {
 	want  state
 }
 
+// reported returns the revision through which the log knows the outcomes of its calls.
+func (s sample) reported(ctx context.Context, t *testing.T) uint64 {
+	t.Helper()
+	seg, err := segment.Find(ctx, s.store, s.name)
+	must(t, err)
+	defer seg.Close()
+	img, err := journal.LoadPatiently(ctx, seg)
+	must(t, err)
+	return img.Cursor.Revision
+}
+
 // A program is the code for one type of state.
 type program[S any] struct {
 	// open returns a new handle, and the function that writes through it.
@@ -65,21 +77,22 @@ type program[S any] struct {
 }
 
 // checkLife takes a stored state through reading, writing and compacting.
-func checkLife[S any](ctx context.Context, t *testing.T, stored state, p program[S]) {
+func checkLife[S any](ctx context.Context, t *testing.T, s sample, p program[S]) {
 	t.Helper()
+	// A feed yields no unreported call, and those of an old log wait for its first write.
+	stored, history := s.want, s.want.through(s.reported(ctx, t))
 	reader, _ := p.open(runtime.ReadOnly())
 	checkValue(t, "read-only", reader, stored.Revision, stored.Value)
-	checkHistory(ctx, t, "read-only", reader, stored)
+	checkHistory(ctx, t, "read-only", reader, history)
 
-	writer, write := p.open(runtime.MustExist())
-	model, revision := reader.State(), stored.Revision
+	writer, write := p.open(runtime.MustExist(), runtime.WithCompaction(runtime.Never()))
+	model, revision, compacted := reader.State(), stored.Revision, false
 	checkHandle := func(when string, h *runtime.Synchronizer[S]) {
 		t.Helper()
 		must(t, h.Refresh(ctx))
 		checkValue(t, when, h, revision, text(model))
-		// History that is not retained may go as soon as there is a writer.
-		if stored.Retention > 0 {
-			checkHistory(ctx, t, when, h, stored)
+		if stored.Retention > 0 || !compacted {
+			checkHistory(ctx, t, when, h, history)
 		}
 	}
 	checkStore := func(when string) {
@@ -96,9 +109,11 @@ func checkLife[S any](ctx context.Context, t *testing.T, stored state, p program
 
 	must(t, write())
 	revision += p.model(&model)
+	history = stored
 	checkStore("after writes")
 
 	must(t, writer.Compact(ctx))
+	compacted = true
 	checkStore("after a compaction")
 
 	must(t, writer.Close())

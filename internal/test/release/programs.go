@@ -14,7 +14,7 @@ import (
 // checkStall ends by migrating the state.
 func (s sample) checkStall(ctx context.Context, t *testing.T) {
 	t.Helper()
-	checkLife(ctx, t, s.want, program[shop.Stall]{
+	checkLife(ctx, t, s, program[shop.Stall]{
 		open: func(opts ...runtime.Option) (*runtime.Synchronizer[shop.Stall], func() error) {
 			h, err := shop.OpenStall(ctx, s.store, s.name, shop.Stall{}, opts...)
 			must(t, err)
@@ -35,7 +35,7 @@ func (s sample) checkStall(ctx context.Context, t *testing.T) {
 func (s sample) checkShelf(ctx context.Context, t *testing.T) {
 	t.Helper()
 	type shelf = shop.Shelf[string, shop.Order]
-	checkLife(ctx, t, s.want, program[shelf]{
+	checkLife(ctx, t, s, program[shelf]{
 		open: func(opts ...runtime.Option) (*runtime.Synchronizer[shelf], func() error) {
 			h, err := shop.OpenShelf(ctx, s.store, s.name, shelf{}, opts...)
 			must(t, err)
@@ -54,7 +54,7 @@ func (s sample) checkShelf(ctx context.Context, t *testing.T) {
 
 func (s sample) checkShop(ctx context.Context, t *testing.T) {
 	t.Helper()
-	checkLife(ctx, t, s.want, program[shop.Shop]{
+	checkLife(ctx, t, s, program[shop.Shop]{
 		open: func(opts ...runtime.Option) (*runtime.Synchronizer[shop.Shop], func() error) {
 			h := s.openShop(ctx, t, opts...)
 			return h.Synchronizer, func() error {

@@ -21,6 +21,12 @@ type state struct {
 	Changes     []change
 }
 
+// through returns s with its history cut off after a revision.
+func (s state) through(revision uint64) state {
+	s.Revision, s.Changes = revision, s.Changes[:revision-s.Oldest]
+	return s
+}
+
 // A change is one step of a state's history.
 type change struct {
 	Revision uint64
