@@ -34,9 +34,9 @@ import (
 	"os/user"
 	"strings"
 
-	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/invoke"
 	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/timeline"
 	"github.com/syncgen/syncgen/runtime"
 )
 
@@ -119,7 +119,7 @@ func (s *session) style(text render.Style) render.Style {
 }
 
 // stateAt returns the state at a moment, by default now, and its revision.
-func (s *session) stateAt(ctx context.Context, m cli.Moment) (state render.Value, revision uint64, err error) {
+func (s *session) stateAt(ctx context.Context, m timeline.Moment) (state render.Value, revision uint64, err error) {
 	var data []byte
 	if !m.Given || m.Now {
 		data, revision, err = s.Current(ctx)
@@ -129,7 +129,7 @@ func (s *session) stateAt(ctx context.Context, m cli.Moment) (state render.Value
 	return s.Value(data), revision, err
 }
 
-func (s *session) revisionAt(ctx context.Context, m cli.Moment) (uint64, error) {
+func (s *session) revisionAt(ctx context.Context, m timeline.Moment) (uint64, error) {
 	switch latest := s.Revision(); {
 	case m.Now:
 		return latest, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/syncgen/syncgen/internal/cli"
+	"github.com/syncgen/syncgen/internal/timeline"
 )
 
 type command struct {
@@ -35,7 +36,7 @@ var commands = []command{
 
 type options struct {
 	json, follow, yes bool
-	at, since         cli.Moment
+	at, since         timeline.Moment
 }
 
 func (o *options) flagSet(cmd *command) *flag.FlagSet {
@@ -103,7 +104,7 @@ func (s *session) help(cmd *command) {
 			s.printf("%-33s %s\n", c.synopsis(), c.summary)
 		}
 	}
-	s.printf("\nA moment is %s.\nA path looks like Jobs[3].Owner. An argument is JSON, but a string needs no quotes.\n", cli.MomentHelp)
+	s.printf("\nA moment is %s.\nA path looks like Jobs[3].Owner. An argument is JSON, but a string needs no quotes.\n", timeline.MomentHelp)
 }
 
 // optional returns the operand at an index, or "".

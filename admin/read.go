@@ -8,6 +8,7 @@ import (
 	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/invoke"
 	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/timeline"
 	"github.com/syncgen/syncgen/runtime"
 )
 
@@ -27,7 +28,7 @@ func (s *session) get(ctx context.Context, operands []string) error {
 func (s *session) diff(ctx context.Context, operands []string) error {
 	var states [2]render.Value
 	for i, text := range append(operands, "now")[:2] {
-		var m cli.Moment
+		var m timeline.Moment
 		err := m.Set(text)
 		if err == nil {
 			states[i], _, err = s.stateAt(ctx, m)
@@ -42,12 +43,12 @@ func (s *session) diff(ctx context.Context, operands []string) error {
 
 // printDiff prints what was there before what is, as diff -u does.
 func (s *session) printDiff(from, to render.Value) {
-	for d := range render.Diff(from, to) {
+	for d := range render.DiffAt(nil, &from, &to) {
 		if s.json {
-			s.printf(`{"path":%s`, render.JSONString(d.Path))
+			s.printf(`{"path":%s`, render.JSONString(d.Path.String()))
 		}
-		s.printSide("-", "old", d.Path, d.Old)
-		s.printSide("+", "new", d.Path, d.New)
+		s.printSide("-", "old", d.Path.String(), d.Old)
+		s.printSide("+", "new", d.Path.String(), d.New)
 		if s.json {
 			s.printf("}\n")
 		}

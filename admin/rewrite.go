@@ -13,6 +13,7 @@ import (
 
 	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/timeline"
 )
 
 var (
@@ -24,7 +25,7 @@ var (
 func (s *session) restore(ctx context.Context, _ []string) error {
 	switch {
 	case !s.at.Given:
-		return errors.New("restore needs -at, with " + cli.MomentHelp)
+		return errors.New("restore needs -at, with " + timeline.MomentHelp)
 	case !s.keepsHistory():
 		return errFormat
 	}
@@ -32,7 +33,7 @@ func (s *session) restore(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	now, _, err := s.stateAt(ctx, cli.Moment{})
+	now, _, err := s.stateAt(ctx, timeline.Moment{})
 	if err != nil {
 		return err
 	}
@@ -43,7 +44,7 @@ func (s *session) edit(ctx context.Context, operands []string) error {
 	if !s.keepsHistory() {
 		return errFormat
 	}
-	state, _, err := s.stateAt(ctx, cli.Moment{})
+	state, _, err := s.stateAt(ctx, timeline.Moment{})
 	if err != nil {
 		return err
 	}

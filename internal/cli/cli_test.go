@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 )
 
 func TestParse(t *testing.T) {
@@ -22,7 +20,7 @@ func TestParse(t *testing.T) {
 	} {
 		set := flag.NewFlagSet("", flag.ContinueOnError)
 		yes := set.Bool("y", false, "")
-		set.Var(new(Moment), "at", "")
+		set.String("at", "", "")
 		operands, err := Parse(set, strings.Fields(line), true)
 		got := fmt.Sprint(operands, *yes)
 		if err != nil {
@@ -32,25 +30,4 @@ func TestParse(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", line, got, want)
 		}
 	}
-}
-
-func TestMoment(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		earlier := time.Now().Add(-90 * time.Minute)
-		for text, want := range map[string]Moment{
-			"0": {}, "41": {Revision: 41}, "now": {Now: true},
-			"-1h30m": {Time: earlier}, "90m": {Time: earlier},
-			"1999-12-31T23:30:00+01:00": {Time: earlier}, "1999-12-31 22:30:00": {Time: earlier},
-		} {
-			var got Moment
-			if err := got.Set(text); err != nil || !got.Given || got.Now != want.Now || got.Revision != want.Revision || !got.Time.Equal(want.Time) {
-				t.Errorf("%s: got %#v, %v", text, got, err)
-			}
-		}
-		for _, text := range []string{"", "-3", "noon", "--1m", "+1m", "-0"} {
-			if new(Moment).Set(text) == nil {
-				t.Errorf("%q was accepted", text)
-			}
-		}
-	})
 }

@@ -87,14 +87,7 @@ func (v *Value) Apply(writer *schema.Type, patch []byte) (fits bool, err error) 
 	nodes := []*node{&v.root}
 	for op := range Ops(writer, bytes.Clone(patch)) { //nolint:errcheck // The first pass has found no error.
 		// The last step is always taken again, since the previous operation may have changed its end.
-		nodes = nodes[:min(len(nodes), max(op.Shared, 1))]
-		for depth := len(nodes) - 1; depth < len(op.Path); depth++ {
-			next := nodes[depth].part(op.Path[depth], depth)
-			if next == nil {
-				break
-			}
-			nodes = append(nodes, next)
-		}
+		nodes = op.descend(nodes[:min(len(nodes), max(op.Shared, 1))])
 		fits = op.apply(writer, nodes) && fits
 	}
 	return fits, nil

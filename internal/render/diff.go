@@ -3,23 +3,27 @@ package render
 import (
 	"bytes"
 	"iter"
+	"slices"
 
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
 // A Difference is a place at which two values differ.
 type Difference struct {
-	// Path is as [Value.Select] takes it.
-	Path string
+	Path Path
 	// Old is nil for a part that was added, and New for one that was removed.
 	Old, New *Value
 }
 
-// Diff yields the innermost differences between two values of one type.
-func Diff(old, now Value) iter.Seq[Difference] {
+// Diff yields the innermost differences between two values.
+func Diff(old, now Value) iter.Seq[Difference] { return DiffAt(nil, &old, &now) }
+
+// DiffAt is [Diff] for values that lie at a path. Either may be nil. Their types may
+// differ, as they do across a migration.
+func DiffAt(at Path, old, now *Value) iter.Seq[Difference] {
 	return func(yield func(Difference) bool) {
-		d := differ{yield: yield}
-		d.compare("", &old, &now)
+		d := differ{yield: yield, path: slices.Clone(at)}
+		d.here(old, now)
 	}
 }
 
@@ -28,19 +32,32 @@ const maxDiffDepth = 100
 
 type differ struct {
 	yield   func(Difference) bool
-	path    []string
+	path    Path
 	stopped bool
 }
 
+// compare is here for what lies one step down.
 func (d *differ) compare(step string, old, now *Value) {
-	if d.stopped || old != nil && now != nil && bytes.Equal(old.Data, now.Data) {
+	d.path = append(d.path, step)
+	d.here(old, now)
+	d.path = d.path[:len(d.path)-1]
+}
+
+func (d *differ) here(old, now *Value) {
+	if d.stopped || Same(old, now) {
 		return
 	}
-	d.path = append(d.path, step)
 	if old == nil || now == nil || len(d.path) > maxDiffDepth || !d.descend(*old, *now) {
-		d.stopped = !d.yield(Difference{joinPath(d.path), old, now})
+		d.stopped = !d.yield(Difference{slices.Clone(d.path), old, now})
 	}
-	d.path = d.path[:len(d.path)-1]
+}
+
+// Same reports whether two values are stored alike, or are both nil.
+func Same(a, b *Value) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return bytes.Equal(a.Data, b.Data)
 }
 
 // descend compares the parts of two values, if both have parts.
@@ -49,7 +66,7 @@ func (d *differ) descend(old, now Value) bool {
 	a, fromOK := from.Parts()
 	b, toOK := to.Parts()
 	switch {
-	case !fromOK || !toOK:
+	case !fromOK || !toOK || from.Shape.Kind != to.Shape.Kind:
 		return false
 	case !bytes.Equal(old.Data[:len(old.Data)-len(from.Data)], now.Data[:len(now.Data)-len(to.Data)]):
 		return false // they are different cases
@@ -88,14 +105,14 @@ func (d *differ) members(a, b []Part) {
 	for len(a)+len(b) > 0 {
 		switch {
 		case len(b) == 0 || len(a) > 0 && bytes.Compare(a[0].Key.Data, b[0].Key.Data) < 0:
-			d.compare(a[0].step(0), &a[0].Value, nil)
+			d.compare(a[0].Step(0), &a[0].Value, nil)
 			a = a[1:]
 		case len(a) == 0 || !bytes.Equal(a[0].Key.Data, b[0].Key.Data):
-			d.compare(b[0].step(0), nil, &b[0].Value)
+			d.compare(b[0].Step(0), nil, &b[0].Value)
 			b = b[1:]
 		default:
 			if !bytes.Equal(a[0].Data, b[0].Data) {
-				d.compare(a[0].step(0), &a[0].Value, &b[0].Value)
+				d.compare(a[0].Step(0), &a[0].Value, &b[0].Value)
 			}
 			a, b = a[1:], b[1:]
 		}

@@ -80,8 +80,8 @@ func (v Value) name() string {
 	return in.Text()
 }
 
-// step returns how a path leads to the part, which has index i.
-func (p Part) step(i int) string {
+// Step returns how a [Path] leads to the part, which has index i among those of its value.
+func (p Part) Step(i int) string {
 	switch p.Key.Shape {
 	case nil:
 		return indexStep(i)
@@ -121,7 +121,7 @@ func (v Value) Select(path string) (Value, error) {
 		if err != nil {
 			return Value{}, err
 		}
-		v, walked = part.Value, append(walked, part.step(i))
+		v, walked = part.Value, append(walked, part.Step(i))
 	}
 	return v, nil
 }

@@ -5,7 +5,7 @@ import (
 	"flag"
 	"time"
 
-	"github.com/syncgen/syncgen/internal/cli"
+	"github.com/syncgen/syncgen/internal/timeline"
 )
 
 type command struct {
@@ -18,7 +18,7 @@ type command struct {
 	run      func(s *session, ctx context.Context, operands []string) error
 }
 
-const momentDetails = "A moment is " + cli.MomentHelp + "."
+const momentDetails = "A moment is " + timeline.MomentHelp + "."
 
 var commands = []command{
 	{
@@ -77,7 +77,7 @@ var commands = []command{
 type options struct {
 	url                        string
 	json, follow, yes, salvage bool
-	at, since                  cli.Moment
+	at, since                  timeline.Moment
 	wait                       time.Duration
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/timeline"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -43,7 +44,7 @@ func (s *session) loadFrom(ctx context.Context, seg segment.Segment) (*journal.I
 }
 
 // revisionAt returns the revision of a moment in the log that img was loaded from.
-func revisionAt(ctx context.Context, seg segment.Segment, img *journal.Image, m cli.Moment) (uint64, error) {
+func revisionAt(ctx context.Context, seg segment.Segment, img *journal.Image, m timeline.Moment) (uint64, error) {
 	switch latest := img.Cursor.Head(); {
 	case m.Now:
 		return latest, nil

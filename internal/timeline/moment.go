@@ -1,4 +1,4 @@
-package cli
+package timeline
 
 import (
 	"errors"
@@ -40,3 +40,9 @@ func (m *Moment) Set(text string) (err error) {
 
 // String is for package flag. A Moment has no default to show.
 func (m *Moment) String() string { return "" }
+
+// AtRevision returns the moment of a revision.
+func AtRevision(revision uint64) Moment { return Moment{Given: true, Revision: revision} }
+
+// IsNow reports whether m is "now", or the zero Moment, which stands for it.
+func (m Moment) IsNow() bool { return m.Now || !m.Given }

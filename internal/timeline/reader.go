@@ -1,0 +1,306 @@
+package timeline
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/retry"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// Entries yields the entries that a query selects, oldest first. It starts at the nearest
+// retained snapshot, and holds one state in memory. An error comes last.
+func (l *Log) Entries(ctx context.Context, q Query) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		q.Changes = q.Changes || len(q.Path) > 0
+		r := reader{log: l, query: q, yield: yield, done: q.After}
+		if err := r.run(ctx); err != nil && !errors.Is(err, errStopped) {
+			yield(Entry{}, err)
+		}
+	}
+}
+
+// errStopped unwinds a reader that has nothing more to yield.
+var errStopped = errors.New("stopped")
+
+// A reader turns a log's records into entries.
+type reader struct {
+	log   *Log
+	query Query
+	yield func(Entry, error) bool
+
+	history *journal.History // nil if the log must be loaded again
+	// base is the snapshot that began the version being read, and types are those since.
+	base   *journal.Snapshot
+	types  *typing
+	filter filter
+	// state is at the revision reached. It is nil unless changes are wanted and known.
+	state   *State
+	reached uint64
+	// done is the last revision accounted for, and marked the number of the last batch that
+	// was yielded while unreported.
+	done, marked uint64
+}
+
+func (r *reader) run(ctx context.Context) error {
+	err := r.checkPath()
+	if err == nil {
+		err = r.start(ctx, r.log.Image)
+	}
+	for errors.Is(err, segment.ErrTruncated) {
+		err = r.restart(ctx)
+	}
+	switch {
+	case err != nil:
+		return err
+	case r.query.Follow:
+		return r.follow(ctx)
+	}
+	return r.unreported()
+}
+
+// checkPath refuses a path that the state's type cannot have, such as a mistyped field.
+func (r *reader) checkPath() error {
+	img := r.log.Image
+	if len(r.query.Path) == 0 {
+		return nil
+	}
+	s, err := newState(r.log.typing(img.Snapshot, img.Cursor.Catalog), 0, img.Snapshot.State)
+	if err == nil {
+		_, err = s.locate(r.query.Path)
+	}
+	return err
+}
+
+func (r *reader) restart(ctx context.Context) error {
+	l, err := Open(ctx, r.log.Segment)
+	if err != nil {
+		return err
+	}
+	return r.start(ctx, l.Image)
+}
+
+// start yields what is new in a log as of an image.
+func (r *reader) start(ctx context.Context, img *journal.Image) error {
+	h := journal.NewHistory(r.log.Segment, img.Snapshot)
+	if img.Snapshot.StateRevision() > r.done || img.Cursor.Base.Legacy() {
+		var err error
+		h, err = journal.OpenHistory(ctx, r.log.Segment, img.Cursor.Landmarks(), func(l journal.Landmark) bool { return l.Revision <= r.done })
+		if err != nil && !errors.Is(err, journal.ErrCompacted) {
+			return err
+		}
+	}
+	r.history = h
+	if err := r.adopt(h.Start); err != nil {
+		return err
+	}
+	return r.read(ctx, img.Cursor.Read)
+}
+
+func (r *reader) read(ctx context.Context, through segment.Position) error {
+	for event, err := range r.history.Read(ctx, through) {
+		switch s := event.Snapshot; {
+		case err != nil:
+		case event.Batch != nil:
+			err = r.batch(event.Batch)
+		case s != nil && (s.Origin || r.query.Changes && r.state == nil && s.StateRevision() == r.reached):
+			err = r.adopt(s)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// adopt goes on from a snapshot, and yields what that shows to have happened: a gap, a
+// migration, or a rewrite in an earlier format.
+func (r *reader) adopt(s *journal.Snapshot) (err error) {
+	before, previous := r.state, r.base
+	r.base, r.reached, r.state = s, s.StateRevision(), nil
+	r.retype(s.Catalog)
+	if r.query.Changes {
+		if r.state, err = newState(r.types, r.reached, s.State); err != nil {
+			return err
+		}
+	}
+
+	e := Entry{
+		First: r.reached, Last: r.reached, Time: time.Unix(0, s.Time).UTC(), State: r.state,
+		Calls: []Call{{Revision: r.reached, Actor: s.Actor}},
+	}
+	if previous != nil && previous.Schema.State.Version != s.Schema.State.Version {
+		e.Kind, e.From, e.To = Migration, previous.Schema.State.Version, s.Schema.State.Version
+	} else if s.TakesRevision && !s.Legacy() {
+		e.Kind, e.To = Migration, s.Schema.State.Version
+	}
+	lost := r.reached
+	if s.TakesRevision {
+		lost--
+	}
+	if lost > r.done {
+		gap := Entry{Kind: Gap, First: r.done + 1, Last: lost}
+		if !s.TakesRevision {
+			gap.State = r.state
+		}
+		if err := r.emit(gap); err != nil {
+			return err
+		}
+		before = nil
+	}
+	if isNew := r.reached > r.done || e.Kind == Migration && !s.TakesRevision && r.reached == r.done; !isNew {
+		return nil
+	}
+	if before != nil {
+		_, old := before.find(r.query.Path)
+		path, now := r.state.find(r.query.Path)
+		e.Changes = slices.Collect(render.DiffAt(path, old, now))
+		if len(e.Changes) == 0 && len(r.query.Path) > 0 {
+			return r.pass(e.Last)
+		}
+	}
+	return r.emit(e)
+}
+
+func (r *reader) retype(catalog journal.Catalog) {
+	r.types = r.log.typing(r.base, catalog)
+	r.filter = filter{r.query.Path, map[filterStep][]byte{}}
+	if r.state != nil {
+		r.state.typing = r.types
+	}
+}
+
+func (r *reader) batch(b *journal.Batch) error {
+	// A catalog is never changed in place. The cursor's may be that of the next version already.
+	if now := r.history.Cursor.Catalog; &now[0] != &r.types.catalog[0] && now.Latest().Version == r.base.Schema.State.Version {
+		r.retype(now)
+	}
+	if !b.Unreported {
+		r.reached = b.End()
+	}
+	if b.Legacy {
+		r.state = nil
+	}
+	for piece := range b.Patches {
+		if err := r.piece(piece); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) piece(piece *journal.Batch) (err error) {
+	known := r.state != nil && !piece.Unreported
+	if piece.End() <= r.done {
+		if known {
+			return r.state.apply(piece)
+		}
+		return nil
+	}
+	var changes []render.Difference
+	if known {
+		if changes, err = r.state.applyNoting(piece, &r.filter); err != nil {
+			return err
+		}
+		if len(changes) == 0 && len(r.query.Path) > 0 {
+			return r.pass(piece.End())
+		}
+	}
+	e := r.types.entry(piece)
+	if known {
+		e.Changes, e.State = changes, r.state
+	}
+	if e.First <= r.done {
+		e.Calls, e.First = e.Calls[r.done+1-e.First:], r.done+1
+	}
+	return r.emit(e)
+}
+
+func (r *reader) emit(e Entry) error {
+	if r.query.Through != 0 && e.First > r.query.Through || !r.yield(e, nil) {
+		return errStopped
+	}
+	if errors.Is(e.Unknown, ErrUnreported) {
+		return nil // It comes again with its outcome.
+	}
+	return r.pass(e.Last)
+}
+
+// pass accounts for the revisions through one.
+func (r *reader) pass(revision uint64) error {
+	r.done = revision
+	if r.query.Through != 0 && r.done >= r.query.Through {
+		return errStopped
+	}
+	return nil
+}
+
+// unreported yields the calls that wait for their outcomes, each once.
+func (r *reader) unreported() error {
+	for _, b := range r.history.Cursor.Pending {
+		if b.Number <= r.marked {
+			continue
+		}
+		if err := r.batch(b); err != nil {
+			return err
+		}
+		r.marked = b.Number
+	}
+	return nil
+}
+
+// follow rides out the store's failures until ctx ends.
+func (r *reader) follow(ctx context.Context) error {
+	var pace retry.Backoff
+	failing := false
+	for ctx.Err() == nil {
+		if r.query.Idle != nil {
+			r.query.Idle()
+		}
+		switch err := r.step(ctx); {
+		case err == nil || ctx.Err() != nil && !errors.Is(err, errStopped):
+			pace, failing = retry.Backoff{}, false
+		case errors.Is(err, segment.ErrTruncated):
+			r.history = nil
+		case errors.Is(err, errStopped) || retry.Fatal(err) || errors.Is(err, journal.ErrNewer):
+			return err
+		default:
+			if !failing && r.query.Trouble != nil {
+				r.query.Trouble(err)
+			}
+			failing = true
+			_ = pace.Sleep(ctx) // The loop's condition sees the same error.
+		}
+	}
+	return ctx.Err()
+}
+
+// step waits for more of the log, and yields it.
+func (r *reader) step(ctx context.Context) error {
+	if r.history == nil {
+		return r.restart(ctx)
+	}
+	patient := ctx
+	if pending := r.history.Cursor.Pending; len(pending) > 0 && pending[len(pending)-1].Number > r.marked {
+		var cancel context.CancelFunc
+		patient, cancel = context.WithTimeout(ctx, reportPatience)
+		defer cancel()
+	}
+	err := r.log.Segment.Wait(patient, r.history.Cursor.Read)
+	switch {
+	case patient.Err() != nil && ctx.Err() == nil:
+		return r.unreported()
+	case err != nil:
+		return err
+	}
+	tail, err := r.log.Segment.Tail(ctx)
+	if err != nil {
+		return err
+	}
+	return r.read(ctx, tail)
+}

@@ -1,0 +1,218 @@
+package timeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/patch"
+	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+// These are the reasons for which a log cannot give the state after some calls.
+var (
+	ErrLegacy = errors.New("they were logged in format 1 or 2, without their changes; " +
+		"the program's own 'get' (package admin) can run them, and its next write upgrades the log")
+	ErrUnreported = errors.New("their outcome is not yet recorded; any process with their writer's code records it when it opens the state")
+)
+
+// ErrAbsent means that a path makes sense for the state's type, but leads nowhere in its value.
+var ErrAbsent = errors.New("there is nothing")
+
+// reportPatience is how long a reader waits for the outcomes of ordered calls, which a
+// live writer records at once.
+const reportPatience = 3 * time.Second
+
+// A State is a state's value at one revision.
+type State struct {
+	Revision uint64
+	Version  int
+	// Behind is nil unless "now" was asked for and the log cannot give it. It then says why
+	// Revision is not the latest, and wraps [ErrLegacy] or [ErrUnreported].
+	Behind error
+
+	*typing
+	stored *patch.Value
+}
+
+func newState(t *typing, revision uint64, data []byte) (*State, error) {
+	stored, err := patch.Parse(t.root.Shape, data)
+	if err != nil {
+		return nil, corrupt("the snapshot at revision %d: %w", revision, err)
+	}
+	return &State{Revision: revision, Version: t.catalog.Latest().Version, typing: t, stored: stored}, nil
+}
+
+// At returns the state at a moment. The error may wrap [journal.ErrCompacted],
+// [journal.ErrInside], [ErrLegacy] or [ErrUnreported].
+func (l *Log) At(ctx context.Context, m Moment) (*State, error) {
+	revision, err := l.Revision(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	img := l.Image
+	switch {
+	case revision < img.Snapshot.StateRevision():
+		img, err = journal.LoadAt(ctx, l.Segment, img.Cursor.Landmarks(), revision)
+	case revision > img.Cursor.Revision:
+		img, err = l.awaitReports(ctx)
+		if m.IsNow() && err == nil { // Calls may have failed, or a compaction passed them.
+			revision = max(min(revision, img.Cursor.Head()), img.Snapshot.StateRevision())
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if revision < img.Snapshot.StateRevision() || revision > img.Cursor.Head() { // The log has moved on meanwhile.
+		return (&Log{l.Segment, img, l.Program}).At(ctx, AtRevision(revision))
+	}
+
+	s, err := l.replay(img, revision, m.IsNow())
+	if s != nil && s.Revision < revision && l.Program.knows(img.Snapshot.Schema.State) {
+		data, err := l.Program.StateAt(ctx, revision)
+		if err != nil {
+			return nil, err
+		}
+		return newState(s.typing, revision, data)
+	}
+	if m.IsNow() && (errors.Is(err, ErrLegacy) || errors.Is(err, ErrUnreported)) {
+		s.Behind, err = err, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// awaitReports returns the log once the calls that are now unreported have their outcomes,
+// since their callers may have been told of them. It gives up after a while.
+func (l *Log) awaitReports(ctx context.Context) (*journal.Image, error) {
+	img := l.Image
+	last := img.Cursor.Pending[len(img.Cursor.Pending)-1]
+	if last.Legacy {
+		return img, nil
+	}
+	patient, cancel := context.WithTimeout(ctx, reportPatience)
+	defer cancel()
+	for len(img.Cursor.Pending) > 0 && img.Cursor.Pending[0].Number <= last.Number {
+		err := l.Segment.Wait(patient, img.Cursor.Read)
+		if patient.Err() != nil {
+			return img, ctx.Err()
+		}
+		if err == nil || errors.Is(err, segment.ErrTruncated) {
+			img, err = journal.Load(ctx, l.Segment)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return img, nil
+}
+
+// replay applies an image's patches through a revision or, if atLeast is set, through the
+// first one from there on that has a state. If the patches do not lead there, it returns
+// the state as far as they do, along with the reason.
+func (l *Log) replay(img *journal.Image, revision uint64, atLeast bool) (*State, error) {
+	snapshot, catalog := img.Snapshot, img.Cursor.Catalog
+	if catalog.Latest().Version != snapshot.Schema.State.Version { // The cursor has passed a migration.
+		catalog = snapshot.Catalog
+	}
+	s, err := newState(l.typing(snapshot, catalog), snapshot.StateRevision(), snapshot.State)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range img.Batches {
+		for piece := range b.Patches {
+			switch {
+			case s.Revision >= revision:
+				return s, nil
+			case b.Legacy:
+				return s, errBeyond(s.Revision, ErrLegacy)
+			case b.Unreported:
+				return s, errBeyond(s.Revision, ErrUnreported)
+			case piece.End() > revision && !atLeast:
+				_, err := piece.Through(revision)
+				return s, err
+			}
+			if err := s.apply(piece); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return s, nil
+}
+
+func errBeyond(revision uint64, why error) error {
+	return fmt.Errorf("the log does not say what the calls after revision %d did: %w", revision, why)
+}
+
+// patchOf returns the patch of a piece of a batch.
+func patchOf(piece *journal.Batch) []byte { return piece.Calls[len(piece.Calls)-1].Patch }
+
+// apply takes the state past a piece of a batch. Like the runtime, it skips an operation
+// whose place is missing.
+func (s *State) apply(piece *journal.Batch) error {
+	s.Revision = piece.End()
+	if _, err := s.stored.Apply(s.writer(piece), patchOf(piece)); err != nil {
+		return errPatch(piece, err)
+	}
+	return nil
+}
+
+func errPatch(piece *journal.Batch, err error) error {
+	if errors.Is(err, schema.ErrNewer) {
+		return fmt.Errorf("revision %d was %w: %w", piece.End(), journal.ErrNewer, err)
+	}
+	return corrupt("the patch of revision %d: %w", piece.End(), err)
+}
+
+// A Node is a part of a state.
+type Node struct {
+	// Path has the usual spelling, which is also that of changes.
+	Path render.Path
+	render.Value
+}
+
+// Children returns the fields, entries or elements of n, past any pointers and interfaces.
+// It reports false for nil, and for a value that is shown as a single text.
+func (n Node) Children() (children []Node, ok bool) {
+	parts, ok := n.Target().Parts()
+	for i, part := range parts {
+		children = append(children, Node{n.Path.With(part.Step(i)), part.Value})
+	}
+	return children, ok
+}
+
+// Get returns the part of the state at a path. It costs the size of that part. The error
+// may wrap [ErrAbsent].
+func (s *State) Get(path render.Path) (Node, error) {
+	p, err := s.locate(path)
+	if err != nil {
+		return Node{}, err
+	}
+	if p.missing != nil {
+		return Node{}, p.missing
+	}
+	return Node{p.path, *s.valueAt(p)}, nil
+}
+
+// Diff yields the innermost differences between two states, within a path that at least
+// one of them must have.
+func Diff(from, to *State, path render.Path) (iter.Seq[render.Difference], error) {
+	a, fromErr := from.locate(path)
+	b, toErr := to.locate(path)
+	switch {
+	case fromErr != nil && toErr != nil:
+		return nil, toErr
+	case fromErr != nil:
+		return render.DiffAt(b.path, nil, to.valueAt(b)), nil
+	case toErr != nil:
+		return render.DiffAt(a.path, from.valueAt(a), nil), nil
+	}
+	return render.DiffAt(b.path, from.valueAt(a), to.valueAt(b)), nil
+}

@@ -1,0 +1,131 @@
+package timeline
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/patch"
+	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// A Program lends a log the Go types and the mutators of one version of its state. The
+// zero Program has none.
+type Program struct {
+	Schema *schema.State
+	State  render.Type
+	// Params returns the types of a mutator's parameters.
+	Params func(id string) []render.Type
+	// StateAt returns the state at a revision, running calls where that takes it.
+	StateAt func(ctx context.Context, revision uint64) ([]byte, error)
+}
+
+// knows reports whether p is of the same version as a schema.
+func (p *Program) knows(s *schema.State) bool {
+	return p.Schema != nil && p.Schema.Version == s.Version
+}
+
+// A typing is what is known of the types of one version of a state.
+type typing struct {
+	program *Program
+	catalog journal.Catalog
+	// root has every field that some writer has and none has dropped. mixed says that the
+	// writers differ, so that a stored value may have more or fewer fields than that.
+	root  render.Type
+	mixed bool
+}
+
+// typing returns the types of a snapshot's state once the writers of a catalog have patched it.
+func (l *Log) typing(s *journal.Snapshot, catalog journal.Catalog) *typing {
+	t := &typing{program: &l.Program, catalog: catalog}
+	shapes := []*schema.Type{s.Schema.State.Type}
+	for _, writer := range catalog {
+		if writer.ID != s.Schema.ID {
+			shapes = append(shapes, writer.State.Type)
+		}
+	}
+	if l.Program.knows(s.Schema.State) {
+		shapes, t.root = append(shapes, l.Program.Schema.Type), l.Program.State
+	}
+	t.root.Shape, t.mixed = shapes[0], len(shapes) > 1
+	for _, shape := range shapes[1:] {
+		t.root.Shape = union{}.of(t.root.Shape, shape)
+	}
+	return t
+}
+
+// value returns a stored value with just the fields of its type.
+func (t *typing) value(typ render.Type, data []byte) *render.Value {
+	if t.mixed {
+		data = patch.Conform(typ.Shape, data)
+	}
+	return &render.Value{Type: typ, Data: data}
+}
+
+// writer returns the state's type in the schema that made a batch's patches.
+func (t *typing) writer(b *journal.Batch) *schema.Type {
+	if shape := t.catalog.Type(b.PatchedBy); shape != nil {
+		return shape
+	}
+	return t.root.Shape // The catalog has forgotten it.
+}
+
+// params returns the types of a call's arguments, or nil if the log has forgotten them.
+func (t *typing) params(b *journal.Batch, id string) []render.Type {
+	writer := t.catalog.Find(b.Schema)
+	if writer == nil {
+		return nil
+	}
+	params := render.Params(writer.State.Update(id))
+	if !t.program.knows(writer.State) {
+		return params
+	}
+	// A parameter may since have been added or changed. Go types are only hints, and the
+	// stored shape decides.
+	for i, own := range t.program.Params(id) {
+		if i < len(params) && own.Shape.Kind == params[i].Shape.Kind {
+			own.Shape = params[i].Shape
+			params[i] = own
+		}
+	}
+	return params
+}
+
+// A union merges the types of two writers. It remembers its results, since types can be recursive.
+type union map[[2]*schema.Type]*schema.Type
+
+func (u union) of(a, b *schema.Type) *schema.Type {
+	switch {
+	case a == nil || a == b:
+		return b
+	case b == nil:
+		return a
+	case u[[2]*schema.Type{a, b}] != nil:
+		return u[[2]*schema.Type{a, b}]
+	case a.Kind == schema.Pointer && b.Kind != schema.Pointer:
+		return &schema.Type{Kind: schema.Pointer, Elem: u.of(patch.Target(a), b)}
+	case a.Kind != schema.Pointer && b.Kind == schema.Pointer:
+		return &schema.Type{Kind: schema.Pointer, Elem: u.of(a, patch.Target(b))}
+	case a.Kind != b.Kind:
+		return b
+	}
+	t := new(*b)
+	u[[2]*schema.Type{a, b}] = t
+	t.Size, t.Key, t.Elem = max(a.Size, b.Size), u.of(a.Key, b.Key), u.of(a.Elem, b.Elem)
+	if len(t.Proto) == 0 {
+		t.Proto = a.Proto
+	}
+	t.Dropped = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Dropped, b.Dropped))))
+	t.Fields = nil
+	for _, f := range slices.Concat(a.Fields, b.Fields) {
+		// A dropped case stays, since a value that holds it has to be shown somehow.
+		dropped := t.Kind == schema.Struct && t.Drops(f.Name)
+		if !dropped && !slices.ContainsFunc(t.Fields, func(have schema.Field) bool { return have.Name == f.Name }) {
+			t.Fields = append(t.Fields, schema.Field{Name: f.Name, Type: u.of(a.Field(f.Name), b.Field(f.Name))})
+		}
+	}
+	slices.SortFunc(t.Fields, func(a, b schema.Field) int { return strings.Compare(a.Name, b.Name) })
+	return t
+}
