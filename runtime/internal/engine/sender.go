@@ -108,7 +108,11 @@ func (s *sender) commit(p commit.Proposal, calls []*replica.Call) commit.Outcome
 // commitDraft commits the calls of the drafter's writers.
 func (s *sender) commitDraft(mode mode, start time.Time) commit.Outcome {
 	r, d := s.reader, &s.loop.drafter
-	s.room = journal.Record{Kind: journal.KindUpdates, Batch: *d.draft.Batch()}
+	// The record has a list of its own, since a read can discard the draft while it is in flight.
+	batch := *d.draft.Batch()
+	batch.Calls = append(s.room.Batch.Calls[:0], batch.Calls...)
+	defer clear(batch.Calls)
+	s.room = journal.Record{Kind: journal.KindUpdates, Batch: batch}
 	p := commit.Proposal{Record: &s.room, Start: start, Orderable: true}
 	s.callers, s.calls = d.writers, s.calls[:0]
 	defer func() { s.callers = nil }()
