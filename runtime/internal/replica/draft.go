@@ -73,10 +73,11 @@ func (d *Draft) Wrote() bool { return d.Len() > d.start.calls }
 // Large reports whether a mutator's calls should go first, where they can share a patch.
 func (d *Draft) Large(m *Mutator) bool { return d.trial.trust.of(m).large }
 
-// Orderable reports whether a mutator's calls may go into an ordered draft.
+// Orderable reports whether a mutator's calls may go into an ordered draft. Those of one
+// with a wrong footprint may not: another process could trust that, and report too little.
 func (d *Draft) Orderable(m *Mutator) bool {
 	s := d.trial.trust.of(m)
-	return m.Replayable && !s.large && !s.diverged
+	return m.Replayable && !s.large && !s.diverged && !s.blamed
 }
 
 // Add runs a call as a step of the current transaction or, if lone is set, as all of it.
