@@ -24,6 +24,19 @@ func openUnruly(t *testing.T, store segment.Store, padding int, opts ...runtime.
 	return u
 }
 
+// withoutLoads returns a store that cannot be read from its start while down is set.
+func withoutLoads(store segment.Store, down *atomic.Bool) segment.Store {
+	return &faulty.Store{Store: store, OnRead: failingReads(func(_ context.Context, after segment.Position) error {
+		if after == 0 && down.Load() {
+			return errNetwork
+		}
+		return nil
+	})}
+}
+
+// meddle writes to a handle's committed copy, as no reader should.
+func meddle(u *bank.SharedUnruly) { u.View(func(u *bank.Unruly) { u.N = 5 }) }
+
 func TestDivergedCopyIsReportedAndReplaced(t *testing.T) {
 	for _, padding := range []int{0, 2 << 20} { // audited at once, and in the background
 		for _, stepsSince := range []int{0, 2} {
@@ -34,10 +47,8 @@ func TestDivergedCopyIsReportedAndReplaced(t *testing.T) {
 				a := openUnruly(t, g, 0)
 				bank.Skew = 1
 				ok(t, a.Drift(t.Context()))
-				bank.Skew = 5
 				ok(t, b.Refresh(t.Context()))
-				equal(t, b.State().N, 5) // Format 1 tolerates it, as the first release did.
-				equal(t, log.count("diverged from what a writer saw"), 1)
+				meddle(b)
 
 				done := start(func() (int, error) { return 0, a.Compact(t.Context()) })
 				for range stepsSince {
@@ -61,58 +72,36 @@ func TestDivergedCopyIsReportedAndReplaced(t *testing.T) {
 	}
 }
 
-func TestFailedReplayShowsNoHalfAndRecovers(t *testing.T) {
+func TestOthersTakeWhatACallDidAndDoNotRunIt(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		a, b := openUnruly(t, store, 0), openUnruly(t, store, 0)
 		bank.Skew = 1
-		ok(t, a.Step(t.Context()))
 		ok(t, a.Apply(t.Context(), bank.UnrulyStepUpdate{}, bank.UnrulyDriftUpdate{}))
-
-		bank.Skew = -1
-		is(t, b.Refresh(t.Context()), runtime.ErrDiverged, "Drift", "revision 3", "retired")
-		definite(t, b.Step(t.Context()), runtime.ErrDiverged)
-		is(t, b.Compact(t.Context()), runtime.ErrDiverged)
-		equal(t, [3]int{b.State().N, b.State().M, int(b.Revision())}, [3]int{0, 1, 1})
-		_, err := bank.OpenUnruly(t.Context(), store, name, bank.Unruly{}, quiet)
-		is(t, err, runtime.ErrDiverged)
-
-		ok(t, a.Compact(t.Context()))
+		bank.Skew = -1 // with which it would fail
 		ok(t, b.Step(t.Context()))
-		ok(t, b.Err())
-		equal(t, [2]int{b.State().N, b.State().M}, [2]int{1, 3})
+		for _, u := range []*bank.SharedUnruly{b, openUnruly(t, store, 0)} {
+			equal(t, [3]int{u.State().N, u.State().M, int(u.Revision())}, [3]int{1, 2, 3})
+		}
 	})
 }
 
-func TestStateThatIsNoTreeIsNeverCompacted(t *testing.T) {
+func TestCallThatWouldLeaveNoTreeFails(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		u := openUnruly(t, store, 0)
-		ok(t, u.Tie(t.Context(), false))
-		is(t, u.Compact(t.Context()), wire.ErrShared, "Left", "Right")
-		is(t, u.Stats().CompactionBlocked, wire.ErrShared)
-		ok(t, u.Untie(t.Context()))
-
-		ok(t, u.Tie(t.Context(), true))
-		mentions(t, u.Compact(t.Context()), "Left.Next")
-		equal(t, count(t, store, journal.KindUpdates), 3)
-
-		ok(t, u.Untie(t.Context()))
+		is(t, u.Tie(t.Context(), false), wire.ErrShared, "Left", "Right")
+		mentions(t, u.Tie(t.Context(), true), "Left.Next")
+		ok(t, u.UpdateState(t.Context(), func(tx *bank.UnrulyTx) error {
+			equal(t, tx.State().Left, nil)
+			tx.Step()
+			return nil
+		}))
+		equal(t, u.Revision(), 1)
 		ok(t, u.Compact(t.Context()))
-		ok(t, u.Stats().CompactionBlocked)
 
 		node := new(bank.Node)
 		_, err := bank.OpenUnruly(t.Context(), store, "other", bank.Unruly{Left: node, Right: node})
 		is(t, err, wire.ErrShared, "Left", "Right")
 	})
-}
-
-// withoutLoads returns a store that cannot be read from its start while down is set.
-func withoutLoads(store segment.Store, down *atomic.Bool) segment.Store {
-	return &faulty.Store{Store: store, OnRead: failingReads(func(_ context.Context, after segment.Position) error {
-		if after == 0 && down.Load() {
-			return errNetwork
-		}
-		return nil
-	})}
 }
 
 func TestNothingRunsOnACopyKnownToBeWrong(t *testing.T) {
@@ -121,30 +110,16 @@ func TestNothingRunsOnACopyKnownToBeWrong(t *testing.T) {
 		a, b := openUnruly(t, store, 0), openUnruly(t, withoutLoads(store, &down), 0)
 		bank.Skew = 1
 		ok(t, a.Drift(t.Context()))
-		bank.Skew = 5
 		ok(t, b.Refresh(t.Context()))
+		meddle(b)
 		ok(t, a.Compact(t.Context()))
 
 		down.Store(true)
 		is(t, b.Refresh(expiring(t, time.Second)), context.DeadlineExceeded)
 		definite(t, b.Step(expiring(t, time.Second)), context.DeadlineExceeded)
-		down.Store(false)
+		time.AfterFunc(time.Minute, func() { down.Store(false) })
 		var seen int
 		ok(t, b.UpdateState(t.Context(), func(tx *bank.UnrulyTx) error { seen = tx.State().N; tx.Step(); return nil }))
 		equal(t, seen, 1)
-	})
-}
-
-func TestRepairOutlastsAnOutage(t *testing.T) {
-	bubble(t, func(t *testing.T, store *memory.Store) {
-		var down atomic.Bool
-		a, b := openUnruly(t, store, 0), openUnruly(t, withoutLoads(store, &down), 0)
-		bank.Skew = 1
-		ok(t, a.Apply(t.Context(), bank.UnrulyStepUpdate{}, bank.UnrulyDriftUpdate{}))
-		bank.Skew = -1
-		down.Store(true)
-		time.AfterFunc(time.Minute, func() { down.Store(false) })
-		is(t, b.Refresh(t.Context()), runtime.ErrDiverged)
-		equal(t, [2]int{b.State().N, b.State().M}, [2]int{})
 	})
 }

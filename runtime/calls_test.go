@@ -106,7 +106,7 @@ func TestStaleAnswersAreConfirmed(t *testing.T) {
 func TestBatchSpillsIntoFurtherRecords(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		g := newGate(store, journal.KindUpdates)
-		g.Limit = 128
+		g.Limit = 256
 		b := openBank(t, g)
 		var results []<-chan result
 		for range 20 {

@@ -65,8 +65,14 @@ func TestEveryCompactorKeepsTheRetention(t *testing.T) {
 		mentions(t, err, "no revision 721")
 		mentions(t, firstError(a.Changes(ctx, 721)), "no revision 721")
 
-		ok(t, openShop(t, store, runtime.Retain(0)).Compact(ctx))
-		equal(t, len(records(t, store)), 1)
+		for _, shorter := range []time.Duration{0, time.Minute} {
+			ok(t, openShop(t, store, runtime.Retain(shorter)).Compact(ctx))
+			_, err = a.StateAt(ctx, 361)
+			ok(t, err)
+		}
+		appendRecord(t, store, journal.Record{Kind: journal.KindRetain, Writer: journal.NewID(), Shorten: true})
+		ok(t, b.Compact(ctx))
+		equal(t, count(t, store, journal.KindUpdates), 0)
 	})
 }
 
@@ -127,7 +133,7 @@ func TestChangesHaveNoGap(t *testing.T) {
 				c, err, _ := next()
 				ok(t, err)
 				revision++
-				equal(t, c, runtime.Change[shop.Shop]{Revision: revision, Update: shop.ShopPutUpdate{N: 1}, Time: c.Time, Actor: "ann"})
+				equal(t, [4]any{c.Revision, c.State == nil, c.Update, c.Actor}, [4]any{revision, true, shop.ShopPutUpdate{N: 1}, "ann"})
 			}
 		}
 		expect(6)     // from the log
@@ -184,16 +190,13 @@ func TestHistoryIsRightOrAClearError(t *testing.T) {
 		ctx, old := t.Context(), openShop(t, store, runtime.Retain(time.Hour))
 		ok(t, old.Apply(ctx, shop.ShopPutUpdate{N: 1}, shop.ShopPutUpdate{N: 10}))
 		ok(t, old.Compact(ctx))
-		state, err := old.StateAt(ctx, 1) // within a record
-		ok(t, err)
-		equal(t, state.Stock[0], 1)
-
-		changed := build{}.rewritten("Put").hooked(double).open(t, store)
-		_, err = changed.StateAt(ctx, 1)
-		is(t, err, runtime.ErrDiverged, "Put")
-		state, err = changed.StateAt(ctx, 2)
-		ok(t, err)
-		equal(t, state.Stock[0], 11)
+		for _, s := range []*shop.SharedShop{old, build{}.rewritten("Put").hooked(double).open(t, store)} {
+			_, err := s.StateAt(ctx, 1) // within a transaction
+			mentions(t, err, "the nearest are 0 and 2")
+			state, err := s.StateAt(ctx, 2)
+			ok(t, err)
+			equal(t, state.Stock[0], 11)
+		}
 	})
 }
 
@@ -207,13 +210,17 @@ func TestHistoryBeforeAMigrationIsAClearError(t *testing.T) {
 		b, err := bank.OpenBank2(ctx, store, name, bank.Bank2{})
 		ok(t, err)
 		defer b.Close()
-		_, err = b.StateAt(ctx, 1)
+		_, err = b.StateAt(ctx, 2)
 		is(t, err, runtime.ErrIncompatible, "version 1")
 		is(t, firstError(b.Changes(ctx, 1)), runtime.ErrIncompatible, "version 1")
-		state, err := b.StateAt(ctx, 2)
+		state, err := b.StateAt(ctx, 3) // The migration takes a revision.
 		ok(t, err)
 		equal(t, state.Balances["0"], 2)
-		ok(t, firstError(b.Changes(ctx, 2)))
+		next, stop := iter.Pull2(b.Changes(ctx, 2))
+		defer stop()
+		c, err, _ := next()
+		ok(t, err)
+		equal(t, [2]int{int(c.Revision), c.State.Balances["0"]}, [2]int{3, 2})
 	})
 }
 
@@ -265,15 +272,17 @@ func TestRewrite(t *testing.T) {
 		ok(t, s.Rewrite(once, empty))
 		is(t, other.Rewrite(once, empty), runtime.ErrRepeated)
 		equal(t, [4]int{runs, int(s.Revision()), s.State().Left, s.InStock(0)}, [4]int{2, 4, 50, 1})
-		c, err, _ := next()
-		ok(t, err)
-		equal(t, c.State != nil, true)
+		for _, rewritten := range []bool{false, true} {
+			c, err, _ := next()
+			ok(t, err)
+			equal(t, c.State != nil, rewritten)
+		}
 	})
 }
 
 func TestRewriteThatCloseInterruptsSaysSo(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
-		g := newGate(store, journal.KindPart)
+		g := newGate(store, journal.KindSpill)
 		openShop(t, store)
 		g.Limit = 2000
 		s := openShop(t, g)

@@ -115,7 +115,7 @@ func TestRepeatByAnotherBinaryIsNotTakenForAReusedKey(t *testing.T) {
 func TestRepeatDoesNotReturnResultsThatItCannotRead(t *testing.T) {
 	storedAs := func(field string) build {
 		return build{}.mutator("Put", func(m *runtime.Mutator[shop.Shop]) {
-			m.Body = runtime.BodyOf[shop.Shop, shop.ShopUpdate](nil, func(e *wire.Encoder, n *int) {
+			m.Body = runtime.BodyOf[shop.Shop, shop.ShopPutUpdate](nil, func(e *wire.Encoder, n *int) {
 				e.Struct(1)
 				wire.EncodeInt(e.Field(field), n)
 			}, func(d *wire.Decoder, n *int) {

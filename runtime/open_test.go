@@ -10,7 +10,6 @@ import (
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/test/bank"
-	"github.com/syncgen/syncgen/internal/test/bank/newer"
 	"github.com/syncgen/syncgen/internal/test/faulty"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -53,33 +52,6 @@ func TestSlowOpenerLosesToAStateInUse(t *testing.T) {
 		g.open()
 		equal(t, <-slow, result{value: 1})
 		equal(t, stored(t, store), 1)
-	})
-}
-
-func TestNewBinaryThatCrashedStillOwesItsSnapshot(t *testing.T) {
-	bubble(t, func(t *testing.T, store *memory.Store) {
-		deposit(t, openBank(t, store), 1)
-		gift := func(store segment.Store) error {
-			b, err := newer.OpenBank(t.Context(), store, name, newer.Bank{}, new(diary).option())
-			ok(t, err)
-			defer b.Close()
-			_, err = b.Gift(t.Context(), 0, 0, 1)
-			return err
-		}
-		is(t, gift(&faulty.Store{Store: store,
-			OnAppend: func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
-				if kindOf(data) == journal.KindPart {
-					return 0, segment.ErrClosed
-				}
-				return seg.Append(ctx, after, data)
-			}}), runtime.ErrClosed)
-		equal(t, count(t, store, journal.KindSchema), 1)
-
-		for updates := range 2 { // and it owes only the one
-			ok(t, gift(store))
-			equal(t, records(t, store)[0].Kind, journal.KindPart)
-			equal(t, count(t, store, journal.KindUpdates), updates+1)
-		}
 	})
 }
 

@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -67,7 +68,7 @@ func sell(t *testing.T, handles, stock int) (total time.Duration, waits []time.D
 	return total, waits
 }
 
-func TestWritersInCompanyDoNotTakeTurns(t *testing.T) {
+func TestContendedWritersDoNotTakeTurns(t *testing.T) {
 	const stock = 2003
 	one, _ := sell(t, 1, stock)
 	atMost(t, "one handle", one, stock*2200*time.Microsecond)
@@ -119,7 +120,7 @@ func TestCallThatFailsAtItsPlaceLeavesNoTrace(t *testing.T) {
 	})
 }
 
-func TestCallThatPanicsInTheRehearsalReachesNobody(t *testing.T) {
+func TestCallThatPanicsWhenItIsTriedReachesNobody(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		a := openShop(t, store)
 		acquaint(t, a, openShop(t, store))
@@ -194,7 +195,6 @@ func TestTransactionsGetThroughBesideOrderedWriters(t *testing.T) {
 	})
 }
 
-// Nothing is rolled back for an ordered call, so its footprint does not matter.
 func TestContendedCallsCostWhatTheyTouch(t *testing.T) { bubble(t, testContendedCalls) }
 
 func testContendedCalls(t *testing.T, store *memory.Store) {
@@ -233,20 +233,25 @@ func TestCallOfADeadWriter(t *testing.T) {
 			equal(t, time.Since(began), 0)
 			equal(t, len(load(t, store).Cursor.Pending), 0)
 		},
-		"is taken over, after a wait, by another schema with the same body": func(t *testing.T, store *memory.Store) {
+		"is reported by another schema with the same code for it": func(t *testing.T, store *memory.Store) {
 			began := time.Now()
 			equal(t, put(t, build{}.rewritten("Take").open(t, store), 1), 8)
-			equal(t, time.Since(began).Round(time.Second), 3*time.Second)
+			equal(t, time.Since(began), 0)
 		},
 		"is not decided by another body": func(t *testing.T, store *memory.Store) {
 			changed := build{}.rewritten("Put")
 			_, err := changed.try(t.Context(), store)
-			is(t, err, runtime.ErrDiverged, "Put", "not recorded", "syncctl")
-			put(t, openShop(t, store), 1)
-			equal(t, changed.open(t, store).InStock(0), 8)
+			is(t, err, runtime.ErrDiverged, "Put", "old binary", "Reinterpret", "syncctl fail")
+			ok(t, openShop(t, store).Close())
+			equal(t, changed.hooked(double).open(t, store).InStock(0), 7)
+		},
+		"can be reinterpreted, for everyone": func(t *testing.T, store *memory.Store) {
+			equal(t, build{}.rewritten("Put").hooked(double).open(t, store, runtime.Reinterpret()).InStock(0), 14)
+			equal(t, openShop(t, store).InStock(0), 14)
 		},
 		"can be marked as failed": func(t *testing.T, store *memory.Store) {
-			ran := openShop(t, store)
+			ran := openShop(t, store, runtime.ReadOnly())
+			equal(t, ran.InStock(0), 7)
 			appendRecord(t, store, journal.Record{Kind: journal.KindVeto, Veto: journal.Veto{Number: load(t, store).Cursor.Pending[0].Number}})
 			hangs := build{}.hooked(func(n int) int {
 				if n == 7 {
@@ -255,7 +260,8 @@ func TestCallOfADeadWriter(t *testing.T) {
 				return n
 			})
 			equal(t, put(t, hangs.open(t, store), 1), 1)
-			equal(t, put(t, ran, 1), 2)
+			ok(t, ran.Refresh(t.Context()))
+			equal(t, ran.InStock(0), 1)
 			equal(t, ran.Stats().Divergences, 0)
 		},
 		"keeps its mark in a savepoint": func(t *testing.T, store *memory.Store) {
@@ -361,18 +367,6 @@ func TestAnOrderedCallStaysAsOthersHaveSeenIt(t *testing.T) {
 	}
 }
 
-func TestWriterThatStallsBeforeItsOwnRecordRecovers(t *testing.T) {
-	bubble(t, func(t *testing.T, store *memory.Store) {
-		skewed := build{}.hooked(func(n int) int { return min(n, 5) })
-		a, b := skewed.open(t, store, runtime.Retain(time.Hour)), openShop(t, store)
-		acquaint(t, a, b)
-		ok(t, b.Apply(t.Context(), shop.ShopPutUpdate{N: 10}))
-		is(t, a.Push(t.Context(), 1), runtime.ErrOutcomeUnknown)
-		ok(t, b.Compact(t.Context()))
-		equal(t, put(t, a, 1), 11)
-	})
-}
-
 func TestLostReceiptIsSentAgain(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		var failing atomic.Bool
@@ -406,8 +400,55 @@ func TestOrderedWritersGoOnAfterAStall(t *testing.T) {
 			})
 		}
 		time.Sleep(200 * time.Millisecond)
-		appendRecord(t, store, journal.Record{Kind: journal.KindTurn, Writer: 1, Turn: journal.Turn{Duration: 300 * time.Millisecond, AskedAt: time.Now().UnixNano()}})
+		appendRecord(t, store, journal.Record{Kind: journal.KindTurn, Writer: 1, Turn: turnOf(t, store, 300*time.Millisecond)})
 		wg.Wait()
-		equal(t, count(t, store, journal.KindTurn), 1)
+		equal(t, turnsAsked(t, store), 1)
+	})
+}
+
+// The generator has vouched for a mutator that gives another answer in each process.
+func TestFirstReportOnAnOrderedCallWins(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var log diary
+		a, b := openShop(t, store), build{}.hooked(func(n int) int { return min(n, 5) }).open(t, store, log.option())
+		acquaint(t, a, b)
+		equal(t, put(t, a, 10), 10)
+		ok(t, b.Refresh(t.Context()))
+		equal(t, b.InStock(0), 5)
+		ok(t, a.UpdateState(t.Context(), func(tx *shop.ShopTx) error { tx.Put(1, 1); return nil })) // which reports
+		ok(t, b.Refresh(t.Context()))
+		equal(t, b.InStock(0), 10)
+		equal(t, log.count("not deterministic"), 1)
+
+		acquaint(t, a, b)
+		ordered := count(t, store, journal.KindOrdered)
+		equal(t, put(t, b, 10), 15)
+		equal(t, count(t, store, journal.KindOrdered), ordered)
+		equal(t, openShop(t, store).InStock(0), 15)
+	})
+}
+
+func TestCallsWithKeysAreOrderedAndHappenOnce(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		const writers, keys = 4, 200
+		var results [writers][keys]int
+		var wg sync.WaitGroup
+		for w := range writers {
+			s := openShop(t, away(store, 2*time.Millisecond), never)
+			wg.Go(func() {
+				for i := range keys { // Two writers at a time race for each key, and the others repeat it later.
+					key := (i + w/2*keys/2) % keys
+					stock, err := s.Put(runtime.WithIdempotencyKey(t.Context(), fmt.Sprint(key)), 0, 1)
+					if err != nil {
+						t.Error(err)
+					}
+					results[w][key] = stock
+				}
+			})
+		}
+		wg.Wait()
+		equal(t, results, [writers][keys]int(slices.Repeat(results[:1], writers)))
+		equal(t, openShop(t, store).InStock(0), keys)
+		atMost(t, "conditional records", count(t, store, journal.KindUpdates), keys/4)
 	})
 }

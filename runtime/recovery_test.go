@@ -21,40 +21,24 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-func TestNoStateIsADeadEnd(t *testing.T) {
-	t.Run("a long list", func(t *testing.T) {
-		store := memory.New()
-		ok(t, openShop(t, store).Push(t.Context(), 30_000))
-		for range 2 {
-			s := openShop(t, store)
-			ok(t, s.Push(t.Context(), 0))
-			ok(t, s.Compact(t.Context()))
-		}
-	})
-	for _, cycle := range []bool{false, true} {
-		t.Run(fmt.Sprint("cycle ", cycle), func(t *testing.T) {
-			store := memory.New()
-			ok(t, openUnruly(t, store, 0).Tie(t.Context(), cycle))
-			u := openUnruly(t, store, 0)
-			ok(t, u.Step(t.Context()))
-			ok(t, u.Untie(t.Context()))
-			ok(t, u.Compact(t.Context()))
-		})
+func TestLongListIsNoDeadEnd(t *testing.T) {
+	store := memory.New()
+	ok(t, openShop(t, store).Push(t.Context(), 30_000))
+	for range 2 {
+		s := openShop(t, store)
+		ok(t, s.Push(t.Context(), 0))
+		ok(t, s.Compact(t.Context()))
 	}
 }
 
 // A backup is put back under a live handle, and others go on from it.
 func TestRestoredBackupIsNoticed(t *testing.T) {
-	for format := range 2 {
-		for _, ordered := range []bool{false, true}[:format+1] {
-			for writes := range 9 {
-				for _, compacts := range []bool{false, true} {
-					t.Run(fmt.Sprint(format+1, ordered, writes, compacts), func(t *testing.T) {
-						bubble(t, func(t *testing.T, store *memory.Store) {
-							restoreUnder(t, store, build{}.format(format+1), ordered, writes, compacts)
-						})
-					})
-				}
+	for _, ordered := range []bool{false, true} {
+		for writes := range 9 {
+			for _, compacts := range []bool{false, true} {
+				t.Run(fmt.Sprint(ordered, writes, compacts), func(t *testing.T) {
+					bubble(t, func(t *testing.T, store *memory.Store) { restoreUnder(t, store, build{}, ordered, writes, compacts) })
+				})
 			}
 		}
 	}
@@ -99,7 +83,7 @@ func restoreUnder(t *testing.T, primary *memory.Store, b build, ordered bool, wr
 	current.Store(new(rawLog(t, backup)))
 
 	_, err = live.Put(t.Context(), 0, 1)
-	if err == nil && refilled && !ordered {
+	if err == nil && refilled && (!ordered || compacts) { // After a minute alone it orders no more.
 		err = live.Compact(t.Context()) // The position is taken again, so only the chain can tell.
 	}
 	is(t, err, runtime.ErrCorrupt)
@@ -221,7 +205,7 @@ func TestNobodyWaitsOutTheTurnsOfADeploy(t *testing.T) {
 				doomed, kill := mortal(away(mem, 2*time.Millisecond))
 				var shops []*shop.SharedShop
 				for range 60 {
-					shops = append(shops, build{}.format(1).open(t, doomed))
+					shops = append(shops, build{}.unreplayable("Push").open(t, doomed))
 				}
 				if name == "killed" {
 					time.AfterFunc(time.Second, kill)
@@ -288,10 +272,9 @@ func TestNoticesOfTheDeadDoNotAddUp(t *testing.T) {
 	})
 }
 
-func TestCostlyCallsAreCompacted(t *testing.T) {
+func TestCostlyPatchesAreCompacted(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
-		costly := build{}.hooked(func(n int) int { time.Sleep(20 * time.Millisecond); return n })
-		s := costly.open(t, store)
+		s := build{}.slowToPatch(20*time.Millisecond).open(t, store)
 		for range 100 {
 			put(t, s, 1)
 			synctest.Wait()

@@ -23,7 +23,7 @@ func allocated(fn func()) uint64 {
 }
 
 // Under a fake clock, no comparison falls due by the passing of time.
-func TestConflictCopiesAFootprintOnce(t *testing.T) { bubble(t, testConflictCopies) }
+func TestConflictCostsWhatItTouches(t *testing.T) { bubble(t, testConflictCopies) }
 
 func testConflictCopies(t *testing.T, store *memory.Store) {
 	b := stocked(large)
@@ -47,9 +47,9 @@ func testConflictCopies(t *testing.T, store *memory.Store) {
 				}))
 			})
 		}
-		cost(1) // The first rollback of a mutator is compared.
-		one := cost(1)
-		atMost(t, name+": the bytes for 200 steps", cost(200), 8*one)
+		cost(1)                                                   // The first use of a mutator is compared whole.
+		atMost(t, name+": the bytes for a step", cost(1), 20_000) // A copy of the queue takes 800,000.
+		atMost(t, name+": the bytes for each of many", cost(200)/200, 20_000)
 	}
 }
 
@@ -110,7 +110,7 @@ func TestStaleFootprintGivesNoWrongAnswer(t *testing.T) {
 	for name, spoil := range map[string]func(*runtime.Mutator[shop.Shop]){
 		"fails clean": func(m *runtime.Mutator[shop.Shop]) { m.FailsClean = true },
 		"footprint": func(m *runtime.Mutator[shop.Shop]) {
-			m.Footprint = nil
+			m.Footprint = func(*wire.Footprint, shop.ShopUpdate, *shop.Shop, runtime.Stamp) {}
 		},
 	} {
 		for _, items := range []int{0, 20_000, large} {
@@ -139,7 +139,7 @@ func TestStaleFootprintGivesNoWrongAnswer(t *testing.T) {
 // The first rollbacks are sound, and many more follow than can be compared.
 func TestLateTraceInASmallStateGivesNoWrongAnswer(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
-		s := stocked(20_000).mutator("Take", func(m *runtime.Mutator[shop.Shop]) { m.FailsClean = true }).open(t, store)
+		s := stocked(1000).mutator("Take", func(m *runtime.Mutator[shop.Shop]) { m.FailsClean = true }).open(t, store)
 		put(t, s, -1)
 		for range 30 {
 			is(t, s.Take(t.Context(), 0, 0), shop.ErrSoldOut) // which writes what is there

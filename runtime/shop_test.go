@@ -15,7 +15,8 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// A build is a binary with a shop in it. The zero value is the one that was generated.
+// A build is a binary with a shop in it. The zero value is the one that was generated, but
+// that it passes every mutator off as replayable, although most of them call the hook.
 type build struct {
 	initial shop.Shop
 	spoil   []func(*runtime.Schema[shop.Shop])
@@ -40,6 +41,16 @@ func (b build) rewritten(id string) build {
 	})
 }
 
+// slowToPatch returns the build in which a copy takes some time over each record.
+func (b build) slowToPatch(pause time.Duration) build {
+	return b.with(func(s *runtime.Schema[shop.Shop]) { s.SetLocal = func(_, _ *shop.Shop) { time.Sleep(pause) } })
+}
+
+// unreplayable returns the build in which only its caller's process may run an update.
+func (b build) unreplayable(id string) build {
+	return b.mutator(id, func(m *runtime.Mutator[shop.Shop]) { m.Code = "" })
+}
+
 func (b build) mutator(id string, spoil func(*runtime.Mutator[shop.Shop])) build {
 	return b.with(func(s *runtime.Schema[shop.Shop]) {
 		spoil(&s.Mutators[slices.IndexFunc(s.Mutators, func(m runtime.Mutator[shop.Shop]) bool { return m.ID == id })])
@@ -48,6 +59,9 @@ func (b build) mutator(id string, spoil func(*runtime.Mutator[shop.Shop])) build
 
 func (b build) try(ctx context.Context, store segment.Store, opts ...runtime.Option) (*shop.SharedShop, error) {
 	schema := shop.Schema()
+	for i := range schema.Mutators {
+		schema.Mutators[i].Code = "vouched for"
+	}
 	for _, spoil := range b.spoil {
 		spoil(schema)
 	}

@@ -65,6 +65,22 @@ func depositWithin(t *testing.T, b *bank.SharedBank, limit time.Duration) {
 	ok(t, err)
 }
 
+// turnOf returns a request for a turn by a writer with the log's latest schema.
+func turnOf(t *testing.T, store segment.Store, d time.Duration) journal.Turn {
+	catalog := load(t, store).Cursor.Catalog
+	return journal.Turn{Duration: d, AskedAt: time.Now().UnixNano(), Schema: catalog[len(catalog)-1].ID}
+}
+
+// turnsAsked counts the requests in the log, but not their withdrawals.
+func turnsAsked(t *testing.T, store segment.Store) (n int) {
+	for _, r := range records(t, store) {
+		if r.Kind == journal.KindTurn && r.Turn.Duration > 0 {
+			n++
+		}
+	}
+	return n
+}
+
 func TestCompactionsDoNotStarveADistantProcess(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		defer hammer(t, openBank(t, distant(store, time.Millisecond), runtime.WithCompaction(runtime.Every(5))))()
@@ -83,7 +99,7 @@ func TestNobodyWaitsForATurnThatIsNotWanted(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		near, far := openBank(t, store), openBank(t, distant(store, 800*time.Millisecond))
 		for _, patience := range []time.Duration{400 * time.Millisecond, 1200 * time.Millisecond} { // before it asks, and while
-			gone := startDeposit(expiring(t, patience), far, 1)
+			gone := start(func() (int, error) { return 0, far.Apply(expiring(t, patience), bank.BankDepositUpdate{N: 1}) })
 			deposit(t, near, 1)
 			is(t, (<-gone).err, context.DeadlineExceeded)
 			time.Sleep(3 * time.Second)
@@ -105,7 +121,8 @@ func TestDistantWriterDoesNotStarve(t *testing.T) {
 			far := openBank(t, distant(store, delay))
 			defer hammer(t, openBank(t, near), openBank(t, near), openBank(t, near))()
 			for range 10 {
-				depositWithin(t, far, 100*time.Millisecond+5*delay)
+				// At worst: two losses, a void record, the request, a loss to what was in flight, and the win.
+				depositWithin(t, far, 100*time.Millisecond+6*delay)
 			}
 		})
 	}
@@ -137,6 +154,22 @@ func TestTurnsOfDeadWritersExpireOnce(t *testing.T) {
 		equal(t, time.Since(began), 2*time.Second)
 		deposit(t, openBank(t, store), 1)
 		equal(t, time.Since(began), 2*time.Second)
+	})
+}
+
+// Contended writers send no conditional record, which would end the request for everyone.
+func TestTurnOfADeadWriterIsNotWaitedOutByEachNewHandle(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		a, b := openShop(t, store, never), openShop(t, store, never)
+		acquaint(t, a, b)
+		appendRecord(t, store, journal.Record{Kind: journal.KindTurn, Writer: 1, Turn: turnOf(t, store, time.Second)})
+		began, conditional := time.Now(), count(t, store, journal.KindUpdates)
+		ok(t, a.Refresh(t.Context()))
+		put(t, a, 1)
+		equal(t, time.Since(began), time.Second)
+		equal(t, count(t, store, journal.KindUpdates), conditional)
+		put(t, openShop(t, store), 1)
+		equal(t, time.Since(began), time.Second)
 	})
 }
 

@@ -2,7 +2,6 @@ package runtime_test
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/test/shop"
 	"github.com/syncgen/syncgen/runtime"
+	"github.com/syncgen/syncgen/runtime/segment"
 )
 
 // vetoLast does what syncctl fail does, to the last unreported call.
@@ -33,15 +33,9 @@ func TestReportThatHasNotSeenAVetoIsVoid(t *testing.T) {
 				doomed, kill := mortal(store)
 				dead, live := openShop(t, doomed), openShop(t, store)
 				acquaint(t, dead, live)
-				if name != "in a receipt" {
-					time.Sleep(time.Second) // live owes nothing, and can be idle for any time
-				}
 				put(t, dead, 7)
 				kill()
 				ok(t, live.Refresh(t.Context()))
-				if name != "in a receipt" {
-					time.Sleep(time.Hour)
-				}
 				vetoLast(t, store)
 				send(t, live)
 
@@ -63,11 +57,24 @@ func TestVetoThatWasCompactedAwayTakesEffect(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		unreported(t, store)
 		var calls atomic.Int64
-		ran := openShop(t, checked(store, func(context.Context) error {
+		var down atomic.Bool
+		cutOff := checked(store, func(context.Context) error {
 			calls.Add(1)
 			time.Sleep(time.Millisecond)
+			if down.Load() {
+				return errNetwork
+			}
 			return nil
-		}))
+		})
+		send := cutOff.OnAppend
+		cutOff.OnAppend = func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
+			if kindOf(data) == journal.KindReceipt {
+				return 0, errNetwork
+			}
+			return send(ctx, seg, after, data)
+		}
+		ran := openShop(t, cutOff)
+		down.Store(true)
 		equal(t, ran.InStock(0), 7)
 		vetoLast(t, store)
 		other := build{}.rewritten("Put").open(t, store) // whose schema record counts, but takes no revision
@@ -76,6 +83,7 @@ func TestVetoThatWasCompactedAwayTakesEffect(t *testing.T) {
 		ok(t, other.Compact(t.Context()))
 		equal(t, other.InStock(0), 0)
 
+		down.Store(false)
 		ok(t, ran.Refresh(t.Context()))
 		if got := ran.InStock(0); got != 0 {
 			t.Errorf("after Refresh the stock is %d at revision %d; the log has 0 at %d", got, ran.Revision(), other.Revision())
@@ -87,9 +95,9 @@ func TestVetoThatWasCompactedAwayTakesEffect(t *testing.T) {
 	})
 }
 
-func TestVetoEndsAStall(t *testing.T) {
+func TestVetoUnblocksOtherCode(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
-		openShop(t, store)
+		ok(t, openShop(t, store).Close())
 		changed := build{}.rewritten("Put").open(t, store)
 		doomed, kill := mortal(store)
 		dead, other := openShop(t, doomed), openShop(t, store, never)
@@ -97,20 +105,19 @@ func TestVetoEndsAStall(t *testing.T) {
 		ok(t, other.Close())
 		put(t, dead, 7)
 		kill()
-		is(t, changed.Refresh(t.Context()), runtime.ErrDiverged, "not recorded", "syncctl")
+		is(t, changed.Refresh(t.Context()), runtime.ErrDiverged, "syncctl fail")
 		vetoLast(t, store)
 		time.Sleep(time.Minute)
 		ok(t, changed.Refresh(t.Context()))
 	})
 }
 
-func TestChangesEndWhenACallThatTheyHaveYieldedIsVetoed(t *testing.T) {
+func TestFeedNeverYieldsACallThatIsThenVetoed(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
 		unreported(t, store)
 		reader := openShop(t, store, runtime.ReadOnly())
-		after := reader.Revision() - 1
 		done := start(func() (total int, _ error) {
-			for c, err := range reader.Changes(expiring(t, time.Minute), after) {
+			for c, err := range reader.Changes(expiring(t, time.Minute), reader.Revision()-1) {
 				if err != nil {
 					return total, err
 				}
@@ -123,48 +130,23 @@ func TestChangesEndWhenACallThatTheyHaveYieldedIsVetoed(t *testing.T) {
 		put(t, writer, 100)
 		put(t, writer, 1000)
 		end := <-done
-		equal(t, end.value, 7)
-		is(t, end.err, runtime.ErrDiverged, fmt.Sprintf("revisions after %d ", after))
+		equal(t, end.value, 1100)
+		is(t, end.err, context.DeadlineExceeded)
 	})
 }
 
-func TestSnapshotUnderWayAfterAVetoThatEndsAStall(t *testing.T) {
+func TestSnapshotUnderWayHoldsNoVetoedCall(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
-		stocked(30_000).open(t, store, never)
+		ok(t, stocked(30_000).open(t, store, never).Close())
 		g := newGate(store, journal.KindNotice)
-		changed := build{}.rewritten("Take").open(t, g, never)
-		opened := start(func() (int, error) { return changed.Put(t.Context(), 1, 1) }) // records its schema
-		g.step()
-		ok(t, (<-opened).err)
-
-		doomed, kill := mortal(store)
-		dead, other := openShop(t, doomed, never), openShop(t, store, never)
-		acquaint(t, dead, other)
-		ok(t, other.Take(t.Context(), -1, 1))
-		all := records(t, store)
-		take := all[len(all)-1]
-		equal(t, take.Kind, journal.KindOrdered)
-		ok(t, other.Close())
-		basis := load(t, store).Cursor.Basis()
-		put(t, dead, 7)
-		kill()
-		number := load(t, store).Cursor.Count
-
-		ok(t, changed.Refresh(t.Context())) // runs the Put, after 3 s
-		compacted := start(func() (int, error) { return 0, changed.Compact(t.Context()) })
-		take.Writer, take.Basis, take.Report = journal.NewID(), basis, journal.Report{} // another dead writer's, sent at the same time
-		appendRecord(t, store, take)
-		is(t, changed.Refresh(t.Context()), runtime.ErrDiverged, "not recorded")
-		for _, n := range []uint64{number, number + 1} {
-			appendRecord(t, store, journal.Record{Kind: journal.KindVeto, Writer: journal.NewID(), Veto: journal.Veto{Number: n}})
-		}
-		ok(t, changed.Refresh(t.Context()))
-		equal(t, changed.InStock(0), 0)
+		compactor := openShop(t, g, never)
+		unreported(t, store)
+		compacted := start(func() (int, error) { return 0, compactor.Compact(t.Context()) })
+		equal(t, compactor.InStock(0), 7)
+		vetoLast(t, store)
 		g.open()
 		ok(t, (<-compacted).err)
-		fresh, err := build{}.try(t.Context(), store)
-		ok(t, err)
-		defer fresh.Close()
-		equal(t, fresh.InStock(0), 0)
+		equal(t, compactor.InStock(0), 0)
+		equal(t, openShop(t, store).InStock(0), 0)
 	})
 }

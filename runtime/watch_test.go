@@ -100,7 +100,7 @@ func TestWatchingEndsWithTheReason(t *testing.T) {
 
 func TestFollowingStopsWithTheLastWatcher(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
-		a, b := openBank(t, store), openBank(t, store)
+		a, b := openBank(t, store), openBank(t, store, runtime.Manual())
 		done := start(func() (int, error) {
 			return 0, b.WaitUntil(t.Context(), func(s *bank.Bank) bool { return s.Balances[0] == 1 })
 		})

@@ -21,7 +21,6 @@ type Node struct{ Next *Node }
 // Drift adds [Skew], and fails half way if that is negative.
 //
 //syncgen:update
-//syncgen:allow the point is to diverge
 func (u *Unruly) Drift() error {
 	if u.N += Skew; Skew < 0 {
 		return errors.New("negative skew")
@@ -45,8 +44,3 @@ func (u *Unruly) Tie(cycle bool) {
 		u.Right = u.Left
 	}
 }
-
-// Untie mends what Tie did.
-//
-//syncgen:update
-func (u *Unruly) Untie() { u.Left, u.Right = nil, nil }

@@ -36,7 +36,6 @@ func (unrulyCodec) _() {
 	_ = func(rerunSyncgen *Unruly) func() error { return rerunSyncgen.Drift }
 	_ = func(rerunSyncgen *Unruly) func() { return rerunSyncgen.Step }
 	_ = func(rerunSyncgen *Unruly) func(bool) { return rerunSyncgen.Tie }
-	_ = func(rerunSyncgen *Unruly) func() { return rerunSyncgen.Untie }
 }
 
 // SharedUnruly is one process's handle on a shared [Unruly]. It is safe for
@@ -84,12 +83,6 @@ func (s *SharedUnruly) Tie(ctx context.Context, cycle bool) error {
 	return err
 }
 
-// Untie mends what Tie did.
-func (s *SharedUnruly) Untie(ctx context.Context) error {
-	_, err := runtime.Call(ctx, s.Synchronizer, UnrulyUntieUpdate{}, UnrulyUntieUpdate.run)
-	return err
-}
-
 // UnrulyTx is a transaction on a [Unruly], valid only inside the function
 // passed to [SharedUnruly.UpdateState]. Its methods see the transaction's own
 // writes. A step that returns an error leaves no trace.
@@ -111,11 +104,6 @@ func (tx *UnrulyTx) Step() {
 // Tie puts one node in two places, or makes it its own successor.
 func (tx *UnrulyTx) Tie(cycle bool) {
 	_, _ = runtime.CallIn(tx.Tx, UnrulyTieUpdate{Cycle: cycle}, UnrulyTieUpdate.run)
-}
-
-// Untie mends what Tie did.
-func (tx *UnrulyTx) Untie() {
-	_, _ = runtime.CallIn(tx.Tx, UnrulyUntieUpdate{}, UnrulyUntieUpdate.run)
 }
 
 // UnrulyUpdate is a call of any mutator of [Unruly], as a value.
@@ -188,28 +176,6 @@ func (u UnrulyTieUpdate) run(_ context.Context, state *Unruly, _ runtime.Stamp) 
 	return struct{}{}, nil
 }
 
-// UnrulyUntieUpdate is a call of [Unruly.Untie], as a value.
-type UnrulyUntieUpdate struct{}
-
-// UpdateID returns the id under which the call is logged.
-func (UnrulyUntieUpdate) UpdateID() string { return "Untie" }
-
-// ApplyTo makes the call on a plain state.
-func (u UnrulyUntieUpdate) ApplyTo(state *Unruly, _ runtime.Stamp) error {
-	state.Untie()
-	return nil
-}
-
-// EncodeArgs is for the runtime.
-func (u UnrulyUntieUpdate) EncodeArgs(e *wire.Encoder) {
-	e.Args(0)
-}
-
-func (u UnrulyUntieUpdate) run(_ context.Context, state *Unruly, _ runtime.Stamp) (struct{}, error) {
-	state.Untie()
-	return struct{}{}, nil
-}
-
 // UnrulyInitialUpdate is a whole [Unruly], as an initial state or a snapshot
 // holds it.
 type UnrulyInitialUpdate struct {
@@ -240,7 +206,6 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 	update Drift() body=179fd351a7335666
 	update Step() body=5e061b73eacc4410
 	update Tie(bool) body=921058dd20af4a1b
-	update Untie() body=2b25e49059d4c45d
 	type Node struct
 		field Next *Node
 `,
@@ -257,6 +222,7 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 				Decode:    codec.decodeDriftUpdate,
 				Body:      runtime.BodyOf(UnrulyDriftUpdate.run, nil, nil),
 				Plain:     true,
+				Code:      "0c9ef4922ab7356a",
 				Footprint: codec.footprintDriftUpdate,
 			},
 			{
@@ -276,21 +242,11 @@ func (codec unrulyCodec) schema() *runtime.Schema[Unruly] {
 				FailsClean: true,
 				Footprint:  codec.footprintTieUpdate,
 			},
-			{
-				ID:         "Untie",
-				Decode:     codec.decodeUntieUpdate,
-				Body:       runtime.BodyOf(UnrulyUntieUpdate.run, nil, nil),
-				Plain:      true,
-				Code:       "c1f51387f5234a79",
-				FailsClean: true,
-				Footprint:  codec.footprintUntieUpdate,
-			},
 		},
 		Methods: []runtime.Method{
 			{Name: "Drift", Update: "Drift"},
 			{Name: "Step", Update: "Step"},
 			{Name: "Tie", Update: "Tie", Params: []string{"cycle"}},
-			{Name: "Untie", Update: "Untie"},
 		},
 	}
 }
@@ -331,18 +287,6 @@ func (unrulyCodec) footprintTieUpdate(f *wire.Footprint, _ UnrulyUpdate, _ *Unru
 	f.CheckTree()
 }
 
-func (codec unrulyCodec) decodeUntieUpdate(d *wire.Decoder) UnrulyUpdate {
-	var u UnrulyUntieUpdate
-	args := d.Args()
-	args.End()
-	return u
-}
-
-func (unrulyCodec) footprintUntieUpdate(f *wire.Footprint, _ UnrulyUpdate, _ *Unruly, _ runtime.Stamp) {
-	f.Add(wire.Field("Left"))
-	f.Add(wire.Field("Right"))
-}
-
 // If one of these files is gone, run syncgen again.
 //
 //go:embed unruly.go
@@ -354,10 +298,9 @@ var unrulySource = &verify.Source{
 	Files:  unrulyFiles,
 	Common: []uint32{0x5a02ebe6, 0xf9d28db9},
 	Mutators: map[string][]uint32{
-		"Drift": {0x48f6c07a, 0x82bcbc1e},
+		"Drift": {0x82bcbc1e, 0x94afd500},
 		"Step":  {0x67dba994},
 		"Tie":   {0x291fc077},
-		"Untie": {0x960765d5},
 	},
 }
 

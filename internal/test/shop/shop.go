@@ -1,4 +1,4 @@
-// Package shop holds a state of format 2 for the runtime's tests. Each handle can be
+// Package shop holds a state for the runtime's tests. Each handle can be
 // given a hook, and so stand for a process whose code is slow, counted or different.
 package shop
 
@@ -75,7 +75,7 @@ func (s *Shop) Take(item, n int) error {
 	return nil
 }
 
-// Spread adds to the stock of an item that the analysis cannot name.
+// Spread adds to the stock of an item that it computes.
 //
 //syncgen:update
 func (s *Shop) Spread(item, n int) { s.Stock[item*item%1000] += s.hook(n) }

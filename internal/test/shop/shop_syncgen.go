@@ -91,7 +91,7 @@ func (s *SharedShop) Take(ctx context.Context, item, n int) error {
 	return err
 }
 
-// Spread adds to the stock of an item that the analysis cannot name.
+// Spread adds to the stock of an item that it computes.
 func (s *SharedShop) Spread(ctx context.Context, item, n int) error {
 	_, err := runtime.Call(ctx, s.Synchronizer, ShopSpreadUpdate{Item: item, N: n}, ShopSpreadUpdate.run)
 	return err
@@ -153,7 +153,7 @@ func (tx *ShopTx) Take(item, n int) error {
 	return err
 }
 
-// Spread adds to the stock of an item that the analysis cannot name.
+// Spread adds to the stock of an item that it computes.
 func (tx *ShopTx) Spread(item, n int) {
 	_, _ = runtime.CallIn(tx.Tx, ShopSpreadUpdate{Item: item, N: n}, ShopSpreadUpdate.run)
 }

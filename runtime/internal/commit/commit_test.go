@@ -18,8 +18,8 @@ import (
 func TestTranscripts(t *testing.T) {
 	transcript.Run(t, "testdata/commit.txt", func(t *testing.T) func([]string) []string {
 		d := &dialogue{t: t, now: time.Unix(1e9, 0)}
-		d.cursor, _ = journal.NewCursor(&journal.Snapshot{Header: journal.Header{Format: 2}, Position: 1})
-		d.writer = NewWriter(&d.cursor, 1, false)
+		d.cursor, _ = journal.NewCursor(&journal.Snapshot{Header: journal.Header{Format: journal.Format}, Position: 1})
+		d.writer = NewWriter(&d.cursor, Config{ID: 1, Limit: 1000})
 		return d.interpret
 	})
 }
@@ -41,20 +41,27 @@ var answers = map[string]error{
 	"conflict": segment.ErrConflict, "rejected": segment.ErrRejected, "closed": segment.ErrClosed, "reset": errors.New("connection reset"),
 }
 
-func batch() journal.Batch {
-	return journal.Batch{Count: 1, Encoded: cbor.AppendArray(journal.AppendCall(nil, "Add", ""), 0)}
+// batch returns a call with a patch of some size, or an ordered one if that is 0.
+func (d *dialogue) batch(patch int) journal.Batch {
+	call := journal.Call{ID: []byte("Add"), Args: cbor.AppendArray(nil, 0), End: journal.EndsTransaction}
+	if patch > 0 {
+		call.End, call.Patch = journal.EndsPatch, make([]byte, patch)
+	}
+	return journal.Batch{Time: d.now.UnixNano(), Calls: []journal.Call{call}}
 }
 
 func (d *dialogue) interpret(words []string) []string {
 	switch words[0] {
 	case "commit":
-		r := &journal.Record{Kind: journal.KindUpdates, Batch: batch(), Link: d.cursor.Link}
+		r := &journal.Record{Kind: journal.KindUpdates, Batch: d.batch(1), Link: d.cursor.Link}
 		if slices.Contains(words, "ordered") {
-			r.Kind = journal.KindOrdered
+			r.Kind, r.Batch = journal.KindOrdered, d.batch(0)
+		} else if slices.Contains(words, "huge") {
+			r.Batch = d.batch(1500)
 		}
 		d.moved = false
-		step := d.writer.Commit(d.now, Proposal{Record: r, Start: d.now, Orderable: !slices.Contains(words, "transaction")})
-		d.sent = step.Data
+		step := d.writer.Commit(Proposal{Record: r, Start: d.now, Orderable: !slices.Contains(words, "transaction")})
+		d.sent = r.Encode()
 		return d.show(step)
 	case "await":
 		return d.show(d.writer.Await(d.now, !slices.Contains(words, "transaction"), false))
@@ -66,6 +73,9 @@ func (d *dialogue) interpret(words []string) []string {
 				a.At = segment.Position(d.number(words[1]))
 			}
 		}
+		if d.last.Op == Accept {
+			d.read([]string{"own"})
+		}
 		if d.last.Op == Sleep {
 			d.now = d.now.Add(d.last.Pause)
 		}
@@ -76,7 +86,7 @@ func (d *dialogue) interpret(words []string) []string {
 		d.now = d.now.Add(d.duration(words[1]))
 		return nil
 	case "mode":
-		return []string{map[bool]string{true: "ordered", false: "conditional"}[d.writer.Ordered()]}
+		return []string{map[bool]string{true: "ordered", false: "conditional"}[d.writer.Ordered(d.now)]}
 	case "first":
 		turn, _ := d.writer.FirstTurn(d.now)
 		return []string{map[bool]string{true: "nobody", false: fmt.Sprint("writer ", turn.Writer)}[turn.Writer == 0]}
@@ -93,22 +103,26 @@ func (d *dialogue) interpret(words []string) []string {
 // read moves the cursor past a record.
 func (d *dialogue) read(words []string) []string {
 	d.rivals++
-	r := journal.Record{Format: 2, Writer: 2, Seq: d.rivals}
+	r := journal.Record{Writer: 2, Seq: d.rivals}
 	switch words[0] {
 	case "own":
 		r = d.parse(d.sent)
 	case "request":
 		r = d.parse(d.last.Data)
 	case "rival":
-		r.Kind, r.Batch, r.Link, d.moved = journal.KindUpdates, batch(), d.cursor.Link, true
+		r.Kind, r.Batch, r.Link, d.moved = journal.KindUpdates, d.batch(1), d.cursor.Link, true
+		if slices.Contains(words, "other-code") {
+			r.Batch.Schema++
+		}
 	case "seal":
 		r.Kind, r.Link, d.moved = journal.KindSeal, d.cursor.Link, true
 	case "notice":
 		r.Kind = journal.KindNotice
 	case "turn": // WRITER DURATION [CLOCK'S LAG]
-		r.Kind, r.Writer, r.Turn, r.AskedAt = journal.KindTurn, uint64(d.number(words[1])), d.duration(words[2]), d.now.UnixNano()
+		r.Kind, r.Writer = journal.KindTurn, uint64(d.number(words[1]))
+		r.Turn = journal.Turn{Duration: d.duration(words[2]), AskedAt: d.now.UnixNano()}
 		if len(words) > 3 {
-			r.AskedAt -= int64(d.duration(words[3]))
+			r.Turn.AskedAt -= int64(d.duration(words[3]))
 		}
 	}
 	r.Encode()
@@ -128,10 +142,10 @@ func (d *dialogue) show(s Step) []string {
 	d.last = s
 	var text string
 	switch s.Op {
-	case Done:
-		text = "done: " + [...]string{"retry", "ready", "appended", "counted", "abandoned", "failed", "unknown"}[s.Outcome]
-		if s.Err != nil {
-			text += ": " + strings.Split(s.Err.Error(), ":")[0]
+	case End:
+		text = [...]string{Done: "done", Again: "again", Failed: "failed", Unknown: "unknown"}[s.Outcome.Status]
+		if err := s.Outcome.Err; err != nil {
+			text += ": " + strings.Split(err.Error(), ":")[0]
 		}
 	case Append:
 		if text = fmt.Sprintf("append %s after %d", d.describe(s.Data), s.After); s.After == segment.Any {
@@ -142,9 +156,9 @@ func (d *dialogue) show(s Step) []string {
 	case ReadPast:
 		text = fmt.Sprint("read past ", s.After)
 	default:
-		text = map[Op]string{Read: "read", Peek: "peek", Sleep: "sleep"}[s.Op]
+		text = map[Op]string{Accept: "accept", Read: "read", Peek: "peek", Sleep: "sleep"}[s.Op]
 	}
-	if s.InDoubt && s.Op != Done {
+	if s.InDoubt && s.Op != End {
 		text += " (in doubt)"
 	}
 	return []string{text}
@@ -153,7 +167,7 @@ func (d *dialogue) show(s Step) []string {
 func (d *dialogue) describe(data []byte) string {
 	r := d.parse(data)
 	if r.Kind == journal.KindTurn {
-		return fmt.Sprintf("a turn of %v", r.Turn)
+		return fmt.Sprintf("a turn of %v", r.Turn.Duration)
 	}
 	return fmt.Sprintf("%s #%d", r.Kind, r.Seq)
 }

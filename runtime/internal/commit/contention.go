@@ -103,9 +103,14 @@ func (c *contention) lose(start, now time.Time, orderable bool) {
 	}
 }
 
-func (c *contention) void(start, now time.Time) {
+// void notes an ordered record that has not counted. If it has taken too long to arrive,
+// so would the next, and only a turn helps.
+func (c *contention) void(start, now time.Time, tooSlow bool) {
 	c.lose(start, now, true)
 	c.voids++
+	if tooSlow {
+		c.voids, c.losses = maxVoids, max(c.losses, maxLossesToOrdered)
+	}
 }
 
 func (c *contention) giveWay(now time.Time) {

@@ -199,7 +199,8 @@ func (w *Writer) resolve(now time.Time, a Answer) Step {
 		return w.end(Outcome{Unknown, retry.Explain(errEvidenceGone, f.unclear)})
 	case f.ordered() && !w.cursor.Admits(r):
 		w.Conflicts++
-		w.contention.void(f.Start, now)
+		w.owesReceipt = false
+		w.contention.void(f.Start, now, w.cursor.Count-f.count > journal.MaxAge)
 		return w.end(Retry(nil))
 	case !f.ordered() && w.cursor.Read > f.after:
 		w.contention.giveWay(now)

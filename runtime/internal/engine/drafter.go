@@ -44,8 +44,8 @@ func (d *drafter) needsCondition(r *request) bool {
 // false if their results are void, and they are all to be tried again.
 func (d *drafter) try(batch []*request, mode mode, now time.Time) (sound bool) {
 	d.batch = batch
-	d.window.Begin(now)
 	d.draft.Begin(now.Add(d.reader.engine.opts.Skew), d.limit, mode == ordered)
+	d.window.Begin(now, mode == ordered)
 	full := false
 	for _, first := range [...]bool{true, false} {
 		for _, r := range batch {

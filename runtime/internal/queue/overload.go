@@ -68,18 +68,18 @@ type Window struct {
 
 	start, until time.Time
 	admitted     int
+	share        time.Duration
 }
 
-const (
-	maxLimit = 10 * time.Second
-	// A record is closed after this share of the time that its callers can spare. The rest
-	// is for running ordered calls again at their place, behind the records of others.
-	shareOfSpare = 4
-)
+const maxLimit = 10 * time.Second
 
-// Begin starts on a record.
-func (w *Window) Begin(now time.Time) {
-	w.start, w.until, w.admitted = now, time.Time{}, 0
+// Begin starts on a record. It is closed after half of the time that its callers can spare,
+// or a quarter if its calls are to run again at their place, behind the records of others.
+func (w *Window) Begin(now time.Time, ordered bool) {
+	w.start, w.until, w.admitted, w.share = now, time.Time{}, 0, 2
+	if ordered {
+		w.share = 4
+	}
 	if w.limit > 0 {
 		w.until = now.Add(w.limit)
 	}
@@ -109,7 +109,7 @@ func Admit[W any](w *Window, r *Request[W]) bool {
 	case spare <= 0 && left <= w.latency && w.admitted > 0:
 		return false
 	default:
-		until := now.Add(max(spare, left/shareOfSpare) / shareOfSpare)
+		until := now.Add(max(spare, left/w.share) / w.share)
 		if w.until.IsZero() || until.Before(w.until) {
 			w.until = until
 		}

@@ -28,6 +28,7 @@ type Draft struct {
 	batch   journal.Batch
 	args    []byte
 	size    int       // of the calls that have ended their transactions
+	steps   int       // the size of those that have not
 	decoded patchList // the batch's patches
 	start   mark      // of the current transaction
 
@@ -96,7 +97,7 @@ func (d *Draft) Add(c Call, actor string, lone bool) (err error) {
 		d.args = d.args[:min(args, len(d.args))]
 		return err
 	}
-	d.batch.Calls, d.ahead = append(d.batch.Calls, logged), true
+	d.batch.Calls, d.steps, d.ahead = append(d.batch.Calls, logged), d.steps+logged.Size(), true
 	return nil
 }
 
@@ -104,10 +105,7 @@ func (d *Draft) Add(c Call, actor string, lone bool) (err error) {
 func (d *Draft) encode(c *Call, actor string) (journal.Call, error) {
 	m, first := c.Mutator, len(d.args)
 	logged := journal.Call{ID: bytesOf(m.ID), Actor: bytesOf(actor)}
-	room := d.limit - journal.Overhead - logged.Size()
-	for i := range d.batch.Calls[d.start.calls:] {
-		room -= d.batch.Calls[d.start.calls+i].Size()
-	}
+	room := d.limit - journal.Overhead - d.steps - logged.Size()
 
 	d.encoder.Reset(d.args)
 	d.encoder.Limit(first + max(room, 1))
@@ -225,7 +223,7 @@ func (d *Draft) End(key *journal.Key) error {
 			return err
 		}
 	}
-	d.size = size + len(last.Patch)
+	d.size, d.steps = size+len(last.Patch), 0
 	d.start = mark{d.Len(), len(d.args), len(d.trial.patches)}
 	return nil
 }
@@ -272,7 +270,7 @@ func (d *Draft) undo(to mark) {
 	}
 	clear(d.batch.Calls[to.calls:])
 	d.batch.Calls, d.args, t.patches = d.batch.Calls[:to.calls], d.args[:to.args], t.patches[:to.patches]
-	d.closed = false
+	d.steps, d.closed = 0, false
 }
 
 func (d *Draft) spoil() {

@@ -1,0 +1,64 @@
+package runtime_test
+
+import (
+	"context"
+	goruntime "runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/syncgen/syncgen/backends/memory"
+	"github.com/syncgen/syncgen/runtime"
+	"github.com/syncgen/syncgen/runtime/segment"
+)
+
+func TestHandleThatOnlyReadsCatchesUp(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		goroutines := goruntime.NumGoroutine()
+		writer, reader, readOnly := openShop(t, store), openShop(t, store), openShop(t, store, runtime.ReadOnly())
+		manual := openShop(t, store, runtime.Manual())
+		for stock := 1; stock < 10; stock++ {
+			time.Sleep(time.Duration(stock) * 700 * time.Millisecond)
+			put(t, writer, 1)
+			time.Sleep(5 * time.Second)
+			equal(t, [3]int{reader.InStock(0), readOnly.InStock(0), manual.InStock(0)}, [3]int{stock, stock, 0})
+		}
+		synctest.Wait()
+		atMost(t, "goroutines", goruntime.NumGoroutine(), goroutines)
+		ok(t, manual.Refresh(t.Context()))
+		equal(t, manual.InStock(0), 9)
+	})
+}
+
+func TestHandleThatOnlyReadsNoticesAnOutage(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		began := time.Now()
+		reader := openShop(t, checked(store, func(context.Context) error {
+			if since := time.Since(began); since > 0 && since < time.Minute {
+				return errNetwork
+			}
+			return nil
+		}))
+		put(t, openShop(t, store), 1)
+		time.Sleep(5 * time.Second)
+		is(t, reader.Err(), errNetwork)
+		time.Sleep(time.Minute)
+		ok(t, reader.Err())
+		equal(t, reader.InStock(0), 1)
+	})
+}
+
+func TestIdleHandleJumpsOverRetainedHistory(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		const missed = 20_000
+		read := 0
+		writer := openShop(t, store, runtime.Retain(time.Hour))
+		idle := openShop(t, rewriting(store, func(r segment.Record) []byte { read++; return r.Data }), runtime.Manual())
+		for range missed {
+			put(t, writer, 1)
+			synctest.Wait()
+		}
+		equal(t, put(t, idle, 1), missed+1)
+		atMost(t, "records read", read, missed/8)
+	})
+}
