@@ -52,13 +52,10 @@ func (c *copies) unlock() {
 	}
 }
 
-// check compares the two copies, which must have no call under way. If they differ, it
+// judge follows a comparison of the two copies. If they have differed, it
 // gives up the working copy. It reports false if that may have changed a recent result,
 // and that calls are therefore to be run again, now with whole footprints.
-func (c *copies) check(now time.Time) (sound bool) {
-	c.view.hold()
-	same := typed.Equal(c.working.state, c.committed.state)
-	c.view.release()
+func (c *copies) judge(now time.Time, same bool) (sound bool) {
 	if !c.trust.small {
 		c.measure()
 	}

@@ -192,9 +192,7 @@ func (d *Draft) endSharing() {
 	if !shared {
 		return
 	}
-	t.view.hold()
-	patches, err := t.patcher.DiffFrom(t.patches, t.undos, t.committed.state, t.on.state)
-	t.view.release()
+	patches, err := t.diffUnsaved(t.patches)
 	if err == nil {
 		t.patches = patches
 		err = d.endPatch()
@@ -316,12 +314,12 @@ func (d *Draft) Finish(now time.Time) (sound bool) {
 	t := &d.trial
 	d.endSharing()
 	due := !d.spoiled && t.working != nil && t.trust.due(now)
+	if due && !t.check(now) {
+		d.spoil()
+	}
 	if due || d.ordered {
 		t.undo(0)
 		d.ahead = false
-	}
-	if due && t.working != nil && !t.check(now) {
-		d.spoil()
 	}
 	return !d.spoiled
 }

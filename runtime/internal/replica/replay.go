@@ -168,9 +168,6 @@ func (r *replayer) run(b *journal.Batch, own []*Call, now time.Time) (*journal.B
 			return nil, err
 		}
 		checked := t.trust.due(now)
-		if checked {
-			t.undo(0)
-		}
 		if checked && !t.check(now) {
 			continue
 		}

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"bytes"
 	"fmt"
 	"runtime/debug"
 	"time"
@@ -27,6 +28,8 @@ type trial struct {
 	rebuilt int
 	// patches holds those that have been made, one after another.
 	patches []byte
+	// runs counts the calls since begin, those that have failed too.
+	runs int
 }
 
 // begin starts on a copy. The trial must have no calls.
@@ -34,7 +37,7 @@ func (t *trial) begin(on *instance, nanos int64) {
 	if cap(t.patches) > maxKept {
 		t.patches = nil
 	}
-	t.on, t.at, t.patches = on, time.Unix(0, nanos).UTC(), t.patches[:0]
+	t.on, t.at, t.patches, t.runs = on, time.Unix(0, nanos).UTC(), t.patches[:0], 0
 }
 
 // ready rebuilds a copy's derived fields if they are stale.
@@ -71,7 +74,7 @@ func (t *trial) prepare(c *Call, revision uint64) (*typed.Undo, error) {
 
 // run runs the call that has been prepared. If it fails, the caller must take it back.
 func (t *trial) run(c *Call, revision uint64) (err error) {
-	t.undos = t.undos[:len(t.undos)+1]
+	t.undos, t.runs = t.undos[:len(t.undos)+1], t.runs+1
 	if t.on == t.working {
 		t.trust.ran(c.Mutator)
 	}
@@ -134,6 +137,50 @@ func (t *trial) undo(keep int) {
 		}
 	}
 	t.forget(keep)
+}
+
+// rewind takes back all the calls, so that the copies can be compared. Undoing one call would
+// hide what a later one has written in its footprint and outside its own. So rewind makes each
+// patch again, and reports whether they all come out the same.
+func (t *trial) rewind() (same bool) {
+	rest := t.patches
+	var again []byte
+	var err error
+	for same = true; same && t.runs > 1 && len(t.undos) > 0; {
+		first := len(t.undos) - 1
+		if first >= t.unsaved {
+			again, err = t.patcher.Diff(again[:0], t.undos[first], t.on.state)
+		} else {
+			first = 0
+			again, err = t.diffUnsaved(again[:0])
+		}
+		rest, same = bytes.CutSuffix(rest, again)
+		same = same && err == nil && (first > 0 || len(rest) == 0)
+		t.undo(first)
+	}
+	t.undo(0)
+	_ = t.patcher.EndTransaction() // These patches have been judged before.
+	return same
+}
+
+// diffUnsaved appends the patch that the unsaved calls share. There must be no others.
+func (t *trial) diffUnsaved(b []byte) ([]byte, error) {
+	t.view.hold()
+	defer t.view.release()
+	return t.patcher.DiffFrom(b, t.undos, t.committed.state, t.on.state)
+}
+
+// check takes back all the calls, and compares the working copy with the committed one. See
+// [copies.judge] for its result.
+func (t *trial) check(now time.Time) (sound bool) {
+	same := t.rewind()
+	if t.working == nil {
+		return true
+	}
+	t.view.hold()
+	same = same && typed.Equal(t.working.state, t.committed.state)
+	t.view.release()
+	return t.judge(now, same)
 }
 
 // forget drops all but the first keep calls, and leaves the copy as it is.
