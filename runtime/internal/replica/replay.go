@@ -154,7 +154,8 @@ func (r *replayer) unrunnable(b *journal.Batch, anyCode bool) error {
 // found. If the batch is this process's own, the results go to its calls.
 func (r *replayer) run(b *journal.Batch, own []*Call, now time.Time) (*journal.Batch, error) {
 	t := &r.trial
-	if t.working == nil && (b.Legacy || own == nil && !t.trust.small) {
+	// A legacy call that may fail needs its footprint checked, since no patch will put it right.
+	if t.working == nil && own == nil && (!b.Unreported || !b.Legacy && !t.trust.small) {
 		return r.runInPlace(b)
 	}
 	for {
