@@ -204,7 +204,6 @@ func (r *replayer) runInPlace(b *journal.Batch) (found *journal.Batch, err error
 func (r *replayer) runOn(on *instance, b *journal.Batch, own []*Call) (*journal.Batch, error) {
 	t := &r.trial
 	t.begin(on, b.Time)
-	t.patches = nil // The outcomes keep them.
 	found := new(*b)
 	found.Revision, found.PatchedBy, found.Calls = t.committed.revision, t.program.Schema.ID, slices.Clone(b.Calls)
 	revision := found.Revision
@@ -271,7 +270,7 @@ func (r *replayer) runCall(logged *journal.Call, caller *Call, revision uint64, 
 		}
 		logged.Key = &key
 	}
-	logged.End, logged.Patch = journal.EndsPatch, t.patches[first:]
+	logged.End, logged.Patch = journal.EndsPatch, bytes.Clone(t.patches[first:])
 	return nil
 }
 
