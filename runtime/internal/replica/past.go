@@ -60,6 +60,7 @@ func (r *Replica) passThrough(piece *journal.Batch, revision uint64) error {
 			return inside
 		}
 	} else if !piece.Unreported && !piece.Legacy {
+		r.copies.committed.stale = true // So no call is run in place of its patch.
 		return r.replayer.apply(piece, nil, false)
 	}
 	if err := r.replayer.unrunnable(piece, false); err != nil {

@@ -16,6 +16,8 @@ type replayer struct {
 	trial       trial
 	cursor      *journal.Cursor
 	reinterpret bool
+	// differed holds the mutators whose calls, when run in place of their patches, gave others.
+	differed []*Mutator
 
 	decoded patchList
 	decoder wire.Decoder
@@ -75,10 +77,10 @@ func (r *replayer) decode(b *journal.Batch) error {
 
 // rerun spares a large copy the rebuilding of its derived fields, which a patch would
 // leave stale. It runs a batch's calls in place of their patches, for as long as that is
-// cheap and gives the same patches, and returns how many those were.
+// cheap, and returns how many patches that has covered.
 func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
 	t := &r.trial
-	if t.program.Rebuild == nil || t.trust.small || on.stale {
+	if t.program.Rebuild == nil || t.trust.small || on.stale || t.loading() {
 		return 0
 	}
 	defer func() {
@@ -91,7 +93,7 @@ func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
 			break
 		}
 		call, err := r.decodeCall(logged, nil)
-		if err != nil {
+		if err != nil || t.trust.of(call.Mutator).diverged {
 			break
 		}
 		undo, err := t.prepare(&call, revision-b.Shift)
@@ -101,8 +103,9 @@ func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
 		if logged.End != journal.EndsPatch {
 			continue
 		}
+		// The footprint may be what is wrong, so undoing the call could leave a state that never was.
 		if !bytes.Equal(t.patches, logged.Patch) {
-			break
+			r.differed = append(r.differed, call.Mutator)
 		}
 		t.forget(0)
 		t.patches = t.patches[:0]

@@ -242,7 +242,11 @@ func (r *Replica) Advance(now time.Time) (final *journal.Batch, more bool) {
 	}
 	b := r.backlog[0]
 	found, err := r.pass(b, now)
-	switch {
+	switch differed := r.replayer.differed; {
+	case differed != nil:
+		r.replayer.differed = nil
+		r.diverge(differed, b.Revision+1)
+		return nil, false
 	case err == nil:
 	case b.Unreported && !b.Legacy && r.replayer.unrunnable(b, false) != nil:
 		if r.overdue(b, now) {
@@ -321,27 +325,37 @@ func (r *Replica) reconcile() (final *journal.Batch, more bool) {
 		return e.logged, true
 	}
 
-	var ids []string
+	var mutators []*Mutator
 	for _, i := range differing {
 		logged := &e.logged.Calls[i]
 		if r.own.is(e.logged) {
 			r.own.calls[i].Err = contradicted(logged)
 		}
-		m := r.copies.program.Mutators[string(logged.ID)]
-		if m != nil && !logged.Vetoed && !slices.Contains(ids, m.ID) {
+		if m := r.copies.program.Mutators[string(logged.ID)]; m != nil && !logged.Vetoed {
+			mutators = append(mutators, m)
+		}
+	}
+	r.diverge(mutators, e.logged.Revision+1)
+	return nil, false
+}
+
+// diverge gives up the copies, since calls of some mutators had other outcomes than the log's.
+func (r *Replica) diverge(mutators []*Mutator, revision uint64) {
+	var ids []string
+	for _, m := range mutators {
+		if !slices.Contains(ids, m.ID) {
 			r.copies.trust.of(m).diverged = true
 			ids = append(ids, m.ID)
 		}
 	}
 	if len(ids) > 0 {
 		r.copies.findings = append(r.copies.findings, Finding{
-			Message: "another process has got another outcome from an ordered call, so the local copy is made afresh from the log; " +
-				"the mutator is not deterministic, and this handle orders it no more",
-			Updates: ids, Revision: e.logged.Revision + 1,
+			Message: "another process has got another outcome from a call, so the local copy is made afresh from the log; " +
+				"the mutator is not deterministic or its footprint is wrong, and this handle orders it no more",
+			Updates: ids, Revision: revision,
 		})
 	}
 	r.Invalidate()
-	return nil, false
 }
 
 // OnCatalog follows a record that has changed the catalog.
