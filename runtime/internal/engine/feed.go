@@ -38,10 +38,22 @@ type Patch struct {
 	program *replica.Program
 	piece   *journal.Batch
 	catalog journal.Catalog
+	// midway is set if the feed began inside the piece. Its consumer's copy may then be from
+	// there, where the patch does not fit.
+	midway *Past
 }
 
 // ApplyTo does the same to a state that belongs to no handle.
-func (p *Patch) ApplyTo(state typed.State) error { return p.program.Apply(state, p.piece, p.catalog) }
+func (p *Patch) ApplyTo(state typed.State) error {
+	if p.midway == nil {
+		return p.program.Apply(state, p.piece, p.catalog)
+	}
+	end, err := p.midway.StateAt(p.piece.End())
+	if err == nil {
+		state.Struct().Set(end.Struct())
+	}
+	return err
+}
 
 // Watch yields the whole state, then each update, and the whole state again after a gap.
 func (p Past) Watch() iter.Seq2[Change, error] { return p.feed(0, false) }
@@ -253,7 +265,10 @@ func (f *feed) yieldBatch(b *journal.Batch, catalog journal.Catalog) (passed boo
 		if opaque && !f.gapless {
 			return false, nil
 		}
-		patch := &Patch{f.past.engine.Program, piece, catalog}
+		patch := &Patch{program: f.past.engine.Program, piece: piece, catalog: catalog}
+		if piece.Revision < f.after {
+			patch.midway = &f.past
+		}
 		if err := f.follow(patch, opaque); err != nil {
 			return false, err
 		}
