@@ -135,9 +135,11 @@ func (e *Engine) cause(err error) error {
 func (l *loop) establish() commit.Outcome {
 	r, opts := &l.reader, &l.engine.opts
 	longer := opts.Retention > r.cursor.Retention
-	// What this binary has made of legacy calls must become everyone's.
-	if r.cursor.Base.Legacy() && (longer || opts.Reinterpret) {
-		return l.sender.introduce()
+	// What this binary has made of other code's calls must become everyone's.
+	if opts.Reinterpret || longer && r.cursor.Base.Legacy() {
+		if o := l.sender.introduce(); o.Status != commit.Done {
+			return o
+		}
 	}
 	if longer {
 		record := journal.Record{Kind: journal.KindRetain, Writer: journal.NewID(), Retention: opts.Retention}

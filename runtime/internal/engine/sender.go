@@ -231,7 +231,8 @@ func (s *sender) commitOrigin(head *journal.Snapshot, start time.Time, encode fu
 // hasReceipt reports whether a receipt would tell the log anything.
 func (s *sender) hasReceipt() bool {
 	r := s.reader
-	return r.writer.OwesReceipt() || r.replica.HasUnreported() && !r.engine.opts.ReadOnly && !r.cursor.Base.Legacy()
+	unknown := r.engine.opts.Reinterpret && r.replica.Verdict().MustRecord // Nobody would have the types of its patches.
+	return r.writer.OwesReceipt() || r.replica.HasUnreported() && !r.engine.opts.ReadOnly && !r.cursor.Base.Legacy() && !unknown
 }
 
 // sendReceipt reports the outcomes that the replica has found and the log lacks, and

@@ -208,7 +208,11 @@ func (r *replayer) runOn(on *instance, b *journal.Batch, own []*Call) (*journal.
 	t := &r.trial
 	t.begin(on, b.Time)
 	found := new(*b)
-	found.Revision, found.PatchedBy, found.Calls = t.committed.revision, t.program.Schema.ID, slices.Clone(b.Calls)
+	found.Revision, found.PatchedBy, found.Calls = t.committed.revision, b.Schema, slices.Clone(b.Calls)
+	// The same code has the same fields, and the log may not know this binary's schema yet.
+	if r.unrunnable(b, false) != nil {
+		found.PatchedBy = t.program.Schema.ID
+	}
 	revision := found.Revision
 	for i := range found.Calls {
 		logged := &found.Calls[i]
