@@ -2,7 +2,9 @@ package patch
 
 import (
 	"bytes"
+	"iter"
 
+	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
@@ -55,4 +57,58 @@ func (s Step) Is(data []byte) bool {
 		return bytes.Equal(canonical(nil, key, s.Data, 0), canonical(nil, key, data, 0))
 	}
 	return bytes.Equal(s.Data, data)
+}
+
+// Len returns the number of stored fields, entries or elements, or reports false for nil.
+// It takes nothing apart.
+func (p Place) Len() (n int, ok bool) {
+	if held := p.n.parts; held != nil {
+		return len(held.entries) + len(held.items), true
+	}
+	r := cbor.NewReader(p.n.raw)
+	if major, _ := r.Peek(); major == cbor.Map {
+		n = r.Map()
+	} else {
+		n = r.Array()
+	}
+	return n, r.Err() == nil
+}
+
+// Keys yields the encoded keys of a map of type t, in no order.
+func (p Place) Keys(t *schema.Type) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		held := p.n.open(t, p.depth)
+		if held == nil {
+			return
+		}
+		for _, e := range held.entries {
+			if !yield(e.key) {
+				return
+			}
+		}
+	}
+}
+
+// Encode returns the encoding of the place, or nil if that is much longer than limit.
+// It costs no more than the limit.
+func (p Place) Encode(limit int) []byte {
+	for due := []*node{p.n}; len(due) > 0; due = due[1:] {
+		held := due[0].parts
+		if held == nil {
+			limit -= len(due[0].raw)
+			held = new(parts)
+		}
+		limit -= len(held.bytes) + len(held.items) + len(held.entries)
+		if limit < 0 {
+			return nil
+		}
+		for i := range held.items {
+			due = append(due, &held.items[i])
+		}
+		for _, e := range held.entries {
+			limit -= len(e.key)
+			due = append(due, &e.node)
+		}
+	}
+	return p.n.append(nil, 0)
 }
