@@ -83,7 +83,9 @@ func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
 	if t.program.Rebuild == nil || t.trust.small || on.stale || t.loading() {
 		return 0
 	}
+	t.rerunning = true
 	defer func() {
+		t.rerunning = false
 		t.undo(0)
 		_ = t.patcher.EndTransaction() // Their writer has judged these calls.
 	}()

@@ -30,6 +30,8 @@ type trial struct {
 	patches []byte
 	// runs counts the calls since begin, those that have failed too.
 	runs int
+	// rerunning says that the calls run on both copies, so that comparing those shows nothing.
+	rerunning bool
 }
 
 // begin starts on a copy. The trial must have no calls.
@@ -75,9 +77,11 @@ func (t *trial) prepare(c *Call, revision uint64) (*typed.Undo, error) {
 // run runs the call that has been prepared. If it fails, the caller must take it back.
 func (t *trial) run(c *Call, revision uint64) (err error) {
 	t.undos, t.runs = t.undos[:len(t.undos)+1], t.runs+1
-	if t.on == t.working {
-		t.trust.ran(c.Mutator)
-	}
+	defer func() {
+		if t.on == t.working && !t.rerunning {
+			t.trust.ran(c.Mutator, err == nil)
+		}
+	}()
 	defer func() {
 		v := recover()
 		if v == nil {

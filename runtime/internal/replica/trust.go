@@ -16,9 +16,9 @@ const (
 
 // A standing is what a replica has learned about one mutator.
 type standing struct {
-	// checked says that a call of it has been compared with the whole state, and
-	// suspect that it has run since the last such comparison.
-	checked, suspect bool
+	// succeeded and failed say that a call of it has. The first of each is compared with the
+	// whole state, and suspect says that it has run since the last such comparison.
+	succeeded, failed, suspect bool
 	// blamed says that it may have written outside its footprint, which is now the
 	// whole state.
 	blamed bool
@@ -32,7 +32,7 @@ type standing struct {
 type trust struct {
 	standings []standing // by [Mutator.Index]
 	suspects  []*Mutator
-	// unchecked says that one of the suspects has never been checked.
+	// unchecked says that such a first call is yet to be compared.
 	unchecked bool
 	checkedAt time.Time
 
@@ -63,11 +63,13 @@ func (t *trust) grow(bytes int) (measure bool) {
 }
 
 // ran notes a call of a mutator on the working copy.
-func (t *trust) ran(m *Mutator) {
-	if s := t.of(m); !s.suspect {
-		s.suspect = true
-		t.suspects, t.unchecked = append(t.suspects, m), t.unchecked || !s.checked
+func (t *trust) ran(m *Mutator, ok bool) {
+	s := t.of(m)
+	if !s.suspect {
+		s.suspect, t.suspects = true, append(t.suspects, m)
 	}
+	t.unchecked = t.unchecked || ok && !s.succeeded || !ok && !s.failed
+	s.succeeded, s.failed = s.succeeded || ok, s.failed || !ok
 }
 
 // due reports whether it is time to compare the two copies whole.
@@ -84,7 +86,7 @@ func (t *trust) clearSuspects(now time.Time, same bool) (blamed []string) {
 			s.blamed = true
 			blamed = append(blamed, m.ID)
 		}
-		s.checked, s.suspect = true, false
+		s.suspect = false
 	}
 	t.suspects, t.unchecked, t.checkedAt = t.suspects[:0], false, now
 	return blamed
