@@ -69,8 +69,14 @@ func (r *reader) refusesWrites() error {
 	return nil
 }
 
-// catchUp reads and applies what the store has after the cursor.
-func (r *reader) catchUp() error { return r.note(r.read()) }
+// catchUp reads and applies what the store has after the cursor. A wait for a report can
+// run out only at the tail.
+func (r *reader) catchUp() error {
+	if r.replica.Condition() == replica.Behind {
+		return r.confirm()
+	}
+	return r.note(r.read())
+}
 
 // peek is catchUp while appends fail, so that its success does not show that the store is well.
 func (r *reader) peek() error {
@@ -106,9 +112,6 @@ func (r *reader) readThrough(tail, read segment.Position, start time.Time) (err 
 		err = journal.WentBack("it ends at position %d, after this handle read %d", tail, read)
 	}
 	r.now = start
-	if r.replica.Condition() == replica.Behind {
-		r.sync() // Its wait may have run out.
-	}
 	for pace := (retry.Backoff{}); err == nil && (r.cursor.Read < tail || r.replica.Condition() == replica.Stale); {
 		before := r.cursor.Read
 		err = r.read()
@@ -118,6 +121,10 @@ func (r *reader) readThrough(tail, read segment.Position, start time.Time) (err 
 	}
 	if err == nil && start.After(r.confirmed) {
 		r.confirmed = start
+	}
+	if err == nil && r.replica.Condition() == replica.Behind {
+		r.replica.Confirmed = start
+		r.sync() // Its wait may have run out.
 	}
 	return r.note(err)
 }

@@ -39,6 +39,9 @@ const reportPatience = 5 * time.Second
 type Replica struct {
 	View  *View
 	Draft Draft
+	// Confirmed is a time through which the cursor is known to have read the log. A report
+	// is overdue only by that clock, since a store that is down or lags may hold it.
+	Confirmed time.Time
 
 	cursor   *journal.Cursor
 	copies   copies
@@ -313,7 +316,7 @@ func (r *Replica) overdue(b *journal.Batch, now time.Time) bool {
 	if pending := r.cursor.Pending; r.awaitedAt.IsZero() || len(pending) == 0 || pending[0].Number > r.awaited {
 		r.awaited, r.awaitedAt = b.Number, now
 	}
-	return now.Sub(r.awaitedAt) >= reportPatience
+	return r.Confirmed.Sub(r.awaitedAt) >= reportPatience
 }
 
 // reconcile compares the oldest outcome that was found here with its report.
