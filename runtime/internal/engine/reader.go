@@ -319,6 +319,7 @@ func (r *reader) sync() {
 	}
 	hub.wake()
 	if r.replica.Revision() != revision {
+		r.moves++ // A report moves the copy, though it is no record that counts.
 		spent := time.Since(r.now)
 		r.applying, r.now, r.awaitedSince = r.applying+spent, r.now.Add(spent), time.Time{}
 	}
