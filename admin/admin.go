@@ -4,27 +4,31 @@
 //		return admin.Run(ctx, ledger, os.Args[2:], os.Stdin, os.Stdout)
 //	}
 //
-// Unlike syncctl, it runs inside the program. It can therefore show the current
-// state, call its methods, and print and read values as their types spell them.
+// It has syncctl's commands for reading a state, and shows values as their Go types
+// spell them. It can also call the state's methods, and change its value.
 //
 // The commands are:
 //
-//	get [-at MOMENT] [-json] [PATH]   print the state, or a part of it
-//	methods [-json]                   list the mutators and reads
-//	call [-json] METHOD [ARG...]      run one, and print its results
-//	log [-f] [-json] [-since MOMENT]  print the updates that the log has kept
-//	diff [-json] FROM [TO]            print what changed between two moments
-//	edit [-y] [PATH]                  change the state, or a part, in $EDITOR
-//	restore -at MOMENT [-y]           bring back an earlier state, as a new revision
-//	compact                           write a snapshot
-//	stats [-json]                     print the handle's figures
+//	get [-at MOMENT] [-json] [PATH]     print the state, or a part of it
+//	diff [-json] FROM [TO] [PATH]       print what changed between two moments
+//	log [-changes] [-f] [-json] [-since MOMENT] [PATH]
+//	                                    print the calls that the log has kept
+//	blame [-json] [-since MOMENT] PATH  print who changed a part
+//	methods [-json]                     list the mutators and reads
+//	call [-json] METHOD [VALUE...]      run one, and print its results
+//	set PATH VALUE                      change a part
+//	edit [-y] [PATH]                    change the state, or a part, in $EDITOR
+//	restore -at MOMENT [-y] [PATH]      bring back an earlier value, as a new revision
+//	compact                             write a snapshot
+//	stats [-json]                       print the handle's figures
 //
 // A moment is a revision, a time, a time ago such as -10m, or now. A path looks
-// like Jobs[3].Owner. docs/admin.md has the details.
+// like Jobs[3].Owner. docs/syncctl.md has the details.
 package admin
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -34,6 +38,7 @@ import (
 	"os/user"
 	"strings"
 
+	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/invoke"
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/internal/timeline"
@@ -51,8 +56,9 @@ func Run(ctx context.Context, h runtime.Handle, args []string, stdin io.Reader, 
 	if stdin == nil {
 		stdin = strings.NewReader("")
 	}
-	s := &session{Target: invoke.Of(h), stdin: stdin, stdout: stdout, out: bufio.NewWriter(stdout)}
-	if err := errors.Join(s.run(ctx, args), s.out.Flush()); err != nil {
+	s := newSession(h, stdin, stdout)
+	err := s.run(ctx, args)
+	if err := cmp.Or(err, s.Out.Flush()); err != nil {
 		return printable{err}
 	}
 	return nil
@@ -67,34 +73,61 @@ func (e printable) Unwrap() error { return e.error }
 // A session is one run of one command.
 type session struct {
 	*invoke.Target
-	options
-	stdin  io.Reader
-	stdout io.Writer
-	out    *bufio.Writer // around stdout
+	cli.Shell
+	program timeline.Program
+	stdin   io.Reader
+	stdout  io.Writer // what Out writes to
+}
+
+func newSession(h runtime.Handle, stdin io.Reader, stdout io.Writer) *session {
+	s := &session{Target: invoke.Of(h), stdin: stdin, stdout: stdout}
+	s.Shell = cli.Shell{Out: bufio.NewWriter(stdout), Note: s.note, WithLog: s.withLog, JSONStyle: render.Exact}
+	s.program = timeline.Program{
+		Schema: s.Schema, State: s.State, Current: s.current, StateAt: s.EncodedAt,
+		Params: func(id string) []render.Type { return invoke.Types(s.Updates[id]) },
+	}
+	return s
 }
 
 func (s *session) run(ctx context.Context, args []string) error {
-	cmd, operands, err := s.parse(args)
-	if errors.Is(err, flag.ErrHelp) {
-		s.help(cmd)
+	table := s.table()
+	cmd, operands, err := table.Parse(args)
+	switch {
+	case errors.Is(err, flag.ErrHelp), errors.Is(err, cli.ErrNoCommand):
+		table.PrintHelp(s.Out, cmd)
 		return nil
+	case err != nil && cmd != nil:
+		return fmt.Errorf("%w; usage: %s", err, table.Usage(cmd))
+	case err != nil:
+		return err
 	}
+	return cmd.Run(runtime.WithActor(ctx, userName()), operands)
+}
+
+// note prints a comment, unless the output is for a program to read.
+func (s *session) note(text string) {
+	if !s.JSON {
+		s.Printf("# %s\n", render.Printable(text))
+		_ = s.Out.Flush() // The last flush reports a failure.
+	}
+}
+
+func (s *session) withLog(ctx context.Context, _ string, fn func(*timeline.Log) error) error {
+	l, err := timeline.Open(ctx, s.Log())
 	if err != nil {
 		return err
 	}
-	if cmd.needsLog {
-		if err := s.Refresh(ctx); err != nil {
-			return err
-		}
-	}
-	if s.keepsHistory() {
-		ctx = runtime.WithActor(ctx, userName())
-	}
-	return cmd.run(s, ctx, operands)
+	l.Program = s.program
+	return fn(l)
 }
 
-// keepsHistory reports whether the log's format has actors and rewrites.
-func (s *session) keepsHistory() bool { return s.Stats().Format >= 2 }
+// current returns the state once the handle has caught up.
+func (s *session) current(ctx context.Context) (state []byte, revision uint64, err error) {
+	if err := s.Refresh(ctx); err != nil {
+		return nil, 0, err
+	}
+	return s.Current(ctx)
+}
 
 // userName looks behind sudo, since "root" would tell nothing.
 func userName() string {
@@ -105,38 +138,4 @@ func userName() string {
 		return u.Username
 	}
 	return fmt.Sprint("uid ", os.Getuid())
-}
-
-// printf leaves any error for the next flush to report.
-func (s *session) printf(format string, args ...any) { _, _ = fmt.Fprintf(s.out, format, args...) }
-
-// style returns the style for -json, or else the given one.
-func (s *session) style(text render.Style) render.Style {
-	if s.json {
-		return render.Exact
-	}
-	return text
-}
-
-// stateAt returns the state at a moment, by default now, and its revision.
-func (s *session) stateAt(ctx context.Context, m timeline.Moment) (state render.Value, revision uint64, err error) {
-	var data []byte
-	if !m.Given || m.Now {
-		data, revision, err = s.Current(ctx)
-	} else if revision, err = s.revisionAt(ctx, m); err == nil {
-		data, err = s.EncodedAt(ctx, revision)
-	}
-	return s.Value(data), revision, err
-}
-
-func (s *session) revisionAt(ctx context.Context, m timeline.Moment) (uint64, error) {
-	switch latest := s.Revision(); {
-	case m.Now:
-		return latest, nil
-	case !m.Time.IsZero():
-		return s.RevisionAt(ctx, m.Time)
-	case m.Revision > latest:
-		return 0, fmt.Errorf("there is no revision %d; the latest is %d", m.Revision, latest)
-	}
-	return m.Revision, nil
 }

@@ -140,14 +140,23 @@ func TestMistakesChangeNothing(t *testing.T) {
 		`call Pack a {"Cone":1}`:          "CASE is one of: *Ball, *Box, Ball",
 		"call Each x":                     "cannot be called from here",
 		"call Sub":                        `there is no method "Sub"; there are: Add, Clear`,
-		"call":                            "usage: call [-json] METHOD [ARG...]",
-		"get Stock.jam":                   "at Stock: there is no entry jam",
+		"call":                            "usage: call [-json] METHOD [VALUE...]",
+		"get Stock.jam":                   `there is nothing at Stock["jam"]`,
 		"get -at 9":                       "there is no revision 9; the latest is 0",
 		"get -at noon":                    "want a revision, a time",
 		"get -x":                          "flag provided but not defined: -x",
 		"restore":                         "restore needs -at",
-		"restore 1":                       "usage: restore -at MOMENT [-y]",
-		"put":                             `unknown command "put"; use one of: get, methods`,
+		"restore 1 2":                     "usage: restore [-at MOMENT] [-y] [PATH]",
+		"restore -at 0 Stock.jam":         `there is nothing at Stock["jam"]`,
+		"set Stock.tea seven":             "Stock.tea: seven is not a valid int",
+		"set Stok.tea 7":                  "Depot has no field Stok; it has: Note, Routes, Shapes, Stock",
+		"set Routes[0].Timeout 1s":        "there is nothing at Routes[0]",
+		"set Shapes.gift.Side 1":          `there is nothing at Shapes["gift"]`,
+		`set Note {"a":1`:                 "malformed JSON on line 1",
+		"set . {}":                        "the path is empty",
+		"blame Stok":                      "Depot has no field Stok",
+		"diff 0 1x":                       "1x: want a revision",
+		"put":                             `unknown command "put"; use one of: get, diff`,
 	} {
 		_ = o.fails(want, line)
 	}
@@ -158,7 +167,7 @@ func TestMistakesChangeNothing(t *testing.T) {
 		t.Errorf("revision %d", d.Revision())
 	}
 	for _, line := range []string{"", "help", "help log", "log -h"} {
-		if out := o.do(line); !strings.Contains(out, "log [-f] [-json] [-since MOMENT]") {
+		if out := o.do(line); !strings.Contains(out, "log [-changes] [-f] [-json] [-since MOMENT] [PATH]") {
 			t.Errorf("%q printed %s", line, out)
 		}
 	}
@@ -190,7 +199,7 @@ func TestHistory(t *testing.T) {
 		_ = o.fails("answer y", "restore -at 1")
 		o.stdin = strings.NewReader("y\n")
 		o.prints("- Stock[\"jam\"]: 2\n+ Stock[\"tea\"]: 7\nRestore revision 1? [y/N] saved\n", "restore -at 1")
-		o.prints("5  2000-01-01T00:40:00.000Z  (the whole state was rewritten)"+by, "log -since 4")
+		o.prints("5  2000-01-01T00:40:00.000Z  (rewrite)"+by, "log -since 4")
 		o.prints("93\n", "call Room")
 		o.prints("no change\n", "restore -at 1")
 
@@ -198,7 +207,7 @@ func TestHistory(t *testing.T) {
 			Revision, Format int
 			Retention        string
 		}
-		if check(t, json.Unmarshal([]byte(o.do("stats -json")), &stats)); stats.Revision != 5 || stats.Format != 2 || stats.Retention != "1h0m0s" {
+		if check(t, json.Unmarshal([]byte(o.do("stats -json")), &stats)); stats.Revision != 5 || stats.Format != 3 || stats.Retention != "1h0m0s" {
 			t.Errorf("got %+v", stats)
 		}
 
@@ -208,7 +217,7 @@ func TestHistory(t *testing.T) {
 		if err := o.fails("oldest", "get -at 1"); !errors.Is(err, runtime.ErrCompacted) {
 			t.Error(err)
 		}
-		if out := o.do("log -since 1"); !strings.HasPrefix(out, "# Revisions 2 to 5 were compacted") {
+		if out := o.do("log -since 0"); !strings.HasPrefix(out, "# Revisions 1 to 2 were compacted") {
 			t.Errorf("got %s", out)
 		}
 	})
@@ -275,14 +284,14 @@ func TestEdit(t *testing.T) {
 	edit(`s/9/8/`)
 	keptText(o.fails("answer y", "edit Stock"))
 	o.stdin = readerFunc(func() string {
-		_, _ = other.Add(t.Context(), "jam", 1)
+		_, _ = other.Add(t.Context(), "tea", 1)
 		return "y\n"
 	})
-	keptText(o.fails("the state has moved", "edit Stock"))
+	keptText(o.fails(`Stock["tea"], which is now 10, has moved`, "edit Stock"))
 	t.Setenv("EDITOR", "false")
 	_ = o.fails("the editor failed", "edit")
 
-	o.prints(`{"jam":1,"tea":9}`+"\n", "get -json Stock")
+	o.prints(`{"tea":10}`+"\n", "get -json Stock")
 	if left, _ := filepath.Glob(filepath.Join(os.TempDir(), "state-*")); d.Revision() != revision+1 || len(left) > 0 {
 		t.Errorf("revision %d after %d, and files %v", d.Revision(), revision, left)
 	}
@@ -308,7 +317,6 @@ read    Waiting() int
 	if out := o.do("log"); strings.Count(out, "\n") != 3 || !strings.Contains(out, "Patience: 5s") {
 		t.Errorf("got %s", out)
 	}
-	_ = o.fails("//syncgen:state format=2", "edit")
 
 	// A bare Synchronizer has no methods of the state's, but they can be called all the same.
 	o.handle = s.Synchronizer

@@ -19,8 +19,8 @@ func (s *session) methods(context.Context, []string) error {
 		if m.Update != "" {
 			kind = "update"
 		}
-		if !s.json {
-			s.printf("%-7s %s\n", kind, s.signature(m))
+		if !s.JSON {
+			s.Printf("%-7s %s\n", kind, s.signature(m))
 			continue
 		}
 		var params, results []string
@@ -30,7 +30,7 @@ func (s *session) methods(context.Context, []string) error {
 		for _, t := range m.Results {
 			results = append(results, render.JSONString(s.Program.Name(t)))
 		}
-		s.printf(`{"name":%s,"kind":%q,"params":[%s],"results":[%s]}`+"\n",
+		s.Printf(`{"name":%s,"kind":%q,"params":[%s],"results":[%s]}`+"\n",
 			render.JSONString(m.Name), kind, strings.Join(params, ","), strings.Join(results, ","))
 	}
 	return nil
@@ -67,6 +67,9 @@ func (s *session) call(ctx context.Context, operands []string) error {
 	if err != nil {
 		return err
 	}
+	if err := s.Refresh(ctx); err != nil {
+		return err
+	}
 	out := s.Call(ctx, call)
 	if out.Err != nil {
 		return fmt.Errorf("%s: %w", m.Name, out.Err)
@@ -77,12 +80,12 @@ func (s *session) call(ctx context.Context, operands []string) error {
 		texts[i] = s.describeResult(result)
 	}
 	switch {
-	case s.json && len(texts) != 1:
-		s.printf("[%s]\n", strings.Join(texts, ","))
+	case s.JSON && len(texts) != 1:
+		s.Printf("[%s]\n", strings.Join(texts, ","))
 	case len(texts) == 0:
-		s.printf("ok\n")
+		s.Printf("ok\n")
 	default:
-		s.printf("%s\n", strings.Join(texts, "\n"))
+		s.Printf("%s\n", strings.Join(texts, "\n"))
 	}
 	return nil
 }
@@ -93,7 +96,7 @@ func (s *session) describeResult(result reflect.Value) string {
 	if err != nil {
 		return render.JSONString(fmt.Sprintf("(a result that cannot be shown: %v)", err))
 	}
-	return v.Text(s.style(render.Indented))
+	return v.Text(s.Style(render.Indented))
 }
 
 func (s *session) findMethod(name string) (*invoke.Method, error) {

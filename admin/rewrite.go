@@ -2,143 +2,225 @@ package admin
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	goruntime "runtime"
-	"strings"
 
 	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/internal/timeline"
+	"github.com/syncgen/syncgen/runtime"
 )
 
-var (
-	errFormat = errors.New("the state's log is in format 1, which cannot hold a rewrite; " +
-		"once no first-release binary uses it, mark the state //syncgen:state format=2")
-	errMoved = errors.New("the state has moved meanwhile, so nothing was changed")
-)
+// A view is the state as an operator has seen it, and the part that they want to change.
+type view struct {
+	data  []byte
+	state *timeline.State
+	path  render.Path
+}
 
-func (s *session) restore(ctx context.Context, _ []string) error {
-	switch {
-	case !s.at.Given:
+func (s *session) show(ctx context.Context, path string) (v view, err error) {
+	v.path, err = render.ParsePath(path)
+	if err != nil {
+		return v, err
+	}
+	data, revision, err := s.current(ctx)
+	if err != nil {
+		return v, err
+	}
+	v.data = data
+	v.state, err = s.program.Parse(data, revision)
+	return v, err
+}
+
+func (s *session) set(ctx context.Context, operands []string) error {
+	shown, err := s.show(ctx, operands[0])
+	if err != nil {
+		return err
+	}
+	if len(shown.path) == 0 { // as when a script's variable is not set
+		return errors.New("the path is empty; use edit to change the whole state")
+	}
+	// An interface on the path may hold another case by the time that the value is stored.
+	return s.force(ctx, shown.path, func(now *timeline.State) ([]byte, error) {
+		t, err := now.TypeAt(shown.path)
+		if err != nil {
+			return nil, err
+		}
+		value, err := render.ParseWord(t, operands[1])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", shown.path, err)
+		}
+		return value.Data, nil
+	})
+}
+
+func (s *session) restore(ctx context.Context, l *timeline.Log, operands []string) error {
+	if !s.At.Given {
 		return errors.New("restore needs -at, with " + timeline.MomentHelp)
-	case !s.keepsHistory():
-		return errFormat
 	}
-	then, revision, err := s.stateAt(ctx, s.at)
+	shown, err := s.show(ctx, cli.Optional(operands, 0))
 	if err != nil {
 		return err
 	}
-	now, _, err := s.stateAt(ctx, timeline.Moment{})
+	then, err := l.At(ctx, s.At)
 	if err != nil {
 		return err
 	}
-	return s.rewrite(ctx, now, then, fmt.Sprintf("Restore revision %d?", revision))
+	if then.Version != s.Schema.Version {
+		return fmt.Errorf("%w: at revision %d it was at version %d, and this binary is at %d; 'get -at' shows the old values",
+			runtime.ErrIncompatible, then.Revision, then.Version, s.Schema.Version)
+	}
+	part, err := then.Get(shown.path)
+	if errors.Is(err, timeline.ErrAbsent) {
+		// Restoring removes the part. If it is not there now either, the path is likely mistyped.
+		_, err = shown.state.Get(shown.path)
+	}
+	if err != nil {
+		return err
+	}
+
+	if !s.Yes {
+		err = s.propose(ctx, shown, part.Data, fmt.Sprintf("Restore revision %d?", then.Revision))
+		if errors.Is(err, errMoved) {
+			return fmt.Errorf("%w; give a path to restore less, or -y to restore whatever has moved", err)
+		}
+		return err
+	}
+	return s.force(ctx, shown.path, func(now *timeline.State) ([]byte, error) {
+		return part.Data, sameType(now, shown.path, part)
+	})
 }
 
-func (s *session) edit(ctx context.Context, operands []string) error {
-	if !s.keepsHistory() {
-		return errFormat
-	}
-	state, _, err := s.stateAt(ctx, timeline.Moment{})
-	if err != nil {
-		return err
-	}
-	part, err := state.Select(optional(operands, 0))
-	if err != nil {
-		return err
-	}
-	original := []byte(part.Text(render.ExactIndented) + "\n")
-	path, err := writeTemp(original)
-	if err != nil {
-		return err
-	}
-
-	err = s.runEditor(ctx, path)
-	text, readErr := os.ReadFile(path)
-	if err = cmp.Or(err, readErr); err == nil {
-		err = s.applyEdit(ctx, state, part, string(text))
-	}
-	if err != nil && readErr == nil && !bytes.Equal(text, original) {
-		return fmt.Errorf("%w; your text is kept in %s", err, path)
-	}
-	_ = os.Remove(path) // it is in a folder for such files
-	return err
-}
-
-func (s *session) applyEdit(ctx context.Context, state, part render.Value, text string) error {
-	parsed, err := render.Parse(part.Type, text)
-	if err != nil {
-		return err
-	}
-	// What is shown must be what the program's own types make of the text.
-	data, err := s.Normalize(state.Replace(part, parsed.Data).Data)
-	if err != nil {
-		return err
-	}
-	return s.rewrite(ctx, state, s.Value(data), "Save these changes?")
-}
-
-// rewrite shows a change, asks, and makes it unless the state is no longer from.
-func (s *session) rewrite(ctx context.Context, from, to render.Value, question string) error {
-	if bytes.Equal(from.Data, to.Data) {
-		s.printf("no change\n")
+// sameType refuses to put a part under an interface that now holds another case.
+func sameType(now *timeline.State, path render.Path, part timeline.Node) error {
+	if part.Data == nil {
 		return nil
 	}
-	s.printDiff(from, to)
-	if err := s.out.Flush(); err != nil {
-		return err
-	}
-	if !s.yes && !cli.Confirm(ctx, s.stdin, s.stdout, question) {
-		return errors.New("nothing was changed; answer y, or pass -y")
-	}
-	err := s.Replace(ctx, func(current []byte) ([]byte, error) {
-		if !bytes.Equal(current, from.Data) {
-			return nil, errMoved
-		}
-		return to.Data, nil
-	})
-	if err == nil {
-		s.printf("saved\n")
+	t, err := now.TypeAt(path)
+	if err == nil && t.Go != part.Go {
+		return fmt.Errorf("%s was a %s, and is now a %s; restore what holds it", path, part.Type, t)
 	}
 	return err
 }
 
-// writeTemp makes a file that only its owner can read.
-func writeTemp(data []byte) (path string, err error) {
-	f, err := os.CreateTemp("", "state-*.json")
+// with returns a state with one part replaced, or removed if that is nil. The result is
+// what the program's own types make of it, so that what is shown is what is stored.
+func (s *session) with(state *timeline.State, path render.Path, part []byte) ([]byte, error) {
+	if err := state.Put(path, part); err != nil {
+		return nil, err
+	}
+	whole, err := state.Get(nil)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Close()); err != nil {
-		_ = os.Remove(f.Name()) // err says more
-	}
-	return f.Name(), err
+	return s.Normalize(whole.Data)
 }
 
-// runEditor takes $EDITOR for a shell's command, as git does.
-func (s *session) runEditor(ctx context.Context, path string) error {
-	editor := cmp.Or(strings.TrimSpace(os.Getenv("EDITOR")), strings.TrimSpace(os.Getenv("VISUAL")))
-	if editor == "" {
-		return errors.New("set $EDITOR to the editor that you want")
+// force replaces a part of the state, whatever it is by then, and prints what that has changed.
+func (s *session) force(ctx context.Context, path render.Path, part func(now *timeline.State) ([]byte, error)) error {
+	var from, to []byte
+	err := s.save(ctx, func(current []byte) ([]byte, error) {
+		now, err := s.program.Parse(current, 0)
+		if err != nil {
+			return nil, err
+		}
+		data, err := part(now)
+		if err != nil {
+			return nil, err
+		}
+		from = current
+		to, err = s.with(now, path, data)
+		return to, err
+	})
+	if err == nil {
+		s.PrintDiff(render.Diff(s.Value(from), s.Value(to)))
 	}
-	argv := []string{"sh", "-c", editor + ` "$1"`, "sh", path}
-	if goruntime.GOOS == "windows" {
-		argv = append(strings.Fields(editor), path)
+	return s.report(err)
+}
+
+// propose shows the replacement of a part and asks. It then makes those changes, and leaves
+// the rest of the state as it is by then.
+func (s *session) propose(ctx context.Context, shown view, part []byte, question string) error {
+	data, err := s.with(shown.state, shown.path, part)
+	if err != nil {
+		return err
 	}
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	// Any other reader would be drained into a pipe, with the answer that is still to come.
-	if terminal, ok := s.stdin.(*os.File); ok {
-		cmd.Stdin = terminal
+	if bytes.Equal(data, shown.data) {
+		return s.report(errNoChange)
 	}
-	cmd.Stdout, cmd.Stderr = s.stdout, s.stdout
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("the editor failed, so nothing was changed: %w", err)
+	from, to := s.Value(shown.data), s.Value(data)
+	s.PrintDiff(render.Diff(from, to))
+	if err := s.Out.Flush(); err != nil {
+		return err
+	}
+	if !s.Yes && !cli.Confirm(ctx, s.stdin, s.stdout, question) {
+		return errors.New("nothing was changed; answer y, or pass -y")
+	}
+	m := merger{stays: s.staying(ctx, shown.state.Revision)}
+	return s.report(s.save(ctx, func(current []byte) ([]byte, error) {
+		merged, err := m.merge(nil, &from, &to, new(s.Value(current)))
+		if err != nil {
+			return nil, err
+		}
+		return merged.Data, nil
+	}))
+}
+
+// staying returns a function that asks the log whether the list element at a path has only
+// been changed within since a revision, and not replaced or shifted. It asks once for each
+// path, so that a write that is tried again is quick.
+func (s *session) staying(ctx context.Context, since uint64) func(render.Path) bool {
+	known := map[string]bool{}
+	return func(path render.Path) bool {
+		stays, asked := known[path.String()]
+		if !asked {
+			stays = s.withLog(ctx, "", func(l *timeline.Log) error { return checkStays(ctx, l, since, path) }) == nil
+			known[path.String()] = stays
+		}
+		return stays
+	}
+}
+
+func checkStays(ctx context.Context, l *timeline.Log, since uint64, path render.Path) error {
+	for e, err := range l.Entries(ctx, timeline.Query{After: since, Path: path}) {
+		if err != nil {
+			return err
+		}
+		if e.Kind != timeline.Transaction || e.Unknown != nil {
+			return errMoved
+		}
+		for _, change := range e.Changes {
+			if len(change.Path) <= len(path) {
+				return errMoved
+			}
+		}
+	}
+	return nil
+}
+
+var errNoChange = errors.New("no change")
+
+// save logs what next makes of the current state, unless that is the same.
+func (s *session) save(ctx context.Context, next func(current []byte) ([]byte, error)) error {
+	return s.Replace(ctx, func(current []byte) ([]byte, error) {
+		data, err := next(current)
+		if err == nil && bytes.Equal(data, current) {
+			return nil, errNoChange
+		}
+		return data, err
+	})
+}
+
+// report prints how a save has ended, or returns its failure.
+func (s *session) report(err error) error {
+	switch {
+	case err == nil:
+		s.Printf("saved\n")
+	case errors.Is(err, errNoChange):
+		s.Printf("no change\n")
+	default:
+		return err
 	}
 	return nil
 }

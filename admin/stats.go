@@ -52,12 +52,12 @@ func (s *session) stats(ctx context.Context, _ []string) error {
 		default:
 			members = append(members, fmt.Sprintf("%q:%s", row.name, text))
 		}
-		if !s.json {
-			s.printf("%-19s %s\n", strings.ReplaceAll(row.name, "_", " "), render.Printable(text))
+		if !s.JSON {
+			s.Printf("%-19s %s\n", strings.ReplaceAll(row.name, "_", " "), render.Printable(text))
 		}
 	}
-	if s.json {
-		s.printf("{%s}\n", strings.Join(members, ","))
+	if s.JSON {
+		s.Printf("{%s}\n", strings.Join(members, ","))
 	}
 	return nil
 }
@@ -67,6 +67,6 @@ func (s *session) compact(ctx context.Context, _ []string) error {
 		return err
 	}
 	st := s.Stats()
-	s.printf("compacted at revision %d; the snapshot takes %s\n", st.Revision-st.LogUpdates, cli.Size(st.SnapshotBytes))
+	s.Printf("compacted at revision %d; the snapshot takes %s\n", st.Revision-st.LogUpdates, cli.Size(st.SnapshotBytes))
 	return nil
 }

@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"fmt"
-	"iter"
 	"reflect"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/syncgen/syncgen/runtime/internal/engine"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/internal/typed"
+	"github.com/syncgen/syncgen/runtime/segment"
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
@@ -41,14 +41,11 @@ type untyped struct {
 func (h untyped) Name() string                      { return h.engine.Name }
 func (h untyped) Revision() uint64                  { return h.engine.View.Revision() }
 func (h untyped) Stats() Stats                      { return h.engine.Stats() }
+func (h untyped) Log() segment.Segment              { return h.engine.Log() }
 func (h untyped) Err() error                        { return h.engine.Err() }
 func (h untyped) Close() error                      { return h.engine.Close() }
 func (h untyped) Refresh(ctx context.Context) error { return h.engine.Refresh(ctx) }
 func (h untyped) Compact(ctx context.Context) error { return h.engine.Compact(ctx) }
-
-func (h untyped) RevisionAt(ctx context.Context, t time.Time) (uint64, error) {
-	return h.engine.Past(ctx).RevisionAt(t)
-}
 
 func (h untyped) Describe() inspect.Description {
 	p := h.engine.Program
@@ -74,21 +71,6 @@ func (h untyped) EncodedAt(ctx context.Context, revision uint64) ([]byte, error)
 		return nil, err
 	}
 	return state.Append(nil)
-}
-
-func (h untyped) History(ctx context.Context, after uint64) iter.Seq2[inspect.Change, error] {
-	return func(yield func(inspect.Change, error) bool) {
-		for c, err := range h.engine.Past(ctx).Changes(after) {
-			change := inspect.Change{Revision: c.Revision, Time: c.Time, Actor: c.Actor}
-			if c.Update != nil {
-				change.Update = c.Update.UpdateID()
-				change.Args, err = h.Encode(c.Update)
-			}
-			if !yield(change, err) || err != nil {
-				return
-			}
-		}
-	}
 }
 
 func (h untyped) Replace(ctx context.Context, fn func(current []byte) ([]byte, error)) error {

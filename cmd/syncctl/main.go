@@ -7,18 +7,24 @@
 //
 // The commands are:
 //
+//	get [-at MOMENT] [-json] NAME [PATH]       print the state, or a part of it
+//	diff [-json] NAME FROM [TO] [PATH]         print what changed between two moments
+//	log [-changes] [-f] [-json] [-since MOMENT] NAME [PATH]
+//	                                           print the calls that the log has kept
+//	blame [-json] [-since MOMENT] NAME PATH    print who changed a part
 //	ls [-json]                                 list the names in the store
 //	stat [-json] NAME                          describe a state
-//	log [-f] [-json] [-since MOMENT] NAME      print the updates that the log has kept
-//	show [-json] NAME                          print the latest snapshot
+//	show [-json] NAME                          print the state with its revision
 //	verify [NAME...]                           check states for damage
 //	export [-at MOMENT] [-salvage] NAME FILE   write a savepoint
-//	import NAME FILE                           create a state from a savepoint
+//	import [-keep-revisions] NAME FILE         create a state from a savepoint
+//	retain NAME DURATION                       set how much history is kept
 //	compact [-wait DURATION] NAME              ask a running writer for a snapshot
-//	fail [-y] NAME REVISION                    mark an unreported call as failed
+//	fail [-y] NAME REVISION...                 mark unreported calls as failed
 //	rm [-y] NAME                               delete a state, after asking
 //
-// A moment is a revision, a time, or a time ago such as -10m.
+// A moment is a revision, a time, or a time ago such as -10m. A path looks like
+// Jobs[3].Owner.
 //
 // The store is a folder, or a file://, postgres://, mysql://, nats:// or etcd:// URL.
 // It defaults to $SYNCCTL_STORE.

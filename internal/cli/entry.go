@@ -1,72 +1,107 @@
 package cli
 
 import (
-	"bufio"
+	"errors"
 	"fmt"
-	"time"
+	"strings"
 
 	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/timeline"
+	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// An Entry is one line of a state's log.
-type Entry struct {
-	Revision uint64
-	Time     time.Time
-	Actor    string
-	// Update is empty for a rewrite of the whole state.
-	Update string
-	// Params is nil if their types are unknown.
-	Params []render.Type
-	Args   []byte
-	// Unreported marks a call whose outcome the log does not hold yet.
-	Unreported bool
+// PrintEntry prints a line for each call of an entry, and its changes if they are wanted.
+func (s *Shell) PrintEntry(e timeline.Entry) error {
+	switch {
+	case e.Kind == timeline.Gap && s.JSON:
+		s.Printf(`{"compacted":{"from":%d,"through":%d}}`+"\n", e.First, e.Last)
+	case e.Kind == timeline.Gap:
+		s.Printf("# Revisions %d to %d were compacted before they could be read.\n", e.First, e.Last)
+	}
+	printCall := s.printCallText
+	if s.JSON {
+		printCall = s.printCallJSON
+	}
+	for _, call := range e.Calls {
+		if err := printCall(&e, call); err != nil {
+			return fmt.Errorf("%w: revision %d, a call of %q, does not match its schema: %w", segment.ErrCorrupt, call.Revision, call.Name, err)
+		}
+	}
+	return nil
 }
 
-// Print prints the line. It fails if the arguments do not fit their types.
-func (e Entry) Print(w *bufio.Writer, style render.Style) (err error) {
-	if style == render.Line {
-		return e.printText(w)
+func (s *Shell) printCallJSON(e *timeline.Entry, call timeline.Call) (err error) {
+	s.Printf(`{"revision":%d,"time":%q`, call.Revision, render.Time(e.Time))
+	if call.Actor != "" {
+		s.Printf(`,"actor":%s`, render.JSONString(call.Actor))
 	}
-	fmt.Fprintf(w, `{"revision":%d,"time":%q`, e.Revision, render.Time(e.Time))
-	if e.Actor != "" {
-		fmt.Fprintf(w, `,"actor":%s`, render.JSONString(e.Actor))
+	if errors.Is(e.Unknown, timeline.ErrUnreported) {
+		s.Printf(`,"unreported":true`)
 	}
-	if e.Unreported {
-		fmt.Fprint(w, `,"unreported":true`)
+	switch {
+	case e.Kind == timeline.Migration:
+		s.Printf(`,"migrated":{"from":%d,"to":%d}`, e.From, e.To)
+	case call.Name == "":
+		s.Printf(`,"rewrite":true`)
+	default:
+		s.Printf(`,"update":%s,"args":`, render.JSONString(call.Name))
+		err = render.Args(s.Out, s.JSONStyle, call.Params, call.Args)
 	}
-	if e.Update == "" {
-		fmt.Fprint(w, `,"rewrite":true`)
-	} else {
-		fmt.Fprintf(w, `,"update":%s,"args":`, render.JSONString(e.Update))
-		err = render.Args(w, style, e.Params, e.Args)
+	if s.changes && call.Revision == e.Last && e.Unknown == nil {
+		changes := make([]string, len(e.Changes))
+		for i, d := range e.Changes {
+			changes[i] = s.differenceJSON(d)
+		}
+		s.Printf(`,"changes_from":%d,"changes":[%s]`, e.First, strings.Join(changes, ","))
 	}
-	fmt.Fprintln(w, "}")
+	s.Printf("}\n")
 	return err
 }
 
-func (e Entry) printText(w *bufio.Writer) (err error) {
-	fmt.Fprintf(w, "%d  %s  ", e.Revision, e.Time.UTC().Format("2006-01-02T15:04:05.000Z"))
-	if e.Update == "" {
-		fmt.Fprint(w, "(the whole state was rewritten)")
-	} else {
-		fmt.Fprint(w, render.Name(e.Update))
-		err = render.Args(w, render.Line, e.Params, e.Args)
+func (s *Shell) printCallText(e *timeline.Entry, call timeline.Call) (err error) {
+	s.Printf("%d  %s  ", call.Revision, e.Time.Format("2006-01-02T15:04:05.000Z"))
+	switch {
+	case e.Kind == timeline.Migration && e.From == 0:
+		s.Printf("Migrated to version %d.", e.To)
+	case e.Kind == timeline.Migration:
+		s.Printf("Migrated from version %d to %d.", e.From, e.To)
+	case call.Name == "":
+		s.Printf("(rewrite)")
+	default:
+		s.Printf("%s", render.Name(call.Name))
+		err = render.Args(s.Out, render.Line, call.Params, call.Args)
 	}
-	if e.Actor != "" {
-		fmt.Fprint(w, "  by ", render.Name(e.Actor))
+	if call.Actor != "" {
+		s.Printf("  by %s", render.Name(call.Actor))
 	}
-	if e.Unreported {
-		fmt.Fprint(w, "  (outcome not yet recorded)")
+	switch {
+	case errors.Is(e.Unknown, timeline.ErrUnreported):
+		s.Printf("  (outcome not yet recorded)")
+	case !s.changes:
+	case e.Unknown != nil:
+		s.Printf("  (its changes were not recorded)")
+	case call.Revision == e.Last:
+		s.printChanges(e)
 	}
-	fmt.Fprintln(w)
+	s.Printf("\n")
 	return err
 }
 
-// PrintGap says that the revisions from first through last are no longer in the log.
-func PrintGap(w *bufio.Writer, style render.Style, first, last uint64) {
-	if style == render.Line {
-		fmt.Fprintf(w, "# Revisions %d to %d were compacted before they could be read.\n", first, last)
-	} else {
-		fmt.Fprintf(w, `{"compacted":{"from":%d,"through":%d}}`+"\n", first, last)
+// printChanges keeps the usual case, one change by one call, on that call's line, for grep.
+func (s *Shell) printChanges(e *timeline.Entry) {
+	separator := "\n    "
+	if e.First < e.Last && len(e.Changes) > 0 {
+		s.Printf("%s# Revisions %d to %d together:", separator, e.First, e.Last)
+	} else if len(e.Changes) == 1 {
+		separator = "  "
+	}
+	side := func(v *render.Value) string {
+		if v == nil {
+			return "(none)"
+		}
+		return v.Text(render.Line)
+	}
+	for _, d := range e.Changes {
+		s.Printf("%s%s: %s -> %s", separator, d.Path, side(d.Old), side(d.New))
 	}
 }

@@ -4,11 +4,11 @@ package inspect
 
 import (
 	"context"
-	"iter"
 	"reflect"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/runtime/segment"
 )
 
 // Of returns the view of a runtime.Handle. Package runtime sets it, which keeps the
@@ -20,7 +20,6 @@ type Handle interface {
 	Refresh(ctx context.Context) error
 	Compact(ctx context.Context) error
 	Revision() uint64
-	RevisionAt(ctx context.Context, t time.Time) (uint64, error)
 	Err() error
 	Close() error
 	Stats() Stats
@@ -34,8 +33,8 @@ type Handle interface {
 	Current(ctx context.Context) (state []byte, revision uint64, err error)
 	// EncodedAt is StateAt.
 	EncodedAt(ctx context.Context, revision uint64) ([]byte, error)
-	// History is Changes.
-	History(ctx context.Context, after uint64) iter.Seq2[Change, error]
+	// Log returns the handle's log, to be read beside it.
+	Log() segment.Segment
 	// Replace is Rewrite.
 	Replace(ctx context.Context, fn func(current []byte) ([]byte, error)) error
 	// Normalize decodes a state and encodes it again.
@@ -64,15 +63,6 @@ type RuntimeError interface {
 // An Update is a runtime.Update. Its struct has a field for each argument.
 type Update interface{ UpdateID() string }
 
-// A Change is a runtime.Change. Its Update is an id, and is empty for a rewrite.
-type Change struct {
-	Revision uint64
-	Time     time.Time
-	Actor    string
-	Update   string
-	Args     []byte
-}
-
 // A Plain is a state on its own, as a program without syncgen would have it.
 type Plain interface {
 	// Pointer returns the state's address, on which its methods can be called.
@@ -86,8 +76,8 @@ type Plain interface {
 
 // A Description is what the generated code says of a state.
 type Description struct {
-	Schema *schema.State
-	Type   reflect.Type
+	Schema  *schema.State
+	Type    reflect.Type
 	Methods []Method
 }
 

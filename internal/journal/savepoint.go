@@ -57,9 +57,12 @@ func (img *Image) SavepointAt(revision uint64) (*Snapshot, error) {
 // skip updates. No store takes a million updates a second for long, so the clock in
 // microseconds is such a revision.
 func (s *Snapshot) Reissued(now time.Time) *Snapshot {
-	const leastJump = 1 << 32 // in case the clock is behind
-	from := s.StateRevision()
-	jump := max(uint64(max(now.UnixMicro(), 0)), from+leastJump) - from
+	from, jump := s.StateRevision(), uint64(max(now.UnixMicro(), 1<<32))
+	// If the savepoint is ahead of the clock, the clock is added to it. So the result still
+	// rises with the time, and two imports of one savepoint never begin at the same revision.
+	if jump > s.Revision {
+		jump -= from
+	}
 
 	raised := *s
 	raised.Revision += jump

@@ -89,7 +89,7 @@ func (s *State) applyNoting(piece *journal.Batch, f *filter) (changes []render.D
 		}
 		return changes, err
 	}
-	s.Revision = piece.End()
+	s.Revision, s.Time = piece.End(), piece.When()
 	for op := range patch.Ops(writer, bytes.Clone(patchOf(piece))) { //nolint:errcheck // The first pass has found no error.
 		if f.relation(s.root, op) == within {
 			changes = append(changes, s.applyOp(writer, op)...)

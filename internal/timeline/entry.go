@@ -108,6 +108,18 @@ func (l *Log) Latest(ctx context.Context, q Query, n int) ([]Entry, error) {
 	return latest, nil
 }
 
+// Pending returns the entry of an unreported call, or the zero Entry if no such call has that revision.
+func (l *Log) Pending(revision uint64) Entry {
+	for _, b := range l.Image.Cursor.Pending {
+		for piece := range b.Patches {
+			if piece.End() == revision {
+				return l.typing(l.Image.Snapshot, l.Image.Cursor.Catalog).entry(piece)
+			}
+		}
+	}
+	return Entry{}
+}
+
 // entry describes a piece of a batch, but for its changes.
 func (t *typing) entry(piece *journal.Batch) Entry {
 	e := Entry{First: piece.Revision + 1, Last: piece.End(), Time: piece.When()}

@@ -28,7 +28,7 @@ func (m *Moment) Set(text string) (err error) {
 		m.Revision = revision
 		return nil
 	}
-	if ago, err := time.ParseDuration(strings.TrimPrefix(text, "-")); err == nil && ago > 0 && text[0] != '+' {
+	if ago, err := ParseDuration(strings.TrimPrefix(text, "-")); err == nil && ago > 0 && text[0] != '+' {
 		m.Time = time.Now().Add(-ago)
 		return nil
 	}
@@ -36,6 +36,20 @@ func (m *Moment) Set(text string) (err error) {
 		return errors.New("want " + MomentHelp)
 	}
 	return nil
+}
+
+// LooksLikeMoment reports whether a word is meant as a moment, well formed or not, rather than as a path.
+func LooksLikeMoment(word string) bool {
+	return word == "now" || strings.IndexAny(word, "+-0123456789") == 0
+}
+
+// ParseDuration is [time.ParseDuration], and also reads a whole number of days, such as 30d.
+func ParseDuration(text string) (time.Duration, error) {
+	if digits, ok := strings.CutSuffix(text, "d"); ok {
+		days, err := strconv.ParseUint(digits, 10, 16)
+		return time.Duration(days) * 24 * time.Hour, err
+	}
+	return time.ParseDuration(text)
 }
 
 // String is for package flag. A Moment has no default to show.

@@ -1,10 +1,12 @@
 package timeline
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/syncgen/syncgen/internal/patch"
 	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/schema"
 )
 
 // A place is where a path leads in a state.
@@ -28,7 +30,7 @@ func (s *State) locate(path render.Path) (place, error) {
 				step, ok = at.Case(from.Shape)
 			}
 			if !ok || step.To() == nil {
-				return place{path: path, missing: fmt.Errorf("%w at %s", ErrAbsent, path[:len(p.path)+1])}, nil
+				return place{path: path, missing: cmp.Or(p.missing, fmt.Errorf("%w in %s", ErrAbsent, p.path))}, nil
 			}
 		} else {
 			var err error
@@ -67,6 +69,40 @@ func (s *State) placeOf(steps []patch.Step) (_ place, ok bool) {
 		}
 	}
 	return p, true
+}
+
+// TypeAt returns the type of the part at a path, which need not be there.
+func (s *State) TypeAt(path render.Path) (render.Type, error) {
+	p, err := s.locate(path)
+	if err == nil && p.typ.Shape == nil {
+		err = p.missing
+	}
+	return p.typ, err
+}
+
+// Put changes the part at a path, in this copy alone. It adds a map's entry if need be, and
+// removes one if data is nil.
+func (s *State) Put(path render.Path, data []byte) error {
+	p, err := s.locate(path)
+	switch {
+	case err != nil:
+		return err
+	case data == nil && p.missing != nil:
+		return nil
+	case p.typ.Shape == nil:
+		return p.missing
+	}
+	op := patch.Op{Kind: patch.Set, Path: p.steps, Type: p.typ.Shape, Value: data}
+	if data == nil {
+		if len(p.steps) == 0 || p.steps[len(p.steps)-1].From.Kind != schema.Map {
+			return fmt.Errorf("%s is no entry of a map, and cannot be removed by itself", p.path)
+		}
+		op.Kind = patch.Delete
+	}
+	if !s.stored.ApplyOp(s.root.Shape, op) {
+		return p.missing
+	}
+	return nil
 }
 
 // valueAt returns the value at a place, or nil.

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -19,7 +20,11 @@ func (l *Log) Entries(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		q.Changes = q.Changes || len(q.Path) > 0
 		r := reader{log: l, query: q, yield: yield, done: q.After}
-		if err := r.run(ctx); err != nil && !errors.Is(err, errStopped) {
+		err := r.awaitReports(ctx)
+		if err == nil {
+			err = r.run(ctx)
+		}
+		if err != nil && !errors.Is(err, errStopped) {
 			yield(Entry{}, err)
 		}
 	}
@@ -62,6 +67,18 @@ func (r *reader) run(ctx context.Context) error {
 		return r.follow(ctx)
 	}
 	return r.unreported()
+}
+
+// awaitReports waits a little for the outcomes of the log's last calls if changes are
+// wanted. Those calls would otherwise all count as possible changes to any path.
+func (r *reader) awaitReports(ctx context.Context) error {
+	l, q := r.log, &r.query
+	if !q.Changes || q.Follow || l.Unreported() == 0 || q.Through != 0 && q.Through <= l.Image.Cursor.Revision {
+		return nil
+	}
+	img, err := l.awaitReports(ctx)
+	r.log, q.Through = &Log{l.Segment, img, l.Program}, cmp.Or(q.Through, l.Head())
+	return err
 }
 
 // checkPath refuses a path that the state's type cannot have, such as a mistyped field.
@@ -125,9 +142,11 @@ func (r *reader) adopt(s *journal.Snapshot) (err error) {
 	r.base, r.reached, r.state = s, s.StateRevision(), nil
 	r.retype(s.Catalog)
 	if r.query.Changes {
-		if r.state, err = newState(r.types, r.reached, s.State); err != nil {
+		r.state, err = newState(r.types, r.reached, s.State)
+		if err != nil {
 			return err
 		}
+		r.state.Time = time.Unix(0, s.Time).UTC()
 	}
 
 	e := Entry{

@@ -32,6 +32,8 @@ const reportPatience = 3 * time.Second
 type State struct {
 	Revision uint64
 	Version  int
+	// Time is that of the call that led to the state, or of a later snapshot.
+	Time time.Time
 	// Behind is nil unless "now" was asked for and the log cannot give it. It then says why
 	// Revision is not the latest, and wraps [ErrLegacy] or [ErrUnreported].
 	Behind error
@@ -45,7 +47,7 @@ func newState(t *typing, revision uint64, data []byte) (*State, error) {
 	if err != nil {
 		return nil, corrupt("the snapshot at revision %d: %w", revision, err)
 	}
-	return &State{Revision: revision, Version: t.catalog.Latest().Version, typing: t, stored: stored}, nil
+	return &State{Revision: revision, Version: t.version, typing: t, stored: stored}, nil
 }
 
 // At returns the state at a moment. The error may wrap [journal.ErrCompacted],
@@ -72,13 +74,19 @@ func (l *Log) At(ctx context.Context, m Moment) (*State, error) {
 		return (&Log{l.Segment, img, l.Program}).At(ctx, AtRevision(revision))
 	}
 
-	s, err := l.replay(img, revision, m.IsNow())
-	if s != nil && s.Revision < revision && l.Program.knows(img.Snapshot.Schema.State) {
-		data, err := l.Program.StateAt(ctx, revision)
-		if err != nil {
+	for _, b := range img.Batches {
+		// Not even the program may stop inside a legacy record, since that does not say where its transactions end.
+		if !b.Legacy || revision <= b.Revision || revision >= b.End() {
+			continue
+		}
+		if _, err := b.Through(revision); err != nil {
 			return nil, err
 		}
-		return newState(s.typing, revision, data)
+	}
+
+	s, err := l.replay(img, revision, m.IsNow())
+	if s != nil && s.Revision < revision && l.Program.knows(img.Snapshot.Schema.State) {
+		return l.Program.at(ctx, revision, m.IsNow())
 	}
 	if m.IsNow() && (errors.Is(err, ErrLegacy) || errors.Is(err, ErrUnreported)) {
 		s.Behind, err = err, nil
@@ -126,6 +134,7 @@ func (l *Log) replay(img *journal.Image, revision uint64, atLeast bool) (*State,
 	if err != nil {
 		return nil, err
 	}
+	s.Time = time.Unix(0, snapshot.Time).UTC()
 	for _, b := range img.Batches {
 		for piece := range b.Patches {
 			switch {
@@ -157,7 +166,7 @@ func patchOf(piece *journal.Batch) []byte { return piece.Calls[len(piece.Calls)-
 // apply takes the state past a piece of a batch. Like the runtime, it skips an operation
 // whose place is missing.
 func (s *State) apply(piece *journal.Batch) error {
-	s.Revision = piece.End()
+	s.Revision, s.Time = piece.End(), piece.When()
 	if _, err := s.stored.Apply(s.writer(piece), patchOf(piece)); err != nil {
 		return errPatch(piece, err)
 	}

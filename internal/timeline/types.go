@@ -18,7 +18,8 @@ type Program struct {
 	State  render.Type
 	// Params returns the types of a mutator's parameters.
 	Params func(id string) []render.Type
-	// StateAt returns the state at a revision, running calls where that takes it.
+	// Current and StateAt return the state as the program has it, which can run calls.
+	Current func(ctx context.Context) (state []byte, revision uint64, err error)
 	StateAt func(ctx context.Context, revision uint64) ([]byte, error)
 }
 
@@ -27,9 +28,29 @@ func (p *Program) knows(s *schema.State) bool {
 	return p.Schema != nil && p.Schema.Version == s.Version
 }
 
+// Parse returns the State of a value that the program has encoded.
+func (p *Program) Parse(data []byte, revision uint64) (*State, error) {
+	return newState(&typing{program: p, version: p.Schema.Version, root: p.State}, revision, data)
+}
+
+// at asks the program for the state at a revision, or for the current one.
+func (p *Program) at(ctx context.Context, revision uint64, now bool) (_ *State, err error) {
+	var data []byte
+	if now {
+		data, revision, err = p.Current(ctx)
+	} else {
+		data, err = p.StateAt(ctx, revision)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.Parse(data, revision)
+}
+
 // A typing is what is known of the types of one version of a state.
 type typing struct {
 	program *Program
+	version int
 	catalog journal.Catalog
 	// root has every field that some writer has and none has dropped. mixed says that the
 	// writers differ, so that a stored value may have more or fewer fields than that.
@@ -39,7 +60,7 @@ type typing struct {
 
 // typing returns the types of a snapshot's state once the writers of a catalog have patched it.
 func (l *Log) typing(s *journal.Snapshot, catalog journal.Catalog) *typing {
-	t := &typing{program: &l.Program, catalog: catalog}
+	t := &typing{program: &l.Program, version: s.Schema.State.Version, catalog: catalog}
 	shapes := []*schema.Type{s.Schema.State.Type}
 	for _, writer := range catalog {
 		if writer.ID != s.Schema.ID {

@@ -31,7 +31,7 @@ func OpenSavepoints(t *testing.T, folder string) segment.Store {
 	syncctl, dir := filepath.Join(t.TempDir(), "syncctl.exe"), t.TempDir()
 	run(t, "go", "build", "-o", syncctl, "github.com/syncgen/syncgen/cmd/syncctl")
 	for _, savepoint := range savepoints {
-		run(t, syncctl, "-store", dir, "import", strings.TrimSuffix(filepath.Base(savepoint), ".savepoint"), savepoint)
+		run(t, syncctl, "-store", dir, "import", "-keep-revisions", strings.TrimSuffix(filepath.Base(savepoint), ".savepoint"), savepoint)
 	}
 	return openFolder(t, dir)
 }

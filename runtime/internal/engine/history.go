@@ -10,6 +10,7 @@ import (
 	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/internal/commit"
 	"github.com/syncgen/syncgen/runtime/internal/typed"
+	"github.com/syncgen/syncgen/runtime/segment"
 )
 
 // A Past is one caller's access to a handle's log, beside the driver's.
@@ -20,6 +21,9 @@ type Past struct {
 
 // Past returns the handle's past, to be read under ctx.
 func (e *Engine) Past(ctx context.Context) Past { return Past{e, ctx} }
+
+// Log returns the handle's log, for tools that only read it.
+func (e *Engine) Log() segment.Segment { return e.log }
 
 // StateAt returns the state as it was at a revision.
 func (p Past) StateAt(revision uint64) (typed.State, error) {

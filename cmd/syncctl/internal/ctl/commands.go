@@ -1,115 +1,102 @@
 package ctl
 
 import (
-	"context"
 	"flag"
+	"slices"
 	"time"
 
-	"github.com/syncgen/syncgen/internal/timeline"
+	"github.com/syncgen/syncgen/internal/cli"
 )
 
-type command struct {
-	name string
-	// operands are required, one word each, unless they end in "...]".
-	operands string
-	flags    []string
-	summary  string
-	details  string
-	run      func(s *session, ctx context.Context, operands []string) error
-}
-
-const momentDetails = "A moment is " + timeline.MomentHelp + "."
-
-var commands = []command{
-	{
-		name: "ls", flags: []string{"json"}, run: (*session).list,
-		summary: "list the names in the store",
-	},
-	{
-		name: "stat", operands: "NAME", flags: []string{"json"}, run: (*session).stat,
-		summary: "describe a state: its version, revision, size and schema",
-	},
-	{
-		name: "log", operands: "NAME", flags: []string{"f", "json", "since"}, run: (*session).log,
-		summary: "print the updates that the log has kept",
-		details: "Each line has an update's revision, its writer's time, its arguments and its actor.\n" + momentDetails,
-	},
-	{
-		name: "show", operands: "NAME", flags: []string{"json"}, run: (*session).show,
-		summary: "print the latest snapshot, and how many updates follow it",
-		details: "Applying those updates would take the program's own code; 'syncctl log' prints them.",
-	},
-	{
-		name: "verify", operands: "[NAME...]", run: (*session).verify,
-		summary: "check states for damage; with no name, all of them",
-		details: "It checks each record's checksum, the chain of records, and that the snapshots\n" +
-			"and updates match their schemas. That includes any history that is retained.",
-	},
-	{
-		name: "export", operands: "NAME FILE", flags: []string{"at", "salvage"}, run: (*session).export,
-		summary: "write a savepoint of a state to a new file, or - for standard output",
-		details: "Writers may go on meanwhile. The savepoint holds every update that was\n" +
-			"committed before the command began, or with -at those up to a moment.\n" + momentDetails,
-	},
-	{
-		name: "import", operands: "NAME FILE", run: (*session).restore,
-		summary: "create a state from a savepoint in a file, or - for standard input",
-		details: "The name must not hold a state. The new state appears whole or not at all.",
-	},
-	{
-		name: "compact", operands: "NAME", flags: []string{"wait"}, run: (*session).compact,
-		summary: "ask a running writer for a snapshot, and wait for it",
-		details: "A writer sees the request when it next reads the log: at once if it follows.",
-	},
-	{
-		name: "fail", operands: "NAME REVISION", flags: []string{"y"}, run: (*session).fail,
-		summary: "mark a call whose outcome is not yet recorded as failed, after asking",
-		details: "This is the way out when a call hangs or crashes every process that reads it.\n" +
-			"'syncctl log' marks such calls.",
-	},
-	{
-		name: "rm", operands: "NAME", flags: []string{"y"}, run: (*session).remove,
-		summary: "delete a state, after asking",
-		details: "Processes that have it open stop with an error.",
-	},
-}
-
+// options are set by the flags that only syncctl has.
 type options struct {
-	url                        string
-	json, follow, yes, salvage bool
-	at, since                  timeline.Moment
-	wait                       time.Duration
+	url                    string
+	salvage, keepRevisions bool
+	wait                   time.Duration
 }
 
-// storeFlag adds -store, which may stand before the command too.
-func (o *options) storeFlag(set *flag.FlagSet) {
-	// Func shows no default, which might hold a password.
-	set.Func("store", "the store's `URL` (default $"+StoreVariable+")", func(url string) error {
-		o.url = url
-		return nil
-	})
-}
-
-// flagSet returns the command's own flags.
-func (o *options) flagSet(cmd *command) *flag.FlagSet {
-	set := flag.NewFlagSet("syncctl", flag.ContinueOnError)
-	for _, name := range cmd.flags {
-		switch name {
-		case "json":
-			set.BoolVar(&o.json, name, false, "print JSON, one value a line")
-		case "f":
-			set.BoolVar(&o.follow, name, false, "go on printing updates as they commit")
-		case "salvage":
-			set.BoolVar(&o.salvage, name, false, "if the chain of records is broken, save what comes before the break")
-		case "at":
-			set.Var(&o.at, name, "save the state as it was at this `MOMENT`")
-		case "since":
-			set.Var(&o.since, name, "start after this `MOMENT`")
-		case "wait":
-			set.DurationVar(&o.wait, name, 15*time.Second, "wait this `DURATION` for the snapshot (default 15s)")
-		case "y":
-			set.BoolVar(&o.yes, name, false, "do not ask")
-		}
+// table returns the commands that syncctl shares with package admin, and its own.
+func (s *session) table() *cli.Table {
+	store := func(set *flag.FlagSet) {
+		// Func shows no default, which might hold a password.
+		set.Func("store", "the store's `URL` (default $"+StoreVariable+")", func(url string) error {
+			s.url = url
+			return nil
+		})
 	}
-	return set
+	return &cli.Table{
+		Program: "syncctl [-store URL]", Global: []cli.Flag{store},
+		Commands: slices.Concat(s.Commands(), s.looking(), s.changing()),
+	}
+}
+
+// looking returns the commands that never write to the store.
+func (s *session) looking() []cli.Command {
+	return []cli.Command{
+		{
+			Name: "ls", Flags: []cli.Flag{s.JSONFlag()}, Run: s.list,
+			Summary: "list the names in the store",
+		},
+		{
+			Name: "stat", Operands: "NAME", Flags: []cli.Flag{s.JSONFlag()}, Run: s.stat,
+			Summary: "describe a state: its version, revision, size and schema",
+		},
+		s.OnLog(s.show, cli.Command{
+			Name: "show", Flags: []cli.Flag{s.JSONFlag()},
+			Summary: "print the state with its revision",
+		}),
+		{
+			Name: "verify", Operands: "[NAME...]", Run: s.verify,
+			Summary: "check states for damage; with no name, all of them",
+			Details: "It checks each record's checksum, the chain of records, and that the snapshots, calls\n" +
+				"and changes match their schemas. That includes any history that is retained.",
+		},
+		{
+			Name: "export", Operands: "NAME FILE", Run: s.export,
+			Flags: []cli.Flag{
+				s.AtFlag(),
+				cli.Bool(&s.salvage, "salvage", "if the chain of records is broken, save what comes before the break"),
+			},
+			Summary: "write a savepoint of a state to a new file, or - for standard output",
+			Details: "Writers may go on meanwhile. The savepoint holds every write that was committed before\n" +
+				"the command began, or with -at those up to a moment, and never half a transaction.",
+		},
+	}
+}
+
+func (s *session) changing() []cli.Command {
+	wait := func(set *flag.FlagSet) {
+		set.DurationVar(&s.wait, "wait", 15*time.Second, "wait this `DURATION` for the snapshot (default 15s)")
+	}
+	return []cli.Command{
+		{
+			Name: "import", Operands: "NAME FILE", Run: s.restore,
+			Flags:   []cli.Flag{cli.Bool(&s.keepRevisions, "keep-revisions", "go on from the savepoint's revision: only for a move, with no write since the export")},
+			Summary: "create a state from a savepoint in a file, or - for standard input",
+			Details: "The name must not hold a state. The new state appears whole or not at all. Its revisions\n" +
+				"jump past any that can have been issued, so that no fencing token repeats.",
+		},
+		s.OnLog(s.retain, cli.Command{
+			Name: "retain", Operands: "DURATION",
+			Summary: "set how much history is kept, such as 12h or 30d, even if that is less",
+			Details: "The next compaction drops what is older. A program that opens the state with a longer\n" +
+				"runtime.Retain raises it again.",
+		}),
+		s.OnLog(s.compact, cli.Command{
+			Name: "compact", Flags: []cli.Flag{wait},
+			Summary: "ask a running writer for a snapshot, and wait for it",
+			Details: "A writer sees the request when it next reads the log: at once if it follows.",
+		}),
+		s.OnLog(s.fail, cli.Command{
+			Name: "fail", Operands: "REVISION...", Flags: []cli.Flag{s.YesFlag()},
+			Summary: "mark calls whose outcome is not yet recorded as failed, after asking",
+			Details: "This is the way out when no process has the code to run a call, or when it hangs or\n" +
+				"crashes every one that has. 'syncctl log' marks such calls.",
+		}),
+		{
+			Name: "rm", Operands: "NAME", Flags: []cli.Flag{s.YesFlag()}, Run: s.remove,
+			Summary: "delete a state, after asking",
+			Details: "Processes that have it open stop with an error.",
+		},
+	}
 }

@@ -1,17 +1,20 @@
 // Package ctl is the syncctl command, apart from its contact with the process.
 //
-// Only import, fail and rm change a state, and compact appends a request. Everything
-// else finds a log without creating it and never appends.
+// Only import, retain, fail and rm change a state, and compact appends a request.
+// Everything else finds a log without creating it and never appends.
 package ctl
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"slices"
 
+	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -43,50 +46,82 @@ const (
 
 // Run runs a command line, less the program's name, and returns the exit code.
 func Run(ctx context.Context, env Env, args []string) int {
-	s := &session{Env: env, out: bufio.NewWriter(env.Stdout)}
-	cmd, args, err := s.parse(args)
+	s := newSession(env)
+	table := s.table()
+	cmd, operands, err := table.Parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		s.help(cmd)
-		return s.exit(s.out.Flush())
+		s.help(table, cmd)
+		return s.exit(s.Out.Flush())
 	case err != nil:
-		s.warn(err)
-		fmt.Fprintln(s.Stderr, usageHint(cmd))
-		return exitUsage
+		return s.misuse(table, cmd, err)
+	case slices.Contains(operands, ""):
+		return s.misuse(table, cmd, errors.New("an argument is empty"))
+	case s.url == "":
+		return s.misuse(table, cmd, errors.New("no store given: use -store URL, or set "+StoreVariable))
 	}
 
-	if s.store, err = s.OpenStore(ctx, s.url); err != nil {
+	s.store, err = s.OpenStore(ctx, s.url)
+	if err != nil {
 		return s.exit(err)
 	}
 	defer s.store.Close()
-	err = cmd.run(s, ctx, args)
-	if flushErr := s.out.Flush(); err == nil {
-		err = flushErr
-	}
-	return s.exit(err)
+	err = cmd.Run(ctx, operands)
+	return s.exit(cmp.Or(err, s.Out.Flush()))
 }
 
 // A session is one run of one command.
 type session struct {
 	Env
+	cli.Shell
 	options
-	out   *bufio.Writer
 	store segment.Store
 }
 
-// printf leaves any error for the next flush to report.
-func (s *session) printf(format string, args ...any) { _, _ = fmt.Fprintf(s.out, format, args...) }
+func newSession(env Env) *session {
+	s := &session{Env: env, options: options{url: env.StoreURL}}
+	s.Shell = cli.Shell{
+		Out: bufio.NewWriter(env.Stdout), Note: s.note,
+		Named: true, WithLog: s.withLog, JSONStyle: render.JSON,
+	}
+	return s
+}
 
-// warn is the one way for an error, which may quote stored text, to be printed.
-func (s *session) warn(err error) {
-	fmt.Fprintln(s.Stderr, "syncctl:", render.Printable(err.Error()))
+// note is the one way for a message, which may quote stored text, to be printed.
+func (s *session) note(text string) {
+	_ = s.Out.Flush() // That keeps the two streams in order, and the last flush reports a failure.
+	fmt.Fprintln(s.Stderr, "syncctl:", render.Printable(text))
+}
+
+func (s *session) help(table *cli.Table, cmd *cli.Command) {
+	if cmd != nil {
+		table.PrintHelp(s.Out, cmd)
+		return
+	}
+	s.Printf("syncctl inspects, saves, restores and deletes the states that syncgen shares.\n\n")
+	s.Printf("Usage: %s COMMAND [FLAGS] [ARGUMENTS]\n\n", table.Program)
+	table.PrintHelp(s.Out, nil)
+	s.Printf("The store is a folder, or a file://, postgres://, mysql://, nats:// or etcd:// URL.\n")
+	s.Printf("It defaults to $%s. Run 'syncctl COMMAND -h' for more on a command.\n\n", StoreVariable)
+	s.Printf("Exit codes: %d done, %d failed, %d wrong usage, %d no such state, %d damaged data.\n",
+		exitOK, exitFailure, exitUsage, exitNotFound, exitCorrupt)
+}
+
+func (s *session) misuse(table *cli.Table, cmd *cli.Command, err error) int {
+	s.note(err.Error())
+	if cmd == nil {
+		fmt.Fprintln(s.Stderr, "Run 'syncctl -h' for the commands.")
+	} else {
+		fmt.Fprintln(s.Stderr, "Usage:", table.Usage(cmd))
+	}
+	return exitUsage
 }
 
 func (s *session) exit(err error) int {
 	if err == nil {
 		return exitOK
 	}
-	s.warn(err)
+	s.note(err.Error())
 	switch {
 	case errors.Is(err, segment.ErrCorrupt):
 		return exitCorrupt

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"github.com/syncgen/syncgen/backends/file"
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/examples/counter"
-	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -128,9 +126,8 @@ func TestLooking(t *testing.T) {
 		sh.prints("2  2000-01-01T00:00:00.000Z  Add(2)\n3  2000-01-01T00:00:00.000Z  Add(-7)\n", "log", "a/b")
 		sh.prints(`{"revision":2,"time":"2000-01-01T00:00:00Z","update":"Add","args":[2]}`+"\n"+
 			`{"revision":3,"time":"2000-01-01T00:00:00Z","update":"Add","args":[-7]}`+"\n", "log", "a/b", "-json")
-		sh.prints("# The snapshot at revision 1, taken 2000-01-01T00:00:00Z, and followed by 2 updates.\n"+
-			fmt.Sprintf(behindNotice, "2 updates")+"{\n  N: 1\n}\n", "show", "a/b")
-		sh.prints(`{"revision":1,"time":"2000-01-01T00:00:00Z","updates":2,"state":{"N":1}}`+"\n", "show", "-json", "a/b")
+		sh.prints("# Revision 3, as of 2000-01-01T00:00:00Z.\n{\n  N: -4\n}\n", "show", "a/b")
+		sh.prints(`{"revision":3,"time":"2000-01-01T00:00:00Z","updates":0,"state":{"N":-4}}`+"\n", "show", "-json", "a/b")
 		sh.prints("ok    a/b: revision 3, a snapshot and 2 updates\n", "verify")
 		contains(t, sh.run(exitOK, "stat", "a/b"), "Counter, version 1\n", "revision  3\n", "since     2 updates", "  field N int64\n")
 
@@ -149,7 +146,7 @@ func TestLooking(t *testing.T) {
 func TestLookingCreatesNothing(t *testing.T) {
 	for _, store := range []segment.Store{memory.New(), openFolder(t)} {
 		sh := newShell(t, store)
-		for _, args := range []string{"stat x", "log x", "log -f x", "show x", "verify x", "verify", "export x -", "rm -y x"} {
+		for _, args := range []string{"get x", "blame x N", "diff x 0", "retain x 1h", "stat x", "log x", "log -f x", "show x", "verify x", "verify", "export x -", "rm -y x"} {
 			sh.run(exitNotFound, strings.Fields(args)...)
 		}
 		sh.prints("", "ls")
@@ -249,13 +246,16 @@ func TestUsage(t *testing.T) {
 		t.Errorf("printed %q", &sh.stderr)
 	}
 	overview := sh.run(exitOK, "-h")
-	for _, cmd := range commands {
-		contains(t, overview, cmd.summary)
-		help := sh.run(exitOK, cmd.name, "-h")
-		if contains(t, help, cli.Synopsis(cmd.name, new(options).flagSet(&cmd), cmd.operands), "-store URL"); strings.Contains(help, "secret") {
+	contains(t, overview, "get [-at MOMENT] [-json] NAME [PATH]\n", "A MOMENT is", "A PATH looks")
+	table := newSession(sh.Env).table()
+	for _, cmd := range table.Commands {
+		contains(t, overview, cmd.Summary)
+		help := sh.run(exitOK, cmd.Name, "-h")
+		contains(t, help, table.Usage(&cmd), "-store URL")
+		if strings.Contains(help, "secret") {
 			t.Errorf("printed %q", help)
 		}
-		sh.prints(help, "help", cmd.name)
+		sh.prints(help, "help", cmd.Name)
 	}
 }
 
@@ -268,7 +268,7 @@ func TestLostOutputIsAFailure(t *testing.T) {
 	add(t, openCounter(t, store, "c"), 1)
 	sh := newShell(t, store)
 	sh.Stdout = fullDisk{}
-	for _, args := range []string{"ls", "show c", "log -f c", "export c -"} {
+	for _, args := range []string{"ls", "get c", "show c", "log -f c", "export c -"} {
 		sh.run(exitFailure, strings.Fields(args)...)
 		contains(t, sh.stderr.String(), "no space left")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/timeline"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -28,12 +29,12 @@ func (s *session) export(ctx context.Context, args []string) error {
 	}
 
 	var savepoint *journal.Snapshot
-	err := s.withLog(ctx, name, func(seg segment.Segment) (err error) {
+	err := s.withSegment(ctx, name, func(seg segment.Segment) (err error) {
 		if savepoint, err = s.savepoint(ctx, seg); err != nil {
 			return err
 		}
 		// Better to learn now than on the day it is needed that it would not import.
-		return checkValues(savepoint)
+		return timeline.CheckSavepoint(savepoint)
 	})
 	if err != nil {
 		return err
@@ -53,19 +54,20 @@ func (s *session) export(ctx context.Context, args []string) error {
 
 // savepoint returns the state as it is, or as it was at the moment that -at gives.
 func (s *session) savepoint(ctx context.Context, seg segment.Segment) (*journal.Snapshot, error) {
-	img, err := s.loadFrom(ctx, seg)
+	l, err := s.load(ctx, seg)
 	if broken, ok := errors.AsType[*journal.BreakError](err); ok && s.salvage {
-		fmt.Fprintf(s.Stderr, "leaving out all after revision %d: %v\n", broken.Before.Cursor.Head(), broken.Unwrap())
-		img, err = broken.Before, nil
+		s.note(fmt.Sprintf("leaving out all after revision %d: %v", broken.Before.Cursor.Head(), broken.Unwrap()))
+		l, err = &timeline.Log{Segment: seg, Image: broken.Before}, nil
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case !s.at.Given:
+	}
+	img := l.Image
+	if s.At.IsNow() {
 		return img.Savepoint(), nil
 	}
 
-	revision, err := revisionAt(ctx, seg, img, s.at)
+	revision, err := l.Revision(ctx, s.At)
 	if err == nil && revision < img.Snapshot.StateRevision() {
 		img, err = journal.LoadAt(ctx, seg, img.Cursor.Landmarks(), revision)
 	}

@@ -41,13 +41,13 @@ func TestRetainedHistory(t *testing.T) {
 		}
 
 		sh := newShell(t, store)
-		const late = "3  2000-01-01T00:20:00.000Z  (the whole state was rewritten)  by ann\n4  2000-01-01T00:30:00.000Z  Add(4)\n"
+		const late = "3  2000-01-01T00:20:00.000Z  (rewrite)  by ann\n4  2000-01-01T00:30:00.000Z  Add(4)\n"
 		sh.prints("1  2000-01-01T00:00:00.000Z  Add(1)  by ann\n2  2000-01-01T00:10:00.000Z  Add(2)\n"+late, "log", "c")
 		sh.prints(late, "log", "-since", "2", "c")
 		sh.prints(late, "log", "-since", "-25m", "c")
 		sh.prints("", "log", "-since", "now", "c")
 		contains(t, sh.run(exitOK, "log", "-json", "c"), `"actor":"ann","update":"Add"`, `"actor":"ann","rewrite":true}`)
-		contains(t, sh.run(exitOK, "stat", "c"), "format    2\n", "retention 1h0m0s\n", "oldest    revision 0\n")
+		contains(t, sh.run(exitOK, "stat", "c"), "format    3\n", "retention 1h0m0s\n", "oldest    revision 0\n")
 		contains(t, sh.run(exitOK, "verify"), "with history from revision 0")
 
 		for revision, value := range []int64{0, 1, 3, 50, 54} {
@@ -75,9 +75,10 @@ func appendOrdered(t *testing.T, store segment.Store, amounts ...int64) {
 	check(t, err)
 	c := &img.Cursor
 	r := &journal.Record{Kind: journal.KindOrdered, Writer: journal.NewID(), Seq: 1, Basis: c.Basis()}
-	r.Batch = journal.Batch{Schema: c.Catalog[0].ID, Time: time.Now().UnixNano(), Count: len(amounts)}
+	r.Batch = journal.Batch{Schema: c.Catalog[0].ID, Time: time.Now().UnixNano()}
 	for _, n := range amounts {
-		r.Batch.Encoded = cbor.AppendInt(cbor.AppendArray(journal.AppendCall(r.Batch.Encoded, "Add", ""), 1), n)
+		args := cbor.AppendInt(cbor.AppendArray(nil, 1), n)
+		r.Batch.Calls = append(r.Batch.Calls, journal.Call{ID: []byte("Add"), Args: args, End: journal.EndsTransaction})
 	}
 	c.Address(r)
 	check(t, journal.AppendAny(t.Context(), seg, r))
@@ -86,8 +87,9 @@ func appendOrdered(t *testing.T, store segment.Store, amounts ...int64) {
 func TestUnreportedCalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := memory.New()
-		c := openCounter(t, store, "c")
-		add(t, c, 1)
+		dead := openCounter(t, store, "c")
+		add(t, dead, 1)
+		check(t, dead.Close())
 		appendOrdered(t, store, 20, 300)
 
 		const mark = "  (outcome not yet recorded)\n"
@@ -95,6 +97,13 @@ func TestUnreportedCalls(t *testing.T) {
 		contains(t, sh.run(exitOK, "log", "c"), "Add(1)\n2  ", "Add(20)"+mark+"3  ", "Add(300)"+mark)
 		contains(t, sh.run(exitOK, "log", "-json", "c"), `"unreported":true,"update":"Add","args":[20]`)
 		contains(t, sh.run(exitOK, "stat", "c"), "revision  3 (the outcome of the last 2 calls is not yet recorded)")
+		contains(t, sh.stderr.String(), "syncctl fail")
+		if out := sh.run(exitFailure, "get", "c", "N"); out != "1\n" {
+			t.Errorf("got %q", out)
+		}
+		contains(t, sh.stderr.String(), "as of revision 1, not now", "not yet recorded")
+		contains(t, sh.run(exitOK, "show", "-json", "c"), `{"revision":1,`, `"updates":2,"state":{"N":1}}`)
+		contains(t, sh.run(exitOK, "blame", "c", "N"), "Add(1)  N: 0 -> 1\n", "Add(20)"+mark)
 		sh.wantCopy(321, 3, "export")
 		sh.wantCopy(21, 2, "export", "-at", "2")
 		sh.wantCopy(1, 1, "export", "-at", "1")
@@ -108,6 +117,7 @@ func TestUnreportedCalls(t *testing.T) {
 		time.Sleep(time.Minute)
 
 		contains(t, sh.run(exitOK, "fail", "-y", "c", "2"), "Add(20)", "marked as failed")
+		c := openCounter(t, store, "c")
 		if add(t, c, 4000); c.Value() != 4301 || c.Revision() != 3 {
 			t.Errorf("a handle has %d at revision %d", c.Value(), c.Revision())
 		}
@@ -127,7 +137,7 @@ func TestCompactAsksAWriter(t *testing.T) {
 		idle := openCounter(t, store, "c")
 		add(t, idle, 1, 2)
 		sh := newShell(t, store)
-		contains(t, sh.run(exitOK, "show", "c"), "not the current value: it is 2 updates behind", "N: 0")
+		contains(t, sh.run(exitOK, "show", "c"), "N: 3")
 		sh.run(exitFailure, "compact", "-wait", "3s", "c")
 		contains(t, sh.stderr.String(), "no writer has made a snapshot in 3s")
 

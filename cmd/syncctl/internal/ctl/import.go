@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/timeline"
 )
 
 // restore is the import command.
@@ -21,6 +23,10 @@ func (s *session) restore(ctx context.Context, args []string) error {
 	savepoint, err := s.readSavepoint(ctx, path)
 	if err != nil {
 		return err
+	}
+	saved := savepoint.Revision
+	if !s.keepRevisions {
+		savepoint = savepoint.Reissued(time.Now())
 	}
 	seg, err := s.store.Open(ctx, name)
 	if err != nil {
@@ -42,6 +48,9 @@ func (s *session) restore(ctx context.Context, args []string) error {
 		return about(name, fmt.Errorf("%w; the savepoint was imported whole or not at all, and it is safe to try again", err))
 	}
 	fmt.Fprintf(s.Stderr, "imported %s at revision %s\n", render.Name(name), savedRevision(savepoint))
+	if !s.keepRevisions {
+		fmt.Fprintf(s.Stderr, "it was saved at revision %d, and has jumped past any that can have been issued since\n", saved)
+	}
 	return nil
 }
 
@@ -58,7 +67,7 @@ func (s *session) readSavepoint(ctx context.Context, path string) (*journal.Snap
 	}
 	savepoint, err := journal.ParseSavepoint(data)
 	if err == nil {
-		err = checkValues(savepoint)
+		err = timeline.CheckSavepoint(savepoint)
 	}
 	return savepoint, about(path, err)
 }

@@ -2,7 +2,6 @@ package ctl
 
 import (
 	"context"
-	"errors"
 
 	"github.com/syncgen/syncgen/internal/render"
 )
@@ -10,13 +9,13 @@ import (
 func (s *session) list(ctx context.Context, _ []string) error {
 	names, err := s.store.List(ctx)
 	if err == nil && len(names) == 0 && s.StderrIsTerminal {
-		s.warn(errors.New("the store holds no states")) // as a folder does whose path is mistyped
+		s.note("the store holds no states") // as a folder does whose path is mistyped
 	}
 	for _, name := range names {
-		if s.json {
-			s.printf("%s\n", render.JSONString(name))
+		if s.JSON {
+			s.Printf("%s\n", render.JSONString(name))
 		} else {
-			s.printf("%s\n", render.Name(name))
+			s.Printf("%s\n", render.Name(name))
 		}
 	}
 	return err

@@ -2,6 +2,7 @@ package ctl
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/syncgen/syncgen/internal/cli"
@@ -10,21 +11,18 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// errNoState is for a name whose creation or import was cut short, or is under way.
-var errNoState = fmt.Errorf("%w: the name is in use, but holds no state yet", segment.ErrNotFound)
-
-// with calls fn on the named state's log, and on an image of it as it is now.
-func (s *session) with(ctx context.Context, name string, fn func(segment.Segment, *journal.Image) error) error {
-	return s.withLog(ctx, name, func(seg segment.Segment) error {
-		img, err := s.loadFrom(ctx, seg)
+// withLog calls fn on the named state's log, as it is now.
+func (s *session) withLog(ctx context.Context, name string, fn func(*timeline.Log) error) error {
+	return s.withSegment(ctx, name, func(seg segment.Segment) error {
+		l, err := s.load(ctx, seg)
 		if err != nil {
 			return err
 		}
-		return fn(seg, img)
+		return fn(l)
 	})
 }
 
-func (s *session) withLog(ctx context.Context, name string, fn func(segment.Segment) error) error {
+func (s *session) withSegment(ctx context.Context, name string, fn func(segment.Segment) error) error {
 	seg, err := segment.Find(ctx, s.store, name)
 	if err != nil {
 		return about(name, err)
@@ -33,32 +31,19 @@ func (s *session) withLog(ctx context.Context, name string, fn func(segment.Segm
 	return about(name, fn(seg))
 }
 
-func (s *session) loadFrom(ctx context.Context, seg segment.Segment) (*journal.Image, error) {
+// load shows its progress.
+func (s *session) load(ctx context.Context, seg segment.Segment) (*timeline.Log, error) {
 	metered := &meteredSegment{Segment: seg, progress: s.progress()}
 	defer metered.progress.clear()
-	img, err := journal.Load(ctx, metered)
-	if err == nil && img.Snapshot == nil {
-		return nil, errNoState
+	l, err := timeline.Open(ctx, metered)
+	if err == nil {
+		l.Segment = seg
 	}
-	return img, err
+	return l, err
 }
 
-// revisionAt returns the revision of a moment in the log that img was loaded from.
-func revisionAt(ctx context.Context, seg segment.Segment, img *journal.Image, m timeline.Moment) (uint64, error) {
-	switch latest := img.Cursor.Head(); {
-	case m.Now:
-		return latest, nil
-	case !m.Time.IsZero():
-		revision, _, err := journal.RevisionAt(ctx, seg, img.Cursor.Landmarks(), m.Time)
-		return min(revision, latest), err
-	case m.Revision > latest:
-		return 0, fmt.Errorf("there is no revision %d; the latest is %d", m.Revision, latest)
-	}
-	return m.Revision, nil
-}
-
-// oldestRevision is the first at which the log is sure to have the state.
-func oldestRevision(img *journal.Image) uint64 { return img.Cursor.Landmarks()[0].Revision }
+// errLegacy refuses what only a log of today's format can take.
+var errLegacy = errors.New("the log is of format 1 or 2; the program's next write upgrades it, as does its own 'compact' (package admin)")
 
 // updatesSince counts the updates that the image's snapshot does not reflect.
 func updatesSince(img *journal.Image) uint64 { return img.Cursor.Head() - img.Snapshot.StateRevision() }

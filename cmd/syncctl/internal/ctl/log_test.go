@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
-	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -80,41 +79,4 @@ func TestFollowEndsWithTheState(t *testing.T) {
 			t.Errorf("exit code %d", code)
 		}
 	})
-}
-
-// migrate raises a state's version, and leaves its value as it is.
-func migrate(t *testing.T, seg segment.Segment) {
-	img, err := journal.Load(t.Context(), seg)
-	check(t, err)
-	s := img.Savepoint()
-	next := *s.Schema.State
-	next.Version++
-	s.Schema = journal.NewSchema(&next)
-	s.Catalog = journal.Catalog{s.Schema}
-	records, err := journal.Split(s.Append(nil), journal.Record{Format: s.Format, Identity: s.Identity, Writer: journal.NewID()}, 0, seg.MaxRecordSize())
-	check(t, err)
-	records[0].Link = s.Link
-	_, err = seg.Append(t.Context(), img.Cursor.Read, records[0].Append(nil))
-	check(t, err)
-}
-
-func TestFollowNotesMigrations(t *testing.T) {
-	for flag, want := range map[string]string{
-		"-json=false": "# Migrated from version 1 to 2.\n",
-		"-json":       `{"migrated":{"from":1,"to":2}}` + "\n",
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			store := memory.New()
-			openCounter(t, store, "c")
-			sh := newShell(t, store)
-			go Run(t.Context(), sh.Env, []string{"log", "-f", flag, "c"})
-			synctest.Wait()
-			seg, err := store.Open(t.Context(), "c")
-			check(t, err)
-			migrate(t, seg)
-			if synctest.Wait(); sh.stdout.String() != want {
-				t.Errorf("got %q, want %q", &sh.stdout, want)
-			}
-		})
-	}
 }

@@ -17,7 +17,7 @@ func (s *session) remove(ctx context.Context, args []string) error {
 	} else if !errors.Is(err, segment.ErrCorrupt) {
 		return about(name, err)
 	}
-	if !s.yes && !cli.Confirm(ctx, s.Stdin, s.Stderr, "Delete "+render.Name(name)+" for good?") {
+	if !s.Yes && !cli.Confirm(ctx, s.Stdin, s.Stderr, "Delete "+render.Name(name)+" for good?") {
 		return about(name, errors.New("not deleted; answer y, or pass -y"))
 	}
 	return about(name, s.store.Delete(ctx, name))

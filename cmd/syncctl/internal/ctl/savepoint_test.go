@@ -37,7 +37,7 @@ func savepointOf(t testing.TB, amounts ...int64) []byte {
 func (sh *shell) importData(code int, name string, data []byte) {
 	sh.t.Helper()
 	sh.Stdin = bytes.NewReader(data)
-	sh.run(code, "import", name, "-")
+	sh.run(code, "import", "-keep-revisions", name, "-")
 }
 
 func TestExportBesideWriters(t *testing.T) {
@@ -124,7 +124,7 @@ type slow struct {
 	appends *int
 }
 
-func (slow) MaxRecordSize() int { return journal.Overhead(2) + 20 }
+func (slow) MaxRecordSize() int { return journal.Overhead + 20 }
 
 func (s slow) Append(ctx context.Context, after segment.Position, data []byte) (segment.Position, error) {
 	time.Sleep(time.Second)
@@ -149,7 +149,7 @@ func TestImportIsAllOrNothing(t *testing.T) {
 		attempts := 0
 		for ; ; attempts++ {
 			sh := slowShell(t, store, attempts)
-			if sh.Stdin = bytes.NewReader(data); Run(t.Context(), sh.Env, []string{"import", "c", "-"}) == exitOK {
+			if sh.Stdin = bytes.NewReader(data); Run(t.Context(), sh.Env, []string{"import", "-keep-revisions", "c", "-"}) == exitOK {
 				break
 			}
 			contains(t, sh.stderr.String(), "safe to try again")
@@ -198,7 +198,7 @@ func FuzzSavepoint(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		sh := newShell(t, memory.New())
 		sh.Stdin, sh.Stderr = bytes.NewReader(withChecksum(body)), io.Discard
-		if Run(t.Context(), sh.Env, []string{"import", "c", "-"}) != exitOK {
+		if Run(t.Context(), sh.Env, []string{"import", "-keep-revisions", "c", "-"}) != exitOK {
 			sh.prints("", "ls")
 			return
 		}

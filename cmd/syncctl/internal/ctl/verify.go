@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/syncgen/syncgen/internal/cli"
-	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/timeline"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -31,16 +31,16 @@ func (s *session) verify(ctx context.Context, names []string) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err == nil:
-			s.printf("ok    %s: %s\n", render.Name(name), summary)
+			s.Printf("ok    %s: %s\n", render.Name(name), summary)
 		case all && (errors.Is(err, segment.ErrNotFound) || errors.Is(err, segment.ErrGone)):
-			s.printf("none  %s: holds no state\n", render.Name(name))
+			s.Printf("none  %s: holds no state\n", render.Name(name))
 		default:
-			s.printf("FAIL  %s\n", render.Printable(err.Error()))
+			s.Printf("FAIL  %s\n", render.Printable(err.Error()))
 			if failures++; gravest == nil || errors.Is(err, segment.ErrCorrupt) {
 				gravest = err
 			}
 		}
-		if err := s.out.Flush(); err != nil {
+		if err := s.Out.Flush(); err != nil {
 			return err
 		}
 	}
@@ -51,40 +51,12 @@ func (s *session) verify(ctx context.Context, names []string) error {
 }
 
 func (s *session) verifyOne(ctx context.Context, name string) (summary string, err error) {
-	err = s.with(ctx, name, func(seg segment.Segment, img *journal.Image) error {
-		summary = fmt.Sprintf("revision %s, a snapshot and %s", describeRevision(&img.Cursor), cli.Count(updatesSince(img), "update"))
-		if err := checkValues(img.Savepoint()); err != nil || len(img.Snapshot.Landmarks) == 0 {
-			return err
+	err = s.withLog(ctx, name, func(l *timeline.Log) error {
+		summary = fmt.Sprintf("revision %s, a snapshot and %s", describeRevision(&l.Image.Cursor), cli.Count(updatesSince(l.Image), "update"))
+		if len(l.Image.Snapshot.Landmarks) > 0 {
+			summary += fmt.Sprint(", with history from revision ", l.Oldest())
 		}
-		summary += fmt.Sprint(", with history from revision ", oldestRevision(img))
-		for {
-			if err := verifyHistory(ctx, seg, img.Cursor.Read); !errors.Is(err, segment.ErrTruncated) {
-				return err
-			}
-		}
+		return l.Verify(ctx)
 	})
 	return summary, err
-}
-
-// verifyHistory checks the log from its oldest snapshot, which a load passes over.
-func verifyHistory(ctx context.Context, seg segment.Segment, through segment.Position) error {
-	h, err := journal.OpenHistory(ctx, seg, nil, func(journal.Landmark) bool { return true })
-	if err == nil {
-		err = checkValues(h.Start)
-	}
-	if err != nil {
-		return err
-	}
-	discard := render.Discard()
-	for event, err := range h.Read(ctx, through) {
-		if event.Batch != nil {
-			err = checkCalls(discard, h.Cursor.Catalog, event.Batch)
-		} else if event.Snapshot != nil {
-			err = checkValues(event.Snapshot)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -18,10 +18,10 @@ func TestParse(t *testing.T) {
 		"a -at":         "flag needs an argument: -at",
 		"-h":            flag.ErrHelp.Error(),
 	} {
-		set := flag.NewFlagSet("", flag.ContinueOnError)
+		set := flagSet()
 		yes := set.Bool("y", false, "")
 		set.String("at", "", "")
-		operands, err := Parse(set, strings.Fields(line), true)
+		operands, err := parseFlags(set, strings.Fields(line), true)
 		got := fmt.Sprint(operands, *yes)
 		if err != nil {
 			got = err.Error()
