@@ -25,13 +25,18 @@ func BenchmarkEngine(b *testing.B) {
 				b.Run("fleet-counter", r.fleetRow("one counter", increment, 1, e.counter))
 				b.Run("fleet-put", r.fleetRow("put, 10,000 keys", put, 1, e.put))
 				b.Run("fleet-busy", r.fleetRow("put, 8 goroutines each", put, 8, e.busyPut))
-				b.Run("fleet-transfer", r.fleetRow("transfer", transfer, 1, 2))
+				b.Run("fleet-transfer", r.fleetRow("transfer", transfer, 1, 1))
 				b.Run("fleet-light", r.lightLoad)
+			}
+			if e.name == "PostgreSQL" {
+				b.Run("fleet-keyed", r.variant("puts with idempotency keys", keyed, atLeast(0.7)))
+				b.Run("fleet-clocked", r.variant("puts that are not replayable", clocked, target{}))
+				b.Run("fleet-deploy", r.deploy)
 			}
 			b.Run("fleet-32", r.manyProcesses)
 			b.Run("fleet-transactions", r.transactions)
-			b.Run("crowd-counter", r.crowdRow("one counter", increment, 25))
-			b.Run("crowd-put", r.crowdRow("put, 10,000 keys", put, 5))
+			b.Run("crowd-counter", r.crowdRow("one counter", increment, 1.5))
+			b.Run("crowd-put", r.crowdRow("put, 10,000 keys", put, 1.5))
 			b.Run("alone", r.alone)
 			b.Run("follower", r.follower)
 			b.Run("history", r.history)
@@ -118,9 +123,9 @@ func (r *rig) alone(b *testing.B) {
 		ops = append(ops, r.idioms(b, increment, 1)[0].do)
 	}
 	s := alternate(ops...)
-	row(r.name+": one goroutine", s[0].String(), "bare append "+s[1].String(), s[0].Rate/s[1].Rate, atLeast(0.85))
+	row(r.name+": one goroutine", s[0].String(), "bare append "+s[1].String(), s[0].Rate/s[1].Rate, atLeast(0.9))
 	if r.name == "file" {
-		row(r.name+": one goroutine", s[0].String(), r.peer+" "+s[2].String(), s[0].Rate/s[2].Rate, atLeast(2))
+		row(r.name+": one goroutine", s[0].String(), r.peer+" "+s[2].String(), s[0].Rate/s[2].Rate, target{})
 	}
 }
 

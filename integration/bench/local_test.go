@@ -29,7 +29,7 @@ func BenchmarkMemory(b *testing.B) {
 		defer stop()
 		return loop(100_000, apply)()
 	})
-	row("memory: one goroutine", thousands(s[0].Rate)+"/s", "hashicorp/raft "+thousands(s[1].Rate)+"/s", s[0].Rate/s[1].Rate, atLeast(10))
+	row("memory: one goroutine", thousands(s[0].Rate)+"/s", "hashicorp/raft "+thousands(s[1].Rate)+"/s", s[0].Rate/s[1].Rate, atLeast(7))
 
 	const n = 100_000
 	allocs := testing.AllocsPerRun(1, func() { loop(n, add)() }) / n

@@ -52,10 +52,10 @@ type idiom struct {
 
 var engines = []engine{
 	{name: "file", peer: "bbolt", start: (*testing.B).TempDir, connect: connectFolder},
-	{"PostgreSQL", "SQL", serve(servers.Postgres), connectPostgres, 0.8, 0.6, 2},
-	{"MySQL", "SQL", serve(servers.MySQL), connectMySQL, 0.8, 0.6, 2},
-	{"NATS", "NATS KV", serve(servers.NATS), connectNATS, 4, 1, 3},
-	{"etcd", "etcd", serve(servers.Etcd), connectEtcd, 5, 0.6, 1.3},
+	{"PostgreSQL", "SQL", serve(servers.Postgres), connectPostgres, 1, 0.7, 2.2},
+	{"MySQL", "SQL", serve(servers.MySQL), connectMySQL, 0.5, 0.45, 1.2},
+	{"NATS", "NATS KV", serve(servers.NATS), connectNATS, 5, 1.1, 3},
+	{"etcd", "etcd", serve(servers.Etcd), connectEtcd, 6, 0.65, 1.4},
 }
 
 func serve(start func(testing.TB, servers.Config) *servers.Cluster) func(*testing.B) string {

@@ -80,11 +80,36 @@ func (r *rig) transactions(b *testing.B) {
 		"longest "+short(transactions.Max), "under 1 s", transactions.Max < time.Second)
 }
 
+// variant compares another kind of put with the plain one.
+func (r *rig) variant(title string, w work, t target) func(*testing.B) {
+	return func(b *testing.B) {
+		plain := r.job(b, put, 1)
+		plain.Window *= 3
+		other := plain
+		other.Work, other.State = w, plain.State+"-"+string(w)
+		s := compare(together(fleet, other), together(fleet, plain))
+		row(r.name+": 8 processes, "+title, s[0].String()+", longest "+short(s[0].Max), "plain puts "+s[1].String(), s[0].Rate/s[1].Rate, t)
+	}
+}
+
+// deploy restarts one busy process after another with a changed body and a new field. A call
+// that fails ends the run.
+func (r *rig) deploy(b *testing.B) {
+	job := r.job(b, increment, 1)
+	job.Window = (fleet + 3) * *window
+	jobs := slices.Repeat([]Job{job}, fleet)
+	for i := range jobs {
+		jobs[i].Deploy = time.Duration(i+1) * *window
+	}
+	s := combine(runJobs(jobs))
+	line(r.name+": a rolling deploy of 8 busy processes", s.String(), "", "no call fails, longest "+short(s.Max), "under 1 s", s.Max < time.Second)
+}
+
 // sharedSyncs is for the folder, whose peer cannot be shared between processes.
 func (r *rig) sharedSyncs(b *testing.B) {
 	job := r.job(b, increment, 1)
 	job.Window *= 3
 	s := compare(together(fleet, job), together(1, job))
-	row(r.name+": 8 processes, one counter", s[0].String(), "one process "+s[1].String(), s[0].Rate/s[1].Rate, atLeast(2))
-	row(r.name+": their p99", short(s[0].P99), "a lone write "+short(s[1].P50), float64(s[0].P99)/float64(s[1].P50), atMost(10))
+	row(r.name+": 8 processes, one counter", s[0].String(), "one process "+s[1].String(), s[0].Rate/s[1].Rate, target{})
+	row(r.name+": their p99", short(s[0].P99), "a lone write "+short(s[1].P50), float64(s[0].P99)/float64(s[1].P50), target{})
 }

@@ -4,7 +4,9 @@ package bench
 
 import (
 	"errors"
+	"slices"
 	"strconv"
+	"time"
 
 	"github.com/syncgen/syncgen/runtime"
 )
@@ -56,6 +58,23 @@ func (t *Table) PutNumbered(n int, value string) { t.Rows["n"+strconv.Itoa(n)] =
 //syncgen:update
 func (t *Table) PutStamped(stamp runtime.Stamp, value string) {
 	t.Rows["r"+strconv.FormatUint(stamp.Revision%100, 10)] = value
+}
+
+// PutTimed sets a value from the clock, and so is not replayable.
+//
+//syncgen:update
+func (t *Table) PutTimed(key string) { t.Rows[key] = time.Now().Format(time.RFC3339Nano) }
+
+// Sweep sets a value and deletes those that are empty. Its footprint is the whole map.
+//
+//syncgen:update
+func (t *Table) Sweep(key, value string) {
+	t.Rows[key] = value
+	for key, value := range t.Rows {
+		if value == "" {
+			delete(t.Rows, key)
+		}
+	}
 }
 
 // Get returns a value.
@@ -119,3 +138,62 @@ func (d *Depot) Pop() string {
 	d.Queue = d.Queue[1:]
 	return item
 }
+
+// Swap exchanges an item for another, wherever it is. Its footprint is the whole list.
+//
+//syncgen:update
+func (d *Depot) Swap(old, item string) { d.Queue[slices.Index(d.Queue, old)] = item }
+
+// A Task is what a [Board] hands out.
+type Task struct {
+	Name string
+	Runs int
+}
+
+// Board has tasks, and a queue of their ids.
+//
+//syncgen:state
+type Board struct {
+	Tasks map[string]*Task
+	Queue []string
+}
+
+// RunNext counts a run of the task that heads the queue, and sends that to the back.
+//
+//syncgen:update
+func (b *Board) RunNext() string {
+	id := b.Queue[0]
+	b.Tasks[id].Runs++
+	b.Queue = append(b.Queue[1:], id)
+	return id
+}
+
+// Directory is a map with a derived index of its values.
+//
+//syncgen:state
+type Directory struct {
+	Names map[string]string
+	//syncgen:derived
+	keys map[string]string
+}
+
+//syncgen:rebuild
+func (d *Directory) index() {
+	d.keys = make(map[string]string, len(d.Names))
+	for key, name := range d.Names {
+		d.keys[name] = key
+	}
+}
+
+// Rename sets a name.
+//
+//syncgen:update
+func (d *Directory) Rename(key, name string) {
+	delete(d.keys, d.Names[key])
+	d.Names[key], d.keys[name] = name, key
+}
+
+// Find returns the key of a name.
+//
+//syncgen:read
+func (d *Directory) Find(name string) string { return d.keys[name] }

@@ -5,6 +5,7 @@ package bench
 import (
 	"context"
 	"embed"
+	"slices"
 	"strconv"
 
 	"github.com/syncgen/syncgen/runtime"
@@ -29,6 +30,8 @@ func (tableCodec) _() {
 	_ = func(rerunSyncgen *Table) func(string, string) error { return rerunSyncgen.Claim }
 	_ = func(rerunSyncgen *Table) func(int, string) { return rerunSyncgen.PutNumbered }
 	_ = func(rerunSyncgen *Table) func(runtime.Stamp, string) { return rerunSyncgen.PutStamped }
+	_ = func(rerunSyncgen *Table) func(string) { return rerunSyncgen.PutTimed }
+	_ = func(rerunSyncgen *Table) func(string, string) { return rerunSyncgen.Sweep }
 	_ = func(rerunSyncgen *Table) func(string) string { return rerunSyncgen.Get }
 }
 
@@ -83,6 +86,18 @@ func (s *SharedTable) PutStamped(ctx context.Context, value string) error {
 	return err
 }
 
+// PutTimed sets a value from the clock, and so is not replayable.
+func (s *SharedTable) PutTimed(ctx context.Context, key string) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, TablePutTimedUpdate{Key: key}, TablePutTimedUpdate.run)
+	return err
+}
+
+// Sweep sets a value and deletes those that are empty. Its footprint is the whole map.
+func (s *SharedTable) Sweep(ctx context.Context, key, value string) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, TableSweepUpdate{Key: key, Value: value}, TableSweepUpdate.run)
+	return err
+}
+
 // Get returns a value.
 func (s *SharedTable) Get(key string) string {
 	var result string
@@ -120,6 +135,16 @@ func (tx *TableTx) PutNumbered(n int, value string) {
 // PutStamped sets a value whose key comes from the revision.
 func (tx *TableTx) PutStamped(value string) {
 	_, _ = runtime.CallIn(tx.Tx, TablePutStampedUpdate{Value: value}, TablePutStampedUpdate.run)
+}
+
+// PutTimed sets a value from the clock, and so is not replayable.
+func (tx *TableTx) PutTimed(key string) {
+	_, _ = runtime.CallIn(tx.Tx, TablePutTimedUpdate{Key: key}, TablePutTimedUpdate.run)
+}
+
+// Sweep sets a value and deletes those that are empty. Its footprint is the whole map.
+func (tx *TableTx) Sweep(key, value string) {
+	_, _ = runtime.CallIn(tx.Tx, TableSweepUpdate{Key: key, Value: value}, TableSweepUpdate.run)
 }
 
 // Get returns a value.
@@ -238,6 +263,58 @@ func (u TablePutStampedUpdate) run(_ context.Context, state *Table, at runtime.S
 	return struct{}{}, nil
 }
 
+// TablePutTimedUpdate is a call of [Table.PutTimed], as a value.
+type TablePutTimedUpdate struct {
+	Key string
+}
+
+// UpdateID returns the id under which the call is logged.
+func (TablePutTimedUpdate) UpdateID() string { return "PutTimed" }
+
+// ApplyTo makes the call on a plain state.
+func (u TablePutTimedUpdate) ApplyTo(state *Table, _ runtime.Stamp) error {
+	state.PutTimed(u.Key)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u TablePutTimedUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(1)
+	wire.EncodeString(e, &u.Key)
+}
+
+func (u TablePutTimedUpdate) run(_ context.Context, state *Table, _ runtime.Stamp) (struct{}, error) {
+	state.PutTimed(u.Key)
+	return struct{}{}, nil
+}
+
+// TableSweepUpdate is a call of [Table.Sweep], as a value.
+type TableSweepUpdate struct {
+	Key   string
+	Value string
+}
+
+// UpdateID returns the id under which the call is logged.
+func (TableSweepUpdate) UpdateID() string { return "Sweep" }
+
+// ApplyTo makes the call on a plain state.
+func (u TableSweepUpdate) ApplyTo(state *Table, _ runtime.Stamp) error {
+	state.Sweep(u.Key, u.Value)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u TableSweepUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(2)
+	wire.EncodeString(e, &u.Key)
+	wire.EncodeString(e, &u.Value)
+}
+
+func (u TableSweepUpdate) run(_ context.Context, state *Table, _ runtime.Stamp) (struct{}, error) {
+	state.Sweep(u.Key, u.Value)
+	return struct{}{}, nil
+}
+
 // TableInitialUpdate is a whole [Table], as an initial state or a snapshot
 // holds it.
 type TableInitialUpdate struct {
@@ -266,6 +343,8 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 	update Put(string, string) body=d566c223400ce3d6
 	update PutNumbered(int64, string) body=219c8faa180ab205
 	update PutStamped(string) body=0ed2e5ff06c85829
+	update PutTimed(string) body=688ef437907a3af0
+	update Sweep(string, string) body=0e5712629c67c451
 `,
 		Encode: codec.encodeTable,
 		Decode: codec.decodeTable,
@@ -311,12 +390,31 @@ func (codec tableCodec) schema() *runtime.Schema[Table] {
 				FailsClean: true,
 				Footprint:  codec.footprintPutStampedUpdate,
 			},
+			{
+				ID:         "PutTimed",
+				Decode:     codec.decodePutTimedUpdate,
+				Body:       runtime.BodyOf(TablePutTimedUpdate.run, nil, nil),
+				Plain:      true,
+				FailsClean: true,
+				Footprint:  codec.footprintPutTimedUpdate,
+			},
+			{
+				ID:         "Sweep",
+				Decode:     codec.decodeSweepUpdate,
+				Body:       runtime.BodyOf(TableSweepUpdate.run, nil, nil),
+				Plain:      true,
+				Code:       "e25a1920073d01b6",
+				FailsClean: true,
+				Footprint:  codec.footprintSweepUpdate,
+			},
 		},
 		Methods: []runtime.Method{
 			{Name: "Put", Update: "Put", Params: []string{"key", "value"}},
 			{Name: "Claim", Update: "Claim", Params: []string{"key", "value"}},
 			{Name: "PutNumbered", Update: "PutNumbered", Params: []string{"n", "value"}},
 			{Name: "PutStamped", Update: "PutStamped", Params: []string{"value"}},
+			{Name: "PutTimed", Update: "PutTimed", Params: []string{"key"}},
+			{Name: "Sweep", Update: "Sweep", Params: []string{"key", "value"}},
 			{Name: "Get", Params: []string{"key"}},
 		},
 	}
@@ -388,6 +486,32 @@ func (tableCodec) footprintPutStampedUpdate(f *wire.Footprint, _ TableUpdate, _ 
 	}()
 }
 
+func (codec tableCodec) decodePutTimedUpdate(d *wire.Decoder) TableUpdate {
+	var u TablePutTimedUpdate
+	args := d.Args()
+	wire.DecodeString(args.Next(), &u.Key)
+	args.End()
+	return u
+}
+
+func (tableCodec) footprintPutTimedUpdate(f *wire.Footprint, update TableUpdate, _ *Table, _ runtime.Stamp) {
+	u := update.(TablePutTimedUpdate)
+	f.Add(wire.Field("Rows"), wire.Key(u.Key))
+}
+
+func (codec tableCodec) decodeSweepUpdate(d *wire.Decoder) TableUpdate {
+	var u TableSweepUpdate
+	args := d.Args()
+	wire.DecodeString(args.Next(), &u.Key)
+	wire.DecodeString(args.Next(), &u.Value)
+	args.End()
+	return u
+}
+
+func (tableCodec) footprintSweepUpdate(f *wire.Footprint, _ TableUpdate, _ *Table, _ runtime.Stamp) {
+	f.Add(wire.Field("Rows"))
+}
+
 // If one of these files is gone, run syncgen again.
 //
 //go:embed state.go
@@ -403,6 +527,8 @@ var tableSource = &verify.Source{
 		"Claim":       {0x17999815, 0x5ed9ea9f, 0x60fe60db},
 		"PutNumbered": {0xe8e3eb8f},
 		"PutStamped":  {0x925a5cc4},
+		"PutTimed":    {0x5ffb6711},
+		"Sweep":       {0xb82f7b6e},
 	},
 }
 
@@ -785,6 +911,7 @@ func (depotCodec) _() {
 	_ = func(rerunSyncgen *Depot) func(string, string, string) { return rerunSyncgen.Shelve }
 	_ = func(rerunSyncgen *Depot) func(string) { return rerunSyncgen.Push }
 	_ = func(rerunSyncgen *Depot) func() string { return rerunSyncgen.Pop }
+	_ = func(rerunSyncgen *Depot) func(string, string) { return rerunSyncgen.Swap }
 }
 
 // SharedDepot is one process's handle on a shared [Depot]. It is safe for
@@ -831,6 +958,12 @@ func (s *SharedDepot) Pop(ctx context.Context) (string, error) {
 	return runtime.Call(ctx, s.Synchronizer, DepotPopUpdate{}, DepotPopUpdate.run)
 }
 
+// Swap exchanges an item for another, wherever it is. Its footprint is the whole list.
+func (s *SharedDepot) Swap(ctx context.Context, old, item string) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, DepotSwapUpdate{Old: old, Item: item}, DepotSwapUpdate.run)
+	return err
+}
+
 // DepotTx is a transaction on a [Depot], valid only inside the function passed
 // to [SharedDepot.UpdateState]. Its methods see the transaction's own writes. A
 // step that returns an error leaves no trace.
@@ -852,6 +985,11 @@ func (tx *DepotTx) Push(item string) {
 func (tx *DepotTx) Pop() string {
 	result, _ := runtime.CallIn(tx.Tx, DepotPopUpdate{}, DepotPopUpdate.run)
 	return result
+}
+
+// Swap exchanges an item for another, wherever it is. Its footprint is the whole list.
+func (tx *DepotTx) Swap(old, item string) {
+	_, _ = runtime.CallIn(tx.Tx, DepotSwapUpdate{Old: old, Item: item}, DepotSwapUpdate.run)
 }
 
 // DepotUpdate is a call of any mutator of [Depot], as a value.
@@ -933,6 +1071,33 @@ func (u DepotPopUpdate) run(_ context.Context, state *Depot, _ runtime.Stamp) (s
 	return result, nil
 }
 
+// DepotSwapUpdate is a call of [Depot.Swap], as a value.
+type DepotSwapUpdate struct {
+	Old  string
+	Item string
+}
+
+// UpdateID returns the id under which the call is logged.
+func (DepotSwapUpdate) UpdateID() string { return "Swap" }
+
+// ApplyTo makes the call on a plain state.
+func (u DepotSwapUpdate) ApplyTo(state *Depot, _ runtime.Stamp) error {
+	state.Swap(u.Old, u.Item)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u DepotSwapUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(2)
+	wire.EncodeString(e, &u.Old)
+	wire.EncodeString(e, &u.Item)
+}
+
+func (u DepotSwapUpdate) run(_ context.Context, state *Depot, _ runtime.Stamp) (struct{}, error) {
+	state.Swap(u.Old, u.Item)
+	return struct{}{}, nil
+}
+
 // DepotInitialUpdate is a whole [Depot], as an initial state or a snapshot
 // holds it.
 type DepotInitialUpdate struct {
@@ -961,6 +1126,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 	update Pop() body=c5db8be6243ca3e1
 	update Push(string) body=82e636660b7551a0
 	update Shelve(string, string, string) body=a932421dc2a05562
+	update Swap(string, string) body=84165d2194475259
 `,
 		Encode: codec.encodeDepot,
 		Decode: codec.decodeDepot,
@@ -998,11 +1164,21 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				FailsClean: true,
 				Footprint:  codec.footprintPopUpdate,
 			},
+			{
+				ID:         "Swap",
+				Decode:     codec.decodeSwapUpdate,
+				Body:       runtime.BodyOf(DepotSwapUpdate.run, nil, nil),
+				Plain:      true,
+				Code:       "9c9234444d6c346b",
+				FailsClean: true,
+				Footprint:  codec.footprintSwapUpdate,
+			},
 		},
 		Methods: []runtime.Method{
 			{Name: "Shelve", Update: "Shelve", Params: []string{"shelf", "key", "value"}},
 			{Name: "Push", Update: "Push", Params: []string{"item"}},
 			{Name: "Pop", Update: "Pop"},
+			{Name: "Swap", Update: "Swap", Params: []string{"old", "item"}},
 		},
 	}
 }
@@ -1055,6 +1231,23 @@ func (depotCodec) footprintPopUpdate(f *wire.Footprint, _ DepotUpdate, _ *Depot,
 	f.Add(wire.Field("Queue"), wire.Ends(1, 0))
 }
 
+func (codec depotCodec) decodeSwapUpdate(d *wire.Decoder) DepotUpdate {
+	var u DepotSwapUpdate
+	args := d.Args()
+	wire.DecodeString(args.Next(), &u.Old)
+	wire.DecodeString(args.Next(), &u.Item)
+	args.End()
+	return u
+}
+
+func (depotCodec) footprintSwapUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
+	u := update.(DepotSwapUpdate)
+	func() {
+		defer wire.Unreached()
+		f.Add(wire.Field("Queue"), wire.Index(slices.Index(state.Queue, u.Old)))
+	}()
+}
+
 // If one of these files is gone, run syncgen again.
 //
 //go:embed state.go
@@ -1069,6 +1262,7 @@ var depotSource = &verify.Source{
 		"Shelve": {0x046c3016},
 		"Push":   {0x7670bfbc},
 		"Pop":    {0x7c580131},
+		"Swap":   {0x33412ecf},
 	},
 }
 
@@ -1100,4 +1294,444 @@ func (codec depotCodec) decodeStringStringMap(d *wire.Decoder, v *map[string]str
 
 func (codec depotCodec) cloneStringStringMap(c *wire.Cloner, v *map[string]string) {
 	wire.CloneMap(c, v, nil)
+}
+
+// If this does not compile, Board has changed since this file was generated:
+// run syncgen again.
+func (boardCodec) _() {
+	_ = func(rerunSyncgen Board) struct {
+		Tasks map[string]*Task
+		Queue []string
+	} {
+		return rerunSyncgen
+	}
+	_ = func(rerunSyncgen Task) struct {
+		Name string
+		Runs int
+	} {
+		return rerunSyncgen
+	}
+	_ = func(rerunSyncgen *Board) func() string { return rerunSyncgen.RunNext }
+}
+
+// SharedBoard is one process's handle on a shared [Board]. It is safe for
+// concurrent use. Its mutators act on the latest state, and take effect once or
+// not at all. Its reads use the local copy, which may be stale.
+type SharedBoard struct {
+	*runtime.Synchronizer[Board]
+}
+
+// OpenBoard opens the [Board] stored under name, and returns once it has caught
+// up. If there is none, it is created from a copy of initial, whose top-level
+// nil maps start empty unless a method tests for nil. The context covers only
+// the opening.
+func OpenBoard(ctx context.Context, store segment.Store, name string, initial Board, opts ...runtime.Option) (*SharedBoard, error) {
+	s, err := runtime.Open(ctx, store, name, boardCodec{}.schema(), initial, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return &SharedBoard{s}, nil
+}
+
+// UpdateState commits all the steps of fn as one, or none if it returns an
+// error. It may call fn more than once, so fn should have no other effects.
+func (s *SharedBoard) UpdateState(ctx context.Context, fn func(*BoardTx) error) error {
+	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Board]) error {
+		return fn(&BoardTx{tx})
+	})
+}
+
+// RunNext counts a run of the task that heads the queue, and sends that to the back.
+func (s *SharedBoard) RunNext(ctx context.Context) (string, error) {
+	return runtime.Call(ctx, s.Synchronizer, BoardRunNextUpdate{}, BoardRunNextUpdate.run)
+}
+
+// BoardTx is a transaction on a [Board], valid only inside the function passed
+// to [SharedBoard.UpdateState]. Its methods see the transaction's own writes. A
+// step that returns an error leaves no trace.
+type BoardTx struct {
+	*runtime.Tx[Board]
+}
+
+// RunNext counts a run of the task that heads the queue, and sends that to the back.
+func (tx *BoardTx) RunNext() string {
+	result, _ := runtime.CallIn(tx.Tx, BoardRunNextUpdate{}, BoardRunNextUpdate.run)
+	return result
+}
+
+// BoardUpdate is a call of any mutator of [Board], as a value.
+type BoardUpdate = runtime.Update[Board]
+
+// BoardRunNextUpdate is a call of [Board.RunNext], as a value.
+type BoardRunNextUpdate struct{}
+
+// UpdateID returns the id under which the call is logged.
+func (BoardRunNextUpdate) UpdateID() string { return "RunNext" }
+
+// ApplyTo makes the call on a plain state.
+func (u BoardRunNextUpdate) ApplyTo(state *Board, _ runtime.Stamp) error {
+	_ = state.RunNext()
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u BoardRunNextUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(0)
+}
+
+func (u BoardRunNextUpdate) run(_ context.Context, state *Board, _ runtime.Stamp) (string, error) {
+	result := state.RunNext()
+	return result, nil
+}
+
+// BoardInitialUpdate is a whole [Board], as an initial state or a snapshot
+// holds it.
+type BoardInitialUpdate struct {
+	State Board
+}
+
+// MarshalCBOR returns the state as it is stored.
+func (u BoardInitialUpdate) MarshalCBOR() ([]byte, error) {
+	return wire.EncodeState(nil, &u.State, boardCodec{}.encodeBoard)
+}
+
+// UnmarshalCBOR replaces the state with a stored one.
+func (u *BoardInitialUpdate) UnmarshalCBOR(data []byte) error {
+	return wire.DecodeState(data, &u.State, boardCodec{}.decodeBoard)
+}
+
+// boardCodec encodes, decodes and copies the values of [Board].
+type boardCodec struct{}
+
+func (codec boardCodec) schema() *runtime.Schema[Board] {
+	wire.Register[boardCodec, Board]()
+	return &runtime.Schema[Board]{
+		Description: `state Board version=1
+	field Queue []string
+	field Tasks map[string]*Task
+	update RunNext() body=d61a976868796672
+	type Task struct
+		field Name string
+		field Runs int64
+`,
+		Encode: codec.encodeBoard,
+		Decode: codec.decodeBoard,
+		Clone: func(c *wire.Cloner, dst, src *Board) {
+			*dst = *src
+			codec.cloneBoard(c, dst)
+		},
+		MakeMaps: wire.MakeMaps[Board],
+		Source:   boardSource,
+		Mutators: []runtime.Mutator[Board]{
+			{
+				ID:         "RunNext",
+				Decode:     codec.decodeRunNextUpdate,
+				Body:       runtime.BodyOf(BoardRunNextUpdate.run, wire.EncodeString, wire.DecodeString),
+				Plain:      true,
+				Code:       "3f81e43fa5f00ca7",
+				FailsClean: true,
+				Footprint:  codec.footprintRunNextUpdate,
+			},
+		},
+		Methods: []runtime.Method{
+			{Name: "RunNext", Update: "RunNext"},
+		},
+	}
+}
+
+// StorageRules is for the runtime.
+func (boardCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.MapOf[string, *Task](),
+	}
+}
+
+func init() { wire.Register[boardCodec, Board]() }
+
+func (codec boardCodec) decodeRunNextUpdate(d *wire.Decoder) BoardUpdate {
+	var u BoardRunNextUpdate
+	args := d.Args()
+	args.End()
+	return u
+}
+
+func (boardCodec) footprintRunNextUpdate(f *wire.Footprint, _ BoardUpdate, state *Board, _ runtime.Stamp) {
+	f.Add(wire.Field("Queue"), wire.Ends(1, 0))
+	if len(state.Queue) > 0 {
+		f.Add(wire.Field("Tasks"), wire.Key(state.Queue[0]), wire.Field("Runs"))
+	}
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed state.go
+var boardFiles embed.FS
+
+// boardSource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var boardSource = &verify.Source{
+	Files:  boardFiles,
+	Common: []uint32{0x1a7ea951, 0xc7b29d22},
+	Mutators: map[string][]uint32{
+		"RunNext": {0x2fd0ac2b},
+	},
+}
+
+func (codec boardCodec) encodeBoard(e *wire.Encoder, v *Board) {
+	e.Struct(2)
+	wire.EncodeSlice(e.Field("Queue"), &v.Queue, wire.EncodeString)
+	wire.EncodeMap(e.Field("Tasks"), &v.Tasks, wire.EncodeString, codec.encodeTaskPointer)
+}
+
+func (codec boardCodec) decodeBoard(d *wire.Decoder, v *Board) {
+	fields := d.Struct()
+	wire.DecodeSlice(fields.Field("Queue"), &v.Queue, wire.DecodeString)
+	wire.DecodeMap(fields.Field("Tasks"), &v.Tasks, wire.DecodeString, codec.decodeTaskPointer)
+	fields.End()
+}
+
+func (codec boardCodec) cloneBoard(c *wire.Cloner, v *Board) {
+	wire.CloneSlice(c, &v.Queue, nil)
+	wire.CloneMap(c, &v.Tasks, codec.cloneTaskPointer)
+}
+
+func (codec boardCodec) encodeTaskPointer(e *wire.Encoder, v **Task) {
+	wire.EncodePointer(e, v, codec.encodeTask)
+}
+
+func (codec boardCodec) decodeTaskPointer(d *wire.Decoder, v **Task) {
+	wire.DecodePointer(d, v, codec.decodeTask)
+}
+
+func (codec boardCodec) cloneTaskPointer(c *wire.Cloner, v **Task) {
+	wire.ClonePointer(c, v, nil)
+}
+
+func (codec boardCodec) encodeTask(e *wire.Encoder, v *Task) {
+	e.Struct(2)
+	wire.EncodeString(e.Field("Name"), &v.Name)
+	wire.EncodeInt(e.Field("Runs"), &v.Runs)
+}
+
+func (codec boardCodec) decodeTask(d *wire.Decoder, v *Task) {
+	fields := d.Struct()
+	wire.DecodeString(fields.Field("Name"), &v.Name)
+	wire.DecodeInt(fields.Field("Runs"), &v.Runs)
+	fields.End()
+}
+
+// If this does not compile, Directory has changed since this file was
+// generated: run syncgen again.
+func (directoryCodec) _() {
+	_ = func(rerunSyncgen Directory) struct {
+		Names map[string]string
+		keys  map[string]string
+	} {
+		return rerunSyncgen
+	}
+	_ = func(rerunSyncgen *Directory) func(string, string) { return rerunSyncgen.Rename }
+	_ = func(rerunSyncgen *Directory) func(string) string { return rerunSyncgen.Find }
+}
+
+// SharedDirectory is one process's handle on a shared [Directory]. It is safe
+// for concurrent use. Its mutators act on the latest state, and take effect
+// once or not at all. Its reads use the local copy, which may be stale.
+type SharedDirectory struct {
+	*runtime.Synchronizer[Directory]
+}
+
+// OpenDirectory opens the [Directory] stored under name, and returns once it
+// has caught up. If there is none, it is created from a copy of initial, whose
+// top-level nil maps start empty unless a method tests for nil. The context
+// covers only the opening.
+func OpenDirectory(ctx context.Context, store segment.Store, name string, initial Directory, opts ...runtime.Option) (*SharedDirectory, error) {
+	s, err := runtime.Open(ctx, store, name, directoryCodec{}.schema(), initial, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return &SharedDirectory{s}, nil
+}
+
+// UpdateState commits all the steps of fn as one, or none if it returns an
+// error. It may call fn more than once, so fn should have no other effects.
+func (s *SharedDirectory) UpdateState(ctx context.Context, fn func(*DirectoryTx) error) error {
+	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Directory]) error {
+		return fn(&DirectoryTx{tx})
+	})
+}
+
+// Rename sets a name.
+func (s *SharedDirectory) Rename(ctx context.Context, key, name string) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, DirectoryRenameUpdate{Key: key, Name: name}, DirectoryRenameUpdate.run)
+	return err
+}
+
+// Find returns the key of a name.
+func (s *SharedDirectory) Find(name string) string {
+	var result string
+	s.Synchronizer.View(func(state *Directory) {
+		result = state.Find(name)
+	})
+	return result
+}
+
+// DirectoryTx is a transaction on a [Directory], valid only inside the function
+// passed to [SharedDirectory.UpdateState]. Its methods see the transaction's
+// own writes. A step that returns an error leaves no trace.
+type DirectoryTx struct {
+	*runtime.Tx[Directory]
+}
+
+// Rename sets a name.
+func (tx *DirectoryTx) Rename(key, name string) {
+	_, _ = runtime.CallIn(tx.Tx, DirectoryRenameUpdate{Key: key, Name: name}, DirectoryRenameUpdate.run)
+}
+
+// Find returns the key of a name.
+func (tx *DirectoryTx) Find(name string) string {
+	var result string
+	tx.Tx.View(func(state *Directory) {
+		result = state.Find(name)
+	})
+	return result
+}
+
+// DirectoryUpdate is a call of any mutator of [Directory], as a value.
+type DirectoryUpdate = runtime.Update[Directory]
+
+// DirectoryRenameUpdate is a call of [Directory.Rename], as a value.
+type DirectoryRenameUpdate struct {
+	Key  string
+	Name string
+}
+
+// UpdateID returns the id under which the call is logged.
+func (DirectoryRenameUpdate) UpdateID() string { return "Rename" }
+
+// ApplyTo makes the call on a plain state.
+func (u DirectoryRenameUpdate) ApplyTo(state *Directory, _ runtime.Stamp) error {
+	state.Rename(u.Key, u.Name)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u DirectoryRenameUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(2)
+	wire.EncodeString(e, &u.Key)
+	wire.EncodeString(e, &u.Name)
+}
+
+func (u DirectoryRenameUpdate) run(_ context.Context, state *Directory, _ runtime.Stamp) (struct{}, error) {
+	state.Rename(u.Key, u.Name)
+	return struct{}{}, nil
+}
+
+// DirectoryInitialUpdate is a whole [Directory], as an initial state or a
+// snapshot holds it.
+type DirectoryInitialUpdate struct {
+	State Directory
+}
+
+// MarshalCBOR returns the state as it is stored.
+func (u DirectoryInitialUpdate) MarshalCBOR() ([]byte, error) {
+	return wire.EncodeState(nil, &u.State, directoryCodec{}.encodeDirectory)
+}
+
+// UnmarshalCBOR replaces the state with a stored one.
+func (u *DirectoryInitialUpdate) UnmarshalCBOR(data []byte) error {
+	return wire.DecodeState(data, &u.State, directoryCodec{}.decodeDirectory)
+}
+
+// directoryCodec encodes, decodes and copies the values of [Directory].
+type directoryCodec struct{}
+
+func (codec directoryCodec) schema() *runtime.Schema[Directory] {
+	wire.Register[directoryCodec, Directory]()
+	return &runtime.Schema[Directory]{
+		Description: `state Directory version=1
+	field Names map[string]string
+	update Rename(string, string) body=943014bc45c1078c
+`,
+		Encode: codec.encodeDirectory,
+		Decode: codec.decodeDirectory,
+		Clone: func(c *wire.Cloner, dst, src *Directory) {
+			*dst = *src
+			codec.cloneDirectory(c, dst)
+		},
+		MakeMaps: wire.MakeMaps[Directory],
+		Rebuild:  wire.Rebuilder[directoryCodec, Directory](),
+		Source:   directorySource,
+		Mutators: []runtime.Mutator[Directory]{
+			{
+				ID:         "Rename",
+				Decode:     codec.decodeRenameUpdate,
+				Body:       runtime.BodyOf(DirectoryRenameUpdate.run, nil, nil),
+				Plain:      true,
+				FailsClean: true,
+				Footprint:  codec.footprintRenameUpdate,
+			},
+		},
+		Methods: []runtime.Method{
+			{Name: "Rename", Update: "Rename", Params: []string{"key", "name"}},
+			{Name: "Find", Params: []string{"name"}},
+		},
+	}
+}
+
+// StorageRules is for the runtime.
+func (directoryCodec) StorageRules() []wire.Rule {
+	return []wire.Rule{
+		wire.Derived[Directory]("keys"),
+		wire.RebuildWith((*Directory).index),
+		wire.MapOf[string, string](),
+	}
+}
+
+func init() { wire.Register[directoryCodec, Directory]() }
+
+func (codec directoryCodec) decodeRenameUpdate(d *wire.Decoder) DirectoryUpdate {
+	var u DirectoryRenameUpdate
+	args := d.Args()
+	wire.DecodeString(args.Next(), &u.Key)
+	wire.DecodeString(args.Next(), &u.Name)
+	args.End()
+	return u
+}
+
+func (directoryCodec) footprintRenameUpdate(f *wire.Footprint, update DirectoryUpdate, state *Directory, _ runtime.Stamp) {
+	u := update.(DirectoryRenameUpdate)
+	f.Add(wire.Field("Names"), wire.Key(u.Key))
+	f.Add(wire.Field("keys"), wire.Key(u.Name))
+	f.Add(wire.Field("keys"), wire.Key(state.Names[u.Key]))
+}
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed state.go
+var directoryFiles embed.FS
+
+// directorySource lets the runtime notice a mutator that has changed since this
+// file was generated.
+var directorySource = &verify.Source{
+	Files:  directoryFiles,
+	Common: []uint32{0x3fbc08ee, 0x73422b3d},
+	Mutators: map[string][]uint32{
+		"Rename": {0x2eac09db},
+	},
+}
+
+func (codec directoryCodec) encodeDirectory(e *wire.Encoder, v *Directory) {
+	e.Struct(1)
+	wire.EncodeMap(e.Field("Names"), &v.Names, wire.EncodeString, wire.EncodeString)
+}
+
+func (codec directoryCodec) decodeDirectory(d *wire.Decoder, v *Directory) {
+	fields := d.Struct()
+	wire.DecodeMap(fields.Field("Names"), &v.Names, wire.DecodeString, wire.DecodeString)
+	fields.End()
+}
+
+func (codec directoryCodec) cloneDirectory(c *wire.Cloner, v *Directory) {
+	wire.CloneMap(c, &v.Names, nil)
+	wire.Forget(&v.keys)
 }

@@ -11,9 +11,12 @@ import (
 	"os/exec"
 	"runtime/pprof"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
+	"github.com/syncgen/syncgen/integration/bench/next"
+	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -31,11 +34,17 @@ type Job struct {
 	Idiom int
 	// Gap is the mean time between the starts of calls, or 0 for no pause.
 	Gap, Window time.Duration
-	Profile     string
+	// Deploy, if not 0, is when a process that counts restarts with the next release.
+	Deploy  time.Duration
+	Profile string
 }
 
-// transact is a work of ours only: a put in a transaction.
-const transact work = "transact"
+// These works are ours only.
+const (
+	transact work = "transact" // a put in a transaction
+	keyed    work = "keyed"    // a put with an idempotency key
+	clocked  work = "clocked"  // a put that is not replayable
+)
 
 // ours opens a state for a work.
 func ours(ctx context.Context, store segment.Store, name string, w work) (op, io.Closer) {
@@ -63,6 +72,15 @@ func ours(ctx context.Context, store segment.Store, name string, w work) (op, io
 				return nil
 			})
 		}, t
+	case keyed:
+		t := must(OpenTable(ctx, store, name, filled(keys)))
+		do := putter(t, keys)
+		return func(ctx context.Context, n int) error {
+			return do(runtime.WithIdempotencyKey(ctx, strconv.FormatUint(rand.Uint64(), 16)), n)
+		}, t
+	case clocked:
+		t := must(OpenTable(ctx, store, name, filled(keys)))
+		return func(ctx context.Context, n int) error { return t.PutTimed(ctx, pick(keys, n)) }, t
 	default:
 		t := must(OpenTable(ctx, store, name, filled(keys)))
 		return putter(t, keys), t
@@ -75,6 +93,8 @@ type Worker struct {
 	job  Job
 	do   op
 	open closers
+	// deploy replaces the counter's handle with the next release's.
+	deploy func()
 }
 
 // A Result is what a worker measured.
@@ -93,8 +113,18 @@ func (w *Worker) Connect(job Job, _ *struct{}) error {
 		do = c.idioms(ctx, job.Work)[job.Idiom].do
 	} else {
 		var state io.Closer
-		do, state = ours(ctx, c.store(ctx), job.State, job.Work)
+		store := c.store(ctx)
+		do, state = ours(ctx, store, job.State, job.Work)
 		keep(&w.open, state)
+		w.deploy = func() {
+			check(state.Close())
+			t := must(next.OpenTally(ctx, store, job.State, next.Tally{}))
+			keep(&w.open, t)
+			do = func(ctx context.Context, _ int) error {
+				_, err := t.Add(ctx, 1)
+				return err
+			}
+		}
 	}
 	w.do = func(ctx context.Context, _ int) error { return do(ctx, rand.N(keyCount)) }
 	return nil
@@ -114,9 +144,15 @@ func (w *Worker) Run(_ struct{}, r *Result) error {
 		defer pprof.StopCPUProfile()
 	}
 	before := sends.Load()
-	if w.job.Gap > 0 {
+	switch {
+	case w.job.Gap > 0:
 		r.Latencies, r.Elapsed = trickle(w.job.Gap, w.job.Window, w.do), w.job.Window
-	} else {
+	case w.job.Deploy > 0:
+		old, _ := load(w.job.Link.Goroutines, w.job.Deploy, w.do)
+		w.deploy()
+		current, _ := load(w.job.Link.Goroutines, w.job.Window-w.job.Deploy, w.do)
+		r.Latencies, r.Elapsed = append(old, current...), w.job.Window
+	default:
 		r.Latencies, r.Elapsed = load(w.job.Link.Goroutines, w.job.Window, w.do)
 	}
 	r.Sends = sends.Load() - before
