@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"cmp"
 	"go/types"
 	"slices"
 
@@ -36,7 +37,7 @@ func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 			if home := mutator.Func.Pkg(); home != m.Types {
 				verdict.Add(check.Verdict{Doubt: "it is declared in package " + home.Name() + ", whose source a binary cannot verify; declare it in the state's package"})
 			}
-			mutator.Doubt, mutator.Imports = verdict.Doubt, verdict.Imports
+			mutator.Doubt, mutator.Pure, mutator.Imports = cmp.Or(verdict.Doubt, verdict.IndexDoubt), verdict.Doubt == "", verdict.Imports
 			mutator.Fingerprint = fingerprint.Of(program, mutator.Func)
 			if len(mutator.Embedded) > 0 {
 				mutator.Footprint = footprint.OfPromoted(program, m.Types, mutator.Embedded, mutator.Func, rebuilds...)

@@ -17,7 +17,7 @@ import (
 )
 
 // identifyCode notes in the model which declarations each mutator relies on and, for one
-// that is replayable, the fingerprint of those and the modules that it uses.
+// that is pure, the fingerprint of those and the modules that it uses.
 func (r *run) identifyCode(program *source.Program, pkg *load.Package, m *model.Package) error {
 	index, err := manifest.NewIndex(program, pkg.Package)
 	if err != nil {
@@ -28,7 +28,7 @@ func (r *run) identifyCode(program *source.Program, pkg *load.Package, m *model.
 		common := append(reachedFrom(program, s.StorageFuncs()...), s.Named.Obj())
 		for _, mutator := range s.Mutators {
 			relies := index.Closure(append(reachedFrom(program, mutator.Func), common...))
-			if mutator.Doubt == "" {
+			if mutator.Pure {
 				mutator.Code, mutator.Modules = codeOf(mutator.Fingerprint, relies), modulesOf(pkg, mutator.Imports)
 			}
 			if !r.NoSource {

@@ -50,9 +50,10 @@ func (s *Schema[S]) mutator(i int, code mutatorCode) *replica.Mutator {
 	m := &s.Mutators[i]
 	adapted := &replica.Mutator{
 		ID: m.ID, Index: i, Plain: m.Plain,
-		Verified: code.verified, Replayable: code.hash != 0, FailsClean: m.FailsClean && code.verified,
-		Decode:  func(d *wire.Decoder) replica.Update { return m.Decode(d) },
-		NewBody: func() replica.Body { return m.Body.newCall(s) },
+		Verified: code.verified, Pure: code.hash != 0, Replayable: code.hash != 0 && !m.NeverOrdered,
+		FailsClean: m.FailsClean && code.verified,
+		Decode:     func(d *wire.Decoder) replica.Update { return m.Decode(d) },
+		NewBody:    func() replica.Body { return m.Body.newCall(s) },
 	}
 	if m.Footprint != nil && code.verified {
 		adapted.Footprint = func(f *wire.Footprint, u replica.Update, state typed.State, at time.Time, revision uint64) {

@@ -85,8 +85,11 @@ type Mutator[S any] struct {
 	Footprint func(f *wire.Footprint, u Update[S], state *S, at Stamp)
 
 	Body Body[S]
-	// Code is empty unless the mutator is replayable.
+	// Code is empty unless other processes may run the mutator.
 	Code string
+	// NeverOrdered says that they may only in order to keep derived fields current, since
+	// those can differ between processes.
+	NeverOrdered bool
 	// Modules are the paths of the other modules whose code it reaches.
 	Modules []string
 }

@@ -4,7 +4,6 @@ package bench
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 	"time"
 
@@ -142,7 +141,13 @@ func (d *Depot) Pop() string {
 // Swap exchanges an item for another, wherever it is. Its footprint is the whole list.
 //
 //syncgen:update
-func (d *Depot) Swap(old, item string) { d.Queue[slices.Index(d.Queue, old)] = item }
+func (d *Depot) Swap(old, item string) {
+	for i := range d.Queue {
+		if d.Queue[i] == old {
+			d.Queue[i] = item
+		}
+	}
+}
 
 // A Task is what a [Board] hands out.
 type Task struct {

@@ -5,7 +5,6 @@ package bench
 import (
 	"context"
 	"embed"
-	"slices"
 	"strconv"
 
 	"github.com/syncgen/syncgen/runtime"
@@ -1126,7 +1125,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 	update Pop() body=c5db8be6243ca3e1
 	update Push(string) body=82e636660b7551a0
 	update Shelve(string, string, string) body=a932421dc2a05562
-	update Swap(string, string) body=84165d2194475259
+	update Swap(string, string) body=40d739bd9a6d355e
 `,
 		Encode: codec.encodeDepot,
 		Decode: codec.decodeDepot,
@@ -1169,7 +1168,7 @@ func (codec depotCodec) schema() *runtime.Schema[Depot] {
 				Decode:     codec.decodeSwapUpdate,
 				Body:       runtime.BodyOf(DepotSwapUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "9c9234444d6c346b",
+				Code:       "25d78bd4dc3d30bb",
 				FailsClean: true,
 				Footprint:  codec.footprintSwapUpdate,
 			},
@@ -1240,12 +1239,8 @@ func (codec depotCodec) decodeSwapUpdate(d *wire.Decoder) DepotUpdate {
 	return u
 }
 
-func (depotCodec) footprintSwapUpdate(f *wire.Footprint, update DepotUpdate, state *Depot, _ runtime.Stamp) {
-	u := update.(DepotSwapUpdate)
-	func() {
-		defer wire.Unreached()
-		f.Add(wire.Field("Queue"), wire.Index(slices.Index(state.Queue, u.Old)))
-	}()
+func (depotCodec) footprintSwapUpdate(f *wire.Footprint, _ DepotUpdate, _ *Depot, _ runtime.Stamp) {
+	f.Add(wire.Field("Queue"))
 }
 
 // If one of these files is gone, run syncgen again.
@@ -1262,7 +1257,7 @@ var depotSource = &verify.Source{
 		"Shelve": {0x046c3016},
 		"Push":   {0x7670bfbc},
 		"Pop":    {0x7c580131},
-		"Swap":   {0x33412ecf},
+		"Swap":   {0x138b7112},
 	},
 }
 
@@ -1663,12 +1658,14 @@ func (codec directoryCodec) schema() *runtime.Schema[Directory] {
 		Source:   directorySource,
 		Mutators: []runtime.Mutator[Directory]{
 			{
-				ID:         "Rename",
-				Decode:     codec.decodeRenameUpdate,
-				Body:       runtime.BodyOf(DirectoryRenameUpdate.run, nil, nil),
-				Plain:      true,
-				FailsClean: true,
-				Footprint:  codec.footprintRenameUpdate,
+				ID:           "Rename",
+				Decode:       codec.decodeRenameUpdate,
+				Body:         runtime.BodyOf(DirectoryRenameUpdate.run, nil, nil),
+				Plain:        true,
+				Code:         "28e7a1f7d36661f0",
+				NeverOrdered: true,
+				FailsClean:   true,
+				Footprint:    codec.footprintRenameUpdate,
 			},
 		},
 		Methods: []runtime.Method{

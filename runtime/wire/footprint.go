@@ -24,6 +24,10 @@ type Footprint struct {
 	steps     []Step
 	ends      []int // where each place's path ends in steps
 	checkTree bool
+
+	// Widened is for syncgen's own use. It makes the footprint the whole state, without the
+	// doubt about shared pointers that listing that would raise.
+	Widened bool
 }
 
 // Add lists one place, and all that it refers to. With no steps it is the whole state.
@@ -38,7 +42,9 @@ func (f *Footprint) Add(path ...Step) {
 func (f *Footprint) CheckTree() { f.checkTree = true }
 
 // Reset is for syncgen's own use. It empties f, and lets go of its keys.
-func (f *Footprint) Reset() { f.steps, f.ends, f.checkTree = emptied(f.steps), emptied(f.ends), false }
+func (f *Footprint) Reset() {
+	f.steps, f.ends, f.checkTree, f.Widened = emptied(f.steps), emptied(f.ends), false, false
+}
 
 // Unreached is deferred by code that computes a key for a footprint. If that panics,
 // so would the call on its way to the key, so the place is simply left out.

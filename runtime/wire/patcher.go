@@ -24,6 +24,7 @@ type Patcher struct {
 
 	resolver resolver
 	saver    saver
+	unsaved  Saved // has only places, and the keys in them
 	differ   differ
 	tree     tour
 	decoder  Decoder
@@ -109,6 +110,7 @@ func (p *Patcher) Diff(b []byte, s *Saved, state reflect.Value) ([]byte, error) 
 // DiffFrom appends the patch between two states that differ only within the footprints.
 func (p *Patcher) DiffFrom(b []byte, footprints []*Footprint, before, after reflect.Value) ([]byte, error) {
 	places, checkTree := p.resolve(footprints, before)
+	defer p.unsaved.Reset()
 	if len(footprints) > 1 && p.differ.hidden.isIn(places) {
 		return b, errCannotShare
 	}
@@ -123,20 +125,24 @@ var errCannotShare = errors.New("calls cannot share a patch where there are valu
 func (p *Patcher) Restore(footprints []*Footprint, dst, src reflect.Value) error {
 	p.rebuilds++
 	places, checkTree := p.resolve(footprints, src)
-	r := restorer{comparer: comparer{watching: true}, pool: new(pool), tangled: checkTree && p.checkTree(places, dst) != nil}
+	defer p.unsaved.Reset()
+	r := restorer{comparer: comparer{watching: true}, pool: &p.unsaved.pool, tangled: checkTree && p.checkTree(places, dst) != nil}
 	if len(places) > 0 {
 		r.place(places, 0, p.root, dst)
 	}
 	return r.cloner.err
 }
 
+// resolve returns the places of footprints in a state, which are valid until p.unsaved is reset.
 func (p *Patcher) resolve(footprints []*Footprint, state reflect.Value) (_ []place, checkTree bool) {
-	r := resolver{pool: new(pool), several: len(footprints) > 1}
+	r := &p.resolver
+	r.places, r.pool, r.saver, r.several = p.unsaved.places, &p.unsaved.pool, nil, len(footprints) > 1
 	for _, f := range footprints {
 		checkTree = r.add(f) || checkTree
 	}
 	r.run(p.root, state)
-	return r.places, checkTree
+	p.unsaved.places, r.places = r.places, nil
+	return p.unsaved.places, checkTree
 }
 
 func (p *Patcher) diff(b []byte, places []place, state reflect.Value, checkTree bool) ([]byte, error) {

@@ -111,6 +111,9 @@ func (r *resolver) add(f *Footprint) (checkTree bool) {
 		r.paths = append(r.paths, f.steps[start:end])
 		start = end
 	}
+	if f.Widened {
+		r.paths = append(r.paths, nil)
+	}
 	return checkTree
 }
 

@@ -20,6 +20,9 @@ type Verdict struct {
 	// Doubt says why it may not give the same result in every process, and the fix.
 	// It is empty for deterministic code.
 	Doubt string
+	// IndexDoubt says why a rebuild method may depend on the order of a map. That keeps
+	// calls from being ordered, but not from being run again to keep an index current.
+	IndexDoubt string
 	// Imports are the paths of the pure packages that it uses, outside the standard library.
 	Imports []string
 }
@@ -27,7 +30,7 @@ type Verdict struct {
 // Add extends v to cover other code too.
 func (v *Verdict) Add(other Verdict) {
 	v.Diagnostics = append(v.Diagnostics, other.Diagnostics...)
-	v.Doubt = cmp.Or(v.Doubt, other.Doubt)
+	v.Doubt, v.IndexDoubt = cmp.Or(v.Doubt, other.Doubt), cmp.Or(v.IndexDoubt, other.IndexDoubt)
 	v.Imports = append(v.Imports, other.Imports...)
 }
 
@@ -46,7 +49,9 @@ func Read(p *source.Program, fn *types.Func) Verdict {
 // Rebuild checks a method that is marked //syncgen:rebuild. Mutators read what it
 // builds, so a doubt about it is a doubt about them.
 func Rebuild(p *source.Program, fn *types.Func) Verdict {
-	return run(p, "rebuild method", fn, (*report).hazards, (*report).mapOrder, (*report).storedWrites, (*report).globalWrites, (*report).limits, (*report).unverified)
+	v := run(p, "rebuild method", fn, (*report).hazards, (*report).storedWrites, (*report).globalWrites, (*report).limits, (*report).unverified)
+	v.IndexDoubt = run(p, "rebuild method", fn, (*report).mapOrder).Doubt
+	return v
 }
 
 // Conversion checks a function that is marked //syncgen:encode or //syncgen:decode.

@@ -155,6 +155,9 @@ func (w schemaWriter) mutator(m *model.Method, codec jen.Code) (entry jen.Code, 
 	if m.Code != "" {
 		fields = append(fields, keyed("Code", jen.Lit(m.Code)))
 	}
+	if m.Pure && m.Doubt != "" {
+		fields = append(fields, keyed("NeverOrdered", jen.True()))
+	}
 	if len(m.Modules) > 0 {
 		fields = append(fields, keyed("Modules", jen.Index().String().ValuesFunc(func(g *jen.Group) {
 			for _, path := range m.Modules {

@@ -128,11 +128,13 @@ type Method struct {
 	// The analyses fill these in.
 	// Doubt says why it is not replayable, or is empty.
 	Doubt string
+	// Pure says that it is replayable, or would be but for the order in which an index is rebuilt.
+	Pure bool
 	// Imports are the packages of other modules that it uses, and Modules their modules.
 	Imports, Modules []string
 	// Relies holds the declarations that the analyses read, unless no source is embedded.
 	Relies []manifest.Decl
-	// Fingerprint is of its body, and Code of all that it relies on. Code is empty unless it is replayable.
+	// Fingerprint is of its body, and Code of all that it relies on. Code is empty unless it is pure.
 	Fingerprint, Code string
 	Footprint         footprint.Footprint
 }

@@ -107,8 +107,10 @@ func (d *drafter) transact(r *request, mode mode, now time.Time) error {
 		err = d.runTx(r)
 	case w.rewrite != nil:
 		err = d.runRewrite(w)
+	case len(d.batch) == 1:
+		err = d.add(w.call, w.label, replica.Record)
 	default:
-		err = d.add(w.call, w.label, true)
+		err = d.add(w.call, w.label, replica.Transaction)
 	}
 	if err != nil || !d.draft.Wrote() {
 		return err
@@ -126,12 +128,12 @@ func (d *drafter) transact(r *request, mode mode, now time.Time) error {
 	return err
 }
 
-// add adds a call to the current transaction, or makes it one if lone is set.
-func (d *drafter) add(c replica.Call, l *label, lone bool) error {
+// add adds a call to the current transaction.
+func (d *drafter) add(c replica.Call, l *label, scope replica.Scope) error {
 	if err := d.reader.refusesWrites(); err != nil {
 		return fmt.Errorf("%s: %w", c.Mutator.ID, err)
 	}
-	return d.draft.Add(c, l.who(), lone)
+	return d.draft.Add(c, l.who(), scope)
 }
 
 func (d *drafter) runTx(r *request) error {

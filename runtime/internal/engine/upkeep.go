@@ -47,6 +47,9 @@ type upkeep struct {
 func (u *upkeep) arm() {
 	r := &u.loop.reader
 	u.observe()
+	if !u.armedFor.IsZero() && !r.writer.Contended() && !u.loop.sender.hasReceipt() {
+		return // Only a poll can be due, and the timer is set for that or earlier.
+	}
 	next := earlier(u.receiptDue(), u.pollDue())
 	if next.IsZero() {
 		return

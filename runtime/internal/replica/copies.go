@@ -52,6 +52,13 @@ func (c *copies) unlock() {
 	}
 }
 
+// agree compares the two copies, which must have no call under way.
+func (c *copies) agree() bool {
+	c.view.hold()
+	defer c.view.release()
+	return typed.Equal(c.working.state, c.committed.state)
+}
+
 // judge follows a comparison of the two copies. If they have differed, it
 // gives up the working copy. It reports false if that may have changed a recent result,
 // and that calls are therefore to be run again, now with whole footprints.

@@ -81,17 +81,27 @@ func (d *Draft) Orderable(m *Mutator) bool {
 	return m.Replayable && !s.large && !s.diverged && !s.blamed
 }
 
-// Add runs a call as a step of the current transaction or, if lone is set, as all of it.
-// The mutator gets the values that other processes would decode. A call that fails leaves
-// no trace, and its error is a [*Refusal] if it is the mutator's own.
-func (d *Draft) Add(c Call, actor string, lone bool) (err error) {
+// A Scope says how much of a draft a call is.
+type Scope uint8
+
+// The scopes.
+const (
+	Step        Scope = iota // one of a transaction's calls
+	Transaction              // a whole transaction
+	Record                   // all that the draft will hold
+)
+
+// Add runs a call in the current transaction. The mutator gets the values that other
+// processes would decode. A call that fails leaves no trace, and its error is a [*Refusal]
+// if it is the mutator's own.
+func (d *Draft) Add(c Call, actor string, scope Scope) (err error) {
 	args := len(d.args)
 	logged, err := d.encode(&c, actor)
 	if err == nil {
 		d.trial.on, err = d.trial.work()
 	}
 	if err == nil {
-		err = d.run(&c, lone)
+		err = d.run(&c, scope)
 	}
 	if err != nil {
 		d.args = d.args[:min(args, len(d.args))]
@@ -136,19 +146,25 @@ func (d *Draft) encode(c *Call, actor string) (journal.Call, error) {
 // bytesOf returns the bytes of s, which nobody may change.
 func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
-func (d *Draft) run(c *Call, lone bool) error {
+func (d *Draft) run(c *Call, scope Scope) error {
 	t := &d.trial
 	revision := t.committed.revision + uint64(d.Len()) + 1
 	undo, err := t.prepare(c, revision)
 	if err != nil {
 		return err
 	}
+	// A small state has to be compared whole in any case, and one comparison can give the patch too.
+	standing := t.trust.of(c.Mutator)
+	if scope == Record && d.sharing && t.trust.small && standing.succeeded && !standing.large {
+		undo.Footprint.Widened = true
+		return d.runUnsaved(c, revision)
+	}
 	saved := t.patcher.Save(undo, t.on.state, t.trust.saveLimit())
-	t.trust.of(c.Mutator).large = !saved
+	standing.large = !saved
 	switch {
 	case !saved && d.ordered:
 		return errUnfit
-	case !saved && lone && d.sharing:
+	case !saved && scope != Step && d.sharing:
 		return d.runUnsaved(c, revision)
 	}
 	// Making the shared patch may bring values to their stored form, after they were saved.

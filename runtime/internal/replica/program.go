@@ -50,10 +50,11 @@ type Mutator struct {
 	ID string
 	// Index numbers a program's mutators from 0.
 	Index int
-	// Verified says that the mutator's source is as it was when the code was generated,
-	// and Replayable that other processes with the same code may run its calls.
-	Verified, Replayable bool
-	Plain, FailsClean    bool
+	// Verified says that the mutator's source is as it was when the code was generated. Pure
+	// says that other processes with the same code may run its calls, and Replayable that
+	// they are sure to get the same outcomes.
+	Verified, Pure, Replayable bool
+	Plain, FailsClean          bool
 
 	Decode func(d *wire.Decoder) Update
 	// Footprint is nil if that is the whole state.

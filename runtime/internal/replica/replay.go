@@ -18,6 +18,8 @@ type replayer struct {
 	reinterpret bool
 	// differed holds the mutators whose calls, when run in place of their patches, gave others.
 	differed []*Mutator
+	// unchecked says that a batch has been run on the working copy since the last check.
+	unchecked bool
 
 	decoded patchList
 	decoder wire.Decoder
@@ -120,7 +122,7 @@ func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
 // legacy call, all that the log knows is the fingerprint of the mutator's body.
 func (r *replayer) sameCode(b *journal.Batch, logged *journal.Call) bool {
 	own, m := &r.trial.program.Schema, r.trial.program.Mutators[string(logged.ID)]
-	if m == nil || !m.Verified || !m.Replayable && !b.Legacy {
+	if m == nil || !m.Verified || !m.Pure && !b.Legacy {
 		return false
 	}
 	if b.Schema == own.ID {
@@ -140,7 +142,7 @@ func (r *replayer) sameCode(b *journal.Batch, logged *journal.Call) bool {
 // unrunnable says why this binary must not run a batch, unless it may run calls of any code.
 func (r *replayer) unrunnable(b *journal.Batch, anyCode bool) error {
 	for revision, logged := range b.Updates {
-		if anyCode || r.sameCode(b, logged) {
+		if anyCode || r.sameCode(b, logged) && (b.Legacy || r.trial.program.Mutators[string(logged.ID)].Replayable) {
 			continue
 		}
 		if b.Legacy && !b.Unreported {
@@ -157,29 +159,33 @@ func (r *replayer) unrunnable(b *journal.Batch, anyCode bool) error {
 
 // run runs a batch that has no patches, and returns a copy with the outcomes that it has
 // found. If the batch is this process's own, the results go to its calls.
-func (r *replayer) run(b *journal.Batch, own []*Call, now time.Time) (*journal.Batch, error) {
+func (r *replayer) run(b *journal.Batch, own []*Call) (*journal.Batch, error) {
 	t := &r.trial
 	// A legacy call that may fail needs its footprint checked, since no patch will put it right.
 	if t.working == nil && own == nil && (!b.Unreported || !b.Legacy && !t.trust.small) {
 		return r.runInPlace(b)
 	}
-	for {
-		working, err := t.work()
-		if err != nil {
-			return nil, err
-		}
-		found, err := r.runOn(working, b, own)
-		if err != nil {
-			t.undo(0)
-			return nil, err
-		}
-		checked := t.trust.due(now)
-		if checked && !t.check(now) {
-			continue
-		}
-		t.forget(0)
-		return found, r.apply(found, nil, checked)
+	working, err := t.work()
+	if err != nil {
+		return nil, err
 	}
+	found, err := r.runOn(working, b, own)
+	if err != nil {
+		t.undo(0)
+		return nil, err
+	}
+	t.forget(0)
+	r.unchecked = true
+	return found, r.apply(found, nil, false)
+}
+
+// check compares the copies, if that is due after the batches that have been run. Those have
+// left the working copy with all that their calls did, and the committed one with their
+// patches. See [copies.judge] for its result.
+func (r *replayer) check(now time.Time) (sound bool) {
+	c, unchecked := r.trial.copies, r.unchecked
+	r.unchecked = false
+	return !unchecked || c.working == nil || !c.trust.due(now) || c.judge(now, c.agree())
 }
 
 // runInPlace runs a batch on the committed copy, so that a process that only reads

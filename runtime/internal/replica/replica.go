@@ -237,12 +237,24 @@ func (r *Replica) Next() *journal.Batch {
 // Advance takes one step towards the cursor, if it can. It returns the batch, if there is
 // one, that has now both been reported and reached the committed copy. Those come in order.
 func (r *Replica) Advance(now time.Time) (final *journal.Batch, more bool) {
-	if len(r.ledger) > 0 && !r.ledger[0].logged.Unreported {
+	reported := len(r.ledger) > 0 && !r.ledger[0].logged.Unreported
+	if !reported && len(r.backlog) > 0 {
+		if final, more = r.takeNext(now); more {
+			return final, true
+		}
+	}
+	// One check serves a run of batches, and comes before any use is made of their outcomes.
+	if !r.replayer.check(now) {
+		r.own.ran = false
+		r.Invalidate()
+	} else if reported {
 		return r.reconcile()
 	}
-	if len(r.backlog) == 0 {
-		return nil, false
-	}
+	return nil, false
+}
+
+// takeNext is Advance for the first batch of the backlog.
+func (r *Replica) takeNext(now time.Time) (final *journal.Batch, more bool) {
 	b := r.backlog[0]
 	found, err := r.pass(b, now)
 	switch differed := r.replayer.differed; {
@@ -286,7 +298,7 @@ func (r *Replica) pass(b *journal.Batch, now time.Time) (found *journal.Batch, e
 
 	switch {
 	case r.own.is(b) && !r.own.ran: // Its callers need their results, whatever the log knows.
-		found, err = r.replayer.run(b, r.own.calls, now)
+		found, err = r.replayer.run(b, r.own.calls)
 		r.own.ran = err == nil
 		return found, err
 	case !b.Unreported && !b.Legacy:
@@ -300,7 +312,7 @@ func (r *Replica) pass(b *journal.Batch, now time.Time) (found *journal.Batch, e
 	if err := r.replayer.unrunnable(b, r.replayer.reinterpret && (b.Legacy || r.overdue(b, now))); err != nil {
 		return nil, err
 	}
-	found, err = r.replayer.run(b, nil, now)
+	found, err = r.replayer.run(b, nil)
 	if !b.Unreported {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (t *trial) prepare(c *Call, revision uint64) (*typed.Undo, error) {
 func (t *trial) run(c *Call, revision uint64) (err error) {
 	t.undos, t.runs = t.undos[:len(t.undos)+1], t.runs+1
 	defer func() {
-		if t.on == t.working && !t.rerunning {
+		if t.on == t.working && !t.rerunning && !t.widened() {
 			t.trust.ran(c.Mutator, err == nil)
 		}
 	}()
@@ -118,11 +118,15 @@ func (t *trial) runSaved(c *Call, undo *typed.Undo, revision uint64) error {
 	return err
 }
 
+// widened reports whether the last call has run with no reliance on its footprint, which
+// leaves nothing to check.
+func (t *trial) widened() bool { return t.undos[len(t.undos)-1].Footprint.Widened }
+
 // wroteNothing reports whether a call that has failed with err is known to have left
 // the state alone.
 func (t *trial) wroteNothing(c *Call, err error) bool {
 	_, refused := err.(*Refusal) //nolint:errorlint // A panic's value may be anything.
-	return refused && c.Mutator.FailsClean && !t.trust.of(c.Mutator).blamed
+	return refused && c.Mutator.FailsClean && !t.trust.of(c.Mutator).blamed && !t.widened()
 }
 
 // undo takes back all but the first keep calls. The unsaved calls stay or go together.
@@ -178,13 +182,7 @@ func (t *trial) diffUnsaved(b []byte) ([]byte, error) {
 // [copies.judge] for its result.
 func (t *trial) check(now time.Time) (sound bool) {
 	same := t.rewind()
-	if t.working == nil {
-		return true
-	}
-	t.view.hold()
-	same = same && typed.Equal(t.working.state, t.committed.state)
-	t.view.release()
-	return t.judge(now, same)
+	return t.working == nil || t.judge(now, same && t.agree())
 }
 
 // forget drops all but the first keep calls, and leaves the copy as it is.

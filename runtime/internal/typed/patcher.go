@@ -24,11 +24,14 @@ func (u *Undo) Reset() {
 
 // A Patcher makes, undoes and decodes the patches of one type of state. It has the
 // scratch space for that, and belongs to one goroutine.
-type Patcher struct{ patcher *wire.Patcher }
+type Patcher struct {
+	patcher    *wire.Patcher
+	footprints []*wire.Footprint
+}
 
 // NewPatcher returns a Patcher for states like zero, whose type this binary describes as own.
 func NewPatcher(zero State, own *schema.Type) *Patcher {
-	return &Patcher{wire.NewPatcher(zero.Struct().Type(), own)}
+	return &Patcher{patcher: wire.NewPatcher(zero.Struct().Type(), own)}
 }
 
 // Save copies the footprint out of state. If that has over limit values, it gives up in
@@ -54,21 +57,21 @@ func (p *Patcher) Undo(u *Undo, _ State) (exact bool) { return p.patcher.Undo(&u
 // another copy of the state, which it only reads. It fails for several calls that could
 // move values with noted fields: each of those needs a patch of its own.
 func (p *Patcher) DiffFrom(b []byte, us []*Undo, before, after State) ([]byte, error) {
-	return p.patcher.DiffFrom(b, footprints(us), before.Struct(), after.Struct())
+	return p.patcher.DiffFrom(b, p.footprintsOf(us), before.Struct(), after.Struct())
 }
 
 // Restore is Undo for such footprints. It copies from src what differs, and the two
 // share nothing afterwards. The derived fields of dst are then stale.
 func (p *Patcher) Restore(us []*Undo, dst, src State) error {
-	return p.patcher.Restore(footprints(us), dst.Struct(), src.Struct())
+	return p.patcher.Restore(p.footprintsOf(us), dst.Struct(), src.Struct())
 }
 
-func footprints(us []*Undo) []*wire.Footprint {
-	all := make([]*wire.Footprint, len(us))
-	for i, u := range us {
-		all[i] = &u.Footprint
+func (p *Patcher) footprintsOf(us []*Undo) []*wire.Footprint {
+	p.footprints = p.footprints[:0]
+	for _, u := range us {
+		p.footprints = append(p.footprints, &u.Footprint)
 	}
-	return all
+	return p.footprints
 }
 
 // A Decoded is a patch that is ready to be applied, once. It shares no memory with its bytes.

@@ -36,7 +36,17 @@ type Codec[S any] struct {
 }
 
 // Wrap returns the State that holds a value.
-func (c *Codec[S]) Wrap(value S) State { return &state[S]{value, c} }
+func (c *Codec[S]) Wrap(value S) State {
+	s := c.zero()
+	s.value = value
+	return s
+}
+
+func (c *Codec[S]) zero() *state[S] {
+	s := &state[S]{codec: c}
+	s.reflected = reflect.ValueOf(&s.value).Elem()
+	return s
+}
 
 // Unwrap returns the struct in a State that came from a [Codec] of S.
 func Unwrap[S any](s State) *S { return &s.(*state[S]).value }
@@ -50,15 +60,16 @@ func Func[S any](fn func(*S)) func(State) {
 }
 
 type state[S any] struct {
-	value S
-	codec *Codec[S]
+	value     S
+	reflected reflect.Value // of value
+	codec     *Codec[S]
 }
 
-func (s *state[S]) Struct() reflect.Value { return reflect.ValueOf(&s.value).Elem() }
-func (s *state[S]) Zero() State           { return &state[S]{codec: s.codec} }
+func (s *state[S]) Struct() reflect.Value { return s.reflected }
+func (s *state[S]) Zero() State           { return s.codec.zero() }
 
 func (s *state[S]) Decode(data []byte) (State, error) {
-	dst := &state[S]{codec: s.codec}
+	dst := s.codec.zero()
 	return dst, wire.DecodeState(data, &dst.value, s.codec.Decode)
 }
 
@@ -89,6 +100,6 @@ func (s *state[S]) Append(b []byte) ([]byte, error) {
 }
 
 func (s *state[S]) Clone() (State, error) {
-	dst := &state[S]{codec: s.codec}
+	dst := s.codec.zero()
 	return dst, wire.CloneState(&dst.value, &s.value, s.codec.Clone)
 }
