@@ -24,16 +24,27 @@ func init() {
 }
 
 func (s *Synchronizer[S]) untyped() untyped {
-	return untyped{s.engine, s.schema.Methods, func(u inspect.Update) bool {
+	return untyped{s.engine, s.schema.Methods, s.schema.replayable, func(u inspect.Update) bool {
 		_, ok := u.(Update[S])
 		return ok
 	}}
 }
 
+// replayable returns the ids of the mutators that the generator has proved deterministic.
+func (s *Schema[S]) replayable() (ids []string) {
+	for _, m := range s.Mutators {
+		if m.Code != "" {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids
+}
+
 // untyped implements [inspect.Handle].
 type untyped struct {
-	engine  *engine.Engine
-	methods []Method
+	engine     *engine.Engine
+	methods    []Method
+	replayable func() []string
 	// owns reports whether u is an update of this state.
 	owns func(u inspect.Update) bool
 }
@@ -49,11 +60,19 @@ func (h untyped) Compact(ctx context.Context) error { return h.engine.Compact(ct
 
 func (h untyped) Describe() inspect.Description {
 	p := h.engine.Program
-	return inspect.Description{Schema: p.Schema.State, Type: p.Zero.Struct().Type(), Methods: h.methods}
+	return inspect.Description{Schema: p.Schema.State, Type: p.Zero.Struct().Type(), Methods: h.methods, Replayable: h.replayable()}
 }
 
 func (h untyped) Encoded() (data []byte, err error) {
 	h.engine.View.Read(func(state typed.State) { data, err = state.Append(nil) })
+	return data, err
+}
+
+func (h untyped) Working(ctx context.Context) (data []byte, err error) {
+	err = h.engine.UpdateState(ctx, func(tx *engine.Tx) (err error) {
+		tx.View(func(state typed.State) { data, err = state.Append(nil) })
+		return err
+	})
 	return data, err
 }
 

@@ -13,7 +13,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"testing"
-	"testing/synctest"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/inspect"
 	"github.com/syncgen/syncgen/runtime"
@@ -24,10 +24,12 @@ import (
 // generated function, and initial is what to pass it.
 //
 // It makes random calls of every mutator and read on several handles, through
-// conflicts, refusals, abandoned transactions, snapshots and reopening, and makes
-// the same calls on the plain struct. If a result or a copy differs, or the runtime
-// finds a fault itself, the test fails with a short sequence of steps that shows it.
-// A mutator that refuses or panics is no failure, as long as it does so everywhere.
+// conflicts, refusals, abandoned transactions, snapshots and reopening. After each
+// write it compares the whole state that the mutator has left with the one that the
+// log gives. It also makes reads and the calls of replayable mutators on the plain
+// struct. If a result or a copy differs, a step hangs, or the runtime finds a fault
+// itself, the test fails with a sequence of steps that shows it. A mutator that refuses
+// or panics is no failure.
 //
 // Arguments come from a few small values of each type, and from what the state
 // holds and its calls have returned. Some runs also fill the initial state's empty
@@ -37,7 +39,7 @@ import (
 // Check runs in a [synctest] bubble of its own, so do not call it inside one.
 func Check[I any, H runtime.Handle](t *testing.T, open func(context.Context, segment.Store, string, I, ...runtime.Option) (H, error), initial I, opts ...Option) {
 	t.Helper()
-	report := check(t, open, initial, opts)
+	report := newChecker(open, initial, opts).watch(t)
 	for _, note := range report.notes {
 		t.Log(note)
 	}
@@ -46,8 +48,8 @@ func Check[I any, H runtime.Handle](t *testing.T, open func(context.Context, seg
 	}
 }
 
-func check[I any, H runtime.Handle](t *testing.T, open func(context.Context, segment.Store, string, I, ...runtime.Option) (H, error), initial I, opts []Option) (r report) {
-	c := checker{options: options{seed: 1, runs: 100}}
+func newChecker[I any, H runtime.Handle](open func(context.Context, segment.Store, string, I, ...runtime.Option) (H, error), initial I, opts []Option) *checker {
+	c := &checker{options: options{seed: 1, runs: 100, hangsAfter: 15 * time.Second}}
 	for _, opt := range opts {
 		opt(&c.options)
 	}
@@ -62,8 +64,7 @@ func check[I any, H runtime.Handle](t *testing.T, open func(context.Context, seg
 		}
 		return open(ctx, store, "statetest", initial, opts...)
 	}
-	synctest.Test(t, func(t *testing.T) { r = c.check(t.Context()) })
-	return r
+	return c
 }
 
 // An Option changes what [Check] tries.
@@ -74,6 +75,8 @@ type options struct {
 	runs    int
 	values  []reflect.Value
 	updates []inspect.Update
+	// hangsAfter is how long a step may take.
+	hangsAfter time.Duration
 }
 
 // Seed chooses other random calls. The default is 1, so a test makes the same calls

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
@@ -29,7 +28,8 @@ const (
 // A checker is one call of [Check].
 type checker struct {
 	options
-	rand *rand.Rand
+	rand  *rand.Rand
+	trail trail
 	// open passes on the user's initial state, unless it is given a pointer to another.
 	open func(ctx context.Context, store segment.Store, state reflect.Value, opts ...runtime.Option) (runtime.Handle, error)
 
@@ -52,13 +52,14 @@ type report struct {
 }
 
 func (c *checker) check(ctx context.Context) report {
-	h, err := c.open(ctx, memory.New(), reflect.Value{})
+	var log errorLog
+	h, err := c.open(ctx, memory.New(), reflect.Value{}, runtime.Manual(), log.option())
 	if err != nil {
 		return report{failure: err.Error()}
 	}
 	c.subject = invoke.Of(h)
 	defer c.subject.Close()
-	if err := c.prepare(); err != nil {
+	if err := errors.Join(log.first(), c.prepare()); err != nil {
 		return report{failure: "statetest: " + err.Error()}
 	}
 
@@ -68,7 +69,8 @@ func (c *checker) check(ctx context.Context) report {
 			s.initial = c.fillInitial()
 		}
 		if s, fault := c.explore(ctx, s); fault != nil {
-			return report{failure: c.describe(c.shrink(ctx, s, fault))}
+			s, fault = c.shrink(ctx, s, fault)
+			return report{failure: c.describe(fault, c.lines(s))}
 		}
 	}
 	return report{notes: c.untried()}
@@ -260,7 +262,7 @@ func (c *checker) replay(ctx context.Context, s script) (script, error) {
 // shrink removes steps for as long as there is still a fault.
 func (c *checker) shrink(ctx context.Context, s script, fault error) (script, error) {
 	adopt := func(candidate script) bool {
-		for range 3 { // a fault that depends on a map's order does not show every time
+		for range 3 { // A fault of a mutator that is not replayable may not show every time.
 			if shorter, err := c.replay(ctx, candidate); err != nil {
 				s, fault = shorter, err
 				return true
@@ -278,27 +280,19 @@ func (c *checker) shrink(ctx context.Context, s script, fault error) (script, er
 			}
 		}
 	}
-	// A fault that comes by chance may show in several ways, of which a path says most.
-	for range 30 {
-		if _, ok := errors.AsType[differenceError](fault); ok {
-			break
-		}
-		adopt(s)
-	}
 	return s, fault
 }
 
-func (c *checker) describe(s script, fault error) string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "statetest: %v\n\nThe steps, with seed %d, on the handles a, b and c:\n", fault, c.seed)
+// lines returns the text of a script.
+func (c *checker) lines(s script) (lines []string) {
 	if s.initial != nil {
-		data, _ := s.initial.Encoded() // it has been opened with
-		fmt.Fprintf(&b, "\tthe initial state is %s\n", c.subject.Value(data).Text(render.Line))
+		data, _ := s.initial.Encoded() // it was made by decoding
+		lines = append(lines, "the initial state is "+c.subject.Value(data).Text(render.Line))
 	}
 	for _, step := range s.steps {
-		fmt.Fprintf(&b, "\t%s\n", step)
+		lines = append(lines, step.String())
 	}
-	return b.String()
+	return lines
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }

@@ -41,6 +41,9 @@ const (
 	abandon // a transaction that fails after its calls
 )
 
+// writes reports whether the step runs mutators.
+func (s step) writes() bool { return s.action >= call && s.action != read }
+
 func handleName(i int) string { return string(rune('a' + i)) }
 
 func (s step) String() string {

@@ -95,7 +95,7 @@ func (s *Store) suffer(l loss, record []byte) (due bool) {
 }
 
 // isWrite tells a program's write from the records that a handle adds by itself. An
-// origin with a link is a rewrite or a migration, and one without creates the state.
+// origin with a link is a migration or an upgrade, and one without creates the state.
 func isWrite(record []byte) bool {
 	r, err := journal.Parse(segment.Record{Data: record})
 	return err == nil && (r.Kind == journal.KindUpdates || r.Kind == journal.KindOrdered ||

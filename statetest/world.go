@@ -1,14 +1,12 @@
 package statetest
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"reflect"
+	"slices"
 	"strings"
-	"sync"
 	"testing/synctest"
 	"time"
 
@@ -28,7 +26,8 @@ type world struct {
 	log     errorLog
 	handles [handles]*invoke.Target
 
-	// plain takes only the calls that succeed, so it is never copied or rolled back.
+	// plain takes only the calls that succeed, so it is never rolled back. After calls that
+	// are not replayable it is a copy of their handle's state.
 	plain    inspect.Plain
 	expected render.Value // what plain holds
 	revision uint64
@@ -36,6 +35,7 @@ type world struct {
 }
 
 func (c *checker) newWorld(ctx context.Context, initial inspect.Plain) (w *world, err error) {
+	c.trail.restart(c.lines(script{initial: initial})...)
 	w = &world{checker: c, store: memory.New()}
 	if initial != nil {
 		w.initial = initial.Pointer()
@@ -56,8 +56,7 @@ func (c *checker) newWorld(ctx context.Context, initial inspect.Plain) (w *world
 }
 
 func (w *world) open(ctx context.Context, i int) error {
-	logger := slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelError, ReplaceAttr: withoutNoise}))
-	h, err := w.checker.open(ctx, w.store, w.initial, runtime.WithLogger(logger), runtime.WithCompaction(runtime.Never()))
+	h, err := w.checker.open(ctx, w.store, w.initial, w.log.option(), runtime.Manual(), runtime.WithCompaction(runtime.Never()))
 	if err != nil {
 		return fmt.Errorf("the state does not open: %w", err)
 	}
@@ -78,6 +77,9 @@ const patience = time.Hour
 
 // take takes a step, and checks the handle that took it.
 func (w *world) take(ctx context.Context, s step) error {
+	if err := w.checker.trail.add(s.String()); err != nil {
+		return err
+	}
 	if s.action == sleep {
 		time.Sleep(s.pause)
 		return nil
@@ -104,10 +106,10 @@ func (w *world) take(ctx context.Context, s step) error {
 	if err == nil {
 		err = w.compare(s.handle)
 	}
-	if complaint := w.log.first(); complaint != "" {
-		err = errors.Join(err, fmt.Errorf("the runtime logged an error: %s", complaint))
+	if err == nil && s.writes() {
+		err = w.comparePatched(ctx, s.handle)
 	}
-	return err
+	return errors.Join(err, w.log.first())
 }
 
 // finish checks what every handle has come to, and what a new one makes of the log.
@@ -137,7 +139,25 @@ func (w *world) compare(i int) error {
 	if err != nil {
 		return fmt.Errorf("the copy of %s cannot be stored: %w", name, err)
 	}
-	return w.difference(data, "the copy of "+name)
+	return w.difference(data, "the copy of "+name, "the plain struct")
+}
+
+// comparePatched checks that a handle's patches and rollbacks have covered all that its
+// mutators wrote. The handle does so itself after each write, but only while the state is small.
+func (w *world) comparePatched(ctx context.Context, i int) error {
+	data, err := w.handles[i].Working(ctx)
+	if err != nil {
+		return err
+	}
+	return w.difference(data, "the copy on which "+handleName(i)+" runs its calls", "the log")
+}
+
+// difference describes the first place at which a state differs from the expected one.
+func (w *world) difference(state []byte, whose, expected string) error {
+	for d := range render.Diff(w.expected, w.checker.subject.Value(state)) {
+		return fmt.Errorf("%s is %s in %s, but %s in %s", d.Path, describeValue(d.New), whose, describeValue(d.Old), expected)
+	}
+	return nil
 }
 
 func describeValue(v *render.Value) string {
@@ -175,10 +195,31 @@ func (w *world) perform(state inspect.Plain, calls []invoke.Call) (out invoke.Ou
 	return out
 }
 
+// replayable reports whether a step's calls do the same wherever they are made.
+func (w *world) replayable(s step) bool {
+	return !slices.ContainsFunc(s.calls, func(c invoke.Call) bool { return !slices.Contains(w.checker.subject.Replayable, c.Update) })
+}
+
+// adopt has the plain struct take what a handle has made of calls that are not replayable.
+// Running them again would prove nothing.
+func (w *world) adopt(s step, got error) (err error) {
+	_, fromRuntime := errors.AsType[inspect.RuntimeError](got)
+	_, panicked := errors.AsType[*runtime.PanicError](got)
+	switch {
+	case fromRuntime && !panicked:
+		return fmt.Errorf("%s fails on the handle: %w", s, got)
+	case got != nil:
+		return nil //nolint:nilerr // A refusal is no fault.
+	}
+	if w.plain, err = w.handles[s.handle].Copy(); err != nil {
+		return err
+	}
+	return w.encodePlain()
+}
+
 // follow makes on the plain struct the calls that a handle has just made, and
 // returns the outcome there.
 func (w *world) follow(s step, got error) (want invoke.Outcome, err error) {
-	before := w.expected
 	if got != nil {
 		want = w.rehearse(w.plain, s.calls)
 	} else {
@@ -192,40 +233,7 @@ func (w *world) follow(s step, got error) (want invoke.Outcome, err error) {
 	case got != nil:
 		return want, nil //nolint:nilerr // a call that fails everywhere is no fault
 	}
-	if err := w.encodePlain(); err != nil {
-		return want, err
-	}
-	return want, w.compareRestored(before, s)
-}
-
-// compareRestored makes the calls again on a state that is read back from its stored
-// form. A handle may never get to show what differs, since it stops at a divergence.
-func (w *world) compareRestored(before render.Value, s step) error {
-	restored, err := w.plain.Decode(before.Data)
-	if err != nil {
-		return fmt.Errorf("the plain struct does not read back: %w", err)
-	}
-	var data []byte
-	if err = w.perform(restored, s.calls).Err; err == nil {
-		data, err = restored.Encoded()
-	}
-	if err != nil {
-		return fmt.Errorf("%s succeeds on the plain struct, but fails on a copy from a snapshot: %w", s, err)
-	}
-	return w.difference(data, "a copy from a snapshot")
-}
-
-// A differenceError is a fault that names a path.
-type differenceError string
-
-func (e differenceError) Error() string { return string(e) }
-
-// difference describes the first place at which a copy differs from the plain struct.
-func (w *world) difference(state []byte, whose string) error {
-	for d := range render.Diff(w.expected, w.checker.subject.Value(state)) {
-		return differenceError(fmt.Sprintf("%s is %s in %s, but %s in the plain struct", d.Path, describeValue(d.New), whose, describeValue(d.Old)))
-	}
-	return nil
+	return want, w.encodePlain()
 }
 
 func (w *world) call(ctx context.Context, s step) error {
@@ -234,13 +242,17 @@ func (w *world) call(ctx context.Context, s step) error {
 		return fmt.Errorf("the plain struct cannot be copied: %w", err)
 	}
 	w.last = w.handles[s.handle].Call(ctx, s.calls[0])
+	if w.last.Err == nil {
+		defer func() { w.revision++ }()
+	}
+	if !w.replayable(s) {
+		return w.adopt(s, w.last.Err)
+	}
 	want, err := w.follow(s, w.last.Err)
 	if err != nil || w.last.Err != nil {
 		return err
 	}
-	err = w.sameResults(s, w.last, want, func() invoke.Outcome { return w.rehearse(before, s.calls) })
-	w.revision++
-	return err
+	return w.sameResults(s, w.last, want, func() invoke.Outcome { return w.rehearse(before, s.calls) })
 }
 
 var errAbandoned = errors.New("abandoned")
@@ -255,14 +267,17 @@ func (w *world) transact(ctx context.Context, s step) error {
 		}
 	}
 	if s.action == abandon {
-		_ = h.Transact(ctx, updates, errAbandoned) // later steps show whether it left a trace
+		_ = h.Transact(ctx, updates, errAbandoned) // The comparisons show whether it has left a trace.
 		return nil
 	}
 	got := h.Transact(ctx, updates, nil)
-	_, err := w.follow(s, got)
 	if got == nil {
-		w.revision += uint64(len(updates))
+		defer func() { w.revision += uint64(len(updates)) }()
 	}
+	if !w.replayable(s) {
+		return w.adopt(s, got)
+	}
+	_, err := w.follow(s, got)
 	return err
 }
 
@@ -326,30 +341,4 @@ func (w *world) describeOutcome(c invoke.Call, out invoke.Outcome) string {
 		}
 	}
 	return "(" + strings.Join(texts, ", ") + ")"
-}
-
-// An errorLog collects what the handles log.
-type errorLog struct {
-	mu    sync.Mutex
-	lines bytes.Buffer
-}
-
-func (l *errorLog) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.lines.Write(line)
-}
-
-func (l *errorLog) first() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	line, _, _ := strings.Cut(l.lines.String(), "\n")
-	return line
-}
-
-func withoutNoise(_ []string, a slog.Attr) slog.Attr {
-	if a.Key == slog.TimeKey || a.Key == slog.LevelKey || a.Key == "state" {
-		return slog.Attr{}
-	}
-	return a
 }

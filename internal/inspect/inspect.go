@@ -29,6 +29,9 @@ type Handle interface {
 
 	// Encoded returns the local state.
 	Encoded() ([]byte, error)
+	// Working returns the copy on which the handle runs its calls. With none under way,
+	// that differs from the local state only if a call has left its footprint.
+	Working(ctx context.Context) ([]byte, error)
 	// Current returns the local state with its revision.
 	Current(ctx context.Context) (state []byte, revision uint64, err error)
 	// EncodedAt is StateAt.
@@ -79,6 +82,8 @@ type Description struct {
 	Schema  *schema.State
 	Type    reflect.Type
 	Methods []Method
+	// Replayable holds the ids of the mutators that the generator has proved deterministic.
+	Replayable []string
 }
 
 // A Method holds what reflection cannot tell about a method of the wrapper.

@@ -83,11 +83,15 @@ func (t *Target) Call(ctx context.Context, c Call) Outcome {
 // CallPlain makes the call on a state of its own, which a failure leaves as it falls.
 func (t *Target) CallPlain(state inspect.Plain, c Call, at runtime.Stamp) (out Outcome) {
 	fn := state.Pointer().MethodByName(c.Name)
-	switch {
-	case fn.IsValid() && fn.Type().NumIn() > len(c.Params):
-		return t.run(fn, c, reflect.ValueOf(at))
-	case fn.IsValid():
-		return t.run(fn, c)
+	if fn.IsValid() {
+		var leading []reflect.Value
+		if takesContext(fn.Type()) {
+			leading = append(leading, reflect.ValueOf(context.Background()))
+		}
+		if fn.Type().NumIn() > len(leading)+len(c.Params) {
+			leading = append(leading, reflect.ValueOf(at))
+		}
+		return t.run(fn, c, leading...)
 	}
 	defer catch(&out.Err)
 	u, err := t.Update(c)
