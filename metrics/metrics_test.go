@@ -117,7 +117,7 @@ func TestHandlesShareTheirSeries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, reader, store := t.Context(), sdk.NewManualReader(), memory.New()
 		provider := sdk.NewMeterProvider(sdk.WithReader(reader))
-		idle := open(t, store, "tenant/1", metrics.Report(provider))
+		idle := open(t, store, "tenant/1", metrics.Report(provider), runtime.Manual())
 		time.Sleep(time.Minute)
 		a, b := open(t, store, "tenant/2", metrics.Report(provider)), open(t, store, "tenant/2", metrics.Report(provider))
 		_, _ = a.Deposit(ctx, 0, 0, 1)

@@ -35,7 +35,7 @@ func project(ctx context.Context, c *counter.SharedCounter, db *sql.DB) error {
 			return err
 		}
 		set, n := `total + $1`, int64(0)
-		if change.State != nil { // a rewrite
+		if change.State != nil { // a rewrite, a migration, or a call that this binary lacks
 			set, n = `$1`, change.State.N
 		} else if add, ok := change.Update.(counter.CounterAddUpdate); ok {
 			n = add.N

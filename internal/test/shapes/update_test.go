@@ -55,14 +55,12 @@ func TestEncodingAnUpdateAllocatesNothing(t *testing.T) {
 // The text of this URL would read back with another path.
 func TestDeepListAndOddURLThroughHandles(t *testing.T) {
 	ctx, store := t.Context(), memory.New()
-	deepen := func(tx *everythingTx) error {
-		for range stack.Levels {
-			tx.deepen()
-		}
-		return nil
+	var deep everything
+	for range stack.Levels {
+		deep.deepen()
 	}
 	for _, step := range []func(*sharedEverything) error{
-		func(s *sharedEverything) error { return errors.Join(s.link(ctx, "v1"), s.UpdateState(ctx, deepen)) },
+		func(s *sharedEverything) error { return errors.Join(s.link(ctx, "v1"), s.plant(ctx, deep.Tree), s.deepen(ctx)) },
 		func(s *sharedEverything) error { return errors.Join(s.deepen(ctx), s.Compact(ctx)) },
 		func(s *sharedEverything) error { return s.plant(ctx, nil) },
 	} {
