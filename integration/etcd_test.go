@@ -126,7 +126,7 @@ func TestEtcd(t *testing.T) {
 	t.Run("ExchangeSuffices", func(t *testing.T) { exchangeSuffices(t, c, 3) })
 	t.Run("MoreWritersThanSlots", func(t *testing.T) { exchangeSuffices(t, c, 80) })
 
-	// The first release makes no pins, and moves the cut without them.
+	// A log of the first release has no pins, or its cut was moved without them.
 	t.Run("StalePins", func(t *testing.T) {
 		seg := openLog(t, openStore(t, c.URL("stale")))
 		put(t, seg, put(t, seg, 0, "a"), "b")

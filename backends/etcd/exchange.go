@@ -22,7 +22,7 @@ type claim struct {
 // touches the same slot, so conditional writers cannot starve it.
 func (l *log) appendAny(ctx context.Context, data []byte) (segment.Position, error) {
 	for {
-		slot, seen := l.layout.slot(rand.IntN(appendSlots)), l.Seen()
+		slot, seen := l.layout.slot(rand.IntN(slotCount)), l.Seen()
 		resp, err := l.driver.read(ctx, clientv3.OpGet(l.layout.head()), clientv3.OpGet(slot))
 		if err != nil {
 			return 0, err
@@ -67,10 +67,10 @@ func (l *log) Exchange(ctx context.Context, after segment.Position, data []byte)
 	head, through := l.layout.head(), min(after+exchangeRange, remote.MaxPosition)
 	c := l.claim.Swap(nil)
 	if c == nil {
-		c = &claim{slot: l.layout.slot(rand.IntN(exchangeSlots))}
+		c = &claim{slot: l.layout.slot(rand.IntN(slotCount))}
 	}
 	for {
-		seen, next := l.revision.Load(), l.layout.slot(rand.IntN(exchangeSlots))
+		seen, next := l.revision.Load(), l.layout.slot(rand.IntN(slotCount))
 		t := l.fill(*c, data, seen)
 		writes := len(t.then)
 		t.then = append(t.then, l.indexOps(after, through, exchangeRecords)...)

@@ -33,13 +33,8 @@ import (
 // The log exists for as long as head does, and every transaction checks that.
 type layout string
 
-// These many slots are used by Append and by Exchange. The first release can
-// truncate a log only if it has at most appendSlots, but cannot open the states
-// that Exchange is used for.
-const (
-	appendSlots   = 16
-	exchangeSlots = 64
-)
+// slotCount is how many slots a log has.
+const slotCount = 64
 
 func (l layout) head() string                  { return string(l) + "head" }
 func (l layout) cut() string                   { return string(l) + "cut" }

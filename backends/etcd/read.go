@@ -61,7 +61,7 @@ func (l *log) indexStored(ctx context.Context, after segment.Position) (x index,
 	records := l.pageRecords()
 	for span := segment.Position(denseRange); ; span *= 16 {
 		through := min(after+span, remote.MaxPosition)
-		retry.Expect(ctx, (records+appendSlots)*maxInline)
+		retry.Expect(ctx, (records+slotCount)*maxInline)
 		resp, err := l.driver.read(ctx, l.indexOps(after, through, records)...)
 		if err != nil {
 			return x, err

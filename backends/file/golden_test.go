@@ -39,7 +39,7 @@ func TestGoldenFolderOpens(t *testing.T) {
 	wantLog(t, h, 7, 30)
 }
 
-// What this version writes must be what the first release reads.
+// The layout has one version, so what is written must not change.
 func TestGoldenFolderIsWhatIsWritten(t *testing.T) {
 	t.Parallel()
 	want, err := locate(osFS{}, filepath.Join(golden, dirName(logName)))

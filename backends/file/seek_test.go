@@ -40,7 +40,7 @@ func TestOpeningDoesNotListHistory(t *testing.T) {
 	}
 	d.openAndRead(t, 1000) // further back than the notes go
 
-	// The first release adds files without noting them.
+	// A folder of the first release has files that are not noted.
 	notes := d.files()[h.headPath()][headSize:]
 	fill(t, h, 1230)
 	d.lookup(h.headPath()).write([]byte(notes), headSize)
