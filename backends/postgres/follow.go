@@ -44,7 +44,7 @@ func (f *feed) Sweep(ctx context.Context, ids []int64) (tails sweep.Tails, pushe
 }
 
 // Listen keeps a connection listening until ctx ends. Why one breaks is of no
-// interest: whatever else is wrong, Wait finds out when it looks for itself.
+// interest: whatever else is wrong, a follower finds out when it polls.
 func (f *feed) Listen(ctx context.Context) {
 	if f.driver.viaPooler {
 		return // LISTEN would succeed, but on a session that others then use

@@ -76,7 +76,9 @@ type Segment interface {
 	Tail(ctx context.Context) (Position, error)
 
 	// Wait blocks until a record follows after. It is a hint: it may return
-	// nil early, though not so readily that a loop over it spins.
+	// nil early, though not so readily that a loop over it spins. After a fault
+	// it may miss a record, so a caller also asks for the tail now and then, as
+	// the runtime does.
 	Wait(ctx context.Context, after Position) error
 
 	// Truncate drops the records up to and including through. It is idempotent,

@@ -62,7 +62,7 @@ type Log interface {
 
 	// Follow announces each new tail until ctx ends or the feed breaks. It
 	// announces [Unknown] when it may have missed one, or when the log may be
-	// gone. Announcements only save time: a lost one delays a follower.
+	// gone. Announcements only save time: after a lost one, a follower has to poll.
 	Follow(ctx context.Context, announce func(tail segment.Position))
 
 	// Delete removes the log and frees its name, unless that has been done.

@@ -76,9 +76,6 @@ func (p *poller) send(next *poll, delay time.Duration) {
 	})
 }
 
-// tail returns what a finished poll has found for a log, which may be [Unknown].
-func (p *poll) tail(log Log) (segment.Position, error) { return p.tails[log], p.err }
-
 func (h *handle) PollTail(ctx context.Context) (segment.Position, error) {
 	if h.store.polls.driver == nil || h.check(ctx) != nil || h.lost.Load() {
 		return h.Tail(ctx)
@@ -86,11 +83,10 @@ func (h *handle) PollTail(ctx context.Context) (segment.Position, error) {
 	changed, shared := h.news.next(), h.store.polls.join(h.log)
 	select {
 	case <-shared.done:
-		tail, err := shared.tail(h.log)
-		if err != nil {
-			return 0, err
+		if shared.err != nil {
+			return 0, shared.err
 		}
-		if tail != Unknown {
+		if tail := shared.tails[h.log]; tail != Unknown {
 			h.log.See(tail)
 			return tail, nil
 		}

@@ -10,10 +10,10 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// pauses are the times after which a blocked Wait checks the log, in case an
-// announcement was lost. It keeps to the last, but starts from the first when a
-// look may have come too early, for a feed that is new or a replica that lags.
-var pauses = [...]time.Duration{5 * time.Millisecond, 100 * time.Millisecond, time.Second, 5 * time.Second}
+// pauses are the times after which a Wait repeats a look that may have come too early,
+// for a feed that is new or a replica that lags. After the last it relies on the feed.
+// What that loses, the caller finds with PollTail.
+var pauses = [...]time.Duration{5 * time.Millisecond, 100 * time.Millisecond, time.Second}
 
 const (
 	// maxLooks keeps a store's followers, however many, from crowding out its writers.
@@ -46,12 +46,10 @@ func (h *handle) Wait(ctx context.Context, after segment.Position) error {
 	h.join()
 	defer h.news.leave()
 
-	const slowest = len(pauses) - 1
-	step := slowest
 	var (
-		due    bool  // whether to look now
-		looked bool  // whether it has looked since the last news
-		shared *poll // the shared poll that it waits for, if any
+		repeats []time.Duration // the pauses that are left
+		due     bool            // whether to look now
+		looked  bool            // whether it has looked since the last news
 	)
 	for {
 		ready, unsure, changed := h.news.consult(after)
@@ -59,40 +57,27 @@ func (h *handle) Wait(ctx context.Context, after segment.Position) error {
 			return nil
 		}
 		if unsure && !looked {
-			step, due = 0, true
+			repeats, due = pauses[:], true
 		}
 		var (
-			slot   chan<- struct{}
-			polled <-chan struct{}
-			pause  <-chan time.Time
+			slot  chan<- struct{}
+			pause <-chan time.Time
 		)
-		switch {
-		case due:
+		if due {
 			slot = h.store.looks
-		case shared != nil:
-			polled = shared.done
-		default:
-			pause = time.After(pauses[step])
+		} else if len(repeats) > 0 {
+			pause = time.After(repeats[0])
 		}
 		select {
 		case slot <- struct{}{}:
 			found, err := h.look(ctx, after)
-			if <-h.store.looks; found || err != nil {
+			<-h.store.looks
+			if found || err != nil {
 				return err
 			}
 			due, looked = false, true
 		case <-pause:
-			if step == slowest && h.store.polls.driver != nil {
-				shared = h.store.polls.join(h.log)
-			} else {
-				step, due = min(step+1, slowest), true
-			}
-		case <-polled:
-			tail, err := shared.tail(h.log)
-			if err != nil {
-				return err
-			}
-			shared, due = nil, tail > after // which Unknown is too
+			repeats, due = repeats[1:], true
 		case <-changed:
 			looked = false
 		case <-ctx.Done():

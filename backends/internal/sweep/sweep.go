@@ -25,8 +25,8 @@ const (
 	// PushedGap is the time between sweeps while the server announces appends.
 	PushedGap = 10 * time.Second
 
-	// failedGap follows a sweep that has failed. The error is dropped, since Wait
-	// reports the trouble when it looks for itself.
+	// failedGap follows a sweep that has failed. The error is dropped, since a follower
+	// meets the trouble when it polls.
 	failedGap = time.Second
 )
 
