@@ -67,11 +67,10 @@ func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 
 // noteLoans marks the parameters through which m may write.
 func noteLoans(program *source.Program, m *model.Method) {
-	for _, i := range check.WrittenParams(program, m.Func) {
-		for j, p := range m.Params {
-			if p.Var == m.Signature.Params().At(i) {
-				m.Params[j].Lent = p.Mutable()
-			}
+	for i := range m.Signature.Params().Len() {
+		j := slices.IndexFunc(m.Params, func(p model.Var) bool { return p.Var == m.Signature.Params().At(i) })
+		if j >= 0 && m.Params[j].Mutable() {
+			m.Params[j].Lent, m.Params[j].WriteDepth = check.ParamWrites(program, m.Func, i)
 		}
 	}
 }

@@ -73,34 +73,42 @@ func (l Loan[Home, T]) WriteBack(arg T, log *WriteLog) {
 // eachReference visits the pointers, maps and slices of *v that are not nil. The value
 // has been copied or encoded before, so it has no cycle.
 func (Loan[Home, T]) eachReference(v *T, visit func(route, reflect.Value)) {
-	planFor[Home, T]().eachReference(0, reflect.ValueOf(v).Elem(), visit)
+	planFor[Home, T]().eachReference(0, 1, reflect.ValueOf(v).Elem(), func(at route, _ int, ref reflect.Value) bool {
+		visit(at, ref)
+		return true
+	})
 }
 
-func (p *plan) eachReference(at route, v reflect.Value, visit func(route, reflect.Value)) {
+// eachReference gives visit the depth of each reference, which counts itself and those that
+// lead to it. It goes on through a reference only if visit returns true.
+func (p *plan) eachReference(at route, depth int, v reflect.Value, visit func(at route, depth int, ref reflect.Value) bool) {
 	if p.flat || p.err != nil || isReference(v) && v.IsNil() {
 		return
 	}
 	if isReference(v) {
-		visit(at, v)
+		if !visit(at, depth, v) {
+			return
+		}
+		depth++
 	}
 	switch p.structure() {
 	case schema.Struct:
 		for _, f := range p.fields {
-			f.eachReference(follow(at, f.index), fieldOf(v, f.index), visit)
+			f.eachReference(follow(at, f.index), depth, fieldOf(v, f.index), visit)
 		}
 	case schema.Array, schema.Slice:
 		for i := 0; i < v.Len() && !p.elem.flat; i++ {
-			p.elem.eachReference(follow(at, i), v.Index(i), visit)
+			p.elem.eachReference(follow(at, i), depth, v.Index(i), visit)
 		}
 	case schema.Map:
 		for key, value := range p.entries(v) {
-			p.elem.eachReference(follow(at, key.Interface()), value, visit)
+			p.elem.eachReference(follow(at, key.Interface()), depth, value, visit)
 		}
 	case schema.Pointer:
-		p.elem.eachReference(follow(at, 0), v.Elem(), visit)
+		p.elem.eachReference(follow(at, 0), depth, v.Elem(), visit)
 	case schema.OneOf, schema.Any:
 		if !v.IsNil() {
-			p.held(v).eachReference(at, unbox(v), visit)
+			p.held(v).eachReference(at, depth, unbox(v), visit)
 		}
 	}
 }

@@ -23,6 +23,7 @@ var (
 	inputOutput = hazard{"does I/O", "a call may run again or be undone, so " + inCaller, true}
 	goroutine   = hazard{"starts a goroutine", "do the work in line, or in the caller", true}
 	channel     = hazard{"uses a channel", "return the value to the caller, or use Watch", true}
+	setting     = hazard{"changes its process's environment", "a call may run again or be undone, so do it in the caller", true}
 
 	clock        = hazard{what: "reads the clock", fix: "declare a runtime.Stamp as the mutator's first parameter and use its Time"}
 	random       = hazard{what: "draws a random value", fix: "pass it as a parameter, or use a runtime.Stamp's Revision"}
@@ -77,6 +78,7 @@ var rules = []rule{
 	{"sync sync/atomic", "*", &concurrency},
 	{"context", "*", &environment},
 	{"io", "Pipe", &channel},
+	{"os", "Setenv Unsetenv Clearenv", &setting},
 	{"os", "*env Environ Expand* LookupEnv Hostname Get* Args Executable User* TempDir", &environment},
 	{"runtime/... flag os/user", "*", &environment},
 	{"net", "IP* Parse* CIDRMask SplitHostPort JoinHostPort HardwareAddr.*", nil},

@@ -63,10 +63,15 @@ func (s *scan) visit(n ast.Node, stack []ast.Node) bool {
 	switch n := n.(type) {
 	case *ast.GoStmt:
 		s.flag(n, goroutine, "")
-	case *ast.SelectStmt, *ast.SendStmt:
+	case *ast.SendStmt:
 		s.flag(n, channel, "")
+	case *ast.SelectStmt:
+		if !s.pollsContext(n) {
+			s.flag(n, channel, "")
+		}
 	case *ast.UnaryExpr:
-		if n.Op == token.ARROW {
+		// A case of a select is judged with the select.
+		if n.Op == token.ARROW && !inSelectCase(n, stack) {
 			s.flag(n, channel, "")
 		}
 	case *ast.RangeStmt:
@@ -92,6 +97,45 @@ func parentOf(stack []ast.Node) ast.Node {
 		return nil
 	}
 	return stack[len(stack)-1]
+}
+
+// pollsContext reports whether a select only asks if a context is done, which takes
+// nothing from any channel and never waits.
+func (s *scan) pollsContext(sel *ast.SelectStmt) bool {
+	hasDefault := false
+	for _, clause := range sel.Body.List {
+		switch comm := clause.(*ast.CommClause).Comm.(type) {
+		case nil:
+			hasDefault = true
+		case *ast.ExprStmt:
+			receive, ok := comm.X.(*ast.UnaryExpr)
+			if !ok || s.calleeName(receive.X) != "context.Context.Done" {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	return hasDefault && len(sel.Body.List) > 1
+}
+
+// calleeName returns the full name of the function that e calls, or "".
+func (s *scan) calleeName(e ast.Expr) string {
+	if call, ok := e.(*ast.CallExpr); ok {
+		if fn, ok := typeutil.Callee(s.info, call).(*types.Func); ok {
+			return source.FullName(fn)
+		}
+	}
+	return ""
+}
+
+// inSelectCase reports whether receive is the whole of a select's case.
+func inSelectCase(receive ast.Expr, stack []ast.Node) bool {
+	if len(stack) < 2 {
+		return false
+	}
+	clause, ok := stack[len(stack)-2].(*ast.CommClause)
+	return ok && clause.Comm == parentOf(stack) && clause.Comm.Pos() == receive.Pos()
 }
 
 func (s *scan) channel(e ast.Expr) {
@@ -164,10 +208,22 @@ func (s *scan) foreign(at ast.Expr, obj types.Object, stack []ast.Node) {
 	switch h := classify(obj); {
 	case h == nil && !source.IsStandard(obj) && source.Path(obj) != source.RuntimePath && !isSentinel(obj):
 		s.imports = append(s.imports, source.Path(obj))
+	case h == &inputOutput && s.onStandardOutput(at):
+		s.flag(at, logging, qualified(obj))
 	case h == nil, *h == localZone && s.ignoresZone(stack), *h == zoneRules && s.inUTC(at):
 	default:
 		s.flag(at, *h, qualified(obj))
 	}
+}
+
+// onStandardOutput reports whether e is a method of os.Stdout or os.Stderr that writes.
+func (s *scan) onStandardOutput(e ast.Expr) bool {
+	method, ok := e.(*ast.SelectorExpr)
+	if !ok || !strings.HasPrefix(method.Sel.Name, "Write") {
+		return false
+	}
+	file, ok := method.X.(*ast.SelectorExpr)
+	return ok && s.info.Uses[file.Sel] != nil && classify(s.info.Uses[file.Sel]) == &logging
 }
 
 // isSentinel reports whether obj is an error variable, which counts by its identity alone.

@@ -34,30 +34,54 @@ func (r *report) liveResults() {
 		}
 	}
 	state := slices.Collect(r.p.StoredParts(fn.Signature().Recv().Type()))
-	for result := range fn.Signature().Results().Variables() {
-		for part := range r.p.StoredParts(result.Type()) {
-			handle, ok := part.(*types.Named)
-			if !ok || slices.ContainsFunc(state, func(t types.Type) bool { return types.Identical(t, part) }) {
-				continue
+	for _, t := range source.TupleTypes(fn.Signature().Results()) {
+		for _, method := range r.methodsWithin(t, state) {
+			if place := r.writtenBy(method); place != nil {
+				r.refuse(nil, finding{fn.Pos(), fmt.Sprintf("returns a value through which %s writes to %s, but its caller gets a copy", r.name(method), place), fix})
 			}
-			for method := range handle.Methods() {
-				if place := r.writtenBy(method); place != nil {
-					r.refuse(nil, finding{fn.Pos(), fmt.Sprintf("returns a value through which %s writes to %s, but its caller gets a copy", r.name(method), place), fix})
-				}
+		}
+	}
+	// The walk does not follow values into the caller's functions, so types must tell.
+	for _, t := range passedOut(fn.Signature()) {
+		for _, method := range r.methodsWithin(t, state) {
+			if slices.ContainsFunc(r.placesWrittenBy(method), r.inStateType) {
+				r.refuse(nil, finding{fn.Pos(), fmt.Sprintf("passes on a value through which %s writes to the state, but its caller gets a copy", r.name(method)), fix})
 			}
 		}
 	}
 }
 
+// passedOut returns the types that a method gives to its callbacks, or that its iterators yield.
+func passedOut(sig *types.Signature) []types.Type {
+	var passed []types.Type
+	for _, t := range slices.Concat(source.TupleTypes(sig.Params()), source.TupleTypes(sig.Results())) {
+		if fn, ok := t.Underlying().(*types.Signature); ok {
+			passed = slices.Concat(passed, source.TupleTypes(fn.Params()), passedOut(fn))
+		}
+	}
+	return passed
+}
+
+// methodsWithin returns the methods of a t and its parts, other than those of the types in except.
+func (r *report) methodsWithin(t types.Type, except []types.Type) []*types.Func {
+	var methods []*types.Func
+	for part := range r.p.StoredParts(t) {
+		named, ok := part.(*types.Named)
+		if ok && !slices.ContainsFunc(except, func(t types.Type) bool { return types.Identical(t, part) }) {
+			methods = slices.AppendSeq(methods, named.Methods())
+		}
+	}
+	return methods
+}
+
 // writtenBy returns a returned part of the state that a method of a result can write, or nil.
 func (r *report) writtenBy(method *types.Func) *flow.Place {
-	d := r.p.Decl(method)
-	if d == nil || len(r.trace.Returned) == 0 {
+	if len(r.trace.Returned) == 0 {
 		return nil
 	}
-	for _, w := range flow.Of(r.p, d).Writes {
-		memory := w.Place.Memory()
-		if w.Place.Root.Step != flow.Receiver || w.Op == flow.Touch || w.Op == flow.Extend || memory == nil {
+	for _, written := range r.placesWrittenBy(method) {
+		memory := written.Memory()
+		if memory == nil {
 			continue
 		}
 		if _, isList := memory.Underlying().(*types.Slice); isList {
@@ -72,26 +96,34 @@ func (r *report) writtenBy(method *types.Func) *flow.Place {
 	return nil
 }
 
+// placesWrittenBy returns what a method writes through its receiver.
+func (r *report) placesWrittenBy(method *types.Func) []*flow.Place {
+	d := r.p.Decl(method)
+	if d == nil {
+		return nil
+	}
+	var places []*flow.Place
+	for _, w := range flow.Of(r.p, d).Writes {
+		if w.Place.Root.Step == flow.Receiver && w.Op != flow.Touch && w.Op != flow.Extend {
+			places = append(places, w.Place)
+		}
+	}
+	return places
+}
+
+// inStateType reports whether the way to p leads through a pointer to the state's type.
+func (r *report) inStateType(p *flow.Place) bool {
+	state := r.root.Obj.(*types.Func).Signature().Recv().Type()
+	for ; p != nil; p = p.Parent {
+		if p.Step == flow.Pointee && p.Type != nil && sameOrigin(p.Type, state) {
+			return true
+		}
+	}
+	return false
+}
+
 // sameOrigin reports whether two types are identical, or instances of one generic type.
 func sameOrigin(a, b types.Type) bool {
 	x, y := source.Named(a), source.Named(b)
 	return types.Identical(a, b) || x != nil && y != nil && x.Origin() == y.Origin()
-}
-
-// WrittenParams returns the parameters of a marked method through which it may write.
-func WrittenParams(p *source.Program, fn *types.Func) []int {
-	d := p.Decl(fn)
-	if d == nil {
-		return nil
-	}
-	trace := flow.Of(p, d)
-	var written []int
-	for i := range fn.Signature().Params().Len() {
-		if trace.Incomplete || trace.Unreliable || slices.ContainsFunc(trace.Writes, func(w *flow.Write) bool {
-			return w.Place.Root.Step == flow.Param && w.Place.Root.Index == i && w.Op != flow.Extend
-		}) {
-			written = append(written, i)
-		}
-	}
-	return written
 }

@@ -19,7 +19,7 @@ func (r *report) sharing() {
 		case s.First.Root.Step == flow.Global:
 			r.refuse(r.at(s.Site, fmt.Sprintf("stores a %s of the package variable %s in %s, so that every copy of the state would share it",
 				s.Kind, s.First.Root, s.Second), "store a copy, as from runtime.Clone"))
-		case s.Incidental || r.trace.Summarised || !r.p.OwnsPos(s.Pos):
+		case s.Unsure || r.trace.Summarised || !r.p.OwnsPos(s.Pos):
 		case s.First == s.Second:
 			r.refuse(r.at(s.Site, fmt.Sprintf("stores one %s in %s on every turn of a loop, but a snapshot can only keep copies", s.Kind, s.First),
 				"store a new copy each time"))

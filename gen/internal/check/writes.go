@@ -131,12 +131,16 @@ func (r *report) encoderWrites() {
 	}
 }
 
-// globalWrites refuses writes to the user's package variables, which a failed call could
+// globalWrites refuses writes to package variables, which a failed call could
 // not undo. A logger, a clock or a source of random numbers may change within itself.
 func (r *report) globalWrites() {
 	for _, w := range r.trace.Writes {
 		v := w.Place.Root.Var
-		if v == nil || !r.p.Owns(v) || w.Op == flow.Touch || w.Op == flow.Extend || w.Waived(r.p) || r.vague(w) || r.isService(w.Place) {
+		// Another module's variable counts only where the user's own code assigns it.
+		if v == nil || !r.p.Owns(v) && (w.Place != w.Place.Root || !r.p.OwnsPos(w.Pos)) {
+			continue
+		}
+		if w.Op == flow.Touch || w.Op == flow.Extend || w.Waived(r.p) || r.vague(w) || r.isService(w.Place) {
 			continue
 		}
 		r.refuse(r.at(w.Site, "changes the package variable "+v.Name()+", which a failed call cannot undo", "keep it in the state, or return the value to the caller"))

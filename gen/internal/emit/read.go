@@ -20,6 +20,9 @@ func (w wrapperWriter) read(m *model.Method, typeName, receiver, embedded string
 		log = jen.Id(receiver).Dot(w.writeLog())
 	}
 	var before, within, after []jen.Code
+	if check := w.overlapCheck(m, func(i int) *jen.Statement { return jen.Id(sig.params[i]) }); check != nil {
+		before = append(before, w.wire("MustNotOverlap").Call(check...))
+	}
 	args := ids(sig.params)
 	for i, p := range m.Params {
 		switch name := sig.params[i]; {

@@ -40,6 +40,21 @@ func (w *writer) lend(p model.Var, arg jen.Code) jen.Code {
 	return w.wire("Lend").Types(w.home(p.Value)).Call(arg)
 }
 
+// overlapCheck returns the arguments of a call of m as a check for shared memory takes
+// them, or nil if m is not seen to write through any.
+func (w *writer) overlapCheck(m *model.Method, arg func(i int) *jen.Statement) []jen.Code {
+	if !slices.ContainsFunc(m.Params, func(p model.Var) bool { return p.WriteDepth > 0 }) {
+		return nil
+	}
+	var args []jen.Code
+	for i, p := range m.Params {
+		if p.Mutable() {
+			args = append(args, w.wire("ArgOf").Types(w.home(p.Value)).Call(jen.Lit(paramName(p, i)), arg(i), jen.Lit(p.WriteDepth)))
+		}
+	}
+	return args
+}
+
 // writeLog returns the field of the transaction type that can undo writes to arguments.
 func (w *writer) writeLog() string {
 	methods := newScope(nil, nil)

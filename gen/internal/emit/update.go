@@ -113,6 +113,9 @@ func (w *writer) encodeArgs(m *model.Method) jen.Code {
 			if plain, params := plainArgs(m); !plain || len(params) > 0 {
 				g.Add(w.wire("Locate")).Call(jen.Id(e), jen.Id(u))
 			}
+			if check := w.overlapCheck(m, func(i int) *jen.Statement { return jen.Id(u).Dot(fieldNames(m)[i]) }); check != nil {
+				g.Id(e).Dot("RefuseOverlap").Call(check...)
+			}
 		})
 }
 

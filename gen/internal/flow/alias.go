@@ -12,7 +12,7 @@ import (
 // Where sharingCheck reports what is sure to go wrong, this doubts all that it cannot
 // see to be a move: a reference that is stored must be new, or leave its old place.
 type aliasCheck struct {
-	deaf
+	noopClient
 	code *cursor
 	mem  *memory
 

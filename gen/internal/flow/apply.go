@@ -61,7 +61,7 @@ func (s *summary) apply(w *walk, args []value) []value {
 func (a *application) passOnFindings() {
 	found, trace := a.of.found, a.trace
 	maps.Copy(trace.Entered, found.Entered)
-	trace.Unreliable, a.calls.murky = trace.Unreliable || found.Unreliable, a.calls.murky || a.of.murky
+	trace.Unreliable, a.calls.imprecise = trace.Unreliable || found.Unreliable, a.calls.imprecise || a.of.imprecise
 	trace.Blurred = trace.Blurred || found.Blurred || a.of.hidesSharing
 	for _, site := range found.Unknown {
 		trace.Unknown = addOnce(trace.Unknown, a.site(site), func(s Site) Site { return Site{Pos: s.Pos} })

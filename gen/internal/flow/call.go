@@ -16,8 +16,8 @@ type calls struct {
 	entered     map[*ast.BlockStmt]bool
 	callables   []*Place
 	dispatching int // how many embedded interfaces are being looked through
-	// murky says that the library code which is running may write elsewhere than it seems to.
-	murky bool
+	// imprecise says that the library code which is running may write elsewhere than it seems to.
+	imprecise bool
 }
 
 // callOn calls the named method of v, which has type t.
@@ -125,14 +125,14 @@ func (cs *calls) exposes(fn *types.Func, args []value) bool {
 
 // enterLibrary follows a call from the user's code into another module.
 func (cs *calls) enterLibrary(d *source.Decl, args []value) []value {
-	outer := cs.murky
-	cs.murky = false
+	outer := cs.imprecise
+	cs.imprecise = false
 	results := cs.follow(d, args)
-	if cs.murky {
+	if cs.imprecise {
 		cs.unseen.touch(args...)
 		results = joinEach(results, cs.unseen.results(d.Obj.(*types.Func).Signature(), args))
 	}
-	cs.murky = outer
+	cs.imprecise = outer
 	return results
 }
 

@@ -10,7 +10,7 @@ import (
 // room in one of the receiver's slices. After such an append there are two arrays
 // that may or may not be one, and code must not tell them apart.
 type capacityCheck struct {
-	deaf
+	noopClient
 	code *cursor
 	mem  *memory
 

@@ -22,6 +22,8 @@ type cursor struct {
 	loops    int                       // how many loop bodies are running
 	straight bool                      // the innermost of them has no branches
 	sorts    int                       // how many sorts are running
+	// conditions are the if statements whose bodies are running, outermost first.
+	conditions []*ast.IfStmt
 	// iterators are the frames that are waiting for the body of a range loop.
 	iterators []*frame
 }

@@ -62,6 +62,11 @@ func (u *unseen) call(fn *types.Func, all []value) []value {
 	u.suspectAll(fn, recv, args)
 	if writesReceiver(fn) {
 		u.edit(how, recv, pkg == "math/big")
+		// The walk keeps no references to a type that it takes to be immutable, so a rare
+		// method such as Regexp.Longest could be writing to any value of that type.
+		if u.code.p.IsVerified() && isImmutable(sig.Recv().Type()) {
+			u.distrust()
+		}
 	}
 	for i, arg := range args {
 		if writesArg(fn, i) || !trusted && pointsToGlobal(arg) {
@@ -100,6 +105,8 @@ func writesReceiver(fn *types.Func) bool {
 	results := sig.Results()
 	switch pkg := source.Path(fn); {
 	case strings.HasPrefix(pkg, "math/rand"), source.FullName(fn) == "bytes.Buffer.Next":
+		return true
+	case fn.Name() == "WriteTo" && source.IsStandard(fn) && hasMethod(sig.Recv().Type(), "Read"):
 		return true
 	case pkg == "math/big" && results.Len() == 0:
 		return false // Format, which only prints

@@ -4,7 +4,7 @@ import "slices"
 
 // A lendingCheck answers which errors refer to the receiver's memory.
 type lendingCheck struct {
-	deaf
+	noopClient
 	code  *cursor
 	mem   *memory
 	sites []Site

@@ -18,7 +18,7 @@ const (
 // An orderCheck answers whether the order of a map can show. Besides the events
 // that every client gets, the walk tells it of loops, jumps, sorts and lists.
 type orderCheck struct {
-	deaf
+	noopClient
 	code *cursor
 	mem  *memory
 

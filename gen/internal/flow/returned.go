@@ -2,6 +2,17 @@ package flow
 
 import "slices"
 
+// leftInArguments returns the values that have been written through the arguments.
+func (w *walk) leftInArguments() []value {
+	var values []value
+	for _, write := range w.writes.writes {
+		if write.Place.Root.Step == Param && write.Op == Set {
+			values = append(values, w.mem.peek(write.Place))
+		}
+	}
+	return values
+}
+
 // receiverParts returns the memory of the receiver that values point to, directly or
 // through what the function has made.
 func (m *memory) receiverParts(values []value) []*Place {

@@ -14,14 +14,14 @@ type Sharing struct {
 	Kind string
 	// First and Second are the places. First may be in a package variable.
 	First, Second *Place
-	// Incidental says that it is a slice inside a struct that was copied, or what an
-	// interface may hold.
-	Incidental bool
+	// Unsure says that it is only likely: a slice inside a struct that was copied, what
+	// an interface may hold, or the work of two branches that may never both run.
+	Unsure bool
 }
 
 // A sharingCheck answers which references are left in two places.
 type sharingCheck struct {
-	deaf
+	noopClient
 	code *cursor
 	mem  *memory
 }
@@ -29,6 +29,7 @@ type sharingCheck struct {
 func (sc *sharingCheck) wrote(s *store) {
 	for _, w := range s.writes {
 		w.repeated, w.permutes = sc.code.straight, sc.code.sorts > 0 || sc.code.frame.isSwap()
+		w.under = sc.code.conditions
 		if root := w.Place.Root; sc.code.frame.recursive() && !root.nested {
 			root.relinked = true
 		}
@@ -79,8 +80,8 @@ func (sc *sharingCheck) conclude(end *ending, trace *Trace) {
 		return !stored[h.place.Root] && (partly || !sc.code.p.OwnsPos(h.by.Pos))
 	})
 	for _, h := range held {
-		if first, incidental := otherHolder(h, held, writes); first != nil {
-			trace.Shared = append(trace.Shared, Sharing{h.by.Site, h.kind, located(first, held), located(h.place, held), incidental})
+		if first, unsure := otherHolder(h, held, writes); first != nil {
+			trace.Shared = append(trace.Shared, Sharing{h.by.Site, h.kind, located(first, held), located(h.place, held), unsure})
 		}
 	}
 }
@@ -142,7 +143,7 @@ func (w *Write) keeps(object *Place) bool {
 }
 
 // otherHolder returns another place that refers to h's object, or nil.
-func otherHolder(h holding, held []holding, writes []*Write) (other *Place, incidental bool) {
+func otherHolder(h holding, held []holding, writes []*Write) (other *Place, unsure bool) {
 	home := h.object // where the object was on entry
 	if home.Step == Pointee {
 		home = home.Parent
@@ -168,13 +169,20 @@ func otherHolder(h holding, held []holding, writes []*Write) (other *Place, inci
 		case g.place.Root.Step == Local && h.by.keeps(g.place.Root): // h.by names that place again.
 		case g.object == h.object && together && !g.full && !h.full && identifiable(h.object) &&
 			!mayBeSame(g.place, h.place) && (!h.uncertain || !g.mayBeCut(writes)):
-			return g.place, g.incidental || h.incidental
+			return g.place, g.incidental || h.incidental || g.by.mayExclude(h.by)
 		case h.object.Root.Step == Param && g.object != h.object && h.object.erased.Within(g.object.erased) && atHome &&
 			g.place.erased != h.place.erased && h.place.Root.Step != Made && (together || g.by.follows(h.by, false)):
 			return g.place, h.incidental
 		}
 	}
 	return nil, false
+}
+
+// mayExclude reports whether w and other each have a condition that the other lacks, as
+// in "replace the entry if it is found, and append it if it was not".
+func (w *Write) mayExclude(other *Write) bool {
+	n := min(len(w.under), len(other.under))
+	return !slices.Equal(w.under[:n], other.under[:n])
 }
 
 // single reports whether p is the same memory on every turn of every loop.

@@ -5,6 +5,8 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+
+	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
 // statements is the part of the walk that runs statements.
@@ -106,6 +108,9 @@ func (st *statements) exec(s ast.Stmt, label string) {
 	case *ast.SwitchStmt:
 		st.exec(s.Init, "")
 		tag := st.exprs.eval(s.Tag)
+		if _, isMap := source.Core(typeOf(tag)).(*types.Map); isMap { // Its one possible case is nil.
+			st.noteNilTest(tag, nil)
+		}
 		st.within(token.BREAK, label, func() { st.clauses(s.Body, s.Tag == nil, tag) })
 	case *ast.TypeSwitchStmt:
 		st.exec(s.Init, "")
@@ -138,7 +143,10 @@ func (st *statements) ifStmt(s *ast.IfStmt) {
 	st.exec(s.Init, "")
 	otherwise := st.branch(s.Cond)
 	condition := st.tested(s.Cond)
+	outer := st.code.conditions
+	st.code.conditions = append(slices.Clip(outer), s)
 	st.block(s.Body.List)
+	st.code.conditions = outer
 	then := st.mem.env
 	st.mem.env = otherwise
 	st.exec(s.Else, "")

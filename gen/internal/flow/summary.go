@@ -28,7 +28,7 @@ type summary struct {
 	returns      bool // on some path
 	failsClean   bool // it writes nothing before it returns an error
 	recursive    bool
-	murky        bool // see calls
+	imprecise    bool // see calls
 	hidesSharing bool // see Trace.Blurred
 	leaksCode    bool // it lets out a function value, which only its own walk can run
 	incomplete   bool
@@ -44,7 +44,7 @@ func summarise(p *source.Program, d *source.Decl, level detail) *summary {
 	if sig.Recv() != nil {
 		s.pointerReceiver, s.firstParam = isPointer(sig.Recv().Type()), 1
 	}
-	s.returns, s.murky = !w.mem.env.dead, w.calls.murky
+	s.returns, s.imprecise = !w.mem.env.dead, w.calls.imprecise
 	if returnsError(sig) && len(s.results) > 0 {
 		failed := w.mem.env.clone().given(s.results[len(s.results)-1].term, true)
 		s.failsClean = !slices.ContainsFunc(slices.Collect(maps.Keys(failed.marks)), func(k mark) bool {
@@ -122,7 +122,7 @@ func (s *summary) letOut(mem *memory, v value) {
 
 // facts spells out what s says, in words that are the same in every walk.
 func (s *summary) facts() []string {
-	facts := []string{fmt.Sprint(s.returns, s.failsClean, s.recursive, s.murky, s.leaksCode, s.incomplete, s.found.Unreliable)}
+	facts := []string{fmt.Sprint(s.returns, s.failsClean, s.recursive, s.imprecise, s.leaksCode, s.incomplete, s.found.Unreliable)}
 	var spell func(where string, v value)
 	spell = func(where string, v value) {
 		facts = append(facts, fmt.Sprint(where, v.term.Kind))

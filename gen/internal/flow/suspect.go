@@ -11,7 +11,7 @@ import (
 // receiver, if that value was built from it. These rules say when.
 
 // consuming matches the methods that only move a reader on.
-var consuming = regexp.MustCompile(`^(Read|Next|Unread|Seek|Scan)`)
+var consuming = regexp.MustCompile(`^(Read|Next|Unread|Seek|Scan|WriteTo)`)
 
 // suspectAll notes what a call of fn may write beyond what it is seen to.
 func (u *unseen) suspectAll(fn *types.Func, recv value, args []value) {
@@ -23,10 +23,10 @@ func (u *unseen) suspectAll(fn *types.Func, recv value, args []value) {
 		switch {
 		case writesArg(fn, i) && parsing.MatchString(fn.Name()):
 			u.suspectFilled(arg)
-		case hasMethod(param, "Write"):
+		case isInterface(param) && hasMethod(param, "Write"):
 			u.suspectCopy(arg, typeOf(arg))
 			u.suspectStream(arg)
-		case hasMethod(param, "Read"), writesThrough(param, typeOf(arg)):
+		case isInterface(param) && hasMethod(param, "Read"), writesThrough(param, typeOf(arg)):
 			u.suspectStream(arg)
 		}
 	}
@@ -48,7 +48,7 @@ func writesThrough(iface, t types.Type) bool {
 }
 
 func hasMethod(t types.Type, name string) bool {
-	return isInterface(t) && types.NewMethodSet(t).Lookup(nil, name) != nil
+	return types.NewMethodSet(t).Lookup(nil, name) != nil
 }
 
 // suspectCopy is for a shallow copy of a part of the receiver, and for a

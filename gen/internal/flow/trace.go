@@ -43,7 +43,8 @@ type Trace struct {
 	Lent []Site
 	// Unkept holds the ways in which the outcome depends on what a snapshot does not keep.
 	Unkept []Doubt
-	// Returned holds the receiver's memory that the results point to.
+	// Returned holds the receiver's memory that the results point to, and so what is
+	// written through the arguments.
 	Returned []*Place
 	// NilTests holds the comparisons of the receiver's own fields with nil.
 	NilTests []NilTest
@@ -91,6 +92,7 @@ type Write struct {
 	holds    []hold
 	after    map[mark]bool // the writes that can precede this one
 	repeated bool          // it is made on every turn of a loop
+	under    []*ast.IfStmt // the conditions under which it is made, outermost first
 	permutes bool          // it is a part of a sort or a swap, which keep every element
 }
 

@@ -3,6 +3,7 @@ package flow
 import (
 	"go/ast"
 	"go/types"
+	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
@@ -42,13 +43,13 @@ type client interface {
 	conclude(end *ending, trace *Trace)
 }
 
-// deaf is embedded by a client, for the events that it has no use for.
-type deaf struct{}
+// noopClient is embedded by a client, for the events that it has no use for.
+type noopClient struct{}
 
-func (deaf) read([]*Place)         {}
-func (deaf) wrote(*store)          {}
-func (deaf) grew([]*Place, *Place) {}
-func (deaf) raised(value)          {}
+func (noopClient) read([]*Place)         {}
+func (noopClient) wrote(*store)          {}
+func (noopClient) grew([]*Place, *Place) {}
+func (noopClient) raised(value)          {}
 
 // A store puts a value in one of some places.
 type store struct {
@@ -101,7 +102,7 @@ func (w *walk) unknown(n ast.Node) {
 // library that is still within what the library was given.
 func (w *walk) distrust() {
 	if w.code.inLibrary() {
-		w.calls.murky = true
+		w.calls.imprecise = true
 	} else {
 		w.trace.Unreliable = true
 	}
@@ -191,7 +192,7 @@ func (w *walk) finish(results []value, endsInError bool) {
 	if endsInError { // which is nil in such a run
 		results = results[:len(results)-1]
 	}
-	w.trace.Returned = w.mem.receiverParts(results)
+	w.trace.Returned = w.mem.receiverParts(slices.Concat(results, w.leftInArguments()))
 	end := &ending{
 		kept:    w.mem.reach(pointerTo(w.mem.state)),
 		results: w.mem.reach(results...),

@@ -43,17 +43,32 @@ func (b *builder) listCases(pkg *types.Package, use directive.Use) []listedCase 
 		if !renamed {
 			expr = name
 		}
-		found, err := types.Eval(b.pkg.Fset, pkg, use.Pos, expr)
-		if err != nil || !found.IsType() {
-			b.errorf(use.Pos, "%s is not a type that this file can name", expr)
+		found := b.typeNamed(pkg, use.Pos, expr)
+		if found == nil {
+			b.errorf(use.Pos, "%s is not a type that this package can name", expr)
 			continue
 		}
 		if !renamed {
-			name = caseName(found.Type)
+			name = caseName(found)
 		}
-		cases = append(cases, listedCase{strings.TrimPrefix(name, "*"), found.Type, use.Pos})
+		cases = append(cases, listedCase{strings.TrimPrefix(name, "*"), found, use.Pos})
 	}
 	return cases
+}
+
+// typeNamed returns the type that expr means at pos or else in another file of pkg, or nil.
+// A file cannot import a package that only a comment uses.
+func (b *builder) typeNamed(pkg *types.Package, pos token.Pos, expr string) types.Type {
+	places := []token.Pos{pos}
+	for file := range pkg.Scope().Children() {
+		places = append(places, file.Pos())
+	}
+	for _, at := range places {
+		if found, err := types.Eval(b.pkg.Fset, pkg, at, expr); err == nil && found.IsType() {
+			return found.Type
+		}
+	}
+	return nil
 }
 
 // caseName leaves out packages, so that a type can move between them.

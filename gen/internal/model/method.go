@@ -73,6 +73,8 @@ func (s *shaper) describeMutator(m *Method) {
 			m.TakesContext = true
 		case IsContext(v.Type()):
 			s.errorf(at.pos, "%s is a context, which is filled in only as the first parameter; move it there", at.path)
+		case isStream(v.Type()) && s.calls.set(v.Type()) == nil:
+			s.errorf(at.pos, "%s is an %s, but a mutator may run again or be undone, and a stream cannot; take or return a []byte", at.path, s.show(v.Type()))
 		default:
 			m.Params = append(m.Params, Var{Var: v, Value: s.shape(v.Type(), at)})
 		}
@@ -95,16 +97,15 @@ func (s *shaper) describeMutator(m *Method) {
 func (s *shaper) describeRead(m *Method) {
 	for i, v := range slices.Collect(m.Signature.Params().Variables()) {
 		at := s.varSite(m, "parameter", i, v)
-		if IsContext(v.Type()) {
-			s.errorf(at.pos, "%s is a context, but a read uses the local copy and never waits; remove it", at.path)
-			continue
+		param := Var{Var: v}
+		switch callback, isFunc := v.Type().Underlying().(*types.Signature); {
+		case handedOver(v.Type()):
+		case isFunc:
+			param.Passes = s.passed(callback, at)
+		default:
+			param.Value = s.shape(v.Type(), at)
 		}
-		callback, ok := v.Type().Underlying().(*types.Signature)
-		if !ok {
-			m.Params = append(m.Params, Var{Var: v, Value: s.shape(v.Type(), at)})
-			continue
-		}
-		m.Params = append(m.Params, Var{Var: v, Passes: s.passed(callback, at)})
+		m.Params = append(m.Params, param)
 	}
 	for i, v := range slices.Collect(m.Signature.Results().Variables()) {
 		at, result := s.varSite(m, "result", i, v), Var{Var: v}
@@ -117,6 +118,26 @@ func (s *shaper) describeRead(m *Method) {
 		}
 		m.Results = append(m.Results, result)
 	}
+}
+
+// handedOver reports whether a read gets its caller's own t, through which nothing of the
+// state can be kept: a context, a stream, or functions that take only flat values.
+func handedOver(t types.Type) bool {
+	if list, ok := t.Underlying().(*types.Slice); ok {
+		_, isFunc := list.Elem().Underlying().(*types.Signature)
+		return isFunc && handedOver(list.Elem())
+	}
+	if fn, ok := t.Underlying().(*types.Signature); ok {
+		return yieldOf(t) != nil || !slices.ContainsFunc(source.TupleTypes(fn.Params()), func(t types.Type) bool { return !Flat(t) })
+	}
+	return IsContext(t) || isStream(t)
+}
+
+// isStream reports whether t is one of package io's interfaces, whose methods keep none
+// of the bytes that they are given.
+func isStream(t types.Type) bool {
+	named, ok := types.Unalias(t).(*types.Named)
+	return ok && source.Path(named.Obj()) == "io" && types.IsInterface(named)
 }
 
 // passed describes what a read hands to a function of its caller's.

@@ -168,13 +168,15 @@ func (m *Method) Values() []Var {
 type Var struct {
 	*types.Var
 	// Value says how to store and copy it. It is nil for what is handed over as it
-	// is: an error, or a read's callback.
+	// is: an error, or a read's callback, context or stream.
 	Value *Type
 	// Passes are what a read hands its caller through it: a callback's parameters, or
 	// what an iterator yields.
 	Passes []Var
 	// Lent says that the method may write through this parameter. The analyses fill it in.
 	Lent bool
+	// WriteDepth is the most pointers, maps and slices through which it is seen to do so.
+	WriteDepth int
 }
 
 // Mutable reports whether v needs a deep copy.

@@ -231,11 +231,16 @@ func isDefinite(t types.Type) bool {
 	switch t := types.Unalias(t).(type) {
 	case *types.Named:
 		return !types.IsInterface(t) && t.TypeArgs().Len() == 0
-	case *types.Pointer:
-		_, basic := t.Elem().(*types.Basic)
-		return basic || isDefinite(t.Elem())
+	case *types.Map:
+		_, generic := types.Unalias(t.Key()).(*types.TypeParam)
+		return !generic && isDefiniteElem(t.Elem())
 	case interface{ Elem() types.Type }:
-		return isDefinite(t.Elem())
+		return isDefiniteElem(t.Elem())
 	}
 	return false
+}
+
+func isDefiniteElem(t types.Type) bool {
+	_, basic := t.(*types.Basic)
+	return basic || isDefinite(t)
 }
