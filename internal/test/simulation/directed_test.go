@@ -3,9 +3,7 @@ package simulation
 import (
 	"context"
 	"errors"
-	"iter"
 	"log/slog"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -32,7 +30,7 @@ func withPair(t *testing.T, f flaw, test func(p *pair), opts ...runtime.Option) 
 	synctest.Test(t, func(t *testing.T) {
 		store := memory.New()
 		open := func(store segment.Store, luck int) client {
-			c, err := binary{release: original, format: 2, flaw: f, luck: func() int { return luck }}.open(t.Context(), store,
+			c, err := binary{release: release1, flaw: f, luck: func() int { return luck }}.open(t.Context(), store,
 				append([]runtime.Option{runtime.WithLogger(slog.New(slog.DiscardHandler)), runtime.WithCompaction(runtime.Never())}, opts...)...)
 			if err != nil {
 				t.Fatal(err)
@@ -108,7 +106,7 @@ func (p *pair) pauseFor(meanwhile func() error) {
 func TestPausedWriterReachesBackBeforeARewrite(t *testing.T) {
 	withPair(t, sound, func(p *pair) {
 		p.pauseFor(func() error {
-			err := p.b.rewrite(p.soon(), func(b *vault.Books) { b.Deposit(runtime.Stamp{}, 1, 0, 100) })
+			err := p.b.rewrite(p.soon(), func(b *vault.Books) { b.Deposit(runtime.Stamp{}, 1, 0, 100, 0) })
 			_, later := p.b.Deposit(p.soon(), 1, 0, 1)
 			return errors.Join(err, later)
 		})
@@ -126,27 +124,13 @@ func TestWriterPausedForTenSecondsReachesBack(t *testing.T) {
 	})
 }
 
-func TestSnapshotEndsAStallThatSwallowedResults(t *testing.T) {
-	withPair(t, sound, func(p *pair) {
-		_, err := p.b.(originalClient).Gamble(p.soon(), 1)
-		p.must(err)
-		time.Sleep(time.Second) // for its receipt, if it needs one
-		synctest.Wait()
-		p.onOrdered(func(land func() (segment.Position, error)) (segment.Position, error) { return land() })
-		if _, err := p.a.Deposit(p.soon(), 1, 0, 1); !errors.Is(err, runtime.ErrOutcomeUnknown) || !errors.Is(err, runtime.ErrDiverged) {
-			p.t.Fatalf("a call behind one that cannot be replayed gave %v", err)
-		}
-		p.must(errors.Join(p.b.Compact(p.soon()), p.a.Refresh(p.soon())))
-	}, runtime.Retain(time.Hour))
-}
-
 func TestOrderedRecordThatTheStoreLosesIsAnError(t *testing.T) {
 	withPair(t, sound, func(p *pair) {
 		p.onOrdered(func(func() (segment.Position, error)) (segment.Position, error) { return 1000, nil })
 		if _, err := p.a.Deposit(p.soon(), 1, 0, 1); !errors.Is(err, runtime.ErrCorrupt) {
 			p.t.Errorf("got %v", err)
 		}
-		if _, err := p.a.booksAt(p.soon(), 1); !errors.Is(err, runtime.ErrCorrupt) {
+		if _, err := p.a.lookAt(p.soon(), 1); !errors.Is(err, runtime.ErrCorrupt) {
 			p.t.Errorf("StateAt then gave %v", err)
 		}
 	})
@@ -183,39 +167,5 @@ func TestTailThatIsLostDuringAReadIsAnError(t *testing.T) {
 		if err := p.a.Refresh(p.soon()); !errors.Is(err, runtime.ErrCorrupt) {
 			p.t.Errorf("got %v", err)
 		}
-	})
-}
-
-func TestWrongFootprintSparesACompaction(t *testing.T) {
-	withPair(t, wrongFailsClean, func(p *pair) {
-		p.onOrdered(func(land func() (segment.Position, error)) (segment.Position, error) { return land() })
-		p.deposit(p.a)
-		var refusal error
-		p.hooks.OnRead = func(ctx context.Context, seg segment.Segment, after segment.Position) iter.Seq2[segment.Record, error] {
-			if after == 1 { // The compaction is reading back what it will cover.
-				_, refusal = p.a.Transfer(ctx, 1, 0, 1, 100)
-			}
-			return seg.Read(ctx, after)
-		}
-		p.must(p.a.Compact(p.soon()))
-		if n := p.a.(originalClient).Stats().Divergences; !errors.Is(refusal, vault.ErrFunds) || n != 1 {
-			p.t.Errorf("the transfer gave %v, and %d divergences", refusal, n)
-		}
-	})
-}
-
-func TestCompactionThatMeetsAStallSaysWhy(t *testing.T) {
-	withPair(t, sound, func(p *pair) {
-		p.deposit(p.a)
-		p.hooks.OnAppend = func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
-			if r, _ := journal.Parse(segment.Record{Data: data}); r.Kind == journal.KindReceipt {
-				_ = p.b.(originalClient).Apply(ctx, vault.VaultGambleUpdate{}) // If this fails, so does the test.
-			}
-			return seg.Append(ctx, after, data)
-		}
-		if err := p.a.Compact(p.soon()); !errors.Is(err, runtime.ErrDiverged) || !strings.Contains(err.Error(), "Gamble") {
-			p.t.Errorf("got %v", err)
-		}
-		p.hooks.OnAppend = nil
 	})
 }

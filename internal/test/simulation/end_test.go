@@ -3,11 +3,11 @@ package simulation
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"slices"
 	"time"
 
-	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/test/simulation/vault"
 	"github.com/syncgen/syncgen/runtime"
 )
@@ -19,133 +19,162 @@ func (w *world) checkEnd(survivors []*life) {
 	ctx, done := w.deadline(d, "the last check")
 	defer done()
 	survivors = slices.DeleteFunc(slices.Clone(survivors), func(l *life) bool { return l == nil || l.link.crashed() })
-	if w.gambles() {
-		for _, l := range survivors {
-			w.expect(l.link.name+" refreshing", l.Refresh(ctx))
-			l.observe()
-		}
-	}
+	w.checkReported(survivors)
 	final := w.openLast(ctx, d)
 	if final == nil {
 		return
 	}
 	defer final.close()
-	if w.server.wentBack() && !final.outgrowLoss(ctx) {
+	if !final.writeLast(ctx) {
 		return
 	}
-	// With a new snapshot, older binaries of the same version recover too.
-	if err := final.Compact(ctx); err != nil {
-		w.expect("the last compaction", err)
-		if !w.random() && !w.server.wentBack() {
-			w.t.Errorf("the last compaction: %v", err)
-		}
-		return
-	}
-	final.observe()
 	var books vault.Books
-	final.view(func(b *vault.Books) {
-		books = vault.Books{Ops: slices.Clone(b.Ops), Marks: slices.Clone(b.Marks)}
+	final.view(func(state look) {
+		books = vault.Books{Ops: slices.Clone(state.Ops), Marks: slices.Clone(state.Marks), Bonuses: maps.Clone(state.Bonuses)}
 		for account := range vault.Accounts {
 			op := w.history.begin(operation{input: input{kind: refreshAndRead, from: account}}, final)
-			w.history.end(op, vault.Receipt{Balance: b.Balances[account]}, nil)
+			w.history.end(op, vault.Receipt{Balance: state.Balances[account]}, nil)
 		}
 	})
 
-	w.checkUntyped(ctx, final)
+	time.Sleep(5 * time.Second) // for the copies and the feeds
 	for _, l := range survivors {
 		l.checkSurvivor(ctx, final)
 	}
-	time.Sleep(time.Second) // for the feeds
-	for _, l := range survivors {
-		if l.feeds.Load() && l.Err() == nil && l.fed.Load() < l.Revision() {
-			w.t.Errorf("%s is at revision %d, and its feed has stopped at %d", l.link.name, l.Revision(), l.fed.Load())
-		}
+	final.loadUntyped(ctx)
+	if err := final.Compact(ctx); err != nil && !w.server.wentBack() {
+		w.t.Errorf("the last compaction: %v", err)
 	}
 	for _, l := range survivors {
 		l.close()
 		l.ended.Store(false) // It has lived to see all reports.
 	}
 
-	w.checkApplied(final, &books)
+	w.checkApplied(&books)
 	if !w.server.wentBack() {
+		w.checkTap(final)
 		w.checkSightings(&books)
-	}
-	if w.oneHistory() {
 		w.checkClaims(&books)
 	}
 }
 
-// outgrowLoss writes until the log has a counted record beyond all that it has lost, and
-// reports whether it could. Until then, a handle's reads may bring nothing to go by.
-func (l *life) outgrowLoss(ctx context.Context) bool {
+// unreported returns the binary whose ordered calls are the oldest without a report, if there are any.
+func (s *server) unreported() (author binary, found bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tap != nil && len(s.tap.cursor.Pending) > 0 {
+		author, found = s.authors[s.tap.cursor.Pending[0].Schema]
+	}
+	return author, found
+}
+
+// checkReported makes sure that calls stay unreported only if all who could report have died.
+func (w *world) checkReported(survivors []*life) {
+	author, found := w.server.unreported()
+	for _, l := range survivors {
+		if found && l.link.binary.release == author.release && !l.link.readOnly && !l.manual {
+			w.t.Errorf("%s leaves calls of its own release unreported: %v", l.name, l.Err())
+		}
+	}
+}
+
+// openLast opens the newest release, by one of the ways out if need be. It returns nil if
+// the state does not open, which only a store that has lost records can excuse.
+func (w *world) openLast(ctx context.Context, d *dice) *life {
+	open := func(name string, r release, opts ...runtime.Option) (*life, error) {
+		link := w.connect(name, d, w.build(d, r))
+		link.messages.Store(math.MaxInt32)
+		return w.openOn(ctx, link, append(opts, runtime.Migrate())...)
+	}
+	start := time.Now()
+	l, err := open("last", w.newest())
+	if errors.Is(err, runtime.ErrDiverged) {
+		l.expect("opening", start, err)
+		author, found := w.server.unreported()
+		switch {
+		case found && w.reinterprets:
+			w.counts.note(reinterpreted, true)
+			w.reinterpreted.Store(true)
+			l, err = open("last", w.newest(), runtime.Reinterpret())
+		case found:
+			w.counts.note(oldBinaryStarted, true)
+			if old, err := open("old", author.release); err == nil {
+				old.close()
+			}
+			l, err = open("last", w.newest())
+		case w.server.wentBack():
+			return nil
+		default:
+			if old, err := open("old", release1); err == nil {
+				old.writeLast(ctx) // That upgrades the log.
+				old.close()
+			}
+			l, err = open("last", w.newest())
+		}
+	}
+	if err == nil {
+		return l
+	}
+	if !errors.Is(err, runtime.ErrCorrupt) || !w.server.wentBack() {
+		w.t.Errorf("the last opening: %v", err)
+	}
+	return nil
+}
+
+// writeLast writes once, and reports whether it could. After a restore it goes on until the
+// log has a counted record beyond all that it has lost. Until then, a handle's reads may
+// bring nothing to go by.
+func (l *life) writeLast(ctx context.Context) bool {
 	for w := l.w; ; {
 		beyond := w.server.contents().tail >= w.server.lostTail
 		op := w.history.begin(operation{input: input{kind: deposit, n: 1}}, l)
 		receipt, err := l.perform(ctx, op.input)
 		w.history.end(op, receipt, err)
-		if w.expect("a write after the loss", err); err != nil || beyond {
+		if err != nil && (!errors.Is(err, runtime.ErrCorrupt) || !w.server.wentBack()) {
+			w.t.Errorf("the last write: %v", err)
+		}
+		if err != nil || beyond {
 			l.observe()
 			return err == nil
 		}
 	}
 }
 
-// oneHistory reports whether all that was acknowledged has to be in the final state.
-func (w *world) oneHistory() bool { return !w.mayPart() && !w.server.wentBack() }
-
-// openLast returns nil if the state does not open, which only a program that is not
-// deterministic or a store that has lost records can excuse.
-func (w *world) openLast(ctx context.Context, d *dice) *life {
-	l, err := w.openOn(ctx, w.connect("last", d), w.build(d, w.upgrade, true), runtime.Migrate())
-	if w.upgrade == changed && errors.Is(err, runtime.ErrDiverged) {
-		w.expect("the last opening", err)
-		l, err = w.openOn(ctx, w.connect("last", d), w.build(d, original, true))
-	}
-	if errors.Is(err, runtime.ErrDiverged) && w.random() || errors.Is(err, runtime.ErrCorrupt) && w.server.wentBack() {
-		w.expect("the last opening", err)
-	} else if err != nil {
-		w.t.Errorf("the last opening: %v", err)
-	}
-	return l
+// checkTap makes sure that patches alone lead to the final state.
+func (w *world) checkTap(final *life) {
+	w.server.ask(func(t *tap) bool {
+		if t.state.value == nil || t.state.revision != final.Revision() {
+			w.t.Errorf("the patches end at revision %d, not %d", t.state.revision, final.Revision())
+		}
+		w.seeUntyped("all the patches", t.state)
+		return true
+	})
 }
 
-// checkUntyped compares the revisions of readers without Go types with a handle's.
-func (w *world) checkUntyped(ctx context.Context, final *life) {
-	img, err := journal.Load(ctx, w.server.contents())
-	if err != nil || img.Cursor.Revision != final.Revision() || len(img.Cursor.Pending) > 0 {
-		w.t.Errorf("journal.Load does not end at revision %d: %v", final.Revision(), err)
-	}
-	w.server.mu.Lock()
-	defer w.server.mu.Unlock()
-	w.witness.hearBatches("the whole log", w.server.batches)
-	for _, b := range w.server.batches {
-		w.counts.note(orderedFailed, len(b.Failed) > 0)
-		w.counts.note(vetoed, len(b.Vetoed) > 0)
-	}
-}
-
-// checkSurvivor makes sure that a handle ends with the final state, or says why not.
+// checkSurvivor makes sure that a handle has come to the final state, or says why not.
 func (l *life) checkSurvivor(ctx context.Context, final *life) {
-	w, err := l.w, l.Refresh(ctx)
+	w, err := l.w, l.Err()
+	if l.manual {
+		err = l.Refresh(ctx)
+	}
 	l.observe()
 	switch {
-	case errors.Is(err, runtime.ErrNewerSchema) && w.upgrade == migrating && l.binary.release == original:
+	case errors.Is(err, runtime.ErrNewerSchema) && w.runs(version2) && l.link.binary.release != version2:
 	case errors.Is(err, runtime.ErrCorrupt) && w.server.wentBack():
 		w.counts.note(lossNoticed, true)
 	case err != nil || l.latest.revision != final.latest.revision || l.latest.mark != final.latest.mark:
 		w.t.Errorf("%v is not %v: %v", l.latest, final.latest, err)
+	case l.feeds.Load() && l.fed.Load() != l.latest.revision:
+		w.t.Errorf("%v, and its feed has stopped at %d", l.latest, l.fed.Load())
 	}
 }
 
-// checkApplied makes sure that each operation has happened as often as its callers were told.
-func (w *world) checkApplied(final *life, books *vault.Books) {
+// checkApplied makes sure that each operation has happened as often as its callers were
+// told, and as the code of one of them says.
+func (w *world) checkApplied(books *vault.Books) {
 	applied := map[int]int{}
 	for _, id := range books.Ops {
 		applied[id]++
-	}
-	var gifts map[int]int
-	if c, ok := final.client.(compatibleClient); ok {
-		gifts = c.State().Gifts
 	}
 	for _, op := range w.history.operations {
 		if op.first != nil {
@@ -153,19 +182,23 @@ func (w *world) checkApplied(final *life, books *vault.Books) {
 		}
 		least, most := op.bounds()
 		if w.server.wentBack() {
-			if least = 0; slices.Contains(w.server.crossed, op.id) {
-				most = 1
-			}
-		} else if w.vetoes || w.mayPart() && op.kind == gamble {
+			least = 0
+		}
+		if slices.Contains(w.server.crossed, op.id) {
+			most = 1
+		}
+		if w.takesBack() && op.kind != abandoned {
 			least, most = 0, 1 // Its sightings are checked instead.
 		}
 		times := applied[op.id]
-		if op.landed = times == 1; times < least || times > most {
+		op.landed, op.bonus = times == 1, books.Bonuses[op.id]
+		if times < least || times > most {
 			w.t.Errorf("%v, with the repeats %v, was applied %d times", op, op.repeats, times)
 		}
-		if op.kind == gift && gifts[op.id] != times {
-			w.t.Errorf("%v was applied %d times but counted %d", op, times, gifts[op.id])
+		gives := func(a *operation) bool { return a.life.link.binary.release.bonus() == op.bonus }
+		if op.landed && (op.kind == deposit || op.kind == depositAndTransfer) && !slices.ContainsFunc(op.attempts(), gives) && !w.reinterpreted.Load() {
+			w.t.Errorf("%v has got a bonus of %d, from code that its caller did not have", op, op.bonus)
 		}
 	}
-	w.history.complete = !w.server.wentBack() && !w.vetoes
+	w.history.complete = !w.server.wentBack() && !w.takesBack()
 }

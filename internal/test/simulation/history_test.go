@@ -21,6 +21,9 @@ const (
 	gift               kind = "gift"
 	transfer           kind = "transfer"
 	depositAndTransfer kind = "deposit and transfer"
+	abandoned          kind = "deposit and abandon"
+	printing           kind = "print"
+	move               kind = "move"
 	rewrite            kind = "rewrite"
 	gamble             kind = "gamble"
 	readInTx           kind = "read in a transaction"
@@ -33,6 +36,7 @@ type input struct {
 	id          int
 	kind        kind
 	from, to, n int
+	papers      int
 	// keyed says that it has an idempotency key, and signed that it has an actor.
 	keyed, signed bool
 }
@@ -55,11 +59,13 @@ type operation struct {
 	// A call that repeats another under its key has its input, and is among its repeats.
 	first   *operation
 	repeats []*operation
-	landed  bool // by the final state
+	// These are by the final state.
+	landed bool
+	bonus  int
 }
 
 func (op *operation) String() string {
-	return fmt.Sprintf("%s's %+v from %d to %d gave %+v, %v", op.life.link.name, op.input, op.start, op.end, op.receipt, op.err)
+	return fmt.Sprintf("%s's %+v from %d to %d gave %+v, %v", op.life.name, op.input, op.start, op.end, op.receipt, op.err)
 }
 
 func (op *operation) unknown() bool { return errors.Is(op.err, runtime.ErrOutcomeUnknown) }
@@ -118,11 +124,11 @@ func (h *history) end(op *operation, receipt vault.Receipt, err error) {
 	}
 }
 
-// takeKeyed returns an operation to repeat, or nil.
-func (h *history) takeKeyed(d *dice) (op *operation) {
+// takeKeyed returns an operation for a release to repeat, or nil.
+func (h *history) takeKeyed(d *dice, r release) (op *operation) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if d.chance(50) && len(h.keyed) > 0 {
+	if d.chance(50) && len(h.keyed) > 0 && r.offers(h.keyed[0].kind) {
 		op, h.keyed = h.keyed[0], h.keyed[1:]
 	}
 	return op
@@ -132,6 +138,7 @@ func (h *history) takeKeyed(d *dice) (op *operation) {
 type event struct {
 	input
 	refused bool
+	bonus   int
 	// balances are what its callers were told.
 	balances []int
 }
@@ -143,9 +150,13 @@ var model = porcupine.Model{
 		balances, e := state.([vault.Accounts]int), in.(event)
 		switch e.kind {
 		case deposit, gift, rewrite:
-			balances[e.from] += e.n
+			balances[e.from] += e.n + e.bonus
 		case depositAndTransfer:
-			balances[e.from]++
+			balances[e.from] += 1 + e.bonus
+		case printing:
+			if balances[e.from] < e.n {
+				return e.refused, state
+			}
 		default:
 		}
 		if e.kind == transfer || e.kind == depositAndTransfer {
@@ -168,10 +179,10 @@ func (w *world) checkLinearizable(t *testing.T) {
 	}
 	var ops []porcupine.Operation
 	for _, op := range w.history.operations {
-		if op.first != nil || op.kind == gamble { // A gamble moves no money.
+		if op.first != nil || op.kind == gamble || op.kind == abandoned { // Those rest on no balance, and change none.
 			continue
 		}
-		e, end := event{input: op.input}, int64(math.MaxInt64)
+		e, end := event{input: op.input, bonus: op.bonus}, int64(math.MaxInt64)
 		for _, a := range op.attempts() {
 			if a.err == nil {
 				e.balances = append(e.balances, a.receipt.Balance)

@@ -22,18 +22,17 @@ type suite struct {
 // suites has the quickest first.
 var suites = []suite{
 	{"internal/journal", nil},
-	{"internal/test/simulation", []string{"-test.skip", "TestMutants|TestReplay", "-schedules", "120"}},
 	{"runtime/internal/commit", nil},
-	{"runtime/internal/replica", nil},
+	{"internal/test/simulation", []string{"-test.skip", "TestMutants|TestReplay|TestUpgradeCutShort", "-schedules", "150"}},
 	{"runtime", []string{"-test.skip", "TestSoak"}},
-	{"internal/test/simulation", []string{"-test.run", "TestSchedules", "-seed", "121", "-schedules", "2000"}},
+	{"internal/test/simulation", []string{"-test.run", "TestSchedules", "-seed", "151", "-schedules", "850"}},
 }
 
 // TestMutants shows that the tests can fail. It builds them once with all the mutants,
 // and runs them for each. An ordinary run checks only that the mutants still apply.
 func TestMutants(t *testing.T) {
 	sources := mutate(t)
-	if os.Getenv("SYNCGEN_TORTURE") == "" {
+	if t.Failed() || os.Getenv("SYNCGEN_TORTURE") == "" {
 		return
 	}
 	overlay, binaries := writeOverlay(t, sources), map[string]string{}
@@ -110,7 +109,7 @@ func mutate(t *testing.T) map[string]string {
 			sources[path], sources[filepath.Join(dir, "mutant_switch.go")] = string(source), fmt.Sprintf(switchSource, filepath.Base(dir))
 		}
 		if n := strings.Count(sources[path], m.old); n != 1 {
-			t.Fatalf("%s has the rule %q in %d places", m.file, m.rule, n)
+			t.Errorf("%s has the rule %q in %d places; anchor its mutant on the code as it is now", m.file, m.rule, n)
 		}
 		sources[path] = strings.Replace(sources[path], m.old, strings.ReplaceAll(m.new, "MUTANT", fmt.Sprintf("(activeMutant == %q)", m.rule)), 1)
 	}

@@ -28,32 +28,44 @@ const (
 // A link is one process's connection to the store, for one life of the process. It is
 // a [segment.Segment].
 type link struct {
-	w       *world
-	name    string
-	dice    *dice
-	latency time.Duration
+	w        *world
+	name     string
+	binary   binary
+	readOnly bool
+	dice     *dice
+	latency  time.Duration
 	// messages counts those left before the process crashes.
 	messages atomic.Int64
 	closed   atomic.Bool
 
 	// The process is paused once, for pause, and goes on at wake, in Unix nanoseconds.
-	pause time.Duration
-	wake  atomic.Int64
+	// That is after an ordered append, or else when it has pauseAt messages left.
+	pause   time.Duration
+	pauseAt int64
+	wake    atomic.Int64
 }
 
-func (w *world) connect(name string, d *dice) *link {
-	l := &link{w: w, name: name, dice: d, latency: pick(d, 100*time.Microsecond, time.Millisecond, 5*time.Millisecond)}
-	l.messages.Store(int64(pick(d, 1<<30, 1<<30, 1<<30, 1+d.n(30), 1+d.n(300))))
+func (w *world) connect(name string, d *dice, b binary) *link {
+	l := &link{w: w, name: name, binary: b, dice: d, latency: pick(d, 100*time.Microsecond, time.Millisecond, 5*time.Millisecond)}
+	l.messages.Store(1 << 30)
+	if w.crashes {
+		l.messages.Store(int64(pick(d, 1<<30, 1<<30, 1<<30, 1+d.n(30), 1+d.n(300))))
+	}
+	if w.cutAt != 0 && name == "A0" {
+		l.messages.Store(int64(w.cutAt))
+	}
 	if w.busy {
 		l.latency = time.Millisecond
 	}
 	if w.pauses {
 		l.pause = pick(d, 0, time.Second, promisedPause, promisedPause, longPause)
+		l.pauseAt = l.messages.Load() - int64(pick(d, 0, 1+d.n(60)))
 	}
+	w.server.connect(l)
 	return l
 }
 
-// A store opens a link, and does nothing else.
+// A store opens a link, and does little else.
 type store struct {
 	segment.Store
 	link *link
@@ -66,8 +78,17 @@ func (s store) Open(context.Context, string) (segment.Segment, error) {
 	return s.link, nil
 }
 
+func (store) List(context.Context) ([]string, error) { return []string{stateName}, nil }
+
 func (l *link) crashed() bool { return l.messages.Load() <= 0 }
 func (l *link) faulty() bool  { return !l.w.healed.Load() && l.dice.chance(l.w.faultPercent) }
+
+func (l *link) beginPause() {
+	if l.pause != 0 && !l.w.healed.Load() && l.wake.CompareAndSwap(0, time.Now().Add(l.pause).UnixNano()) {
+		l.w.wake.Store(max(l.w.wake.Load(), l.wake.Load()))
+		l.w.tracef("%s is paused for %v", l.name, l.pause)
+	}
+}
 
 // travel carries one message, which may be slow or lost.
 func (l *link) travel(ctx context.Context) error {
@@ -81,8 +102,8 @@ func (l *link) travel(ctx context.Context) error {
 	if err := retry.Sleep(ctx, delay); err != nil {
 		return err
 	}
-	if !l.w.healed.Load() {
-		l.messages.Add(-1)
+	if !l.w.healed.Load() && l.messages.Add(-1) == l.pauseAt {
+		l.beginPause()
 	}
 	if l.crashed() || l.faulty() {
 		return errNetwork
@@ -123,6 +144,7 @@ type appended struct {
 
 // send appends a record, and then reads up to size records after from.
 func (l *link) send(ctx context.Context, after segment.Position, data []byte, from segment.Position, size int) (appended, error) {
+	l.checkMayWrite()
 	switch {
 	case len(data) > l.MaxRecordSize():
 		return appended{}, segment.ErrTooLarge
@@ -133,16 +155,21 @@ func (l *link) send(ctx context.Context, after segment.Position, data []byte, fr
 	sentEarly := !l.w.server.wentBack()
 	return request(ctx, l, func() (a appended, err error) {
 		var kind journal.Kind
-		if a.at, kind, err = l.w.server.append(l.name, after, data, sentEarly); err != nil {
+		if a.at, kind, err = l.w.server.append(l, after, data, sentEarly); err != nil {
 			return appended{}, err
 		}
-		if pause && kind == journal.KindOrdered && !l.w.healed.Load() && l.wake.CompareAndSwap(0, time.Now().Add(l.pause).UnixNano()) {
-			l.w.wake.Store(l.wake.Load())
-			l.w.tracef("%s is paused for %v", l.name, l.pause)
+		if pause && kind == journal.KindOrdered {
+			l.beginPause()
 		}
 		a.records, _ = l.w.server.contents().page(from, size) // A failure to read is no error.
 		return a, nil
 	})
+}
+
+func (l *link) checkMayWrite() {
+	if l.readOnly {
+		l.w.t.Errorf("%s is read-only, and changes the log", l.name)
+	}
 }
 
 func (l *link) Append(ctx context.Context, after segment.Position, data []byte) (segment.Position, error) {
@@ -163,6 +190,7 @@ func (l *link) Tail(ctx context.Context) (segment.Position, error) {
 }
 
 func (l *link) Truncate(ctx context.Context, through segment.Position) error {
+	l.checkMayWrite()
 	_, err := request(ctx, l, func() (struct{}, error) {
 		l.w.server.truncate(l.name, through)
 		return struct{}{}, nil

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime"
 )
 
@@ -18,8 +17,9 @@ import (
 type life struct {
 	client
 	w      *world
+	name   string
 	link   *link
-	binary binary
+	manual bool // It reads the log only when asked to.
 
 	feed  sync.WaitGroup
 	fed   atomic.Uint64 // the last revision that its feed has yielded
@@ -30,91 +30,116 @@ type life struct {
 	latest sighting // of its copy
 }
 
-// process lives a few lives, and returns the last one. That is nil if it failed to open.
+// process lives two lives, and returns the last one. That is nil if it failed to open.
 func (w *world) process(i int) (last *life) {
-	d := newDice(w.seed, uint64(i)+1)
-	r, newFormat := original, false
-	lives := 2
-	if w.busy && i < 2 {
-		lives = 1 // These are the ones that meet.
-	}
-	for n := range lives {
+	d, was := newDice(w.seed, uint64(i)+1), release1
+	for n := range 2 {
 		last.close()
-		time.Sleep(w.rest(d, 50*time.Millisecond))
-		if (n > 0 || lives == 1 && w.upgrade != migrating) && d.chance(50) {
-			r = w.upgrade
+		time.Sleep(w.downtime(d, i, n))
+		r := w.deploy(d, i, n)
+		w.counts.note(rolledBack, slices.Index(w.releases, r) < slices.Index(w.releases, was))
+		was = r
+
+		link := w.connect(fmt.Sprintf("%c%d", 'A'+i, n), d.fork(), w.build(d, r))
+		link.readOnly = i >= w.processes
+		last = w.open(link, d)
+		if last != nil {
+			last.live(d, w.paired(i))
 		}
-		if w.upgrade == changed && i < 2 {
-			r = [...]release{original, changed}[i] // so that the two bodies are sure to meet
-		}
-		newFormat = newFormat || (n > 0 || lives == 1) && d.chance(50)
-		if last = w.open(fmt.Sprintf("%c%d", 'A'+i, n), d, w.build(d, r, newFormat)); last == nil {
-			continue
-		}
-		if d := d.fork(); d.chance(25) {
-			last.feed.Go(func() { last.follow(d) })
-		}
-		var wg sync.WaitGroup
-		for range pick(d, 1, 1, 1, 2, 3) {
-			d, calls := d.fork(), 2+d.n(5)
-			if lives == 1 {
-				calls = 10 + d.n(10)
-			}
-			wg.Go(func() { last.work(d, calls) })
-		}
-		wg.Wait()
 	}
 	return last
 }
 
-func (w *world) build(d *dice, r release, newFormat bool) binary {
-	b := binary{release: r, format: 1, flaw: w.flaw}
-	if w.format == format2 || w.format == upgraded && newFormat {
-		b.format = 2
-	}
-	luck, runs := 1, d.fork()
-	if r == changed {
-		luck = int(w.seed % 3) // So the new body refuses, or does the same, or does something else.
-	} else if w.flaw == randomProcesses {
-		luck = d.n(3)
-	}
-	if b.luck = func() int { return luck }; w.flaw == randomRuns {
-		b.luck = func() int { return pick(runs, 0, 1, 1, 1, 1, 2) }
-	}
-	return b
+// paired reports whether a process is one of those that are sure to meet, with the same code.
+func (w *world) paired(process int) bool {
+	return w.busy && process < w.processes-min(len(w.releases)-1, 1)
 }
 
-func (w *world) open(name string, d *dice, b binary) *life {
+// downtime returns how long a process waits before a life. In a busy schedule all begin their
+// second at about one time, which may be when the writers have forgotten each other's code.
+func (w *world) downtime(d *dice, process, n int) time.Duration {
+	switch {
+	case w.cutAt != 0 && n == 0 && process > 0:
+		return time.Second
+	case !w.busy:
+		return w.rest(d, 50*time.Millisecond)
+	}
+	wait := max(time.Until(w.start.Add(time.Duration(n*int(min(w.seed%4, 1)))*2*time.Second)), 0)
+	if w.paired(process) {
+		return wait + d.upTo(time.Microsecond)
+	}
+	return wait + d.upTo(pick(d, 30*time.Millisecond, 60*time.Millisecond, 100*time.Millisecond))
+}
+
+// deploy returns the release for a life of a process.
+func (w *world) deploy(d *dice, process, n int) release {
+	releases := w.releases
+	if w.paired(process) {
+		d = newDice(w.seed, uint64(100+n))
+	}
+	switch {
+	case w.oldFormat != 0 && n == 0 && (process == 0 || w.paired(process)):
+		return releases[0]
+	case w.newest() == version2 && (n == 0 || process >= w.processes):
+		releases = releases[:len(releases)-1]
+	}
+	return pick(d, releases...)
+}
+
+func (w *world) build(d *dice, r release) binary {
+	runs, lucks := d.fork(), []int{0, 1, 1, 2}
+	if w.flaw == wrongReplayable {
+		lucks = lucks[1:] // Processes then differ in what a gamble leaves, but agree on the revisions.
+	}
+	return binary{release: r, flaw: w.flaw, size: w.size, luck: func() int { return pick(runs, lucks...) }}
+}
+
+func (w *world) open(link *link, d *dice) *life {
 	opts := []runtime.Option{runtime.WithCompaction(pick(d,
-		runtime.Never(), runtime.Proportional(), runtime.Every(1), runtime.Every(5), runtime.EveryOf("Transfer", 2)))}
-	if d.chance(30) {
+		runtime.Never(), runtime.Proportional(), runtime.Proportional(), runtime.Every(1), runtime.Every(5), runtime.EveryOf("Transfer", 2)))}
+	manual := d.chance(15)
+	if manual {
+		opts = append(opts, runtime.Manual())
+	} else if d.chance(35) {
 		opts = append(opts, runtime.Follow())
 	}
-	if b.release == migrating && d.chance(80) {
+	if link.binary.release == version2 && d.chance(80) {
 		opts = append(opts, runtime.Migrate())
 	}
-	ctx, done := w.deadline(d, name+" opening")
-	defer done()
-	l, err := w.openOn(ctx, w.connect(name, d.fork()), b, opts...)
-	if b.release != migrating || !errors.Is(err, runtime.ErrIncompatible) {
-		w.expect(name+" opening", err)
+	if link.readOnly {
+		opts = append(opts, runtime.ReadOnly())
 	}
-	return l
+	if w.skew != 0 {
+		opts = append(opts, withSkew(d.upTo(2*w.skew)-w.skew))
+	}
+
+	start := time.Now()
+	ctx, done := w.deadline(d, link.name+" opening")
+	defer done()
+	l, err := w.openOn(ctx, link, opts...)
+	switch {
+	case err == nil:
+		l.manual = manual
+		return l
+	case link.binary.release == version2 && errors.Is(err, runtime.ErrIncompatible):
+	case link.readOnly && errors.Is(err, runtime.ErrNotFound):
+	default:
+		l.expect("opening", start, err)
+	}
+	return nil
 }
 
-func (w *world) openOn(ctx context.Context, link *link, b binary, opts ...runtime.Option) (*life, error) {
-	opts = append(opts, runtime.WithLogger(slog.New(alarm{w, link.name})))
-	if b.format == 2 && w.retention != 0 {
-		opts = append(opts, runtime.Retain(w.retention))
+// openOn returns a life even with an error, though that has no handle.
+func (w *world) openOn(ctx context.Context, link *link, opts ...runtime.Option) (*life, error) {
+	opts = append(opts, runtime.WithLogger(slog.New(alarm{link})), runtime.Retain(w.retention))
+	c, err := link.binary.open(ctx, store{link: link}, opts...)
+	w.tracef("%s has opened as %s: %v", link.name, link.binary.release, err)
+	l := &life{w: w, name: link.name, link: link}
+	if err == nil {
+		l.client = c
+		l.observe()
 	}
-	c, err := b.open(ctx, store{link: link}, opts...)
-	w.tracef("%s has opened as %s: %v", link.name, b.release, err)
-	if err != nil {
-		return nil, err
-	}
-	l := &life{client: c, w: w, link: link, binary: b}
-	l.observe()
-	return l, nil
+	return l, err
 }
 
 // close ends a life, if there is one.
@@ -123,7 +148,7 @@ func (l *life) close() {
 		l.ended.Store(true)
 		l.Close()
 		l.feed.Wait()
-		l.w.tracef("%s has closed", l.link.name)
+		l.w.tracef("%s has closed", l.name)
 	}
 }
 
@@ -137,10 +162,33 @@ func (w *world) deadline(d *dice, what string) (_ context.Context, done func()) 
 	}
 	ctx, cancel := context.WithTimeoutCause(context.Background(), 5*time.Minute+d.upTo(time.Second), errStuck)
 	return ctx, func() {
-		if cancel(); errors.Is(context.Cause(ctx), errStuck) && !w.server.lostAll() {
+		cancel()
+		if errors.Is(context.Cause(ctx), errStuck) && !w.server.lostAll() {
 			w.t.Errorf("%s got nowhere in five minutes", what)
 		}
 	}
+}
+
+// meetEvery is the period of the times at which the paired processes begin to write.
+const meetEvery = 20 * time.Millisecond
+
+// live has several goroutines use the handle.
+func (l *life) live(d *dice, paired bool) {
+	if d := d.fork(); d.chance(25) || l.link.readOnly {
+		l.feed.Go(func() { l.follow(d) })
+	}
+	if paired { // Opening takes each another time.
+		time.Sleep(time.Until(time.Now().Truncate(meetEvery).Add(meetEvery)))
+	}
+	var wg sync.WaitGroup
+	for range pick(d, 1, 1, 1, 2, 3) {
+		d, calls := d.fork(), 2+d.n(5)
+		if paired {
+			calls = 6 + d.n(7)
+		}
+		wg.Go(func() { l.work(d, calls) })
+	}
+	wg.Wait()
 }
 
 // work makes random calls.
@@ -152,21 +200,29 @@ func (l *life) work(d *dice, calls int) {
 	}
 	for range calls {
 		time.Sleep(w.rest(d, 10*time.Millisecond))
-		ctx, done := w.deadline(d, l.link.name+" working")
+		ctx, done := w.deadline(d, l.name+" working")
 		switch n := d.n(odds); {
-		case n < 7:
-			w.expect(l.link.name+" compacting", l.Compact(ctx))
-		case n < 10:
+		case n < 7 && !l.link.readOnly:
+			l.compact(ctx)
+		case n < 11:
 			l.lookBack(ctx, uint64(d.n(int(l.Revision())+1)))
-		case n < 12:
+		case n < 13:
 			l.loadUntyped(ctx)
 		default:
 			l.call(ctx, d)
 		}
 		done()
-		if l.observe(); l.link.crashed() {
+		l.observe()
+		if l.link.crashed() {
 			return
 		}
+	}
+}
+
+func (l *life) compact(ctx context.Context) {
+	start := time.Now()
+	if err := l.Compact(ctx); !l.lacksField(err) {
+		l.expect("compacting", start, err)
 	}
 }
 
@@ -180,63 +236,4 @@ func (w *world) rest(d *dice, usual time.Duration) time.Duration {
 		return d.upTo(time.Microsecond)
 	}
 	return d.upTo(usual)
-}
-
-// expectOfHistory is [world.expect] for a reader of the past.
-func (w *world) expectOfHistory(what string, err error) {
-	switch {
-	case errors.Is(err, runtime.ErrCompacted) && !w.keepsAll():
-		w.counts.note(historyGone, true)
-	case errors.Is(err, runtime.ErrIncompatible) && w.upgrade == migrating:
-	case w.vetoes && errors.Is(err, runtime.ErrDiverged) && strings.Contains(err.Error(), "were yielded before"):
-	default:
-		w.expect(what, err)
-	}
-}
-
-// lookBack asks for the state at a revision.
-func (l *life) lookBack(ctx context.Context, revision uint64) {
-	books, err := l.booksAt(ctx, revision)
-	if l.w.expectOfHistory(l.link.name+" in StateAt", err); err != nil {
-		return
-	}
-	if len(books.Marks) != int(revision) {
-		l.w.t.Errorf("%s: the state at revision %d has had %d updates", l.link.name, revision, len(books.Marks))
-	}
-	l.w.counts.note(pastState, revision < l.Revision())
-	l.w.witness.see(sight(l, "StateAt", books))
-}
-
-// loadUntyped reads the log as a tool does.
-func (l *life) loadUntyped(ctx context.Context) {
-	img, err := journal.LoadPatiently(ctx, l.link)
-	if l.w.expect(l.link.name+" in journal.Load", err); err == nil {
-		l.w.counts.note(untypedLoad, len(img.Batches) > 0)
-		l.w.witness.hearBatches(l.link.name+"'s journal.Load", img.Batches)
-	}
-}
-
-// follow consumes a feed until the handle closes, at times slowly.
-func (l *life) follow(d *dice) {
-	after := uint64(d.n(int(l.Revision()) + 1))
-	l.fed.Store(after)
-	l.feeds.Store(true)
-	defer l.feeds.Store(false)
-	source := l.link.name + "'s feed"
-	for c, err := range l.changes(context.Background(), after) {
-		if err != nil {
-			if !l.ended.Load() || !errors.Is(err, runtime.ErrClosed) {
-				l.w.expectOfHistory(source, err)
-			}
-			return
-		}
-		if last := l.fed.Swap(c.revision); c.revision != last+1 {
-			l.w.t.Errorf("%s goes from revision %d to %d", source, last, c.revision)
-		}
-		l.w.counts.note(fedChange, true)
-		l.w.witness.hear(claim{source, c})
-		if d.chance(10) && !l.w.healed.Load() {
-			time.Sleep(d.upTo(100 * time.Millisecond))
-		}
-	}
 }

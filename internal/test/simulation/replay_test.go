@@ -17,7 +17,7 @@ func TestReplay(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+seeds; seed++ {
 		var runs [2]string
 		for i := range runs {
-			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { runs[i] = fmt.Sprint(runSchedule(t, seed).history.operations) })
+			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { runs[i] = fmt.Sprint(runSeed(t, seed).history.operations) })
 		}
 		if runs[0] == runs[1] {
 			same++

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 )
@@ -34,47 +35,27 @@ func (d *dice) upTo(limit time.Duration) time.Duration {
 
 func pick[T any](d *dice, choices ...T) T { return choices[d.n(len(choices))] }
 
-// A release is a binary that processes run.
-type release string
+// A size is that of the initial state.
+type size struct{ papers, ballast int }
 
-const (
-	original   release = "original"
-	compatible release = "compatible" // a field and a mutator more
-	changed    release = "changed"    // another body of Gamble, under another fingerprint
-	migrating  release = "migrating"  // the next version
-)
-
-// A format says which one the log has.
-type format string
-
-const (
-	format1  format = "1"
-	format2  format = "2"
-	upgraded format = "1, then 2"
-)
-
-// A flaw is a way in which the program breaks the rules for mutators.
-type flaw string
-
-const (
-	sound           flaw = "none"
-	wrongFootprints flaw = "wrong footprints"
-	wrongFailsClean flaw = "wrong fails-clean"
-	// Gamble gives another result in each run, or in each process.
-	randomRuns      flaw = "random runs"
-	randomProcesses flaw = "random processes"
+var (
+	tiny       = size{}
+	growing    = size{ballast: 16_000} // It outgrows what is compared whole.
+	heavy      = size{ballast: 20_000} // Footprints are trusted.
+	manyPapers = size{papers: 2000}    // And some are too large to be copied.
 )
 
 // A scenario is what a seed decides for a whole schedule.
 type scenario struct {
-	processes int
-	// upgrade is what some of the processes are upgraded to.
-	upgrade   release
-	format    format
+	// processes write, and followers only read.
+	processes, followers int
+	// Each life of a process runs any of the releases, so there are rollbacks. The last is the newest.
+	releases []release
+	// oldFormat, if not 0, is that of the log that an earlier syncgen has left.
+	oldFormat int
 	retention time.Duration
+	size      size
 	flaw      flaw
-	// bareGambles says that Gamble is called outside transactions, and so may be ordered.
-	bareGambles bool
 	// busy says that most calls are plain mutator calls, made without a rest and over
 	// links that are alike. The writers then meet, and turn to ordered records.
 	busy bool
@@ -82,10 +63,19 @@ type scenario struct {
 	faultPercent int
 	recordLimit  int
 	exchanger    bool
-	// pauses says that processes are stopped between an append and their next read.
+	// skew bounds how far each process's clock is off.
+	skew time.Duration
+	// crashes says that processes die at any message. If cutAt is not 0, the first dies at that one.
+	crashes bool
+	cutAt   int
+	// If blackoutAt is not 0, all the processes with the code of that ordered record die as it lands.
+	blackoutAt int
+	// pauses says that processes are stopped, above all between an append and their next read.
 	pauses bool
 	// vetoes says that an operator marks unreported calls as failed, whoever has run them.
 	vetoes bool
+	// reinterprets says that one who finds such calls at the end runs them with the newest code.
+	reinterprets bool
 	// If backupAt is not 0, the store goes back after restoreAt appends to what it held
 	// after backupAt.
 	backupAt, restoreAt int
@@ -93,52 +83,54 @@ type scenario struct {
 
 func newScenario(d *dice) scenario {
 	s := scenario{
-		processes: pick(d, 2, 3, 3, 4), upgrade: original, flaw: sound,
-		format:      pick(d, format1, format2, format2, format2, upgraded),
-		retention:   pick(d, 0, 0, 20*time.Millisecond, time.Hour),
-		bareGambles: d.chance(50), busy: d.chance(65),
-		faultPercent: pick(d, 0, 1, 3, 8), recordLimit: pick(d, 400, 1024, 1<<20), exchanger: d.chance(50),
+		processes: pick(d, 2, 3, 3, 4, 4), followers: pick(d, 0, 0, 1), flaw: sound, busy: d.chance(70),
+		releases: pick(d,
+			[]release{release1}, []release{release1}, []release{release3}, []release{release1, pick(d, mended, mended, stale, release2)},
+			[]release{release1, release3}, []release{release1, release2, release3}, []release{release1, release2, release3},
+			[]release{release1, pick(d, release1, release2), version2}),
+		retention: pick(d, 0, 0, 20*time.Millisecond, time.Hour),
+		size:      pick(d, tiny, tiny, tiny, tiny, tiny, growing, heavy, manyPapers),
+		skew:      pick(d, 0, 0, 0, 5*time.Millisecond, 30*time.Second, 4*time.Minute),
+		exchanger: d.chance(50), reinterprets: d.chance(25),
 	}
-	switch d.n(11) {
-	case 0, 1:
-		s.upgrade = compatible
-	case 2, 3:
-		s.upgrade = migrating
-	case 4:
-		s.upgrade = changed
-	case 5:
-		s.flaw = pick(d, wrongFootprints, wrongFailsClean)
-	case 6:
-		s.flaw = pick(d, randomRuns, randomProcesses)
-	case 7:
-		s.backupAt = 5 + d.n(40)
-		s.restoreAt = s.backupAt + pick(d, 1, 2, 1+d.n(30))
-	case 8:
-		s.vetoes = s.format != format1 && s.busy
+	s.recordLimit = pick(d, 400, 1024, 1<<20, 1<<20)
+	if s.size != tiny {
+		s.recordLimit = max(s.recordLimit, 8192)
 	}
-	if s.upgrade == migrating {
+	if len(s.releases) > 1 {
 		s.processes = max(s.processes, 3)
 	}
-	s.pauses = s.format != format1 && s.busy && d.chance(40)
-	switch {
-	case s.upgrade == compatible || s.gambles():
-		s.recordLimit = max(s.recordLimit, 1024) // A schema, or a digest, must fit in a record.
-	case s.format == format1 && d.chance(30):
-		s.recordLimit = 200
+	if d.chance(20) && !s.runs(stale) {
+		s.oldFormat = pick(d, 1, 2, 2)
+	}
+	if d.chance(85) {
+		s.addTrouble(d)
 	}
 	return s
 }
 
-func (s *scenario) random() bool  { return s.flaw == randomRuns || s.flaw == randomProcesses }
-func (s *scenario) gambles() bool { return s.random() || s.upgrade == changed }
-
-// mayPart reports whether a copy may show what its writer did not see, provided that
-// somebody says so. Format 1 tolerates that until the next snapshot, a process runs an
-// ordered call before there is an outcome to compare with, and undoing a call runs the
-// earlier ones of its batch again. A veto takes back what its caller may have been told.
-func (s *scenario) mayPart() bool {
-	return s.vetoes || s.flaw == randomRuns || s.flaw == randomProcesses && (s.format != format2 || s.bareGambles)
+func (s *scenario) addTrouble(d *dice) {
+	s.faultPercent, s.crashes, s.pauses = pick(d, 0, 0, 1, 1, 3, 8), true, s.busy && d.chance(40)
+	switch d.n(10) {
+	case 0:
+		s.flaw = pick(d, wrongFootprints, wrongFootprints, wrongFailsClean)
+	case 1:
+		s.flaw = pick(d, wrongFootprints, wrongReplayable)
+	case 2:
+		s.backupAt = 5 + d.n(40)
+		s.restoreAt = s.backupAt + pick(d, 1, 2, 1+d.n(30))
+	case 3:
+		s.vetoes = s.busy
+	case 4, 5, 6:
+		s.blackoutAt = 1 + d.n(4)
+	}
 }
 
+func (s *scenario) runs(r release) bool { return slices.Contains(s.releases, r) }
+func (s *scenario) newest() release     { return s.releases[len(s.releases)-1] }
+
+// calm reports whether nothing goes wrong, but for deploys and clocks.
+func (s *scenario) calm() bool { return !s.crashes }
+
 // keepsAll reports whether the log has to keep its whole history.
-func (s *scenario) keepsAll() bool { return s.format == format2 && s.retention == time.Hour }
+func (s *scenario) keepsAll() bool { return s.retention == time.Hour }

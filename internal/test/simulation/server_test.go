@@ -53,31 +53,50 @@ func (l log) index(after segment.Position) int {
 	return sort.Search(len(l.records), func(i int) bool { return l.records[i].Position > after })
 }
 
-// A server is the store, as requests reach it. It follows its own log as a tool without
-// the state's Go types would, and never misses a record.
+// A server is the store, as requests reach it.
 type server struct {
 	w    *world
 	dice *dice
 
 	mu          sync.Mutex
+	links       []*link
 	log, backup log
 	appends     int
+	ordered     int // how many such records have counted
 	restored    bool
 	lostTail    segment.Position     // the tail before that
 	moved       chan struct{}        // closed by the next append
 	sent        map[[2]uint64][]byte // by writer and sequence number
 	landed      map[[2]uint64]bool
+	// authors are the binaries that have sent ordered records.
+	authors map[journal.SchemaID]binary
 
 	// crossed are the operations that were sent before the restore and landed after it.
 	// The lost records may have shown their writers that they never would.
 	crossed []int
 
-	cursor  *journal.Cursor // nil before the first origin, and after a restore
-	batches []*journal.Batch
+	// tap is nil before the first origin, and after a restore.
+	tap *tap
 }
 
 func newServer(w *world) *server {
-	return &server{w: w, dice: newDice(w.seed, math.MaxUint64-1), moved: make(chan struct{}), sent: map[[2]uint64][]byte{}, landed: map[[2]uint64]bool{}}
+	return &server{
+		w: w, dice: newDice(w.seed, math.MaxUint64-1), moved: make(chan struct{}),
+		sent: map[[2]uint64][]byte{}, landed: map[[2]uint64]bool{}, authors: map[journal.SchemaID]binary{},
+	}
+}
+
+func (s *server) connect(l *link) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.links = append(s.links, l)
+}
+
+// ask returns what the tap says, or true if a restore has ended that.
+func (s *server) ask(question func(*tap) bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.restored || s.tap != nil && question(s.tap)
 }
 
 func (s *server) contents() log {
@@ -97,7 +116,7 @@ func (s *server) wentBack() bool {
 func (s *server) lostAll() bool { return s.wentBack() && len(s.contents().records) == 0 }
 
 // append takes a request. sentEarly says that it was sent before any restore.
-func (s *server) append(who string, after segment.Position, data []byte, sentEarly bool) (segment.Position, journal.Kind, error) {
+func (s *server) append(from *link, after segment.Position, data []byte, sentEarly bool) (segment.Position, journal.Kind, error) {
 	r, err := journal.Parse(segment.Record{Data: data})
 	if err != nil {
 		s.w.t.Errorf("appended a record that does not parse: %v", err)
@@ -118,28 +137,30 @@ func (s *server) append(who string, after segment.Position, data []byte, sentEar
 	s.log.records = append(s.log.records, segment.Record{Position: at, Data: data})
 	close(s.moved)
 	s.moved = make(chan struct{})
-	s.follow(at, &r, s.landed[key])
+	if s.follow(at, &r, s.landed[key]) && !r.Batch.Legacy {
+		s.authors[r.Batch.Schema] = from.binary
+		if !s.w.healed.Load() {
+			s.harass(from, &r.Batch)
+		}
+	}
 	s.landed[key] = true
 	if sentEarly && s.restored {
 		s.crossed = append(s.crossed, opsOf(&r.Batch)...)
 	}
 	if *trace {
 		s.w.tracef("%s appends %d: %v %x/%d link=%v basis=%v reports=%d describes=%d/%d ops=%v number=%d",
-			who, at, r.Kind, uint16(r.Writer), r.Seq, r.Link, r.Basis, r.Report.Len(), r.Part.Describes, r.Part.Count, opsOf(&r.Batch), r.Batch.Number)
+			from.name, at, r.Kind, uint16(r.Writer), r.Seq, r.Link, r.Basis, r.Report.Len(), r.Part.Describes, r.Part.Count, opsOf(&r.Batch), r.Batch.Number)
 	}
 
-	if s.w.vetoes && !s.w.healed.Load() && r.Batch.Number != 0 && s.dice.chance(20) {
-		s.veto(r.Batch.Number, s.dice.n(r.Batch.Count))
-	}
-
-	switch s.appends++; {
+	s.appends++
+	switch {
 	case s.w.healed.Load():
-	case s.appends == s.w.backupAt && s.cursor != nil:
+	case s.appends == s.w.backupAt && s.tap != nil:
 		s.backup = s.log
 	case s.appends == s.w.restoreAt && s.backup.tail != 0:
 		s.w.tracef("the store goes back to %d", s.backup.tail)
 		s.lostTail = s.log.tail
-		s.log, s.restored, s.cursor, s.batches = s.backup, true, nil, nil
+		s.log, s.restored, s.tap = s.backup, true, nil
 		s.log.records = slices.Clip(s.log.records)
 	}
 	return at, r.Kind, nil
@@ -148,48 +169,40 @@ func (s *server) append(who string, after segment.Position, data []byte, sentEar
 // veto does what syncctl fail does, after a while in which a report may come first.
 func (s *server) veto(number uint64, index int) {
 	r := journal.Record{Kind: journal.KindVeto, Writer: journal.NewID(), Veto: journal.Veto{Number: number, Index: index}}
-	s.cursor.Address(&r)
+	s.tap.cursor.Address(&r)
 	delay := s.dice.upTo(pick(s.dice, time.Millisecond, 5*time.Millisecond, time.Second))
 	s.w.late.Go(func() {
 		time.Sleep(delay)
-		_, _, _ = s.append("the operator", segment.Any, r.Encode(), false) // It has no condition to fail.
+		_, _, _ = s.append(&link{name: "the operator"}, segment.Any, r.Encode(), false) // It has no condition to fail.
 	})
 }
 
-// follow moves the server's cursor past a record, and counts what has become of that.
-func (s *server) follow(at segment.Position, r *journal.Record, duplicate bool) {
-	if s.cursor == nil {
-		if r.Kind == journal.KindOrigin && !s.restored {
-			img, err := journal.Load(context.Background(), s.log)
-			if err != nil {
-				s.w.t.Errorf("the first origin: %v", err)
-				return
-			}
-			s.cursor = &img.Cursor
-		}
-		return
+// follow passes a record to the tap, and reports whether it is an ordered one that counts.
+func (s *server) follow(at segment.Position, r *journal.Record, duplicate bool) bool {
+	switch {
+	case s.tap != nil:
+		s.tap.take(at, r, duplicate)
+	case r.Kind == journal.KindOrigin && !s.restored:
+		s.tap = newTap(s.w, s.log)
 	}
-	was := s.cursor.Format
-	e, err := s.cursor.Advance(at, r)
-	if err != nil {
-		s.w.t.Errorf("the log cannot be followed: %v", err)
-		s.cursor, s.restored = nil, true
-		return
-	}
-	if e.Batch != nil {
-		s.batches = append(s.batches, e.Batch)
-	}
+	return r.Batch.Number != 0
+}
 
-	c, ordered := &s.w.counts, r.Kind == journal.KindOrdered
-	c.note(conditionalRecord, r.Kind == journal.KindUpdates && was == 2)
-	c.note(orderedExchanged, ordered && e.Batch != nil && s.w.exchanger)
-	c.note(orderedAppended, ordered && e.Batch != nil && !s.w.exchanger)
-	c.note(orderedMixed, ordered && e.Batch != nil && len(s.cursor.Catalog) > 1)
-	c.note(orderedDuplicate, ordered && duplicate)
-	c.note(orderedVoid, ordered && !duplicate && e.Batch == nil)
-	c.note(turnAsked, r.Kind == journal.KindTurn)
-	c.note(migrated, r.Kind == journal.KindOrigin && e.Snapshot != nil && !e.Snapshot.Rewrite)
-	c.note(formatUpgraded, s.cursor.Format > was)
+// harass follows an ordered record that counts, while its calls are unreported.
+func (s *server) harass(from *link, b *journal.Batch) {
+	if s.w.vetoes && s.dice.chance(20) {
+		s.veto(b.Number, s.dice.n(len(b.Calls)))
+	}
+	s.ordered++
+	if s.ordered != s.w.blackoutAt {
+		return
+	}
+	s.w.tracef("all processes of the %s release die", from.binary.release)
+	for _, l := range s.links {
+		if l.binary.release == from.binary.release {
+			l.messages.Store(0)
+		}
+	}
 }
 
 func (s *server) truncate(who string, through segment.Position) {

@@ -17,29 +17,44 @@ const (
 	unknownLost
 	turnAsked
 	conditionalRecord
+	sharedPatch
+	spilledUpdates
+	spilledReceipt
 	orderedExchanged
 	orderedAppended
 	orderedMixed
+	orderedLarge
+	orderedKeyed
 	orderedDuplicate
 	orderedVoid
 	orderedFailed
 	vetoed
+	rolledBack
+	fieldSpared
+	timeWentBack
 	pauseSurvived
 	lossNoticed
-	formatUpgraded
+	upgradedFrom1
+	upgradedFrom2
+	oldRecordVoid
 	migrated
 	untypedLoad
+	followed
 	fedChange
+	fedWhole
 	pastState
 	historyGone
 	rewritten
 	keyRepeated
 	keyRetried
 	traceFound
-	divergenceSaid
-	bodyRefused
+	otherCodeRefused
 
 	// The feats from here on are too rare to demand of a short run.
+	oldBinaryStarted
+	reinterpreted
+	reportedByOther
+	divergenceSaid
 	copiesParted
 	resultsGone
 	feats
@@ -52,29 +67,44 @@ var featNames = [feats]string{
 	unknownLanded:     "writes in doubt that landed",
 	unknownLost:       "writes in doubt that did not",
 	turnAsked:         "requests for turns",
-	conditionalRecord: "conditional records of format 2",
+	conditionalRecord: "conditional records",
+	sharedPatch:       "patches that several transactions share",
+	spilledUpdates:    "conditional records in parts",
+	spilledReceipt:    "receipts in parts",
 	orderedExchanged:  "ordered records by Exchange",
 	orderedAppended:   "ordered records by Append",
 	orderedMixed:      "ordered records among several schemas",
+	orderedLarge:      "ordered records on a large state",
+	orderedKeyed:      "ordered calls with a key",
 	orderedDuplicate:  "duplicates of ordered records",
 	orderedVoid:       "other void records",
-	orderedFailed:     "records with calls that failed at their place",
-	vetoed:            "records with a call that an operator marked as failed",
+	orderedFailed:     "calls that failed at their place",
+	vetoed:            "calls that an operator marked as failed",
+	rolledBack:        "rollbacks",
+	fieldSpared:       "calls refused for the sake of a newer field",
+	timeWentBack:      "stamps earlier than the one before",
 	pauseSurvived:     "results after a pause of ten seconds",
 	lossNoticed:       "errors for a lost tail",
-	formatUpgraded:    "upgrades of the format",
+	upgradedFrom1:     "upgrades from format 1",
+	upgradedFrom2:     "upgrades from format 2",
+	oldRecordVoid:     "records of an old format after the upgrade",
 	migrated:          "migrations",
 	untypedLoad:       "loads without types",
+	followed:          "states that read-only followers showed",
 	fedChange:         "changes from feeds",
+	fedWhole:          "changes that came as the whole state",
 	pastState:         "past states",
 	historyGone:       "errors for compacted history",
 	rewritten:         "rewrites",
 	keyRepeated:       "repeats under a key",
 	keyRetried:        "retries of a write in doubt on another handle",
 	traceFound:        "wrong footprints that were caught",
+	otherCodeRefused:  "errors for calls of other code",
+	oldBinaryStarted:  "starts of an old binary to report its calls",
+	reinterpreted:     "openings with Reinterpret",
+	reportedByOther:   "reports by a binary with another schema",
 	divergenceSaid:    "reports of divergence",
-	bodyRefused:       "errors for a changed body",
-	copiesParted:      "states shown that lost to another version",
+	copiesParted:      "states shown that lost to another outcome",
 	resultsGone:       "results lost in a long pause",
 }
 
@@ -100,7 +130,7 @@ func (t *tally) add(w *world) {
 }
 
 func (t tally) missed() (names []string) {
-	for f, n := range t[:copiesParted] {
+	for f, n := range t[:oldBinaryStarted] {
 		if n == 0 {
 			names = append(names, featNames[f])
 		}

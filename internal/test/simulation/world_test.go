@@ -25,11 +25,7 @@ func TestSchedules(t *testing.T) {
 	sum := tally{}
 	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
 		ok := t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			w := runSchedule(t, seed)
-			if !t.Failed() {
-				w.checkLinearizable(t)
-				sum.add(w)
-			}
+			sum.add(runSeed(t, seed))
 		})
 		if !ok && !*keepGoing {
 			t.Fatalf("seed %d failed; run it again with -seed %[1]d -schedules 1 -trace", seed)
@@ -41,18 +37,26 @@ func TestSchedules(t *testing.T) {
 	}
 }
 
-// runSchedule runs the schedule of a seed, and makes all checks but that of linearizability.
-func runSchedule(t *testing.T, seed uint64) (w *world) {
+func runSeed(t *testing.T, seed uint64) *world {
+	return runSchedule(t, seed, newScenario(newDice(seed, 0)))
+}
+
+// runSchedule runs a scenario under a seed, and makes all the checks.
+func runSchedule(t *testing.T, seed uint64, s scenario) (w *world) {
 	// On one thread, goroutines that are ready together run in the order that they became so.
 	defer goruntime.GOMAXPROCS(goruntime.GOMAXPROCS(1))
 	cryptotest.SetGlobalRandom(t, seed) // ids and jitter
 	synctest.Test(t, func(t *testing.T) {
-		w = &world{t: t, seed: seed, scenario: newScenario(newDice(seed, 0)), start: time.Now()}
+		w = &world{t: t, seed: seed, scenario: s, start: time.Now()}
 		w.server = newServer(w)
-		if w.run(); t.Failed() {
+		w.run()
+		if t.Failed() {
 			t.Logf("%+v", w.scenario)
 		}
 	})
+	if !t.Failed() {
+		w.checkLinearizable(t)
+	}
 	return w
 }
 
@@ -66,7 +70,12 @@ type world struct {
 	server *server
 	late   sync.WaitGroup // requests still on their way
 	healed atomic.Bool
-	wake   atomic.Int64 // when the latest pause ends, in Unix nanoseconds
+	// reinterpreted says that calls have been run by other code than their callers had.
+	reinterpreted atomic.Bool
+	wake          atomic.Int64 // when the latest pause ends, in Unix nanoseconds
+
+	// oldRevisions is how many the log had in an old format.
+	oldRevisions uint64
 
 	history history
 	witness witness
@@ -74,7 +83,10 @@ type world struct {
 }
 
 func (w *world) run() {
-	survivors := make([]*life, w.processes)
+	if w.oldFormat != 0 {
+		w.writeOldLog()
+	}
+	survivors := make([]*life, w.processes+w.followers)
 	var wg sync.WaitGroup
 	for i := range survivors {
 		wg.Go(func() { survivors[i] = w.process(i) })
@@ -83,13 +95,20 @@ func (w *world) run() {
 
 	w.healed.Store(true)
 	time.Sleep(time.Until(time.Unix(0, w.wake.Load())))
-	time.Sleep(5 * time.Second) // for records in doubt, and compactions
+	time.Sleep(6 * time.Second) // for records in doubt, reports and compactions
 	w.late.Wait()
 	w.checkEnd(survivors)
 	for _, l := range survivors {
 		l.close()
 	}
 }
+
+// takesBack reports whether an operator may have undone what a caller was told.
+func (w *world) takesBack() bool { return w.vetoes || w.reinterpreted.Load() }
+
+// mayPart reports whether a process may have run an ordered call with another outcome than
+// the log comes to give it.
+func (w *world) mayPart() bool { return w.takesBack() || w.flaw == wrongReplayable }
 
 func (w *world) tracef(format string, args ...any) {
 	if *trace {

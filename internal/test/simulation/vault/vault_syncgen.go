@@ -20,15 +20,26 @@ const _ = runtime.SupportsGenerator3
 // run syncgen again.
 func (vaultCodec) _() {
 	_ = func(rerunSyncgen Vault) struct {
-		Books Books
-		Luck  func() int
+		Books   Books
+		Boxes   map[int]Box
+		Shelf   int
+		Ballast string
+		Luck    func() int
 	} {
 		return rerunSyncgen
 	}
 	_ = func(rerunSyncgen Books) struct {
 		Balances map[int]int
+		Bonuses  map[int]int
+		Papers   []uint64
 		Ops      []int
 		Marks    []uint32
+		Sum      uint32
+	} {
+		return rerunSyncgen
+	}
+	_ = func(rerunSyncgen Box) struct {
+		Moves int
 	} {
 		return rerunSyncgen
 	}
@@ -45,7 +56,11 @@ func (vaultCodec) _() {
 	_ = func(rerunSyncgen *Vault) func(runtime.Stamp, int, int, int, int) (Receipt, error) {
 		return rerunSyncgen.Transfer
 	}
+	_ = func(rerunSyncgen *Vault) func(runtime.Stamp, int, int, int, int) (Receipt, error) {
+		return rerunSyncgen.Print
+	}
 	_ = func(rerunSyncgen *Vault) func(runtime.Stamp, int) (Receipt, error) { return rerunSyncgen.Gamble }
+	_ = func(rerunSyncgen *Vault) func(runtime.Stamp, int) Receipt { return rerunSyncgen.Move }
 }
 
 // SharedVault is one process's handle on a shared [Vault]. It is safe for
@@ -75,7 +90,7 @@ func (s *SharedVault) UpdateState(ctx context.Context, fn func(*VaultTx) error) 
 	})
 }
 
-// Deposit is [Books.Deposit].
+// Deposit is [Books.Deposit] with no bonus.
 func (s *SharedVault) Deposit(ctx context.Context, op, account, n int) (Receipt, error) {
 	return runtime.Call(ctx, s.Synchronizer, VaultDepositUpdate{Op: op, Account: account, N: n}, VaultDepositUpdate.run)
 }
@@ -85,9 +100,19 @@ func (s *SharedVault) Transfer(ctx context.Context, op, from, to, n int) (Receip
 	return runtime.Call(ctx, s.Synchronizer, VaultTransferUpdate{Op: op, From: from, To: to, N: n}, VaultTransferUpdate.run)
 }
 
-// Gamble is [Books.Gamble] with this process's luck.
+// Print is [Books.Print].
+func (s *SharedVault) Print(ctx context.Context, op, account, n, papers int) (Receipt, error) {
+	return runtime.Call(ctx, s.Synchronizer, VaultPrintUpdate{Op: op, Account: account, N: n, Papers: papers}, VaultPrintUpdate.run)
+}
+
+// Gamble is [Books.Gamble] with this run's luck, so it is not replayable.
 func (s *SharedVault) Gamble(ctx context.Context, op int) (Receipt, error) {
 	return runtime.Call(ctx, s.Synchronizer, VaultGambleUpdate{Op: op}, VaultGambleUpdate.run)
+}
+
+// Move puts the box on another shelf, which would lose a field that this release lacks.
+func (s *SharedVault) Move(ctx context.Context, op int) (Receipt, error) {
+	return runtime.Call(ctx, s.Synchronizer, VaultMoveUpdate{Op: op}, VaultMoveUpdate.run)
 }
 
 // VaultTx is a transaction on a [Vault], valid only inside the function passed
@@ -97,7 +122,7 @@ type VaultTx struct {
 	*runtime.Tx[Vault]
 }
 
-// Deposit is [Books.Deposit].
+// Deposit is [Books.Deposit] with no bonus.
 func (tx *VaultTx) Deposit(op, account, n int) Receipt {
 	result, _ := runtime.CallIn(tx.Tx, VaultDepositUpdate{Op: op, Account: account, N: n}, VaultDepositUpdate.run)
 	return result
@@ -108,9 +133,20 @@ func (tx *VaultTx) Transfer(op, from, to, n int) (Receipt, error) {
 	return runtime.CallIn(tx.Tx, VaultTransferUpdate{Op: op, From: from, To: to, N: n}, VaultTransferUpdate.run)
 }
 
-// Gamble is [Books.Gamble] with this process's luck.
+// Print is [Books.Print].
+func (tx *VaultTx) Print(op, account, n, papers int) (Receipt, error) {
+	return runtime.CallIn(tx.Tx, VaultPrintUpdate{Op: op, Account: account, N: n, Papers: papers}, VaultPrintUpdate.run)
+}
+
+// Gamble is [Books.Gamble] with this run's luck, so it is not replayable.
 func (tx *VaultTx) Gamble(op int) (Receipt, error) {
 	return runtime.CallIn(tx.Tx, VaultGambleUpdate{Op: op}, VaultGambleUpdate.run)
+}
+
+// Move puts the box on another shelf, which would lose a field that this release lacks.
+func (tx *VaultTx) Move(op int) Receipt {
+	result, _ := runtime.CallIn(tx.Tx, VaultMoveUpdate{Op: op}, VaultMoveUpdate.run)
+	return result
 }
 
 // VaultUpdate is a call of any mutator of [Vault], as a value.
@@ -176,6 +212,37 @@ func (u VaultTransferUpdate) run(_ context.Context, state *Vault, at runtime.Sta
 	return result, err
 }
 
+// VaultPrintUpdate is a call of [Vault.Print], as a value.
+type VaultPrintUpdate struct {
+	Op      int
+	Account int
+	N       int
+	Papers  int
+}
+
+// UpdateID returns the id under which the call is logged.
+func (VaultPrintUpdate) UpdateID() string { return "Print" }
+
+// ApplyTo makes the call on a plain state.
+func (u VaultPrintUpdate) ApplyTo(state *Vault, at runtime.Stamp) error {
+	_, err := state.Print(at, u.Op, u.Account, u.N, u.Papers)
+	return err
+}
+
+// EncodeArgs is for the runtime.
+func (u VaultPrintUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(4)
+	wire.EncodeInt(e, &u.Op)
+	wire.EncodeInt(e, &u.Account)
+	wire.EncodeInt(e, &u.N)
+	wire.EncodeInt(e, &u.Papers)
+}
+
+func (u VaultPrintUpdate) run(_ context.Context, state *Vault, at runtime.Stamp) (Receipt, error) {
+	result, err := state.Print(at, u.Op, u.Account, u.N, u.Papers)
+	return result, err
+}
+
 // VaultGambleUpdate is a call of [Vault.Gamble], as a value.
 type VaultGambleUpdate struct {
 	Op int
@@ -201,6 +268,31 @@ func (u VaultGambleUpdate) run(_ context.Context, state *Vault, at runtime.Stamp
 	return result, err
 }
 
+// VaultMoveUpdate is a call of [Vault.Move], as a value.
+type VaultMoveUpdate struct {
+	Op int
+}
+
+// UpdateID returns the id under which the call is logged.
+func (VaultMoveUpdate) UpdateID() string { return "Move" }
+
+// ApplyTo makes the call on a plain state.
+func (u VaultMoveUpdate) ApplyTo(state *Vault, at runtime.Stamp) error {
+	_ = state.Move(at, u.Op)
+	return nil
+}
+
+// EncodeArgs is for the runtime.
+func (u VaultMoveUpdate) EncodeArgs(e *wire.Encoder) {
+	e.Args(1)
+	wire.EncodeInt(e, &u.Op)
+}
+
+func (u VaultMoveUpdate) run(_ context.Context, state *Vault, at runtime.Stamp) (Receipt, error) {
+	result := state.Move(at, u.Op)
+	return result, nil
+}
+
 // VaultInitialUpdate is a whole [Vault], as an initial state or a snapshot
 // holds it.
 type VaultInitialUpdate struct {
@@ -224,14 +316,24 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 	wire.Register[vaultCodec, Vault]()
 	return &runtime.Schema[Vault]{
 		Description: `state vault version=1
+	field Ballast string
 	field Books Books
-	update Deposit(int64, int64, int64) body=500a991e0d5476cd
-	update Gamble(int64) body=a3a1a192ebab684f
-	update Transfer(int64, int64, int64, int64) body=1b07cf5dbc6901b2
+	field Boxes map[int64]Box
+	field Shelf int64
+	update Deposit(int64, int64, int64) body=35aca5b96f511ad8
+	update Gamble(int64) body=5c81b10f5470a5be
+	update Move(int64) body=51cc215de085c30a
+	update Print(int64, int64, int64, int64) body=1518755d5df71331
+	update Transfer(int64, int64, int64, int64) body=7c53de3e0dde69ce
 	type Books struct
 		field Balances map[int64]int64
+		field Bonuses map[int64]int64
 		field Marks []uint32
 		field Ops []int64
+		field Papers []uint64
+		field Sum uint32
+	type Box struct
+		field Moves int64
 `,
 		Encode: codec.encodeVault,
 		Decode: codec.decodeVault,
@@ -239,6 +341,7 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 			*dst = *src
 			codec.cloneVault(c, dst)
 		},
+		MakeMaps: wire.MakeMaps[Vault],
 		SetLocal: wire.LocalSetter[vaultCodec, Vault](),
 		Source:   vaultSource,
 		Mutators: []runtime.Mutator[Vault]{
@@ -247,7 +350,7 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(VaultDepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
-				Code:       "4394d3f007a9d460",
+				Code:       "912c5eced9983f0c",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -256,8 +359,16 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 				Decode:    codec.decodeTransferUpdate,
 				Body:      runtime.BodyOf(VaultTransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:     true,
-				Code:      "e3b65106d915feec",
+				Code:      "482fe219a881fe4d",
 				Footprint: codec.footprintTransferUpdate,
+			},
+			{
+				ID:        "Print",
+				Decode:    codec.decodePrintUpdate,
+				Body:      runtime.BodyOf(VaultPrintUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
+				Plain:     true,
+				Code:      "2bc0355ef0b3d7d2",
+				Footprint: codec.footprintPrintUpdate,
 			},
 			{
 				ID:        "Gamble",
@@ -266,11 +377,22 @@ func (codec vaultCodec) schema() *runtime.Schema[Vault] {
 				Plain:     true,
 				Footprint: codec.footprintGambleUpdate,
 			},
+			{
+				ID:         "Move",
+				Decode:     codec.decodeMoveUpdate,
+				Body:       runtime.BodyOf(VaultMoveUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
+				Plain:      true,
+				Code:       "17f0019473c9a982",
+				FailsClean: true,
+				Footprint:  codec.footprintMoveUpdate,
+			},
 		},
 		Methods: []runtime.Method{
 			{Name: "Deposit", Update: "Deposit", Params: []string{"op", "account", "n"}},
 			{Name: "Transfer", Update: "Transfer", Params: []string{"op", "from", "to", "n"}},
+			{Name: "Print", Update: "Print", Params: []string{"op", "account", "n", "papers"}},
 			{Name: "Gamble", Update: "Gamble", Params: []string{"op"}},
+			{Name: "Move", Update: "Move", Params: []string{"op"}},
 		},
 	}
 }
@@ -280,6 +402,7 @@ func (vaultCodec) StorageRules() []wire.Rule {
 	return []wire.Rule{
 		wire.Local[Vault]("Luck"),
 		wire.MapOf[int, int](),
+		wire.MapOf[int, Box](),
 	}
 }
 
@@ -298,8 +421,10 @@ func (codec vaultCodec) decodeDepositUpdate(d *wire.Decoder) VaultUpdate {
 func (vaultCodec) footprintDepositUpdate(f *wire.Footprint, update VaultUpdate, _ *Vault, _ runtime.Stamp) {
 	u := update.(VaultDepositUpdate)
 	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key(u.Account))
+	f.Add(wire.Field("Books"), wire.Field("Bonuses"), wire.Key(u.Op))
 	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Sum"))
 }
 
 func (codec vaultCodec) decodeTransferUpdate(d *wire.Decoder) VaultUpdate {
@@ -319,6 +444,25 @@ func (vaultCodec) footprintTransferUpdate(f *wire.Footprint, update VaultUpdate,
 	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key(u.To))
 	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Sum"))
+}
+
+func (codec vaultCodec) decodePrintUpdate(d *wire.Decoder) VaultUpdate {
+	var u VaultPrintUpdate
+	args := d.Args()
+	wire.DecodeInt(args.Next(), &u.Op)
+	wire.DecodeInt(args.Next(), &u.Account)
+	wire.DecodeInt(args.Next(), &u.N)
+	wire.DecodeInt(args.Next(), &u.Papers)
+	args.End()
+	return u
+}
+
+func (vaultCodec) footprintPrintUpdate(f *wire.Footprint, _ VaultUpdate, _ *Vault, _ runtime.Stamp) {
+	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Papers"))
+	f.Add(wire.Field("Books"), wire.Field("Sum"))
 }
 
 func (codec vaultCodec) decodeGambleUpdate(d *wire.Decoder) VaultUpdate {
@@ -332,6 +476,27 @@ func (codec vaultCodec) decodeGambleUpdate(d *wire.Decoder) VaultUpdate {
 func (vaultCodec) footprintGambleUpdate(f *wire.Footprint, _ VaultUpdate, _ *Vault, _ runtime.Stamp) {
 	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Sum"))
+}
+
+func (codec vaultCodec) decodeMoveUpdate(d *wire.Decoder) VaultUpdate {
+	var u VaultMoveUpdate
+	args := d.Args()
+	wire.DecodeInt(args.Next(), &u.Op)
+	args.End()
+	return u
+}
+
+func (vaultCodec) footprintMoveUpdate(f *wire.Footprint, update VaultUpdate, state *Vault, _ runtime.Stamp) {
+	u := update.(VaultMoveUpdate)
+	f.Add(wire.Field("Books"), wire.Field("Balances"), wire.Key(0))
+	f.Add(wire.Field("Books"), wire.Field("Bonuses"), wire.Key(u.Op))
+	f.Add(wire.Field("Books"), wire.Field("Marks"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Ops"), wire.Ends(0, 0))
+	f.Add(wire.Field("Books"), wire.Field("Sum"))
+	f.Add(wire.Field("Boxes"), wire.Key(u.Op))
+	f.Add(wire.Field("Boxes"), wire.Key(state.Shelf))
+	f.Add(wire.Field("Shelf"))
 }
 
 // If one of these files is gone, run syncgen again.
@@ -343,27 +508,36 @@ var vaultFiles embed.FS
 // file was generated.
 var vaultSource = &verify.Source{
 	Files:  vaultFiles,
-	Common: []uint32{0x9285bd0b, 0xee1b8bb3},
+	Common: []uint32{0x8019535f, 0x938ac63d, 0xaf658dc3},
 	Mutators: map[string][]uint32{
-		"Deposit":  {0x30e61151, 0x4d73c1b6, 0xa28dc315, 0xd6784dda},
-		"Transfer": {0x287bca42, 0x4d73c1b6, 0xccf70e2d, 0xd6784dda, 0xe4ee1531},
-		"Gamble":   {0x08e44b6c, 0x33cb7f7b, 0x35a6c482, 0x4d73c1b6, 0xd6784dda},
+		"Deposit":  {0x3250e87b, 0x4459a4d5, 0x4665328f, 0x47534022, 0x47a83706, 0x4d73c1b6, 0x64549b10, 0xc295991b, 0xef1d6170},
+		"Transfer": {0x4459a4d5, 0x47534022, 0x47a83706, 0x4d73c1b6, 0x64549b10, 0xc295991b, 0xccf70e2d, 0xe3a24a5d, 0xe4ee1531, 0xef1d6170},
+		"Print":    {0x4459a4d5, 0x47534022, 0x47a83706, 0x4d73c1b6, 0x64549b10, 0x9a3c1230, 0xc295991b, 0xd6d683e0, 0xe4ee1531, 0xef1d6170},
+		"Gamble":   {0x35a6c482, 0x4459a4d5, 0x47534022, 0x47a83706, 0x4d73c1b6, 0x64549b10, 0xc295991b, 0xc45a92b5, 0xdfec2369, 0xef1d6170},
+		"Move":     {0x4459a4d5, 0x4665328f, 0x47534022, 0x47a83706, 0x4d73c1b6, 0x5af0e7e1, 0x64549b10, 0xc295991b, 0xef1d6170},
 	},
 }
 
 func (codec vaultCodec) encodeVault(e *wire.Encoder, v *Vault) {
-	e.Struct(1)
+	e.Struct(4)
 	codec.encodeBooks(e.Field("Books"), &v.Books)
+	wire.EncodeMap(e.Field("Boxes"), &v.Boxes, wire.EncodeInt, codec.encodeBox)
+	wire.EncodeInt(e.Field("Shelf"), &v.Shelf)
+	wire.EncodeString(e.Field("Ballast"), &v.Ballast)
 }
 
 func (codec vaultCodec) decodeVault(d *wire.Decoder, v *Vault) {
 	fields := d.Struct()
 	codec.decodeBooks(fields.Field("Books"), &v.Books)
+	wire.DecodeMap(fields.Field("Boxes"), &v.Boxes, wire.DecodeInt, codec.decodeBox)
+	wire.DecodeInt(fields.Field("Shelf"), &v.Shelf)
+	wire.DecodeString(fields.Field("Ballast"), &v.Ballast)
 	fields.End()
 }
 
 func (codec vaultCodec) cloneVault(c *wire.Cloner, v *Vault) {
 	codec.cloneBooks(c, &v.Books)
+	wire.CloneMap(c, &v.Boxes, nil)
 }
 
 func (codec vaultCodec) encodeReceipt(e *wire.Encoder, v *Receipt) {
@@ -386,16 +560,22 @@ func (codec vaultCodec) decodeReceipt(d *wire.Decoder, v *Receipt) {
 }
 
 func (codec vaultCodec) encodeBooks(e *wire.Encoder, v *Books) {
-	e.Struct(3)
+	e.Struct(6)
 	wire.EncodeSlice(e.Field("Ops"), &v.Ops, wire.EncodeInt)
+	wire.EncodeUint(e.Field("Sum"), &v.Sum)
 	wire.EncodeSlice(e.Field("Marks"), &v.Marks, wire.EncodeUint)
+	wire.EncodeSlice(e.Field("Papers"), &v.Papers, wire.EncodeUint)
+	wire.EncodeMap(e.Field("Bonuses"), &v.Bonuses, wire.EncodeInt, wire.EncodeInt)
 	wire.EncodeMap(e.Field("Balances"), &v.Balances, wire.EncodeInt, wire.EncodeInt)
 }
 
 func (codec vaultCodec) decodeBooks(d *wire.Decoder, v *Books) {
 	fields := d.Struct()
 	wire.DecodeSlice(fields.Field("Ops"), &v.Ops, wire.DecodeInt)
+	wire.DecodeUint(fields.Field("Sum"), &v.Sum)
 	wire.DecodeSlice(fields.Field("Marks"), &v.Marks, wire.DecodeUint)
+	wire.DecodeSlice(fields.Field("Papers"), &v.Papers, wire.DecodeUint)
+	wire.DecodeMap(fields.Field("Bonuses"), &v.Bonuses, wire.DecodeInt, wire.DecodeInt)
 	wire.DecodeMap(fields.Field("Balances"), &v.Balances, wire.DecodeInt, wire.DecodeInt)
 	fields.End()
 }
@@ -403,7 +583,20 @@ func (codec vaultCodec) decodeBooks(d *wire.Decoder, v *Books) {
 func (codec vaultCodec) cloneBooks(c *wire.Cloner, v *Books) {
 	wire.CloneSlice(c, &v.Ops, nil)
 	wire.CloneSlice(c, &v.Marks, nil)
+	wire.CloneSlice(c, &v.Papers, nil)
+	wire.CloneMap(c, &v.Bonuses, nil)
 	wire.CloneMap(c, &v.Balances, nil)
+}
+
+func (codec vaultCodec) encodeBox(e *wire.Encoder, v *Box) {
+	e.Struct(1)
+	wire.EncodeInt(e.Field("Moves"), &v.Moves)
+}
+
+func (codec vaultCodec) decodeBox(d *wire.Decoder, v *Box) {
+	fields := d.Struct()
+	wire.DecodeInt(fields.Field("Moves"), &v.Moves)
+	fields.End()
 }
 
 // If this does not compile, Vault2 has changed since this file was generated:
@@ -416,8 +609,11 @@ func (vault2Codec) _() {
 	}
 	_ = func(rerunSyncgen Books) struct {
 		Balances map[int]int
+		Bonuses  map[int]int
+		Papers   []uint64
 		Ops      []int
 		Marks    []uint32
+		Sum      uint32
 	} {
 		return rerunSyncgen
 	}
@@ -463,7 +659,7 @@ func (s *SharedVault2) UpdateState(ctx context.Context, fn func(*Vault2Tx) error
 	})
 }
 
-// Deposit is [Books.Deposit].
+// Deposit is [Books.Deposit] with no bonus.
 func (s *SharedVault2) Deposit(ctx context.Context, op, account, n int) (Receipt, error) {
 	return runtime.Call(ctx, s.Synchronizer, Vault2DepositUpdate{Op: op, Account: account, N: n}, Vault2DepositUpdate.run)
 }
@@ -480,7 +676,7 @@ type Vault2Tx struct {
 	*runtime.Tx[Vault2]
 }
 
-// Deposit is [Books.Deposit].
+// Deposit is [Books.Deposit] with no bonus.
 func (tx *Vault2Tx) Deposit(op, account, n int) Receipt {
 	result, _ := runtime.CallIn(tx.Tx, Vault2DepositUpdate{Op: op, Account: account, N: n}, Vault2DepositUpdate.run)
 	return result
@@ -578,12 +774,15 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 	return &runtime.Schema[Vault2]{
 		Description: `state vault version=2
 	field Ledger Books
-	update Deposit(int64, int64, int64) body=2d61ff6c4659bfb5
-	update Transfer(int64, int64, int64, int64) body=1bac7bfbf4f816f3
+	update Deposit(int64, int64, int64) body=68b4232a4b3e158c
+	update Transfer(int64, int64, int64, int64) body=11ed9f72ef405236
 	type Books struct
 		field Balances map[int64]int64
+		field Bonuses map[int64]int64
 		field Marks []uint32
 		field Ops []int64
+		field Papers []uint64
+		field Sum uint32
 `,
 		Encode: codec.encodeVault2,
 		Decode: codec.decodeVault2,
@@ -598,7 +797,7 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 				Decode:     codec.decodeDepositUpdate,
 				Body:       runtime.BodyOf(Vault2DepositUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:      true,
-				Code:       "7cf88fbee13f85a3",
+				Code:       "1c5624ff2a372a1a",
 				FailsClean: true,
 				Footprint:  codec.footprintDepositUpdate,
 			},
@@ -607,7 +806,7 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 				Decode:    codec.decodeTransferUpdate,
 				Body:      runtime.BodyOf(Vault2TransferUpdate.run, codec.encodeReceipt, codec.decodeReceipt),
 				Plain:     true,
-				Code:      "ed917c18b2728735",
+				Code:      "40ec43f78710d167",
 				Footprint: codec.footprintTransferUpdate,
 			},
 		},
@@ -615,7 +814,7 @@ func (codec vault2Codec) schema() *runtime.Schema[Vault2] {
 			{Name: "Deposit", Update: "Deposit", Params: []string{"op", "account", "n"}},
 			{Name: "Transfer", Update: "Transfer", Params: []string{"op", "from", "to", "n"}},
 		},
-		Previous: runtime.MigrateFrom(vaultCodec{}.schema(), renameBooks),
+		Previous: runtime.MigrateFrom(vaultCodec{}.schema(), keepBooks),
 	}
 }
 
@@ -641,8 +840,10 @@ func (codec vault2Codec) decodeDepositUpdate(d *wire.Decoder) Vault2Update {
 func (vault2Codec) footprintDepositUpdate(f *wire.Footprint, update Vault2Update, _ *Vault2, _ runtime.Stamp) {
 	u := update.(Vault2DepositUpdate)
 	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key(u.Account))
+	f.Add(wire.Field("Ledger"), wire.Field("Bonuses"), wire.Key(u.Op))
 	f.Add(wire.Field("Ledger"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Ledger"), wire.Field("Ops"), wire.Ends(0, 0))
+	f.Add(wire.Field("Ledger"), wire.Field("Sum"))
 }
 
 func (codec vault2Codec) decodeTransferUpdate(d *wire.Decoder) Vault2Update {
@@ -662,6 +863,7 @@ func (vault2Codec) footprintTransferUpdate(f *wire.Footprint, update Vault2Updat
 	f.Add(wire.Field("Ledger"), wire.Field("Balances"), wire.Key(u.To))
 	f.Add(wire.Field("Ledger"), wire.Field("Marks"), wire.Ends(0, 0))
 	f.Add(wire.Field("Ledger"), wire.Field("Ops"), wire.Ends(0, 0))
+	f.Add(wire.Field("Ledger"), wire.Field("Sum"))
 }
 
 // If one of these files is gone, run syncgen again.
@@ -673,10 +875,10 @@ var vault2Files embed.FS
 // file was generated.
 var vault2Source = &verify.Source{
 	Files:  vault2Files,
-	Common: []uint32{0x04793b3e, 0x9285bd0b},
+	Common: []uint32{0x04793b3e, 0x8019535f},
 	Mutators: map[string][]uint32{
-		"Deposit":  {0x30e61151, 0x4d73c1b6, 0x87eec235, 0xd6784dda},
-		"Transfer": {0x287bca42, 0x4d73c1b6, 0xd6784dda, 0xe4ee1531, 0xe82395f1},
+		"Deposit":  {0x4459a4d5, 0x4665328f, 0x47534022, 0x47a83706, 0x4d73c1b6, 0x64549b10, 0x9674c151, 0xc295991b, 0xef1d6170},
+		"Transfer": {0x4459a4d5, 0x47534022, 0x47a83706, 0x4d73c1b6, 0x64549b10, 0xc295991b, 0xe3a24a5d, 0xe4ee1531, 0xe82395f1, 0xef1d6170},
 	},
 }
 
@@ -715,16 +917,22 @@ func (codec vault2Codec) decodeReceipt(d *wire.Decoder, v *Receipt) {
 }
 
 func (codec vault2Codec) encodeBooks(e *wire.Encoder, v *Books) {
-	e.Struct(3)
+	e.Struct(6)
 	wire.EncodeSlice(e.Field("Ops"), &v.Ops, wire.EncodeInt)
+	wire.EncodeUint(e.Field("Sum"), &v.Sum)
 	wire.EncodeSlice(e.Field("Marks"), &v.Marks, wire.EncodeUint)
+	wire.EncodeSlice(e.Field("Papers"), &v.Papers, wire.EncodeUint)
+	wire.EncodeMap(e.Field("Bonuses"), &v.Bonuses, wire.EncodeInt, wire.EncodeInt)
 	wire.EncodeMap(e.Field("Balances"), &v.Balances, wire.EncodeInt, wire.EncodeInt)
 }
 
 func (codec vault2Codec) decodeBooks(d *wire.Decoder, v *Books) {
 	fields := d.Struct()
 	wire.DecodeSlice(fields.Field("Ops"), &v.Ops, wire.DecodeInt)
+	wire.DecodeUint(fields.Field("Sum"), &v.Sum)
 	wire.DecodeSlice(fields.Field("Marks"), &v.Marks, wire.DecodeUint)
+	wire.DecodeSlice(fields.Field("Papers"), &v.Papers, wire.DecodeUint)
+	wire.DecodeMap(fields.Field("Bonuses"), &v.Bonuses, wire.DecodeInt, wire.DecodeInt)
 	wire.DecodeMap(fields.Field("Balances"), &v.Balances, wire.DecodeInt, wire.DecodeInt)
 	fields.End()
 }
@@ -732,5 +940,7 @@ func (codec vault2Codec) decodeBooks(d *wire.Decoder, v *Books) {
 func (codec vault2Codec) cloneBooks(c *wire.Cloner, v *Books) {
 	wire.CloneSlice(c, &v.Ops, nil)
 	wire.CloneSlice(c, &v.Marks, nil)
+	wire.CloneSlice(c, &v.Papers, nil)
+	wire.CloneMap(c, &v.Bonuses, nil)
 	wire.CloneMap(c, &v.Balances, nil)
 }

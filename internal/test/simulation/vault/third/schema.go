@@ -1,4 +1,4 @@
-package newer
+package third
 
 import "github.com/syncgen/syncgen/runtime"
 
