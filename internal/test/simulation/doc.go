@@ -5,14 +5,16 @@
 // # Schedules
 //
 // A seed decides the scenario, every delay and every fault. The scenario says which
-// format the log has, which releases share it, whether processes are paused after an
-// append, whether the store goes back to a backup, whether an operator marks calls as
-// failed, and whether the program breaks the rules for mutators.
+// releases share the log, whether an earlier syncgen began it, how large the state is,
+// how far clocks differ, whether processes die or are paused, whether the store goes back
+// to a backup, whether an operator marks calls as failed, and whether the generator has
+// misjudged the program.
 //
-// The state, in package vault, remembers its whole history. So
-// every copy, receipt, feed, past state and untyped reader is compared with the final
-// state, and porcupine checks the calls. Where a program or the store is at fault, the
-// check is that somebody says so. A run fails if it has not exercised all of this.
+// The state, in package vault, remembers its whole history and has a hash of the rest,
+// which every mutator checks. So every copy, receipt, feed, past state and snapshot is
+// compared with the final state, as is a reader that only applies patches, and porcupine
+// checks the calls. Every error needs a cause in the schedule. With no fault, no call may
+// take a second. A run fails if it has not exercised all of this.
 //
 // Seeds are independent, so a long run can be split:
 //
