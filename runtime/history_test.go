@@ -327,3 +327,24 @@ func TestRevisionAtOfTheFutureOnABusyLog(t *testing.T) {
 		atMost(t, "at least", before+1, revision)
 	})
 }
+
+func TestRewriteBehindAFailedTransactionIsSeenByLaterCalls(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		g, ctx := newGate(store, journal.KindUpdates), t.Context()
+		s := stocked(large).open(t, g, never)
+		rewrite := func() (int, error) {
+			return 0, s.Rewrite(ctx, func(s *shop.Shop) error { s.Stock[0] += 100; return nil })
+		}
+		start(func() (int, error) { return s.Put(ctx, 0, 1) })
+		start(rewrite)
+		// This has to wait for the record after that rewrite's, which is also that of the next.
+		start(func() (int, error) {
+			return 0, s.UpdateState(ctx, func(tx *shop.ShopTx) error { tx.Put(0, 1); return shop.ErrSoldOut })
+		})
+		g.step()
+		last := start(rewrite)
+		g.open()
+		ok(t, (<-last).err)
+		equal(t, put(t, s, 1), 202)
+	})
+}

@@ -270,7 +270,7 @@ func (d *Draft) Undo() {
 func (d *Draft) Discard() {
 	d.undo(mark{})
 	d.decoded.drop()
-	d.start, d.size, d.ahead, d.closed = mark{}, 0, false, false
+	d.start, d.size = mark{}, 0
 	d.batch.Writer = 0
 }
 
@@ -284,7 +284,7 @@ func (d *Draft) undo(to mark) {
 	}
 	clear(d.batch.Calls[to.calls:])
 	d.batch.Calls, d.args, t.patches = d.batch.Calls[:to.calls], d.args[:to.args], t.patches[:to.patches]
-	d.steps, d.closed = 0, false
+	d.steps, d.ahead, d.closed = 0, d.ahead && to.calls > 0, false
 }
 
 func (d *Draft) spoil() {
