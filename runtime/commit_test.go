@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -13,6 +14,7 @@ import (
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/internal/test/bank"
 	"github.com/syncgen/syncgen/internal/test/faulty"
+	"github.com/syncgen/syncgen/internal/test/shop"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -216,5 +218,36 @@ func TestDoubtIsSettledByReadsAlone(t *testing.T) {
 		deposit(t, other, 10)
 		ok(t, b.Refresh(expiring(t, 5*time.Second)))
 		equal(t, b.Balance(0), 10)
+	})
+}
+
+func TestFirstWriteSurvivesAReloadThatFails(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var down atomic.Bool
+		other := openShop(t, store, runtime.Retain(time.Hour))
+		put(t, other, 1)
+		var once sync.Once
+		s := build{}.rewritten("Take").open(t, &faulty.Store{
+			Store: store,
+			OnTail: func(ctx context.Context, seg segment.Segment) (segment.Position, error) {
+				if down.Swap(false) {
+					return 0, errNetwork
+				}
+				return seg.Tail(ctx)
+			},
+			// The reply for its schema record is lost, and a snapshot follows that record.
+			OnAppend: func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
+				at, err := seg.Append(ctx, after, data)
+				once.Do(func() {
+					ok(t, other.Compact(ctx))
+					down.Store(true)
+					at, err = 0, errNetwork
+				})
+				return at, err
+			},
+		})
+		s.View(func(s *shop.Shop) { s.Left = 5 }) // so that the audit of that snapshot discards the draft
+		equal(t, put(t, s, 10), 11)
+		equal(t, openShop(t, store).InStock(0), 11)
 	})
 }

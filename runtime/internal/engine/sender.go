@@ -162,7 +162,7 @@ func (s *sender) introduce() commit.Outcome {
 	}
 	moves := r.moves
 	o := s.announce(&journal.Record{Kind: journal.KindSchema, Schema: r.engine.Program.Schema, Supersedes: r.replica.Verdict().Supersedes})
-	if o.Status == commit.Done && r.moves == moves+1 {
+	if o.Status == commit.Done && r.moves == moves+1 && r.replica.Condition() == replica.CaughtUp {
 		return o
 	}
 	return again(o)
