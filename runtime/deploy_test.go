@@ -204,3 +204,18 @@ func TestPatchOfAnySizeCommits(t *testing.T) {
 		})
 	}
 }
+
+func TestAnswerIsNotFromBeforeAReport(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		a, b := openShop(t, store), openShop(t, store)
+		other := build{}.rewritten("Put").open(t, store, runtime.ReadOnly())
+		acquaint(t, a, b)
+		put(t, a, 7)
+		is(t, other.Refresh(expiring(t, time.Millisecond)), context.DeadlineExceeded) // It has the call, but no report.
+		synctest.Wait()
+		time.Sleep(time.Second)
+		var seen int
+		ok(t, other.UpdateState(t.Context(), func(tx *shop.ShopTx) error { seen = tx.InStock(0); return nil }))
+		equal(t, seen, 7)
+	})
+}
