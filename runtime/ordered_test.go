@@ -452,3 +452,23 @@ func TestCallsWithKeysAreOrderedAndHappenOnce(t *testing.T) {
 		atMost(t, "conditional records", count(t, store, journal.KindUpdates), keys/4)
 	})
 }
+
+func TestFailingRebuildIsNotReportedAsTheOutcomeOfACall(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		stocked(20_000).open(t, store, never)
+		unreported(t, store)
+		broken := build{}.with(func(s *runtime.Schema[shop.Shop]) {
+			s.Rebuild = func(s *shop.Shop) {
+				if s.Stock[-1] != 1<<40 {
+					panic("a bug")
+				}
+			}
+		})
+		s, err := broken.try(t.Context(), store)
+		if err == nil {
+			ok(t, s.Close())
+		}
+		equal(t, openShop(t, store).InStock(0), 7)
+		mentions(t, err, "rebuild", "a bug")
+	})
+}

@@ -233,6 +233,10 @@ func (r *replayer) runOn(on *instance, b *journal.Batch, own []*Call) (*journal.
 		if logged.Vetoed || logged.Failed && caller == nil {
 			continue
 		}
+		// A copy that is not fit for the call says nothing of its outcome.
+		if err := t.ready(on); err != nil {
+			return nil, err
+		}
 		decided := !b.Unreported && caller == nil
 		err := r.runCall(logged, caller, revision+1-b.Shift, decided && !r.reinterpret)
 		if caller != nil {
