@@ -472,3 +472,28 @@ func TestFailingRebuildIsNotReportedAsTheOutcomeOfACall(t *testing.T) {
 		mentions(t, err, "rebuild", "a bug")
 	})
 }
+
+func TestHugeOutcomeIsReportedWhileItsWritersStayBusy(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		slow := away(store, 2*time.Millisecond)
+		slow.Limit = 2000
+		a, b := openShop(t, slow, never), openShop(t, slow, never)
+		ctx, cancel := context.WithCancel(t.Context())
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		defer cancel()
+		for _, s := range []*shop.SharedShop{a, b} {
+			wg.Go(func() {
+				for ctx.Err() == nil {
+					_, _ = s.Put(ctx, 1, 1)
+				}
+			})
+		}
+		time.Sleep(100 * time.Millisecond)
+		ok(t, a.Push(ctx, 500))
+		revision := a.Revision()
+		atMost(t, "reported at once", load(t, store).Cursor.Revision, revision-1)
+		time.Sleep(time.Second)
+		atMost(t, "the revision that was to be reported", revision, load(t, store).Cursor.Revision)
+	})
+}

@@ -99,8 +99,10 @@ func (u *upkeep) receiptDue() time.Time {
 		return time.Time{}
 	case r.replica.HasUnreported() && r.writer.MetOtherCode(r.now):
 		return r.now
-	case r.writer.OwesReceipt():
+	case !r.replica.HasUnreported():
 		return u.committedAt.Add(receiptDelay)
+	case r.writer.OwesReceipt(): // A busy writer's records may have no room for the report.
+		return earlier(u.committedAt.Add(receiptDelay), u.unreportedAt.Add(standInDelay))
 	}
 	return u.unreportedAt.Add(standInDelay)
 }
