@@ -1,11 +1,14 @@
 package runtime_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	goruntime "runtime"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
 	"github.com/syncgen/syncgen/internal/journal"
@@ -146,5 +149,29 @@ func TestLateTraceInASmallStateGivesNoWrongAnswer(t *testing.T) {
 		}
 		is(t, s.Take(t.Context(), 0, 100), shop.ErrSoldOut)
 		equal(t, put(t, s, 2), 1)
+	})
+}
+
+func TestLargeCallsThatFailGetThroughBesideOrderedOnes(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		whole := stocked(20_000).mutator("Take", func(m *runtime.Mutator[shop.Shop]) { m.Footprint = nil })
+		s, rival := whole.open(t, away(store, 2*time.Millisecond), never), whole.open(t, away(store, 2*time.Millisecond), never)
+		ok(t, s.Take(t.Context(), -1, 1))
+		ctx, cancel := context.WithCancel(t.Context())
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		defer cancel()
+		for _, writer := range []*shop.SharedShop{s, rival} {
+			wg.Go(func() {
+				for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+					wg.Go(func() { _, _ = writer.Put(ctx, 1, 1) })
+				}
+			})
+		}
+		time.Sleep(100 * time.Millisecond)
+		patient := expiring(t, 200*time.Millisecond)
+		succeeds := start(func() (int, error) { return 0, s.Take(patient, -1, 1) })
+		is(t, s.Take(patient, 0, 1), shop.ErrSoldOut) // It spoils the patch that the two would share.
+		ok(t, (<-succeeds).err)
 	})
 }

@@ -24,6 +24,7 @@ func (l *loop) write() commit.Outcome {
 	}
 	mode := l.chooseMode(start)
 	if sound := d.try(l.batch, mode, start); !sound {
+		l.orderedLast = !l.orderedLast // The same calls go next, while the draft knows what spoiled it.
 		return commit.Retry(nil)
 	}
 	switch {
