@@ -348,3 +348,19 @@ func TestRewriteBehindAFailedTransactionIsSeenByLaterCalls(t *testing.T) {
 		equal(t, put(t, s, 1), 202)
 	})
 }
+
+func TestStreamOfRewritesHoldsUpNoCall(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		s, ctx := openShop(t, away(store, 4*time.Millisecond)), expiring(t, time.Second)
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		wg.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+				wg.Go(func() { _ = s.Rewrite(ctx, func(*shop.Shop) error { return shop.ErrSoldOut }) })
+			}
+		})
+		time.Sleep(10 * time.Millisecond)
+		_, err := s.Put(expiring(t, 100*time.Millisecond), 0, 1)
+		ok(t, err)
+	})
+}

@@ -18,10 +18,12 @@ import (
 //
 // An outcome of [commit.Failed] is for all those requests. It finishes the others itself.
 func (l *loop) write() commit.Outcome {
-	r, d, start := &l.reader, &l.drafter, time.Now()
 	if slices.ContainsFunc(l.batch, l.mustCatchUp) {
-		return l.answer()
+		if o := l.answer(); o.Status != commit.Done {
+			return o
+		}
 	}
+	r, d, start := &l.reader, &l.drafter, time.Now()
 	mode := l.chooseMode(start)
 	if sound := d.try(l.batch, mode, start); !sound {
 		l.orderedLast = !l.orderedLast // The same calls go next, while the draft knows what spoiled it.
