@@ -3,11 +3,13 @@ package runtime_test
 import (
 	"context"
 	goruntime "runtime"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
+	"github.com/syncgen/syncgen/internal/test/faulty"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -60,5 +62,31 @@ func TestIdleHandleJumpsOverRetainedHistory(t *testing.T) {
 		}
 		equal(t, put(t, idle, 1), missed+1)
 		atMost(t, "records read", read, missed/8)
+	})
+}
+
+func TestHandleKeepsUpAfterAReloadWasRefused(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var refusing atomic.Bool
+		a := openUnruly(t, store, 0)
+		b := openUnruly(t, &faulty.Store{Store: store, OnRead: failingReads(func(_ context.Context, after segment.Position) error {
+			if after == 0 && refusing.Load() {
+				return segment.ErrRejected
+			}
+			return nil
+		})}, 0)
+		ok(t, a.Step(t.Context()))
+		ok(t, b.Refresh(t.Context()))
+		meddle(b)
+		ok(t, a.Compact(t.Context()))
+
+		refusing.Store(true)
+		is(t, b.Refresh(t.Context()), segment.ErrRejected)
+		time.Sleep(time.Minute)
+		is(t, b.Refresh(expiring(t, time.Minute)), segment.ErrRejected)
+		refusing.Store(false)
+		ok(t, a.Step(t.Context()))
+		time.Sleep(time.Minute)
+		equal(t, [2]int{b.State().N, b.State().M}, [2]int{0, 2})
 	})
 }

@@ -95,14 +95,14 @@ func (l *loop) attempt() {
 		}
 		if r.Work.task == nil {
 			calls = true
-		} else if o := l.whenSound(r.Work.task); o.Status != commit.Again {
+		} else if o := l.whenSound(r.Work.task, r.Housekeeping()); o.Status != commit.Again {
 			r.Finish(errorOf(o))
 		}
 	}
 	if !calls {
 		return
 	}
-	if o := l.whenSound(l.write); o.Status == commit.Failed {
+	if o := l.whenSound(l.write, false); o.Status == commit.Failed {
 		for _, r := range l.batch {
 			if r.Work.task == nil && !r.Finished() {
 				r.Finish(o.Err)
@@ -112,14 +112,18 @@ func (l *loop) attempt() {
 }
 
 // whenSound makes an attempt, unless the handle has stopped. Nothing may rest on a copy
-// that is known to be wrong, so it first reloads a stale one.
-func (l *loop) whenSound(attempt func() commit.Outcome) commit.Outcome {
+// that is known to be wrong, so it first reloads a stale one. If the store refuses that, a
+// caller is told. Housekeeping waits, since the timer and the compactor rely on its tasks.
+func (l *loop) whenSound(attempt func() commit.Outcome, housekeeping bool) commit.Outcome {
 	r := &l.reader
 	if r.ctx.Err() != nil {
 		return commit.Fail(context.Cause(r.ctx))
 	}
 	if r.replica.Condition() == replica.Stale {
-		if err := r.catchUp(); err != nil || r.replica.Condition() == replica.Stale {
+		switch err := r.catchUp(); {
+		case err != nil && housekeeping:
+			return l.note(commit.Outcome{Status: commit.Again, Err: err})
+		case err != nil || r.replica.Condition() == replica.Stale:
 			return l.note(commit.Retry(err))
 		}
 	}

@@ -33,6 +33,9 @@ type Request[W any] struct {
 // Context returns the caller's context.
 func (r *Request[W]) Context() context.Context { return r.ctx }
 
+// Housekeeping reports whether the request is the handle's own.
+func (r *Request[W]) Housekeeping() bool { return r.housekeeping }
+
 // Open reports whether the request has no result yet, and can still get one in time.
 func (r *Request[W]) Open() bool { return !r.finished && !r.shed && r.ctx.Err() == nil }
 
