@@ -2,12 +2,16 @@ package runtime_test
 
 import (
 	"context"
+	"encoding/binary"
+	"hash/crc32"
 	"iter"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
+	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/test/bank"
 	"github.com/syncgen/syncgen/internal/test/faulty"
 	"github.com/syncgen/syncgen/runtime"
@@ -133,4 +137,21 @@ func TestFollowerSurvivesAnyKindOfWait(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestWatchOfABlockedHandleEndsWhileACallIsUnreported(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		unreported(t, store)
+		s := openShop(t, store, runtime.ReadOnly())
+		data := (&journal.Record{Kind: journal.KindNotice}).Encode()
+		data = slices.Clone(data[:len(data)-5])
+		data[2] = 23 // the kind
+		data = binary.BigEndian.AppendUint32(append(data, 0x1a), crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)))
+		_, err := rawLog(t, store).Append(t.Context(), segment.Any, data)
+		ok(t, err)
+		is(t, s.Refresh(t.Context()), runtime.ErrNewerSchema)
+		for _, err := range s.Watch(expiring(t, time.Minute)) {
+			is(t, err, runtime.ErrNewerSchema)
+		}
+	})
 }

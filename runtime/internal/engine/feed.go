@@ -184,8 +184,8 @@ func (f *feed) wholeState() (typed.State, uint64, error) {
 		if err := pace.Sleep(ctx); err != nil {
 			return nil, 0, err
 		}
-		if e.Stopped() && e.View.Revision() > e.hub.reported.Load() {
-			return nil, 0, e.failure()
+		if failure := e.failure(); failure != nil && e.View.Revision() > e.hub.reported.Load() {
+			return nil, 0, failure
 		}
 	}
 }
