@@ -11,6 +11,7 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/test/bank"
 	"github.com/syncgen/syncgen/internal/test/faulty"
+	"github.com/syncgen/syncgen/internal/test/shop"
 	"github.com/syncgen/syncgen/runtime"
 	"github.com/syncgen/syncgen/runtime/segment"
 	"github.com/syncgen/syncgen/runtime/wire"
@@ -121,5 +122,24 @@ func TestNothingRunsOnACopyKnownToBeWrong(t *testing.T) {
 		var seen int
 		ok(t, b.UpdateState(t.Context(), func(tx *bank.UnrulyTx) error { seen = tx.State().N; tx.Step(); return nil }))
 		equal(t, seen, 1)
+	})
+}
+
+// An index that is rebuilt from a map differs between copies, and so may a call that reads it.
+func TestCallThatDependsOnAnIndexHasOneOutcome(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var log diary
+		runs := 0
+		indexed := stocked(20_000).hooked(func(int) int { runs++; return runs }).
+			with(func(s *runtime.Schema[shop.Shop]) { s.Rebuild = func(*shop.Shop) {} }).
+			mutator("Put", func(m *runtime.Mutator[shop.Shop]) { m.NeverOrdered = true })
+		s, follower := indexed.open(t, store, log.option()), indexed.open(t, store, log.option())
+		for range 3 {
+			stock := put(t, s, 0)
+			equal(t, s.InStock(0), stock)
+			ok(t, follower.Refresh(t.Context()))
+			equal(t, follower.InStock(0), stock)
+		}
+		equal(t, log.count("ERROR"), 0)
 	})
 }

@@ -107,9 +107,13 @@ func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
 		if logged.End != journal.EndsPatch {
 			continue
 		}
-		// The footprint may be what is wrong, so undoing the call could leave a state that never was.
+		// Until the reload, readers get the likelier state. A replayable call differs only if its
+		// footprint is wrong, so it could not be undone. Any other may just have read another index.
 		if !bytes.Equal(t.patches, logged.Patch) {
 			r.differed = append(r.differed, call.Mutator)
+			if !call.Mutator.Replayable {
+				break
+			}
 		}
 		t.forget(0)
 		t.patches = t.patches[:0]

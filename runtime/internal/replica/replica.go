@@ -358,8 +358,8 @@ func (r *Replica) reconcile() (final *journal.Batch, more bool) {
 func (r *Replica) diverge(mutators []*Mutator, revision uint64) {
 	var ids []string
 	for _, m := range mutators {
-		if !slices.Contains(ids, m.ID) {
-			r.copies.trust.of(m).diverged = true
+		r.copies.trust.of(m).diverged = true
+		if expected := m.Pure && !m.Replayable; !expected && !slices.Contains(ids, m.ID) {
 			ids = append(ids, m.ID)
 		}
 	}
