@@ -178,6 +178,8 @@ func (b *builder) pointees(t types.Type) []types.Type {
 			all = append(all, u.Elem())
 		case *types.Slice, *types.Map, *types.Interface:
 			all = append(all, part)
+		case *types.Signature: // Like an interface, a function can hold anything.
+			all = append(all, types.NewInterfaceType(nil, nil))
 		}
 	}
 	return all

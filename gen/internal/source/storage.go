@@ -134,6 +134,11 @@ func parts(t types.Type, p *Program) iter.Seq[types.Type] {
 				if p != nil {
 					queue = append(queue, p.CasesOf(queue[0])...)
 				}
+			case *types.Map:
+				queue = append(queue, part.Elem())
+				if p == nil { // A stored key leads nowhere, but a derived one may be a pointer.
+					queue = append(queue, part.Key())
+				}
 			case interface{ Elem() types.Type }:
 				queue = append(queue, part.Elem())
 			}
