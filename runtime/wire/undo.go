@@ -282,6 +282,9 @@ func (s *saver) referent(p *plan, v reflect.Value) (was reflect.Value) {
 		was = reflect.MakeMapWithSize(p.typ, v.Len())
 		s.blocks = append(s.blocks, block{kind: mapBlock, plan: p, at: s.pool.copyOf(p, v), was: was})
 		for key, value := range p.entries(v) {
+			if s.inDerived { // Only there can a key hold a pointer.
+				s.reach(p.key, key)
+			}
 			s.reach(p.elem, value)
 			was.SetMapIndex(key, value)
 		}

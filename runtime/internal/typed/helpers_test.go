@@ -16,7 +16,7 @@ type home struct{}
 func (home) StorageRules() []wire.Rule {
 	return []wire.Rule{
 		wire.Derived[indexed]("byName", "names", "oldest"), wire.RebuildWith((*indexed).rebuild), wire.Local[indexed]("hook"),
-		wire.Derived[linked]("ring"), wire.Derived[timed]("byTime"), wire.RebuildWith((*timed).rebuild),
+		wire.Derived[linked]("ring"), wire.Derived[keyed]("seen"), wire.Derived[timed]("byTime"), wire.RebuildWith((*timed).rebuild),
 		wire.MapOf[string, string](), wire.MapOf[string, job](), wire.MapOf[int, *job](),
 	}
 }
