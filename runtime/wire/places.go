@@ -276,14 +276,23 @@ func (s *Step) enters(p *plan, v reflect.Value) bool {
 		s.numbers[0] = int64(p.fieldNamed(s.text))
 		return s.numbers[0] >= 0 || p.omittedNamed(s.text) != nil
 	case schema.Map:
-		return s.kind == toKey && !v.IsNil() && s.keyType == p.key.typ &&
-			(p.key.shape.Kind == schema.String && p.key.via == nil || s.key().Comparable() && findable(s.key()))
+		return s.kind == toKey && !v.IsNil() && s.keyType == p.key.typ && s.findsEntry(p.key)
 	case schema.Slice:
 		return s.kind == toIndex || s.kind == toEnds
 	case schema.Array:
 		return s.kind == toIndex
 	}
 	return false
+}
+
+// findsEntry reports whether the call's own key is sure to equal that of s. One that
+// cannot be stored may not, as with a time whose zone is made anew each time it is parsed.
+func (s *Step) findsEntry(key *plan) bool {
+	if kind := key.kind(); kind == schema.String || kind == schema.Pointer {
+		return true
+	}
+	v := s.key()
+	return v.Comparable() && findable(v) && (key.holds&holdsUnsettled == 0 || key.checkKeyValue(v) == nil)
 }
 
 // key returns the key of a step into a map.
