@@ -181,15 +181,24 @@ func (p *Patcher) rebuild(state reflect.Value) (err error) {
 	return nil
 }
 
-// checkTree looks for memory that two of the places in state share.
+// checkTree looks for memory that two of the places in state share, and keeps later
+// appends from making them share any.
 func (p *Patcher) checkTree(places []place, state reflect.Value) error {
 	if p.root.flat || len(places) == 0 {
 		return nil
 	}
 	t := &p.tree
-	*t = tour{descent: descent{seen: emptied(t.seen)}, at: func(*tour, *plan, reflect.Value) bool { return false }}
+	*t = tour{descent: descent{seen: emptied(t.seen)}, spares: emptied(t.spares), at: (*tour).noteSpare}
 	defer p.differ.pool.release()
-	return t.checkTree(state.Addr(), func() { t.visitPlace(places, 0, p.root, state, &p.differ.pool) })
+	pass := func() { t.visitPlace(places, 0, p.root, state, &p.differ.pool) }
+	if err := t.checkTree(state.Addr(), pass); err != nil {
+		return err
+	}
+	if contested := t.contested(); contested != nil {
+		t.seen, t.checkAt, t.at = t.seen[:0], 0, clipper(contested)
+		pass()
+	}
+	return nil
 }
 
 // Decode decodes a patch whole into dst.

@@ -16,6 +16,8 @@ type tour struct {
 	at func(t *tour, p *plan, v reflect.Value) bool
 	// These say that settling has changed a time, and that it has replaced another value.
 	retimed, replaced bool
+	// spares holds the spare capacities of slices, for a check for being a tree.
+	spares []ranked
 }
 
 // wants reports whether to visit a value. A check for being a tree visits all that refers to memory.
@@ -129,12 +131,11 @@ func (p *plan) checkKeyValue(key reflect.Value) error {
 }
 
 // visitPlace visits the i'th of places, whose value is now v, and notes the memory on
-// the way to its parts.
-func (t *tour) visitPlace(places []place, i int, p *plan, v reflect.Value, scratch *pool) {
+// the way to its parts. It reports whether it changed the memory of v itself.
+func (t *tour) visitPlace(places []place, i int, p *plan, v reflect.Value, scratch *pool) (changed bool) {
 	at := &places[i]
 	if inner, target := p.target(v); at.extent == whole || !at.stillLeadsInto(inner, target) {
-		t.visit(p, v)
-		return
+		return t.visit(p, v)
 	}
 	for ; p.kind() == schema.Pointer; p, v = p.elem, v.Elem() {
 		t.note(valueSpan(v))
@@ -153,11 +154,13 @@ func (t *tour) visitPlace(places []place, i int, p *plan, v reflect.Value, scrat
 		switch part := &places[j]; {
 		case !t.wants(part.to()):
 		case !part.key.IsValid():
-			t.visitPlace(places, j, part.to(), part.in(v), scratch)
+			changed = t.visitPlace(places, j, part.to(), part.in(v), scratch) || changed
 		default:
-			if value := scratch.lookup(part.from, v, part.key); value.IsValid() {
-				t.visitPlace(places, j, part.to(), value, scratch)
+			value := scratch.lookup(part.from, v, part.key)
+			if value.IsValid() && t.visitPlace(places, j, part.to(), value, scratch) {
+				v.SetMapIndex(part.key, value)
 			}
 		}
 	}
+	return t.at(t, p, v) || changed
 }
