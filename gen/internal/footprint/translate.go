@@ -228,8 +228,25 @@ func (t *translator) keys(p *flow.Place, container *Expr) []*Expr {
 		if !isContainer(container.Type) || !types.Identical(key.Type, want) {
 			return nil
 		}
+		// A function may return a new pointer each time, and so another key than the call's.
+		if t.holdsAddress(want) && key.Contains(func(e *Expr) bool { return e.Op == Result && t.holdsAddress(e.Type) }) {
+			return nil
+		}
 		return []*Expr{key}
 	})
+}
+
+// holdsAddress reports whether == on a t can compare pointers of the user's.
+func (b *builder) holdsAddress(t types.Type) bool {
+	switch t := t.Underlying().(type) {
+	case *types.Pointer, *types.Interface:
+		return true
+	case *types.Array:
+		return b.holdsAddress(t.Elem())
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return b.canName(f) && b.holdsAddress(f.Type()) })
+	}
+	return false
 }
 
 // checked returns e alone, or nil if it might not compile in the mutator's package.
