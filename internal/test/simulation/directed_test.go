@@ -3,13 +3,12 @@ package simulation
 import (
 	"context"
 	"errors"
-	"log/slog"
+	"iter"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/syncgen/syncgen/backends/memory"
-	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/test/faulty"
 	"github.com/syncgen/syncgen/internal/test/simulation/vault"
 	"github.com/syncgen/syncgen/runtime"
@@ -17,74 +16,6 @@ import (
 )
 
 // These are schedules that random ones seldom come upon, written out.
-
-// A pair is two handles that have met, so that a's next call is an ordered one.
-type pair struct {
-	t    *testing.T
-	a, b client
-	// hooks are those of a's store.
-	hooks *faulty.Store
-}
-
-func withPair(t *testing.T, f flaw, test func(p *pair), opts ...runtime.Option) {
-	synctest.Test(t, func(t *testing.T) {
-		store := memory.New()
-		open := func(store segment.Store, luck int) client {
-			c, err := binary{release: release1, flaw: f, luck: func() int { return luck }}.open(t.Context(), store,
-				append([]runtime.Option{runtime.WithLogger(slog.New(slog.DiscardHandler)), runtime.WithCompaction(runtime.Never())}, opts...)...)
-			if err != nil {
-				t.Fatal(err)
-			}
-			t.Cleanup(func() { c.Close() })
-			return c
-		}
-		p := &pair{t: t, hooks: &faulty.Store{Store: store}}
-		p.a, p.b = open(p.hooks, 0), open(store, 1)
-		for range 3 {
-			p.deposit(p.b)
-			p.deposit(p.a)
-		}
-		test(p)
-	})
-}
-
-func (p *pair) must(err error) {
-	p.t.Helper()
-	if err != nil {
-		p.t.Fatal(err)
-	}
-}
-
-func (p *pair) deposit(c client) vault.Receipt {
-	p.t.Helper()
-	r, err := c.Deposit(p.soon(), 1, 0, 1)
-	p.must(err)
-	return r
-}
-
-func (p *pair) soon() context.Context {
-	ctx, cancel := context.WithTimeout(p.t.Context(), time.Minute)
-	p.t.Cleanup(cancel)
-	return ctx
-}
-
-// onOrdered has send stand in for the append of a's next ordered record.
-func (p *pair) onOrdered(send func(land func() (segment.Position, error)) (segment.Position, error)) {
-	sent := false
-	p.t.Cleanup(func() {
-		if !sent {
-			p.t.Error("no ordered record was sent")
-		}
-	})
-	p.hooks.OnAppend = func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
-		land := func() (segment.Position, error) { return seg.Append(ctx, after, data) }
-		if r, _ := journal.Parse(segment.Record{Data: data}); sent || r.Kind != journal.KindOrdered {
-			return land()
-		}
-		sent = true
-		return send(land)
-	}
-}
 
 // pauseFor has a make a call that b's compaction has overtaken, and stops it after its
 // append while b does something.
@@ -104,7 +35,7 @@ func (p *pair) pauseFor(meanwhile func() error) {
 }
 
 func TestPausedWriterReachesBackBeforeARewrite(t *testing.T) {
-	withPair(t, sound, func(p *pair) {
+	withPair(t, func(p *pair) {
 		p.pauseFor(func() error {
 			err := p.b.rewrite(p.soon(), func(b *vault.Books) { b.Deposit(runtime.Stamp{}, 1, 0, 100, 0) })
 			_, later := p.b.Deposit(p.soon(), 1, 0, 1)
@@ -114,7 +45,7 @@ func TestPausedWriterReachesBackBeforeARewrite(t *testing.T) {
 }
 
 func TestWriterPausedForTenSecondsReachesBack(t *testing.T) {
-	withPair(t, sound, func(p *pair) {
+	withPair(t, func(p *pair) {
 		p.pauseFor(func() error {
 			err := p.b.Compact(p.soon())
 			time.Sleep(promisedPause)
@@ -125,7 +56,7 @@ func TestWriterPausedForTenSecondsReachesBack(t *testing.T) {
 }
 
 func TestOrderedRecordThatTheStoreLosesIsAnError(t *testing.T) {
-	withPair(t, sound, func(p *pair) {
+	withPair(t, func(p *pair) {
 		p.onOrdered(func(func() (segment.Position, error)) (segment.Position, error) { return 1000, nil })
 		if _, err := p.a.Deposit(p.soon(), 1, 0, 1); !errors.Is(err, runtime.ErrCorrupt) {
 			p.t.Errorf("got %v", err)
@@ -137,12 +68,12 @@ func TestOrderedRecordThatTheStoreLosesIsAnError(t *testing.T) {
 }
 
 func TestOrderedRecordThatTheStoreReplacesIsAnError(t *testing.T) {
-	withPair(t, sound, func(p *pair) {
+	withPair(t, func(p *pair) {
 		p.onOrdered(func(func() (segment.Position, error)) (segment.Position, error) {
 			if _, err := p.b.Deposit(p.soon(), 1, 0, 1); err != nil {
 				return 0, err
 			}
-			seg, err := p.hooks.Store.Open(p.soon(), stateName)
+			seg, err := p.store.Open(p.soon(), stateName)
 			if err != nil {
 				return 0, err
 			}
@@ -155,7 +86,7 @@ func TestOrderedRecordThatTheStoreReplacesIsAnError(t *testing.T) {
 }
 
 func TestTailThatIsLostDuringAReadIsAnError(t *testing.T) {
-	withPair(t, sound, func(p *pair) {
+	withPair(t, func(p *pair) {
 		time.Sleep(time.Second) // for receipts
 		synctest.Wait()
 		lost := segment.Position(5)
@@ -166,6 +97,206 @@ func TestTailThatIsLostDuringAReadIsAnError(t *testing.T) {
 		}
 		if err := p.a.Refresh(p.soon()); !errors.Is(err, runtime.ErrCorrupt) {
 			p.t.Errorf("got %v", err)
+		}
+	})
+}
+func TestReadRunsAgainAfterAReport(t *testing.T) {
+	withPair(t, func(p *pair) {
+		other := p.open(p.store, binary{release: release2}, runtime.ReadOnly(), runtime.Manual())
+		want, report := p.leaveUnreported()
+		_ = other.Refresh(p.within(time.Second)) // It reads the call, and waits in vain.
+		report()
+		var got int
+		p.must(other.transact(p.soon(), func(_ steps, view viewer) error {
+			view(func(state look) { got = state.Balances[0] })
+			return nil
+		}))
+		if got != want.Balance {
+			p.t.Errorf("read %d after a deposit that gave %d", got, want.Balance)
+		}
+	})
+}
+
+func TestOutageMakesNoReportOverdue(t *testing.T) {
+	withPair(t, func(p *pair) {
+		hooks := &faulty.Store{Store: p.store}
+		other := p.open(hooks, binary{release: release2}, runtime.Manual())
+		_, report := p.leaveUnreported()
+		_ = other.Refresh(p.within(time.Second)) // It reads the call, and waits in vain.
+		report()
+		synctest.Wait()
+		end := time.Now().Add(2 * patience)
+		hooks.OnRead = func(ctx context.Context, seg segment.Segment, after segment.Position) iter.Seq2[segment.Record, error] {
+			if time.Now().After(end) {
+				return seg.Read(ctx, after)
+			}
+			return func(yield func(segment.Record, error) bool) { yield(segment.Record{}, errNetwork) }
+		}
+		for c, err := range other.watch(p.soon()) {
+			p.must(err)
+			if c.revision == p.a.Revision() {
+				break
+			}
+		}
+	})
+}
+
+func TestReportOfANewBinaryNeedsNoTypes(t *testing.T) {
+	withPair(t, func(p *pair) {
+		p.leaveUnreported()
+		p.open(p.store, binary{release: mended})
+		img := p.load()
+		state, err := newUntyped(img.Snapshot)
+		p.must(err)
+		for _, b := range img.Batches {
+			p.must(state.apply(b, img.Cursor.Catalog))
+		}
+		if len(img.Cursor.Pending) > 0 {
+			p.t.Error("a binary with the same code has not reported")
+		}
+	})
+}
+
+func TestUnreportedCallIsNeitherWatchedNorReportedByAReader(t *testing.T) {
+	withPair(t, func(p *pair) {
+		receipt, _ := p.leaveUnreported()
+		reader := p.open(p.store, binary{release: release1}, runtime.ReadOnly())
+		for c, err := range reader.watch(p.within(time.Second)) {
+			if err == nil && c.revision >= receipt.Revision {
+				p.t.Errorf("a watch gave revision %d", c.revision)
+			}
+		}
+		if reader.Revision() != receipt.Revision || len(p.load().Cursor.Pending) == 0 {
+			p.t.Errorf("the reader is at revision %d of %d, or has reported", reader.Revision(), receipt.Revision)
+		}
+	})
+}
+
+func (p *pair) depositOnce(c client) (vault.Receipt, error) {
+	return c.Deposit(runtime.WithIdempotencyKey(p.soon(), "once"), 1, 0, 1)
+}
+
+func TestSnapshotKeepsTheKeyOfAnUnreportedCall(t *testing.T) {
+	withPair(t, func(p *pair) {
+		p.onOrdered(func(land func() (segment.Position, error)) (segment.Position, error) { return land() })
+		want, err := p.depositOnce(p.a)
+		p.must(errors.Join(err, p.a.Compact(p.soon())))
+		if got, err := p.depositOnce(p.open(p.store, binary{release: release1})); got != want {
+			p.t.Errorf("the repeat gave %+v, %v, want %+v", got, err, want)
+		}
+	})
+}
+
+func TestKeyVoidsAnOrderedRecordAcrossASnapshot(t *testing.T) {
+	withPair(t, func(p *pair) {
+		var want vault.Receipt
+		var failure error
+		p.onOrdered(func(land func() (segment.Position, error)) (segment.Position, error) {
+			want, failure = p.depositOnce(p.b)
+			failure = errors.Join(failure, p.b.Compact(p.soon()))
+			return land()
+		})
+		got, err := p.depositOnce(p.a)
+		p.must(errors.Join(err, failure))
+		if late := p.open(p.store, binary{release: release1}); got != want || late.Revision() != want.Revision {
+			p.t.Errorf("got %+v and revision %d, want %+v", got, late.Revision(), want)
+		}
+	})
+}
+
+func TestOlderBinaryLosesNoFieldUnderContention(t *testing.T) {
+	withPairOf(t, binary{release: release1}, func(p *pair) {
+		newer := p.open(p.store, binary{release: release3})
+		_, err := newer.(thirdClient).Gift(p.soon(), 1, 0, 1)
+		p.must(errors.Join(err, p.a.Refresh(p.soon()), p.b.Refresh(p.soon()), newer.Compact(p.soon())))
+		time.Sleep(3 * time.Second) // The two forget the other code.
+		p.meet()
+		for _, older := range []client{p.a, p.open(p.store, binary{release: release1})} {
+			if _, err := older.(firstClient).Move(p.soon(), 1); !errors.Is(err, runtime.ErrNewerSchema) {
+				p.t.Errorf("moving a box with a gift gave %v", err)
+			}
+		}
+	})
+}
+
+func TestFirstSuccessAndFailureAreCheckedInALargeState(t *testing.T) {
+	for flaw, want := range map[flaw]uint64{wrongFootprints: 2, wrongFailsClean: 1} {
+		withPairOf(t, binary{release: release1, flaw: flaw, size: heavy}, func(p *pair) {
+			p.deposit(p.a)
+			_, err := p.a.Transfer(p.soon(), 1, 0, 1, 1)
+			p.must(err)
+			_, err = p.a.Transfer(p.soon(), 1, 0, 1, 1)
+			receipt := p.deposit(p.a)
+			if found := p.a.Stats().Divergences; !errors.Is(err, vault.ErrFunds) || receipt.Length != 3 || p.a.Revision() != 3 || found != want {
+				p.t.Errorf("%s: got %v, then %+v, and %d divergences", flaw, err, receipt, found)
+			}
+		})
+	}
+}
+
+func TestCallThatIsRunInPlaceOfItsPatchIsChecked(t *testing.T) {
+	withPairOf(t, binary{release: release3, flaw: wrongFootprints, size: heavy}, func(p *pair) {
+		want := p.deposit(p.a)
+		p.must(p.b.Refresh(p.soon()))
+		found := p.b.Stats().Divergences
+		p.b.view(func(state look) {
+			if len(state.Ops) != 1 || state.Balances[0] != want.Balance || found != 1 {
+				p.t.Errorf("the follower has %v and %v, and %d divergences", state.Ops, state.Balances, found)
+			}
+		})
+	})
+}
+
+// together makes two calls on a, and then some that wait for the second and so share a record.
+func (p *pair) together(calls ...func()) {
+	var wg sync.WaitGroup
+	var first sync.Once
+	p.printer(0, nil)() // The handle learns that its footprint is large.
+	p.hooks.OnAppend = func(ctx context.Context, seg segment.Segment, after segment.Position, data []byte) (segment.Position, error) {
+		first.Do(func() {
+			for _, call := range calls {
+				wg.Go(call)
+				synctest.Wait()
+			}
+		})
+		return seg.Append(ctx, after, data)
+	}
+	p.deposit(p.a)
+	wg.Wait()
+}
+
+// printer returns a call of Print that needs n in the account, and must give an error or none.
+func (p *pair) printer(n int, want error) func() {
+	return func() {
+		if _, err := p.a.(firstClient).Print(p.soon(), 1, 0, n, 10); !errors.Is(err, want) {
+			p.t.Errorf("Print gave %v, want %v", err, want)
+		}
+	}
+}
+
+func TestFailureAmongCallsThatShareAPatchLeavesNoTrace(t *testing.T) {
+	withPairOf(t, binary{release: release1, size: manyPapers}, func(p *pair) {
+		p.together(p.printer(1, nil), p.printer(100, vault.ErrFunds), p.printer(1, nil))
+		p.a.view(func(state look) {
+			if len(state.Ops) != 4 || !state.Intact() {
+				p.t.Errorf("the state has had %v", state.Ops)
+			}
+		})
+	})
+}
+
+func TestFeedBeginsInsideASharedPatch(t *testing.T) {
+	withPairOf(t, binary{release: release1, size: manyPapers}, func(p *pair) {
+		p.together(p.printer(1, nil), p.printer(1, nil))
+		if _, err := p.load().Batches[2].Through(3); err == nil {
+			p.t.Fatal("the calls share no patch")
+		}
+		for c, err := range p.b.changes(p.soon(), 3) {
+			p.must(err)
+			if len(c.copy.Ops) != 4 || !c.copy.Intact() {
+				p.t.Errorf("the copy has had %v", c.copy.Ops)
+			}
+			break
 		}
 	})
 }

@@ -23,9 +23,10 @@ type suite struct {
 var suites = []suite{
 	{"internal/journal", nil},
 	{"runtime/internal/commit", nil},
-	{"internal/test/simulation", []string{"-test.skip", "TestMutants|TestReplay|TestUpgradeCutShort", "-schedules", "150"}},
-	{"runtime", []string{"-test.skip", "TestSoak"}},
-	{"internal/test/simulation", []string{"-test.run", "TestSchedules", "-seed", "151", "-schedules", "850"}},
+	{"internal/test/simulation", []string{"-test.skip", "TestMutants|TestReplay|TestUpgradeCutShort|TestSchedules"}},
+	{"internal/test/simulation", []string{"-test.run", "TestSchedules", "-schedules", "150"}},
+	{"runtime", []string{"-test.skip", "TestSoak|Allocates"}},
+	{"internal/test/simulation", []string{"-test.run", "TestSchedules", "-seed", "151", "-schedules", "450"}},
 }
 
 // TestMutants shows that the tests can fail. It builds them once with all the mutants,

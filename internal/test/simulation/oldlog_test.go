@@ -87,13 +87,17 @@ func (w *world) writeOldLog() {
 	w.backupAt = 0 // The old log is whole.
 	o.writeOrigin()
 	for calls := 1 + d.n(8); calls > 0; calls-- {
+		spare := o.spare()
 		o.writeCall()
+		if d.chance(10) {
+			o.send(spare) // The call has overtaken it.
+		}
 		if o.format < w.oldFormat {
 			o.format = 2
 			o.send(o.conditional(kindSettings, num(w.retention)))
 		}
 		if o.report == nil && d.chance(15) {
-			o.send(o.conditional(kindSpare, num(o.schema.ID), blob(o.encodedState())))
+			o.send(o.spare())
 		}
 	}
 	w.oldRevisions, w.backupAt = uint64(len(o.state.Books.Ops)), backupAt
@@ -124,6 +128,10 @@ func (o *oldWriter) record(kind journal.Kind, body ...item) []byte {
 
 func (o *oldWriter) conditional(kind journal.Kind, body ...item) []byte {
 	return o.record(kind, append([]item{num(len(o.state.Books.Ops)), num(o.cursor().Checksum)}, body...)...)
+}
+
+func (o *oldWriter) spare() []byte {
+	return o.conditional(kindSpare, num(o.schema.ID), blob(o.encodedState()))
 }
 
 func (o *oldWriter) send(data []byte) {
