@@ -116,3 +116,26 @@ func BenchmarkApply(b *testing.B) {
 		})
 	}
 }
+
+// FuzzApply gives a damaged patch to a damaged state. Nothing may panic, and the result
+// must be one item of CBOR, which is the state as it was if there is an error.
+func FuzzApply(f *testing.F) {
+	for _, patch := range []string{"84 00 00 614e 07", "84 01 00 614d 6161", "85 02 00 614c 83 010101 8109", "85 00 00 614c 00 03  84 00 01 01 04"} {
+		f.Add(unhex("a2 614c 820102 614d a1 6161 05"), unhex(patch))
+	}
+	f.Fuzz(func(t *testing.T, stored, patch []byte) {
+		v, err := Parse(state, stored)
+		if err != nil {
+			return
+		}
+		before := v.Append(nil)
+		_, err = v.Apply(state, patch)
+		after := v.Append(nil)
+		if err != nil && !bytes.Equal(before, after) {
+			t.Errorf("%x has become %x, after the error %v", before, after, err)
+		}
+		parse(t, after)
+		_, _ = Diff(nil, state, before, after)
+		Conform(state, after)
+	})
+}
