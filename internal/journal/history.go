@@ -284,6 +284,21 @@ func firstAfter(ctx context.Context, seg segment.Segment, start segment.Position
 	}
 }
 
+// PollEvery is how often a follower asks for the tail, in case the store has failed to wake it.
+const PollEvery = 3 * time.Second
+
+// Await is [segment.Segment.Wait] for a follower that has no handle to poll for it. It
+// returns nil after [PollEvery] at the latest.
+func Await(ctx context.Context, seg segment.Segment, after segment.Position) error {
+	bounded, cancel := context.WithTimeout(ctx, PollEvery)
+	defer cancel()
+	err := seg.Wait(bounded, after)
+	if errors.Is(err, context.DeadlineExceeded) && bounded.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
 // probe returns the error that a read after a position begins with, if any.
 func probe(ctx context.Context, seg segment.Segment, after segment.Position) error {
 	for _, err := range seg.Read(ctx, after) {

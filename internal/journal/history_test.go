@@ -1,11 +1,13 @@
 package journal
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -167,6 +169,20 @@ func TestImportRaisesRevisionsAndAwaitsItsReports(t *testing.T) {
 	if imported.Identity == c.Identity || imported.Revision != jump+2 || pending.Shift != jump || key == nil || key.Revision != jump+1 {
 		t.Errorf("the import is %+v, with the batch %+v", imported.Header, pending)
 	}
+}
+
+func TestAwaitEndsWithoutAWakeUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seg, start := newSegment(t), time.Now()
+		ctx, cancel := context.WithTimeout(t.Context(), PollEvery+time.Second)
+		defer cancel()
+		if err := Await(ctx, seg, 0); err != nil || time.Since(start) != PollEvery {
+			t.Errorf("got %v after %v", err, time.Since(start))
+		}
+		if err := Await(ctx, seg, 0); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("at the caller's deadline: %v", err)
+		}
+	})
 }
 
 func TestKeysExpire(t *testing.T) {

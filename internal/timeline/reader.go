@@ -304,22 +304,17 @@ func (r *reader) step(ctx context.Context) error {
 	if r.history == nil {
 		return r.restart(ctx)
 	}
-	patient := ctx
-	if pending := r.history.Cursor.Pending; len(pending) > 0 && pending[len(pending)-1].Number > r.marked {
-		var cancel context.CancelFunc
-		patient, cancel = context.WithTimeout(ctx, reportPatience)
-		defer cancel()
-	}
-	err := r.log.Segment.Wait(patient, r.history.Cursor.Read)
-	switch {
-	case patient.Err() != nil && ctx.Err() == nil:
-		return r.unreported()
-	case err != nil:
+	pending, start := r.history.Cursor.Pending, time.Now()
+	awaitsReport := len(pending) > 0 && pending[len(pending)-1].Number > r.marked
+	if err := journal.Await(ctx, r.log.Segment, r.history.Cursor.Read); err != nil {
 		return err
 	}
 	tail, err := r.log.Segment.Tail(ctx)
 	if err != nil {
 		return err
+	}
+	if awaitsReport && tail <= r.history.Cursor.Read && time.Since(start) >= reportPatience {
+		return r.unreported()
 	}
 	return r.read(ctx, tail)
 }

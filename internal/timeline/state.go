@@ -26,7 +26,7 @@ var ErrAbsent = errors.New("there is nothing")
 
 // reportPatience is how long a reader waits for the outcomes of ordered calls, which a
 // live writer records at once.
-const reportPatience = 3 * time.Second
+const reportPatience = journal.PollEvery
 
 // A State is a state's value at one revision.
 type State struct {
@@ -108,7 +108,7 @@ func (l *Log) awaitReports(ctx context.Context) (*journal.Image, error) {
 	patient, cancel := context.WithTimeout(ctx, reportPatience)
 	defer cancel()
 	for len(img.Cursor.Pending) > 0 && img.Cursor.Pending[0].Number <= last.Number {
-		err := l.Segment.Wait(patient, img.Cursor.Read)
+		err := journal.Await(patient, l.Segment, img.Cursor.Read)
 		if patient.Err() != nil {
 			return img, ctx.Err()
 		}

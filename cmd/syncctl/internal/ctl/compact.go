@@ -46,7 +46,7 @@ func appendRecord(ctx context.Context, l *timeline.Log, r journal.Record) error 
 func awaitSnapshot(ctx context.Context, seg segment.Segment, img *journal.Image) (*journal.Snapshot, error) {
 	asked, old := img.Cursor.Position, img.Cursor.Base.Attempt
 	for img.Cursor.Base.Position < asked || img.Cursor.Base.Attempt == old {
-		err := seg.Wait(ctx, img.Cursor.Read)
+		err := journal.Await(ctx, seg, img.Cursor.Read)
 		if err == nil {
 			img, err = journal.Load(ctx, seg)
 		}

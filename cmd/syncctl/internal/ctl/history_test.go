@@ -138,8 +138,8 @@ func TestCompactAsksAWriter(t *testing.T) {
 		add(t, idle, 1, 2)
 		sh := newShell(t, store)
 		contains(t, sh.run(exitOK, "show", "c"), "N: 3")
-		sh.run(exitFailure, "compact", "-wait", "3s", "c")
-		contains(t, sh.stderr.String(), "no writer has made a snapshot in 3s")
+		sh.run(exitFailure, "compact", "-wait", "2s", "c")
+		contains(t, sh.stderr.String(), "no writer has made a snapshot in 2s")
 
 		// That writer serves the request when it next writes, and one that follows at once.
 		add(t, idle, 3)
