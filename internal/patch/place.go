@@ -89,6 +89,11 @@ func (p Place) Keys(t *schema.Type) iter.Seq[[]byte] {
 	}
 }
 
+// Same reports whether two places are sure to be stored alike, without encoding them.
+func (p Place) Same(other Place) bool {
+	return p.n.parts == nil && other.n.parts == nil && bytes.Equal(p.n.raw, other.n.raw)
+}
+
 // Encode returns the encoding of the place, or nil if that is much longer than limit.
 // It costs no more than the limit.
 func (p Place) Encode(limit int) []byte {

@@ -30,20 +30,25 @@ type Outline struct {
 }
 
 // Outline returns the outline of the part at a path. The error may wrap [ErrAbsent].
-func (s *State) Outline(path render.Path) (Outline, error) {
+func (s *State) Outline(path render.Path) (*Outline, error) {
 	p, err := s.locate(path)
 	if err := cmp.Or(err, p.missing); err != nil {
-		return Outline{}, err
+		return nil, err
 	}
+	return s.outlineAt(p), nil
+}
+
+// outlineAt is for a place that has a value.
+func (s *State) outlineAt(p place) *Outline {
 	at := s.stored.Root()
 	for _, step := range p.steps {
 		at, _ = at.Part(step)
 	}
-	return s.outline(p.path, p.typ, at), nil
+	return s.outline(p.path, p.typ, at)
 }
 
-func (s *State) outline(path render.Path, t render.Type, at patch.Place) Outline {
-	o := Outline{Path: path, Type: t.Indirect(), state: s, declared: t, whole: at, held: at}
+func (s *State) outline(path render.Path, t render.Type, at patch.Place) *Outline {
+	o := &Outline{Path: path, Type: t.Indirect(), state: s, declared: t, whole: at, held: at}
 	for o.Type.Shape.Kind.HasCases() {
 		step, ok := o.held.Case(o.Type.Shape)
 		if !ok || step.To() == nil {
@@ -64,7 +69,7 @@ func (s *State) outline(path render.Path, t render.Type, at patch.Place) Outline
 }
 
 // Value returns the value, or nil if it takes much more than limit bytes.
-func (o Outline) Value(limit int) *render.Value {
+func (o *Outline) Value(limit int) *render.Value {
 	data := o.whole.Encode(limit)
 	if data == nil {
 		return nil
@@ -76,7 +81,7 @@ func (o Outline) Value(limit int) *render.Value {
 // empty, and counts those that are left. It leaves out those whose name, key or index does not
 // contain search, in either case. Keys are in the order of their texts or numbers.
 // It costs one pass over the keys.
-func (o Outline) Parts(after, search string, n int) (parts []Outline, left int, err error) {
+func (o *Outline) Parts(after, search string, n int) (parts []*Outline, left int, err error) {
 	var start []byte
 	if after != "" {
 		start, err = o.Type.ParseStep(after)
@@ -98,15 +103,28 @@ func (o Outline) Parts(after, search string, n int) (parts []Outline, left int, 
 		}
 	}
 	for _, step := range first {
-		if at, ok := o.held.Part(patch.Step{From: o.Type.Shape, Data: step}); ok {
-			parts = append(parts, o.state.outline(o.Path.With(o.Type.StepText(step)), o.Type.After(step), at))
+		if part := o.part(step); part != nil {
+			parts = append(parts, part)
 		}
 	}
 	return parts, left - len(first), nil
 }
 
+// part returns the part that a stored step leads to, or nil.
+func (o *Outline) part(step []byte) *Outline {
+	at, ok := o.place(step)
+	if !ok {
+		return nil
+	}
+	return o.state.outline(o.Path.With(o.Type.StepText(step)), o.Type.After(step), at)
+}
+
+func (o *Outline) place(step []byte) (_ patch.Place, ok bool) {
+	return o.held.Part(patch.Step{From: o.Type.Shape, Data: step})
+}
+
 // steps yields the stored steps to the parts. Each is valid until the next.
-func (o Outline) steps() iter.Seq[[]byte] {
+func (o *Outline) steps() iter.Seq[[]byte] {
 	shape := o.Type.Shape
 	if shape.Kind == schema.Map {
 		return o.held.Keys(shape)
@@ -127,7 +145,7 @@ func (o Outline) steps() iter.Seq[[]byte] {
 }
 
 // label returns the text of a step, for searching.
-func (o Outline) label(step []byte) []byte {
+func (o *Outline) label(step []byte) []byte {
 	if text, ok := textOf(step); ok && (o.Type.Shape.Key == nil || o.Type.Shape.Key.Kind == schema.String) {
 		return text
 	}

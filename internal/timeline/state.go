@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -208,20 +207,4 @@ func (s *State) Get(path render.Path) (Node, error) {
 		return Node{}, p.missing
 	}
 	return Node{p.path, *s.valueAt(p)}, nil
-}
-
-// Diff yields the innermost differences between two states, within a path that at least
-// one of them must have.
-func Diff(from, to *State, path render.Path) (iter.Seq[render.Difference], error) {
-	a, fromErr := from.locate(path)
-	b, toErr := to.locate(path)
-	switch {
-	case fromErr != nil && toErr != nil:
-		return nil, toErr
-	case fromErr != nil:
-		return render.DiffAt(b.path, nil, to.valueAt(b)), nil
-	case toErr != nil:
-		return render.DiffAt(a.path, from.valueAt(a), nil), nil
-	}
-	return render.DiffAt(b.path, from.valueAt(a), to.valueAt(b)), nil
 }
