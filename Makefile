@@ -33,9 +33,10 @@ test-module:
 	$(GO) test $(TESTFLAGS) -skip TestInstall ./...
 
 test-servers:
-	cd integration && $(GO) test $(TESTFLAGS) -count=1 . ./recipes ./samples/...
+	cd integration && $(GO) test $(TESTFLAGS) -count=1 . ./browser ./recipes ./samples/...
 	$(if $(call program,initdb,/usr/lib/postgresql/*/bin),,@echo "No PostgreSQL server programs: its tests were skipped.")
 	$(if $(SYNCGEN_MYSQLD)$(call program,mariadbd,/usr/sbin),,@echo "No MariaDB server: the MySQL tests were skipped.")
+	$(if $(shell command -v chromium || command -v chromium-browser || command -v google-chrome),,@echo "No Chromium: the browser tests were skipped.")
 
 lint: $(GOLANGCI_LINT)
 	set -e; for module in $(MODULES); do (cd $$module; $(GO) build ./...; $(GO) vet ./...; $(GOLANGCI_LINT) run ./...); done

@@ -15,6 +15,7 @@
 //	ls [-json]                                 list the names in the store
 //	stat [-json] NAME                          describe a state
 //	show [-json] NAME                          print the state with its revision
+//	ui [-port PORT]                            serve a read-only inspector for a browser
 //	verify [NAME...]                           check states for damage
 //	export [-at MOMENT] [-salvage] NAME FILE   write a savepoint
 //	import [-keep-revisions] NAME FILE         create a state from a savepoint

@@ -13,6 +13,7 @@ type options struct {
 	url                    string
 	salvage, keepRevisions bool
 	wait                   time.Duration
+	port                   int
 }
 
 // table returns the commands that syncctl shares with package admin, and its own.
@@ -32,6 +33,9 @@ func (s *session) table() *cli.Table {
 
 // looking returns the commands that never write to the store.
 func (s *session) looking() []cli.Command {
+	port := func(set *flag.FlagSet) {
+		set.IntVar(&s.port, "port", 0, "listen on this `PORT` (default: any free one)")
+	}
 	return []cli.Command{
 		{
 			Name: "ls", Flags: []cli.Flag{s.JSONFlag()}, Run: s.list,
@@ -45,6 +49,11 @@ func (s *session) looking() []cli.Command {
 			Name: "show", Flags: []cli.Flag{s.JSONFlag()},
 			Summary: "print the state with its revision",
 		}),
+		{
+			Name: "ui", Flags: []cli.Flag{port}, Run: s.browse,
+			Summary: "serve a read-only inspector for a browser, and print its address",
+			Details: "It listens on loopback only. Whoever has the address can read the whole store.",
+		},
 		{
 			Name: "verify", Operands: "[NAME...]", Run: s.verify,
 			Summary: "check states for damage; with no name, all of them",
