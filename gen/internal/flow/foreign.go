@@ -142,11 +142,15 @@ func writesArg(fn *types.Func, i int) bool {
 }
 
 // mayWriteArg reports whether a well-mannered function may write an argument
-// without saying so in its name: a writer, or the buffer of a method.
+// without saying so in its name: a writer, the buffer of a method, or what a decoder
+// takes before its options.
 func mayWriteArg(fn *types.Func, i int) bool {
 	sig := fn.Signature()
 	switch t := source.ParamType(sig, i).Underlying().(type) {
 	case *types.Interface:
+		if strings.HasPrefix(fn.Name(), "Decode") || strings.HasPrefix(fn.Name(), "Unmarshal") {
+			return true
+		}
 		return t.NumMethods() > 0 && source.Path(fn) != "errors" && source.Path(fn) != "container/heap"
 	case *types.Slice:
 		return sig.Recv() != nil && strings.HasPrefix(fn.Name(), "Read")
