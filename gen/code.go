@@ -26,8 +26,11 @@ func (r *run) identifyCode(program *source.Program, pkg *load.Package, m *model.
 	for _, s := range m.States {
 		s.Enums = guardedConstants(program, s)
 		common := append(reachedFrom(program, s.StorageFuncs()...), s.Named.Obj())
+		var all []types.Object
 		for _, mutator := range s.Mutators {
-			relies := index.Closure(append(reachedFrom(program, mutator.Func), common...))
+			reached := append(reachedFrom(program, mutator.Func), common...)
+			all = append(all, reached...)
+			relies := index.Closure(reached)
 			if mutator.Pure {
 				mutator.Code, mutator.Modules = codeOf(mutator.Fingerprint, relies), modulesOf(pkg, mutator.Imports)
 			}
@@ -36,7 +39,7 @@ func (r *run) identifyCode(program *source.Program, pkg *load.Package, m *model.
 			}
 		}
 		if !r.NoSource && len(s.Mutators) > 0 {
-			s.Relies = index.Closure(common)
+			s.Relies, s.Promoted = index.Closure(common), index.Promoted(all)
 		}
 	}
 	return nil

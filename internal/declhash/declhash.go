@@ -19,6 +19,8 @@ type Decl struct {
 	// End is the offset in the file just past it.
 	End  int
 	Hash uint32
+	// Method is "T.name" for a method of the type T, and otherwise empty.
+	Method string
 }
 
 type word struct {
@@ -68,8 +70,27 @@ func (f *file) add(head []word, specs [][]word) {
 		if head[len(head)-1].tok == token.CONST && dependsOnPosition(spec) {
 			hash = earlier
 		}
-		f.decls = append(f.decls, Decl{spec[len(spec)-1].end, hash})
+		f.decls = append(f.decls, Decl{spec[len(spec)-1].end, hash, methodOf(head[len(head)-1].tok, spec)})
 	}
+}
+
+// methodOf returns a [Decl.Method], given a declaration's keyword and what follows that.
+func methodOf(keyword token.Token, spec []word) string {
+	end := slices.IndexFunc(spec, func(w word) bool { return w.tok == token.RPAREN })
+	if keyword != token.FUNC || spec[0].tok != token.LPAREN || end < 0 || end == len(spec)-1 {
+		return ""
+	}
+	// The receiver's type is its last name before any type parameters.
+	var receiver string
+	for _, w := range spec[:end] {
+		if w.tok == token.LBRACK {
+			break
+		}
+		if w.tok == token.IDENT {
+			receiver = w.text
+		}
+	}
+	return receiver + "." + spec[end+1].text
 }
 
 // importsOf returns the imports that code may use. It takes a package's name to be an

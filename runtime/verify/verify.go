@@ -20,9 +20,13 @@ type Source struct {
 	Mutators map[string][]uint32
 	// Unformatted gives the hash that a declaration had before gofmt, where that differs.
 	Unformatted map[uint32]uint32
+	// Promoted names, as "T.name", the methods that mutators reach through an embedded
+	// field. Declaring one on T changes what they do, though not their text.
+	Promoted []string
 
-	once    sync.Once
-	present map[uint32]bool
+	once       sync.Once
+	present    map[uint32]bool
+	overridden bool
 }
 
 // Verified reports whether all the code that a mutator reaches is as syncgen saw it.
@@ -32,7 +36,7 @@ func (s *Source) Verified(mutator string) bool {
 		return true
 	}
 	s.once.Do(s.read)
-	return !slices.ContainsFunc(s.Common, s.lacks) && !slices.ContainsFunc(s.Mutators[mutator], s.lacks)
+	return !s.overridden && !slices.ContainsFunc(s.Common, s.lacks) && !slices.ContainsFunc(s.Mutators[mutator], s.lacks)
 }
 
 func (s *Source) lacks(hash uint32) bool {
@@ -48,6 +52,7 @@ func (s *Source) read() {
 		src, _ := fs.ReadFile(s.Files, entry.Name())
 		for _, decl := range declhash.Of(src) {
 			s.present[decl.Hash] = true
+			s.overridden = s.overridden || slices.Contains(s.Promoted, decl.Method)
 		}
 	}
 }

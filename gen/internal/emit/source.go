@@ -44,6 +44,13 @@ func (w *writer) source() []jen.Code {
 	if len(unformatted) > 0 {
 		fields = append(fields, keyed("Unformatted", jen.Map(jen.Uint32()).Uint32(), lines(unformatted...)))
 	}
+	if len(w.State.Promoted) > 0 {
+		fields = append(fields, keyed("Promoted", jen.Index().String().ValuesFunc(func(g *jen.Group) {
+			for _, name := range w.State.Promoted {
+				g.Lit(name)
+			}
+		})))
+	}
 	return []jen.Code{
 		doc("If one of these files is gone, run syncgen again.").Comment("//").Line().
 			Comment("//go:embed " + strings.Join(slices.Compact(patterns), " ")).Line().

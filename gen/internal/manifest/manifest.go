@@ -99,21 +99,11 @@ func (x *Index) add(decl ast.Decl) {
 // however indirectly. They are sorted by hash.
 func (x *Index) Closure(objects []types.Object) []Decl {
 	found := map[uint32]Decl{}
-	seen := map[types.Object]bool{nil: true}
-	for queue := slices.Clone(objects); len(queue) > 0; queue = queue[1:] {
-		obj := queue[0]
-		if fn, ok := obj.(*types.Func); ok {
-			obj = fn.Origin()
-		}
-		if seen[obj] {
-			continue
-		}
-		seen[obj] = true
+	for obj := range x.reached(objects) {
 		for _, node := range x.nodes[obj] {
 			if decl, ok := x.declAt(node.Pos()); ok {
 				found[decl.Hash] = decl
 			}
-			queue = append(queue, x.mentions(node)...)
 		}
 	}
 	var decls []Decl
@@ -121,6 +111,44 @@ func (x *Index) Closure(objects []types.Object) []Decl {
 		decls = append(decls, found[hash])
 	}
 	return decls
+}
+
+// Promoted returns, sorted and as "T.name", the methods in the closure of the objects
+// that one of its types gets from an embedded field.
+func (x *Index) Promoted(objects []types.Object) []string {
+	var names []string
+	reached := x.reached(objects)
+	for obj := range reached {
+		if _, isType := obj.(*types.TypeName); !isType || x.nodes[obj] == nil {
+			continue
+		}
+		for method := range types.NewMethodSet(types.NewPointer(obj.Type())).Methods() {
+			if len(method.Index()) > 1 && reached[method.Obj().(*types.Func).Origin()] {
+				names = append(names, obj.Name()+"."+method.Obj().Name())
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// reached returns the objects, and all that their declarations mention, however indirectly.
+func (x *Index) reached(objects []types.Object) map[types.Object]bool {
+	seen := map[types.Object]bool{}
+	for queue := slices.Clone(objects); len(queue) > 0; queue = queue[1:] {
+		obj := queue[0]
+		if fn, ok := obj.(*types.Func); ok {
+			obj = fn.Origin()
+		}
+		if obj == nil || seen[obj] {
+			continue
+		}
+		seen[obj] = true
+		for _, node := range x.nodes[obj] {
+			queue = append(queue, x.mentions(node)...)
+		}
+	}
+	return seen
 }
 
 // mentions returns what the names in node stand for.

@@ -62,6 +62,8 @@ type State struct {
 	KeyParams map[*types.TypeParam]bool
 	// Relies holds the declarations that all its mutators rely on. The analyses fill it in.
 	Relies []manifest.Decl
+	// Promoted names the promoted methods that they rely on: see [manifest.Index.Promoted].
+	Promoted []string
 }
 
 // Name returns the state's Go name.

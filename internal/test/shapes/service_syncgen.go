@@ -924,6 +924,7 @@ var serviceSource = &verify.Source{
 		"match":    {0xc9e1364c},
 		"touch":    {0xe1de69a0},
 	},
+	Promoted: []string{"account.Lock", "account.Unlock"},
 }
 
 func (codec serviceCodec) encodeService(e *wire.Encoder, v *service) {
