@@ -18,7 +18,7 @@ type book struct {
 	omitted          map[field]trait
 	rebuilds         map[reflect.Type]func(reflect.Value)
 	conversions      map[reflect.Type]*conversion
-	maps             map[[2]reflect.Type]mapComparison // by the types of the key and the value
+	maps             map[[2]reflect.Type]mapCode // by the types of the key and the value
 
 	// copier returns a book with the same rules and home, whose plans only copy.
 	copier func() *book
@@ -38,7 +38,7 @@ func newBook(home string, rules []Rule) *book {
 		home: home, rules: rules,
 		cases: scope{}, callCases: scope{}, fieldCases: map[field]scope{}, omitted: map[field]trait{},
 		rebuilds: map[reflect.Type]func(reflect.Value){}, conversions: map[reflect.Type]*conversion{},
-		maps: map[[2]reflect.Type]mapComparison{},
+		maps: map[[2]reflect.Type]mapCode{},
 	}
 	b.copier = sync.OnceValue(func() *book {
 		if b.copying {

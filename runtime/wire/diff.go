@@ -20,9 +20,11 @@ type differ struct {
 	root    *plan
 	out     Encoder
 	settler tour
-	pool    pool
 	hidden  hidden
 	edits   []patch.Edit
+	keys    []reflect.Value
+	// sorted is a stack, with the keys that differ in each map on the path.
+	sorted []encodedKey
 
 	path []hop
 	// shared is how much of path the last operation's had too.
@@ -183,25 +185,32 @@ func (d *differ) follow(h hop, p *plan, old, now reflect.Value) (changed bool) {
 	return changed
 }
 
+// An encodedKey is a map's key, with the place of its encoding in a buffer.
+type encodedKey struct {
+	key        reflect.Value
+	start, end int
+}
+
 // entries writes the changes between two maps, in the order of their encoded keys.
 func (d *differ) entries(p *plan, old, now reflect.Value) {
-	var keys []reflect.Value
 	d.shallow = len(d.path) > comparedDepth
-	d.equalMaps(p, address(old), address(now), &keys)
+	d.equalMaps(p, address(old), address(now), &d.keys)
 	d.shallow = false
 
-	type encodedKey struct {
-		key        reflect.Value
-		start, end int
-	}
-	e, sorted := &d.scratch, make([]encodedKey, len(keys))
+	e, outer := &d.scratch, len(d.sorted)
 	e.Reset(e.buf[:0])
-	for i, key := range keys {
+	for _, key := range d.keys {
 		start := len(e.buf)
 		e.inKey = true
 		p.key.encode(e, key)
-		sorted[i] = encodedKey{key, start, len(e.buf)}
+		d.sorted = append(d.sorted, encodedKey{key, start, len(e.buf)})
 	}
+	sorted := d.sorted[outer:]
+	d.keys = emptied(d.keys)
+	defer func() {
+		clear(d.sorted[outer:])
+		d.sorted = d.sorted[:outer]
+	}()
 	if e.err != nil {
 		d.fail(e.err, nil, reflect.Value{})
 		return

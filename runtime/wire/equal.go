@@ -19,6 +19,7 @@ type comparer struct {
 	// shallow makes all elements and entries count as different if they have parts.
 	shallow bool
 	scratch Encoder
+	pool    pool
 }
 
 // at returns the addressable value of p's type at an address.
@@ -163,78 +164,3 @@ func (c *comparer) sameEncoding(p *plan, a, b reflect.Value) bool {
 	p.encode(e, b)
 	return e.err == nil && bytes.Equal(e.buf[:half], e.buf[half:])
 }
-
-// equalMaps compares the maps at a and b. If keys is nil it stops at the first
-// difference, and otherwise it appends each key at which they differ.
-func (c *comparer) equalMaps(p *plan, a, b unsafe.Pointer, keys *[]reflect.Value) bool {
-	if p.equalMaps != nil {
-		return p.equalMaps(c, p.elem, a, b, keys)
-	}
-	x, y := p.at(a), p.at(b)
-	if keys == nil && x.Len() != y.Len() {
-		return false
-	}
-	same, common, other := true, 0, reflect.New(p.elem.typ).Elem()
-	for key, value := range p.entries(x) {
-		if found := y.MapIndex(key); found.IsValid() {
-			common++
-			other.Set(found)
-			if c.match(p.elem, address(value), address(other), 1) == 1 {
-				continue
-			}
-		}
-		if keys == nil {
-			return false
-		}
-		same, *keys = false, append(*keys, copyOf(key))
-	}
-	if common == y.Len() {
-		return same
-	}
-	for key := range p.entries(y) {
-		if !x.MapIndex(key).IsValid() {
-			*keys = append(*keys, copyOf(key))
-		}
-	}
-	return false
-}
-
-// equalMapsOf is equalMaps for one type of map. It is three times as fast as reflection.
-func equalMapsOf[K comparable, V any](c *comparer, elem *plan, a, b unsafe.Pointer, keys *[]reflect.Value) bool {
-	x, y := *(*map[K]V)(a), *(*map[K]V)(b)
-	if keys == nil && len(x) != len(y) {
-		return false
-	}
-	if len(x) < len(y) { // Then the second loop is needed only if each map has a key that the other lacks.
-		x, y = y, x
-	}
-	same, common, values := true, 0, new([2]V)
-	distrust := c.shallow && elem.hasParts()
-	for key, value := range x {
-		var found bool
-		values[0] = value
-		values[1], found = y[key]
-		if found {
-			common++
-			if !distrust && c.equal(elem, unsafe.Pointer(&values[0]), unsafe.Pointer(&values[1])) {
-				continue
-			}
-		}
-		if keys == nil {
-			return false
-		}
-		same, *keys = false, append(*keys, reflect.ValueOf(new(key)).Elem())
-	}
-	if common == len(y) {
-		return same
-	}
-	for key := range y {
-		if _, found := x[key]; !found {
-			*keys = append(*keys, reflect.ValueOf(new(key)).Elem())
-		}
-	}
-	return false
-}
-
-// A mapComparison is an instance of equalMapsOf.
-type mapComparison func(c *comparer, elem *plan, a, b unsafe.Pointer, keys *[]reflect.Value) bool

@@ -126,7 +126,7 @@ func (p *Patcher) Restore(footprints []*Footprint, dst, src reflect.Value) error
 	p.rebuilds++
 	places, checkTree := p.resolve(footprints, src)
 	defer p.unsaved.Reset()
-	r := restorer{comparer: comparer{watching: true}, pool: &p.unsaved.pool, tangled: checkTree && p.checkTree(places, dst) != nil}
+	r := restorer{comparer: comparer{watching: true}, tangled: checkTree && p.checkTree(places, dst) != nil}
 	if len(places) > 0 {
 		r.place(places, 0, p.root, dst)
 	}

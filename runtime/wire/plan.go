@@ -22,17 +22,17 @@ type plan struct {
 	omitted   []omittedField
 	rebuild   func(reflect.Value)
 	cases     *caseSet
-	methods   reflect.Type  // whose methods marshal the value
-	via       *conversion   // if set, elem is the plan of the stored type
-	flat      bool          // assignment copies all that is mutable
-	plain     bool          // flat, and decodes to exactly what was encoded
-	guarded   bool          // a mutex lies in the value's own memory
-	boxed     bool          // so does an interface
-	foreign   bool          // it is a struct with private fields of another package, planned only for copying
-	bitwise   uintptr       // the size of a value whose stored form is equal just if its memory is, or 0
-	equalMaps mapComparison // set for a map if generated code has named its type
-	holds     trait         // of the value and of all that it refers to
-	err       error         // why the type cannot be stored; if set, nothing else is
+	methods   reflect.Type // whose methods marshal the value
+	via       *conversion  // if set, elem is the plan of the stored type
+	flat      bool         // assignment copies all that is mutable
+	plain     bool         // flat, and decodes to exactly what was encoded
+	guarded   bool         // a mutex lies in the value's own memory
+	boxed     bool         // so does an interface
+	foreign   bool         // it is a struct with private fields of another package, planned only for copying
+	bitwise   uintptr      // the size of a value whose stored form is equal just if its memory is, or 0
+	mapCode   mapCode      // set for a map if generated code has named its type
+	holds     trait        // of the value and of all that it refers to
+	err       error        // why the type cannot be stored; if set, nothing else is
 }
 
 type fieldPlan struct {
@@ -196,7 +196,7 @@ func (b *planner) planKind(p *plan, path string, in *context) {
 		container(schema.Map, "[k]")
 		p.key = b.plan(t.Key(), path+"[key]", b.plain)
 		p.shape.Key = p.key.shape
-		p.equalMaps = b.maps[[2]reflect.Type{t.Key(), t.Elem()}]
+		p.mapCode = b.maps[[2]reflect.Type{t.Key(), t.Elem()}]
 		if !b.copying {
 			b.later = append(b.later, func() error { return p.key.checkKey(path, b.converted) })
 		}

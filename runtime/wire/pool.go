@@ -46,8 +46,12 @@ func (o *pool) copyOf(p *plan, v reflect.Value) reflect.Value {
 	return dst
 }
 
-// lookup returns a variable that holds an entry of the map m, or the zero Value if the key is absent.
+// lookup returns a variable that holds an entry of the map m, or the zero Value if the key is
+// absent. Both must be addressable.
 func (o *pool) lookup(p *plan, m, key reflect.Value) reflect.Value {
+	if p.mapCode != nil {
+		return p.mapCode.lookup(o, p, m, key)
+	}
 	found := m.MapIndex(key)
 	if !found.IsValid() {
 		return found
@@ -58,11 +62,14 @@ func (o *pool) lookup(p *plan, m, key reflect.Value) reflect.Value {
 }
 
 // release takes back every variable, and lets go of what they refer to.
-func (o *pool) release() {
-	for _, v := range o.variables[:o.lent] {
+func (o *pool) release() { o.takeBack(0) }
+
+// takeBack is release for all but the first keep variables.
+func (o *pool) takeBack(keep int) {
+	for _, v := range o.variables[keep:o.lent] {
 		v.value.SetZero()
 	}
-	o.lent = 0
+	o.lent = keep
 }
 
 // copyOf returns an addressable, shallow copy of v.

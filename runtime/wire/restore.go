@@ -13,7 +13,6 @@ type restorer struct {
 	cloner Cloner
 	// tangled says that the first copy is not a tree, so that equal values are not enough.
 	tangled bool
-	pool    *pool
 }
 
 var errLeftFootprint = errors.New("a call wrote outside its footprint")

@@ -73,7 +73,7 @@ func Unique[T comparable]() Rule {
 
 // MapOf names a type of map in the state, so that the compiler makes code to compare it.
 func MapOf[K comparable, V any]() Rule {
-	return Rule{func(b *book) { b.maps[[2]reflect.Type{reflect.TypeFor[K](), reflect.TypeFor[V]()}] = equalMapsOf[K, V] }}
+	return Rule{func(b *book) { b.maps[[2]reflect.Type{reflect.TypeFor[K](), reflect.TypeFor[V]()}] = mapOf[K, V]{} }}
 }
 
 // InCalls is a Home for arguments and results. In them, an interface also has the
