@@ -27,6 +27,10 @@ type parts struct {
 	// entries are under their encoded keys or, if byValue is set, under what [canonical] makes of them.
 	entries map[string]*entry
 	byValue bool
+	// A map's entries are also in read, as they were stored, or else in added. To go through
+	// them in that order is many times faster. One that has been deleted has no key.
+	read  []entry
+	added map[*entry]bool
 }
 
 type entry struct {
@@ -87,7 +91,7 @@ func readNode(r *cbor.Reader, levels int) (n node) {
 		}
 	} else {
 		entries := make([]entry, r.Map())
-		p.entries = make(map[string]*entry, len(entries))
+		p.entries, p.read = make(map[string]*entry, len(entries)), entries
 		for i := range entries {
 			entries[i] = entry{r.Raw(), readNode(r, levels-1)}
 			p.entries[string(entries[i].key)] = &entries[i]
@@ -156,6 +160,23 @@ func (p *parts) id(t *schema.Type, key []byte) []byte {
 		return key
 	}
 	return canonical(nil, t, key, 0)
+}
+
+// add adds an entry whose key the map lacks.
+func (p *parts) add(t *schema.Type, e *entry) {
+	if p.added == nil {
+		p.added = map[*entry]bool{}
+	}
+	p.entries[string(p.id(t, e.key))], p.added[e] = e, true
+}
+
+// remove removes the entry under an encoded key, which the map has.
+func (p *parts) remove(t *schema.Type, key []byte) {
+	id := string(p.id(t, key))
+	e := p.entries[id]
+	delete(p.entries, id)
+	delete(p.added, e)
+	*e = entry{}
 }
 
 // lookup returns the value under an encoded key, or nil.

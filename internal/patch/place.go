@@ -81,7 +81,12 @@ func (p Place) Keys(t *schema.Type) iter.Seq[[]byte] {
 		if held == nil {
 			return
 		}
-		for _, e := range held.entries {
+		for i := range held.read {
+			if key := held.read[i].key; key != nil && !yield(key) {
+				return
+			}
+		}
+		for e := range held.added {
 			if !yield(e.key) {
 				return
 			}

@@ -116,7 +116,7 @@ func (op *Op) apply(root *schema.Type, nodes []*node) (fits bool) {
 	last, in := op.Path[depth-1], nodes[depth-1].parts
 	switch {
 	case op.Kind == Delete:
-		delete(in.entries, string(in.id(last.From.Key, last.Data)))
+		in.remove(last.From.Key, last.Data)
 	case in.major == cbor.Bytes:
 		r := cbor.NewReader(op.Value)
 		b := r.Uint()
@@ -147,7 +147,7 @@ func (op *Op) create(root *schema.Type, n *node, depth int) (fits bool) {
 			return false
 		}
 		e := &entry{s.Data, node{raw: []byte{byte(cbor.Map)}}}
-		p.entries[string(p.id(s.From.Key, s.Data))] = e
+		p.add(s.From.Key, e)
 		n = &e.node
 	}
 	*n = node{raw: op.Value}

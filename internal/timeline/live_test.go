@@ -52,9 +52,19 @@ func TestOutline(t *testing.T) {
 	ctx := t.Context()
 	h, seg := openShop(t)
 	check(h.Rewrite(ctx, func(s *shop.Shop) error {
-		s.Stock = map[int]int{300: 0, 2: 0, -1: 0, -300: 0, 30: 0}
+		s.Stock = map[int]int{300: 0, 2: 0, -1: 0, -300: 0, 3: 0}
 		s.Nest = map[string]map[int]int{"b": nil, "Ab": {1: 1}, "abc": {}}
 		s.Queue = make([]int, 1000)
+		return nil
+	}))
+	check(h.Compact(ctx))
+	check(h.Rewrite(ctx, func(s *shop.Shop) error { // Keys come and go after the snapshot.
+		s.Stock[30], s.Stock[31] = 0, 0
+		delete(s.Stock, 3)
+		return nil
+	}))
+	check(h.Rewrite(ctx, func(s *shop.Shop) error {
+		delete(s.Stock, 31)
 		return nil
 	}))
 	state := must(must(timeline.Open(ctx, seg)).At(ctx, timeline.Moment{}))
