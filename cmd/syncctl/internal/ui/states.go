@@ -53,7 +53,7 @@ const parallelLoads = 8
 
 // showStates reads only the states that are on the page.
 func (s *server) showStates(ctx context.Context, p *page) error {
-	names, err := s.store.List(ctx)
+	names, err := s.listing.list(ctx, s.store)
 	if err != nil {
 		return storeError{err}
 	}
@@ -75,7 +75,7 @@ func (s *server) showStates(ctx context.Context, p *page) error {
 		slots <- struct{}{}
 		loads.Go(func() {
 			defer func() { <-slots }()
-			state, err := s.summaries.of(ctx, s.store, name)
+			state, err := s.listing.summary(ctx, s.store, name)
 			v.Rows[i] = stateRow{Name: render.Name(name), Link: link("value", "name", render.Name(name)), State: state}
 			if err != nil {
 				v.Rows[i].Problem = render.Printable(err.Error())
@@ -87,10 +87,31 @@ func (s *server) showStates(ctx context.Context, p *page) error {
 	return nil
 }
 
-// summaries spares the store from being read again for states that have not been written to.
-type summaries struct {
+// A long list of names is used again for a while, so that searching it does not load the store.
+const (
+	longList     = 1000
+	longListLife = 10 * time.Second
+)
+
+// A listing spares the store from being read again for every refresh of the list of states.
+type listing struct {
 	mu     sync.Mutex
+	names  []string
+	listed time.Time
 	byName map[string]knownSummary
+}
+
+func (c *listing) list(ctx context.Context, store segment.Store) ([]string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.names) < longList || time.Since(c.listed) > longListLife {
+		names, err := store.List(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c.names, c.listed = names, time.Now()
+	}
+	return slices.Clone(c.names), nil
 }
 
 type knownSummary struct {
@@ -100,7 +121,8 @@ type knownSummary struct {
 	expires time.Time
 }
 
-func (c *summaries) of(ctx context.Context, store segment.Store, name string) (*summary, error) {
+// summary loads a state only if it has been written to since it was last loaded.
+func (c *listing) summary(ctx context.Context, store segment.Store, name string) (*summary, error) {
 	seg, err := find(ctx, store, name)
 	if err != nil {
 		return nil, err

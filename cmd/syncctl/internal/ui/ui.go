@@ -45,7 +45,7 @@ func Serve(ctx context.Context, store segment.Store, location string, port int, 
 		label:     withoutSecrets(location),
 		templates: template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/*")),
 		watches:   &watches{ctx: ctx, store: store},
-		summaries: summaries{byName: map[string]knownSummary{}},
+		listing:   listing{byName: map[string]knownSummary{}},
 	}
 	defer s.watches.close()
 	web := &http.Server{Handler: guard(secret, s.routes()), ReadHeaderTimeout: patience}
@@ -61,7 +61,7 @@ type server struct {
 	label     string
 	templates *template.Template
 	watches   *watches
-	summaries summaries
+	listing   listing
 }
 
 // routes puts all views at one level, so that links are relative and need not hold the secret.
