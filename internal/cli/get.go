@@ -31,10 +31,6 @@ func (s *Shell) get(ctx context.Context, l *timeline.Log, operands []string) err
 	if err != nil {
 		s.Note(err.Error())
 	}
-	return errBehind(state)
-}
-
-func errBehind(state *timeline.State) error {
 	return fmt.Errorf("that is as of revision %d, not now: %w", state.Revision, state.Behind)
 }
 
@@ -52,7 +48,7 @@ func (s *Shell) diff(ctx context.Context, l *timeline.Log, operands []string) er
 		return fmt.Errorf("%s: %w", operands[0], err)
 	}
 	rest := operands[1:]
-	// A second operand alone is the path if it begins as a field's name does.
+	// A second operand alone is the path unless it looks like a moment.
 	if len(rest) == 2 || len(rest) == 1 && timeline.LooksLikeMoment(rest[0]) {
 		if err := moments[1].Set(rest[0]); err != nil {
 			return fmt.Errorf("%s: %w", rest[0], err)

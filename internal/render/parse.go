@@ -55,7 +55,7 @@ func ParseWord(t Type, text string) (Value, error) {
 	}
 	// What was meant as JSON is never taken for a word by a type that could hold either.
 	bracketed := strings.IndexAny(strings.TrimSpace(text), `{["`) == 0
-	target := t.target()
+	target := t.Indirect()
 	isText := target.Shape.Kind == schema.String || target.Shape.Kind == schema.Text || target.spelling() != nil
 	if bracketed && !isText || target.Shape.Kind.HasCases() && json.Valid([]byte(text)) {
 		return Value{}, err
@@ -67,8 +67,8 @@ func ParseWord(t Type, text string) (Value, error) {
 	return v, wordErr
 }
 
-// target returns the type that any pointers lead to.
-func (t Type) target() Type {
+// Indirect returns the type that any pointers lead to.
+func (t Type) Indirect() Type {
 	for t.Shape.Kind == schema.Pointer && t.spelling() == nil && !endless(t.Shape) {
 		t = t.Elem()
 	}

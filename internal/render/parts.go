@@ -1,8 +1,6 @@
 package render
 
 import (
-	"errors"
-	"fmt"
 	"go/token"
 	"slices"
 	"strconv"
@@ -101,91 +99,3 @@ func fieldStep(name string) string {
 }
 
 func joinPath(steps []string) string { return strings.TrimPrefix(strings.Join(steps, ""), ".") }
-
-// Select returns the part of v at a path such as Jobs[3].Owner, Balances.ann or
-// Hosts["example.com"]. The empty path is v itself.
-func (v Value) Select(path string) (Value, error) {
-	var walked []string
-	for rest := strings.TrimPrefix(path, "."); rest != ""; {
-		var (
-			key node
-			err error
-		)
-		if key, rest, err = cutStep(rest); err != nil {
-			return Value{}, fmt.Errorf("the path %s: %w", Name(path), err)
-		}
-		part, i, err := v.Target().find(key)
-		if err != nil && walked != nil {
-			err = fmt.Errorf("at %s: %w", joinPath(walked), err)
-		}
-		if err != nil {
-			return Value{}, err
-		}
-		v, walked = part.Value, append(walked, part.Step(i))
-	}
-	return v, nil
-}
-
-// Replace returns v with data in place of a part that [Value.Select] has returned.
-func (v Value) Replace(part Value, data []byte) Value {
-	start := 0
-	for &v.Data[start] != &part.Data[0] {
-		start++
-	}
-	return Value{v.Type, slices.Concat(v.Data[:start], data, v.Data[start+len(part.Data):])}
-}
-
-// cutStep takes the first step off a path.
-func cutStep(path string) (key node, rest string, err error) {
-	inside, bracket := strings.CutPrefix(path, "[")
-	if !bracket {
-		path = strings.TrimPrefix(path, ".")
-		end := strings.IndexAny(path+".", ".[")
-		return word(path[:end]), path[end:], nil
-	}
-	s := scanner{text: inside}
-	if key = s.value(); (key.kind == stringNode || len(key.items) > 0) && s.take("]") {
-		if key.kind == stringNode {
-			key.kind = wordNode
-		}
-		return key, inside[s.at:], nil
-	}
-	text, rest, closed := strings.Cut(inside, "]")
-	if !closed {
-		return node{}, "", errors.New("a bracket is not closed")
-	}
-	return word(text), rest, nil
-}
-
-// find returns the part with a key, and its index.
-func (v Value) find(key node) (Part, int, error) {
-	parts, ok := v.Parts()
-	if !ok {
-		return Part{}, 0, fmt.Errorf("%s has no part %s", Shorten(v.Text(Line), 40), Name(key.text))
-	}
-	var stored Value
-	switch v.Shape.Kind {
-	case schema.Struct:
-		name, err := v.findField(key.text)
-		if err != nil {
-			return Part{}, 0, err
-		}
-		stored.Data = cbor.AppendString(nil, name)
-	case schema.Map:
-		var err error
-		if stored, err = encode(v.Key(), key); err != nil {
-			return Part{}, 0, err
-		}
-	default:
-		i, err := strconv.Atoi(key.text)
-		if err != nil || i < 0 || i >= len(parts) {
-			return Part{}, 0, fmt.Errorf("there is no element %s among %d", Name(key.text), len(parts))
-		}
-		return parts[i], i, nil
-	}
-	i := slices.IndexFunc(parts, func(p Part) bool { return string(p.Key.Data) == string(stored.Data) })
-	if i < 0 {
-		return Part{}, 0, fmt.Errorf("there is no entry %s", Name(key.text))
-	}
-	return parts[i], i, nil
-}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -40,9 +41,6 @@ func (p Path) String() string { return joinPath(p) }
 
 // With returns the path one step further. It shares no memory with p.
 func (p Path) With(step string) Path { return append(slices.Clip(p), step) }
-
-// Indirect returns the type that any pointers lead to.
-func (t Type) Indirect() Type { return t.target() }
 
 // ParseStep returns the stored form of a step of a [Path] that leaves a value of type t:
 // the name of a field, a key or an index.
@@ -90,4 +88,32 @@ func (t Type) After(stored []byte) Type {
 		return t.Case(Value{Data: stored}.name())
 	}
 	return t.Elem()
+}
+
+// cutStep takes the first step off a path.
+func cutStep(path string) (key node, rest string, err error) {
+	inside, bracket := strings.CutPrefix(path, "[")
+	if !bracket {
+		path = strings.TrimPrefix(path, ".")
+		end := strings.IndexAny(path+".", ".[")
+		if end == 0 { // as when a script's variable is not set
+			return node{}, "", errors.New(`a step is empty; an empty key is written [""]`)
+		}
+		return word(path[:end]), path[end:], nil
+	}
+	s := scanner{text: inside}
+	if key = s.value(); (key.kind == stringNode || len(key.items) > 0) && s.take("]") {
+		if key.kind == stringNode {
+			key.kind = wordNode
+		}
+		return key, inside[s.at:], nil
+	}
+	text, rest, closed := strings.Cut(inside, "]")
+	switch {
+	case !closed:
+		return node{}, "", errors.New("a bracket is not closed")
+	case text == "" || strings.IndexAny(text, `"'`) == 0:
+		return node{}, "", errors.New(`write a key in brackets as it is, or as a JSON string such as ["a.b"]`)
+	}
+	return word(text), rest, nil
 }

@@ -61,7 +61,11 @@ func (p *printer) time(t time.Time) {
 	p.write("]")
 }
 
-var timeLayouts = []string{time.RFC3339, time.RFC3339 + ":00", "2006-01-02T15:04:05", time.DateOnly}
+// timeLayouts include those that date(1), PostgreSQL and most log viewers print.
+var timeLayouts = []string{
+	time.RFC3339, time.RFC3339 + ":00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05 Z0700",
+	"2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly,
+}
 
 var errTime = errors.New("write a time as 2006-01-02T15:04:05Z, or as 2006-01-02T15:04:05+01:00[Europe/Berlin]")
 

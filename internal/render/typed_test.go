@@ -235,35 +235,43 @@ func sampleBoard() board {
 	}
 }
 
-func TestSelect(t *testing.T) {
-	v := valueOf(t, sampleBoard())
-	for path, want := range map[string]string{
-		"Jobs.c.Next.Wait":           "1s",
-		".jobs[c].Next.Next":         "nil",
-		`Jobs["a.b"]["tag list"][1]`: `"y"`,
-		"Jobs[a.b].Owner":            `"ann"`,
-		"Hosts[10.0.0.1]":            "4",
-		"Jobs.d":                     "at Jobs: there is no entry d",
-		"Jobs[a.b].tag list.3":       `at Jobs["a.b"]["tag list"]: there is no element 3 among 3`,
-		"Jobs.c.Next.Next.Owner":     `at Jobs["c"].Next.Next: nil has no part Owner`,
-		"Jobs[c":                     "the path Jobs[c: a bracket is not closed",
-		"Job":                        "board has no field Job; it has: Hosts, Jobs",
-	} {
-		part, err := v.Select(path)
-		got := fmt.Sprint(err)
+// follow returns the usual spelling of a path, and the type that it leads to.
+func follow(t Type, text string) (string, error) {
+	path, err := ParsePath(text)
+	for i := 0; err == nil && i < len(path); i++ {
+		var step []byte
+		t = t.Indirect()
+		step, err = t.ParseStep(path[i])
 		if err == nil {
-			got = part.Text(Line)
-		}
-		if got != want {
-			t.Errorf("%s: got %s, want %s", path, got, want)
+			path[i], t = t.StepText(step), t.After(step)
 		}
 	}
+	return fmt.Sprint(path, " ", t), err
+}
 
-	part, _ := v.Select("Jobs.c.Next.Wait")
-	want := sampleBoard()
-	want.Jobs["c"].Next.Wait = time.Hour
-	if got := v.Replace(part, valueOf(t, time.Hour).Data); !bytes.Equal(got.Data, valueOf(t, want).Data) {
-		t.Errorf("replaced as %s", got.Text(Line))
+func TestPaths(t *testing.T) {
+	for path, want := range map[string]string{
+		"Jobs.c.Next.Wait":           `Jobs["c"].Next.Wait time.Duration`,
+		"\ufeff .jobs[c].Next\r\n":   `Jobs["c"].Next *job`,
+		`Jobs["a.b"]["tag list"][1]`: `Jobs["a.b"]["tag list"][1] string`,
+		"Jobs[a.b].tag list.3":       `Jobs["a.b"]["tag list"][3] string`,
+		`Jobs[""]`:                   `Jobs[""] *job`,
+		"Hosts[10.0.0.1]":            `Hosts["10.0.0.1"] int`,
+		"Jobs.c.Wait.x":              "a value of type time.Duration has no part x",
+		"Jobs.c.tag list[-1]":        "-1 is not an index",
+		"Jobs[c":                     "a bracket is not closed",
+		"Jobs.":                      "a step is empty",
+		"Jobs..Owner":                "a step is empty",
+		"Jobs[]":                     "write a key in brackets",
+		"Jobs['c']":                  "write a key in brackets",
+		`Jobs["c]`:                   "write a key in brackets",
+		"Jobs.caf\xe9":               "not UTF-8",
+		"Job":                        "board has no field Job; it has: Hosts, Jobs",
+	} {
+		got, err := follow(valueOf(t, sampleBoard()).Type, path)
+		if err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %s, %v; want %s", path, got, err, want)
+		}
 	}
 }
 

@@ -71,7 +71,7 @@ type Query struct {
 
 // Start returns the revision after which the log's entries begin.
 func (l *Log) Start() uint64 {
-	s := l.Image.Snapshot
+	s := l.Image.Cursor.Base
 	switch {
 	case len(s.Landmarks) > 0 && l.Image.Cursor.Retention > 0:
 		return l.Oldest()

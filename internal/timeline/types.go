@@ -125,10 +125,8 @@ func (u union) of(a, b *schema.Type) *schema.Type {
 		return a
 	case u[[2]*schema.Type{a, b}] != nil:
 		return u[[2]*schema.Type{a, b}]
-	case a.Kind == schema.Pointer && b.Kind != schema.Pointer:
-		return &schema.Type{Kind: schema.Pointer, Elem: u.of(patch.Target(a), b)}
-	case a.Kind != schema.Pointer && b.Kind == schema.Pointer:
-		return &schema.Type{Kind: schema.Pointer, Elem: u.of(a, patch.Target(b))}
+	case a.Kind == schema.Int && b.Kind == schema.Uint: // The signed one is the wider.
+		return a
 	case a.Kind != b.Kind:
 		return b
 	}

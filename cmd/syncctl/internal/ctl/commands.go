@@ -94,7 +94,7 @@ func (s *session) changing() []cli.Command {
 		s.OnLog(s.compact, cli.Command{
 			Name: "compact", Flags: []cli.Flag{wait},
 			Summary: "ask a running writer for a snapshot, and wait for it",
-			Details: "A writer sees the request when it next reads the log: at once if it follows.",
+			Details: "A writer sees the request when it next reads the log, which is within seconds.",
 		}),
 		s.OnLog(s.fail, cli.Command{
 			Name: "fail", Operands: "REVISION...", Flags: []cli.Flag{s.YesFlag()},

@@ -3,6 +3,7 @@ package ctl
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/timeline"
@@ -15,7 +16,7 @@ func (s *session) compact(ctx context.Context, l *timeline.Log, _ []string) erro
 	switch {
 	case img.Cursor.Base.Legacy():
 		return errLegacy
-	case updatesSince(img) == 0 && len(img.Snapshot.Landmarks) == 0:
+	case updatesSince(img) == 0 && !holdsExpired(&img.Cursor):
 		s.Printf("the snapshot at revision %d is current\n", img.Cursor.Revision)
 		return nil
 	}
@@ -33,6 +34,12 @@ func (s *session) compact(ctx context.Context, l *timeline.Log, _ []string) erro
 		return fmt.Errorf("no writer has made a snapshot in %v; the request stays in the log, for the next one that reads it", s.wait)
 	}
 	return err
+}
+
+// holdsExpired reports whether a compaction would now drop earlier snapshots.
+func holdsExpired(c *journal.Cursor) bool {
+	landmarks, kept := c.Landmarks(), c.Keep(time.Now().UnixNano(), 0)
+	return len(landmarks) > 1 && (len(kept) == 0 || kept[0] != landmarks[0])
 }
 
 // appendRecord appends a record that may land anywhere in a log.

@@ -105,8 +105,10 @@ func add(t testing.TB, c *counter.SharedCounter, amounts ...int64) {
 	}
 }
 
-func openFolder(t *testing.T) segment.Store {
-	store, err := file.Open(t.TempDir())
+func openFolder(t *testing.T) segment.Store { return openFolderAt(t, t.TempDir()) }
+
+func openFolderAt(t *testing.T, dir string) segment.Store {
+	store, err := file.Open(dir)
 	check(t, err)
 	t.Cleanup(func() { _ = store.Close() })
 	return store

@@ -67,18 +67,21 @@ func TestRetainedHistory(t *testing.T) {
 	})
 }
 
-// appendOrdered logs calls as a writer does that dies before it reports on them.
-func appendOrdered(t *testing.T, store segment.Store, amounts ...int64) {
-	seg, err := store.Open(t.Context(), "c")
+// appendCalls logs ordered calls as a writer does that dies before it reports on them.
+func appendCalls(t *testing.T, store segment.Store, name, method string, calls ...[]int64) {
+	seg, err := store.Open(t.Context(), name)
 	check(t, err)
 	img, err := journal.Load(t.Context(), seg)
 	check(t, err)
 	c := &img.Cursor
 	r := &journal.Record{Kind: journal.KindOrdered, Writer: journal.NewID(), Seq: 1, Basis: c.Basis()}
 	r.Batch = journal.Batch{Schema: c.Catalog[0].ID, Time: time.Now().UnixNano()}
-	for _, n := range amounts {
-		args := cbor.AppendInt(cbor.AppendArray(nil, 1), n)
-		r.Batch.Calls = append(r.Batch.Calls, journal.Call{ID: []byte("Add"), Args: args, End: journal.EndsTransaction})
+	for _, numbers := range calls {
+		args := cbor.AppendArray(nil, len(numbers))
+		for _, n := range numbers {
+			args = cbor.AppendInt(args, n)
+		}
+		r.Batch.Calls = append(r.Batch.Calls, journal.Call{ID: []byte(method), Args: args, End: journal.EndsTransaction})
 	}
 	c.Address(r)
 	check(t, journal.AppendAny(t.Context(), seg, r))
@@ -90,7 +93,7 @@ func TestUnreportedCalls(t *testing.T) {
 		dead := openCounter(t, store, "c")
 		add(t, dead, 1)
 		check(t, dead.Close())
-		appendOrdered(t, store, 20, 300)
+		appendCalls(t, store, "c", "Add", []int64{20}, []int64{300})
 
 		const mark = "  (outcome not yet recorded)\n"
 		sh := newShell(t, store)
@@ -134,7 +137,7 @@ func TestUnreportedCalls(t *testing.T) {
 func TestCompactAsksAWriter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := memory.New()
-		idle := openCounter(t, store, "c")
+		idle := openCounter(t, store, "c", runtime.Manual())
 		add(t, idle, 1, 2)
 		sh := newShell(t, store)
 		contains(t, sh.run(exitOK, "show", "c"), "N: 3")
