@@ -134,6 +134,8 @@ func writesArg(fn *types.Func, i int) bool {
 		return false
 	case name == "GCD":
 		return i < 2
+	case source.Path(fn) == "google.golang.org/protobuf/proto" && (name == "Merge" || name == "Reset"):
+		return i == 0
 	}
 	isBasic := func(v *types.Var) bool { return source.Is(v.Type(), types.IsConstType) }
 	first := slices.IndexFunc(slices.Collect(sig.Params().Variables()), func(v *types.Var) bool { return !isBasic(v) })
