@@ -16,7 +16,11 @@ import (
 // if there are none. With any error but the mutator's own, the results are zero.
 func Call[S any, U Update[S], R any](ctx context.Context, s *Synchronizer[S], u U, run func(U, context.Context, *S, Stamp) (R, error)) (R, error) {
 	c := &call[S, U, R]{run: run, schema: s.schema}
+	writeBack := c.lendIfStale(s.stale, u)
 	refused, err := s.engine.Call(ctx, u, c)
+	if err == nil {
+		writeBack(nil)
+	}
 	if err != nil && !refused {
 		return *new(R), err
 	}
@@ -27,7 +31,11 @@ func Call[S any, U Update[S], R any](ctx context.Context, s *Synchronizer[S], u 
 // returns an error the step leaves no trace. Any other failure ends the transaction.
 func CallIn[S any, U Update[S], R any](tx *Tx[S], u U, run func(U, context.Context, *S, Stamp) (R, error)) (R, error) {
 	c := &call[S, U, R]{run: run}
+	writeBack := c.lendIfStale(tx.stale, u)
 	err := tx.attempt.Call(u, c)
+	if err == nil {
+		writeBack(tx.staleWrites)
+	}
 	return c.results, err
 }
 

@@ -77,6 +77,8 @@ type Mutator[S any] struct {
 	// Plain says that the arguments hold nothing mutable and decode to exactly
 	// what was encoded, so that every copy can be given the caller's own values.
 	Plain bool
+	// Lent holds the indices of the arguments whose writes the wrapper passes on.
+	Lent []int
 	// FailsClean says that the mutator writes nothing before it returns an error.
 	FailsClean bool
 

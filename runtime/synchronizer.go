@@ -17,6 +17,7 @@ import (
 type Synchronizer[S any] struct {
 	engine *engine.Engine
 	schema *Schema[S]
+	stale  map[string]*Mutator[S]
 }
 
 // Open is for generated code. It returns a handle on the named state, caught up
@@ -35,7 +36,7 @@ func Open[S any](ctx context.Context, store segment.Store, name string, schema *
 	if err != nil {
 		return nil, engine.Named(name, err)
 	}
-	return &Synchronizer[S]{e, schema}, nil
+	return &Synchronizer[S]{e, schema, schema.staleMutators()}, nil
 }
 
 // State returns a deep copy of the local state. Commits wait for it, and reads do not.

@@ -5,16 +5,30 @@ import (
 
 	"github.com/syncgen/syncgen/runtime/internal/engine"
 	"github.com/syncgen/syncgen/runtime/internal/typed"
+	"github.com/syncgen/syncgen/runtime/wire"
 )
 
 // A Tx is one attempt at a transaction. A generated transaction type embeds it.
 // It may be used only by the function it was passed to, and only until that returns.
-type Tx[S any] struct{ attempt *engine.Tx }
+type Tx[S any] struct {
+	attempt *engine.Tx
+	stale   map[string]*Mutator[S]
+	// staleWrites are those that stale mutators have made through their arguments.
+	staleWrites *wire.WriteLog
+}
 
 // UpdateState is for generated code. It runs fn as one transaction, again and
 // again until its updates commit or its result is confirmed against the log.
 func UpdateState[S any](ctx context.Context, s *Synchronizer[S], fn func(*Tx[S]) error) error {
-	return s.engine.UpdateState(ctx, func(tx *engine.Tx) error { return fn(&Tx[S]{tx}) })
+	writes := new(wire.WriteLog)
+	err := s.engine.UpdateState(ctx, func(tx *engine.Tx) error {
+		writes.Undo()
+		return fn(&Tx[S]{tx, s.stale, writes})
+	})
+	if err != nil {
+		writes.Undo()
+	}
+	return err
 }
 
 // State returns a deep copy of the state, with the transaction's writes so far.

@@ -82,6 +82,11 @@ type InCalls[Home any] struct{}
 
 func (InCalls[Home]) book() *book { return bookOf(reflect.TypeFor[Home]()) }
 
+// CallsOf is for syncgen's own use. It is [InCalls] where only the state S is at hand.
+type CallsOf[S any] struct{}
+
+func (CallsOf[S]) book() *book { return registry.near(reflect.TypeFor[S]()) }
+
 // Register makes the rules of Home known where no Home is at hand: to [DeepCopy],
 // to tools, and to the search for an error's path. S is the state.
 func Register[Home, S any]() { registry.add(reflect.TypeFor[S](), bookOf(reflect.TypeFor[Home]())) }

@@ -152,6 +152,13 @@ func (w schemaWriter) mutator(m *model.Method, codec jen.Code) (entry jen.Code, 
 		}
 		fields = append(fields, keyed("Plain", condition))
 	}
+	if lent := m.Loans(); len(lent) > 0 {
+		fields = append(fields, keyed("Lent", jen.Index().Int().ValuesFunc(func(g *jen.Group) {
+			for _, i := range lent {
+				g.Lit(i)
+			}
+		})))
+	}
 	if m.Code != "" {
 		fields = append(fields, keyed("Code", jen.Lit(m.Code)))
 	}

@@ -262,6 +262,7 @@ func (s *SharedBook) UpdateState(ctx context.Context, fn func(*BookTx) error) er
 
 // Load fills its argument.
 func (s *SharedBook) Load(id int, into *string) error {
+	wire.MustNotOverlap(wire.ArgOf[bookCodec]("into", into, 1))
 	intoLoan := wire.Lend[bookCodec](wire.Copy(into, bookCodec{}.cloneStringPointer))
 	var err error
 	s.Synchronizer.View(func(state *Book) {
@@ -282,6 +283,7 @@ type BookTx struct {
 
 // Load fills its argument.
 func (tx *BookTx) Load(id int, into *string) error {
+	wire.MustNotOverlap(wire.ArgOf[bookCodec]("into", into, 1))
 	intoLoan := wire.Lend[bookCodec](wire.Copy(into, bookCodec{}.cloneStringPointer))
 	var err error
 	tx.Tx.View(func(state *Book) {
