@@ -168,7 +168,7 @@ func TestLagIsNotCorruption(t *testing.T) {
 			}
 			return seg.Read(ctx, after)
 		}}
-		writer, reader := openBank(t, store), openBank(t, lagging)
+		writer, reader := openBank(t, store), openBank(t, lagging, runtime.Manual())
 		deposit(t, writer, 1)
 		ok(t, writer.Compact(t.Context()))
 		until = time.Now().Add(10 * time.Second)
