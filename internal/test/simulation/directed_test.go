@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/test/faulty"
 	"github.com/syncgen/syncgen/internal/test/simulation/vault"
 	"github.com/syncgen/syncgen/runtime"
@@ -73,11 +74,7 @@ func TestOrderedRecordThatTheStoreReplacesIsAnError(t *testing.T) {
 			if _, err := p.b.Deposit(p.soon(), 1, 0, 1); err != nil {
 				return 0, err
 			}
-			seg, err := p.store.Open(p.soon(), stateName)
-			if err != nil {
-				return 0, err
-			}
-			return seg.Tail(p.soon())
+			return p.segment().Tail(p.soon())
 		})
 		if _, err := p.a.Deposit(p.soon(), 1, 0, 1); !errors.Is(err, runtime.ErrCorrupt) {
 			p.t.Errorf("got %v", err)
@@ -100,19 +97,25 @@ func TestTailThatIsLostDuringAReadIsAnError(t *testing.T) {
 		}
 	})
 }
-func TestReadRunsAgainAfterAReport(t *testing.T) {
+func TestTailThatGoesBackIsAnError(t *testing.T) {
 	withPair(t, func(p *pair) {
-		other := p.open(p.store, binary{release: release2}, runtime.ReadOnly(), runtime.Manual())
-		want, report := p.leaveUnreported()
-		_ = other.Refresh(p.within(time.Second)) // It reads the call, and waits in vain.
-		report()
-		var got int
-		p.must(other.transact(p.soon(), func(_ steps, view viewer) error {
-			view(func(state look) { got = state.Balances[0] })
-			return nil
-		}))
-		if got != want.Balance {
-			p.t.Errorf("read %d after a deposit that gave %d", got, want.Balance)
+		synctest.Wait()
+		p.hooks.OnTail = func(context.Context, segment.Segment) (segment.Position, error) { return 1, nil }
+		if err := p.a.Refresh(p.soon()); !errors.Is(err, runtime.ErrCorrupt) {
+			p.t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestVetoTakesBackACallThatHasRun(t *testing.T) {
+	withPair(t, func(p *pair) {
+		receipt, _ := p.leaveUnreported()
+		cursor := p.load().Cursor
+		veto := journal.Record{Kind: journal.KindVeto, Writer: journal.NewID(), Veto: journal.Veto{Number: cursor.Count}}
+		cursor.Address(&veto)
+		p.must(errors.Join(journal.AppendAny(p.soon(), p.segment(), &veto), p.a.Refresh(p.soon())))
+		if got := p.a.Revision(); got != receipt.Revision-1 {
+			p.t.Errorf("the copy is at revision %d, after a veto of %d", got, receipt.Revision)
 		}
 	})
 }
@@ -161,9 +164,11 @@ func TestUnreportedCallIsNeitherWatchedNorReportedByAReader(t *testing.T) {
 	withPair(t, func(p *pair) {
 		receipt, _ := p.leaveUnreported()
 		reader := p.open(p.store, binary{release: release1}, runtime.ReadOnly())
-		for c, err := range reader.watch(p.within(time.Second)) {
-			if err == nil && c.revision >= receipt.Revision {
-				p.t.Errorf("a watch gave revision %d", c.revision)
+		for _, watcher := range []client{p.a, reader} {
+			for c, err := range watcher.watch(p.within(time.Second)) {
+				if err == nil && c.revision >= receipt.Revision {
+					p.t.Errorf("a watch gave revision %d", c.revision)
+				}
 			}
 		}
 		if reader.Revision() != receipt.Revision || len(p.load().Cursor.Pending) == 0 {

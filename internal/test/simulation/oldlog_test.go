@@ -223,7 +223,7 @@ func (o *oldWriter) writeCall() {
 	}
 }
 
-// sendLate sends a deposit that is still on its way when the new processes start.
+// sendLate sends a deposit and a request for a turn, which are still on their way when the new processes start.
 func (o *oldWriter) sendLate() {
 	w, after := o.w, segment.Any
 	if o.format == 1 {
@@ -232,9 +232,11 @@ func (o *oldWriter) sendLate() {
 	op := w.history.begin(operation{input: input{kind: deposit, n: 1}}, o.life)
 	w.history.end(op, vault.Receipt{}, runtime.ErrOutcomeUnknown)
 	data := o.batch(o.format == 2, array(), o.call("Deposit", "", op.id, 0, 1))
+	turn := o.record(journal.KindTurn, num(50*time.Millisecond), num(time.Now().UnixNano()))
 	delay := o.dice.upTo(pick(o.dice, 10*time.Millisecond, 50*time.Millisecond))
 	w.late.Go(func() {
 		time.Sleep(delay)
 		_, _, _ = w.server.append(o.life.link, after, data, true) // Nobody hears the answer.
+		o.send(turn)
 	})
 }

@@ -118,11 +118,15 @@ func (p *pair) leaveUnreported() (receipt vault.Receipt, report func()) {
 	}
 }
 
-func (p *pair) load() *journal.Image {
+func (p *pair) segment() segment.Segment {
 	seg, err := p.store.Open(p.soon(), stateName)
 	p.must(err)
-	defer seg.Close()
-	img, err := journal.Load(p.soon(), seg)
+	p.t.Cleanup(func() { seg.Close() })
+	return seg
+}
+
+func (p *pair) load() *journal.Image {
+	img, err := journal.Load(p.soon(), p.segment())
 	p.must(err)
 	return img
 }

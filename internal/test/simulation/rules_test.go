@@ -104,7 +104,7 @@ var mutants = []mutant{
 	force("a report is compared with the local outcome", replicaFile, "len(differing) == 0"),
 	swap("an outcome keeps its patch", replayFile, "bytes.Clone(t.patches[first:])", "t.patches[first:]"),
 	{"a report names a schema that the log knows", replayFile, "if r.unrunnable(b, false) != nil {", "if MUTANT || r.unrunnable(b, false) != nil {"},
-	skip("an ordered call is reported unasked", upkeepFile, "err == nil && isDue(u.receiptDue())"),
+	{"an ordered call is reported unasked", upkeepFile, "receiptDue() time.Time {", "receiptDue() time.Time {\nif MUTANT { return time.Time{} }"},
 
 	// Other code.
 	force("only the same code runs an ordered call", replayFile, "writer.Code(m.ID) == own.Code(m.ID)"),

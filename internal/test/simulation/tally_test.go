@@ -19,7 +19,6 @@ const (
 	conditionalRecord
 	sharedPatch
 	spilledUpdates
-	spilledReceipt
 	orderedExchanged
 	orderedAppended
 	orderedMixed
@@ -28,7 +27,6 @@ const (
 	orderedDuplicate
 	orderedVoid
 	orderedFailed
-	vetoed
 	rolledBack
 	fieldSpared
 	timeWentBack
@@ -36,7 +34,6 @@ const (
 	lossNoticed
 	upgradedFrom1
 	upgradedFrom2
-	oldRecordVoid
 	migrated
 	untypedLoad
 	followed
@@ -51,6 +48,9 @@ const (
 	otherCodeRefused
 
 	// The feats from here on are too rare to demand of a short run.
+	spilledReceipt
+	vetoed
+	oldRecordVoid
 	oldBinaryStarted
 	reinterpreted
 	reportedByOther
@@ -129,9 +129,10 @@ func (t *tally) add(w *world) {
 	}
 }
 
-func (t tally) missed() (names []string) {
-	for f, n := range t[:oldBinaryStarted] {
-		if n == 0 {
+// missed returns the feats that so many schedules should have shown, and have not.
+func (t tally) missed(schedules uint64) (names []string) {
+	for f, n := range t {
+		if n == 0 && (schedules >= 20_000 || schedules >= 200 && feat(f) < spilledReceipt) {
 			names = append(names, featNames[f])
 		}
 	}

@@ -133,6 +133,9 @@ func (t *tap) take(at segment.Position, r *journal.Record, duplicate bool) {
 			t.startAt(s)
 		}
 	}
+	if r.Format < format && format == journal.Format && (e.Batch != nil || t.cursor.HasTurn(r.Writer)) {
+		w.t.Errorf("a record of format %d has taken effect after the upgrade", r.Format)
+	}
 	if format != t.cursor.Format {
 		t.upgradedAt = time.Now()
 	}

@@ -32,7 +32,7 @@ func TestSchedules(t *testing.T) {
 		}
 	}
 	t.Logf("%d schedules:\n%s", *schedules, sum)
-	if missed := sum.missed(); *schedules >= 200 && len(missed) > 0 {
+	if missed := sum.missed(*schedules); len(missed) > 0 {
 		t.Errorf("the schedules never exercised: %q", missed)
 	}
 }
