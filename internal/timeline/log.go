@@ -52,6 +52,12 @@ func (l *Log) Oldest() uint64 { return l.Image.Cursor.Landmarks()[0].Revision }
 // Unreported counts the latest calls whose outcomes the log does not hold yet.
 func (l *Log) Unreported() uint64 { return l.Head() - l.Image.Cursor.Revision }
 
+// Blocked reports whether calls have been unreported for longer than a live writer leaves them so.
+func (l *Log) Blocked() bool {
+	pending := l.Image.Cursor.Pending
+	return len(pending) > 0 && time.Since(pending[0].When()).Abs() > reportPatience
+}
+
 // LastWrite returns the time of the latest call or, if none follows it, of the snapshot.
 func (l *Log) LastWrite() time.Time {
 	if n := len(l.Image.Batches); n > 0 {

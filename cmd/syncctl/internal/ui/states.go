@@ -26,13 +26,20 @@ type summary struct {
 
 func summarize(l *timeline.Log) *summary {
 	c, snapshot := &l.Image.Cursor, l.Image.Snapshot
-	return &summary{
+	s := &summary{
 		Type: render.Name(c.Catalog.Latest().ID), Version: c.Catalog.Latest().Version,
 		Revision: l.Head(), Oldest: l.Oldest(), LastWrite: l.LastWrite(), Retention: c.Retention,
-		Size:     uint64(snapshot.Size) + c.Totals.Bytes - snapshot.Totals.Bytes + c.Since.Bytes,
-		Warnings: l.Warnings(),
+		Size: uint64(snapshot.Size) + c.Totals.Bytes - snapshot.Totals.Bytes + c.Since.Bytes,
 	}
+	if !inFlight(l) {
+		s.Warnings = l.Warnings()
+	}
+	return s
 }
+
+// inFlight reports whether the log ends with calls whose outcomes are about to come. With
+// contended writers it mostly does, and nothing is wrong.
+func inFlight(l *timeline.Log) bool { return l.Unreported() > 0 && !l.Blocked() }
 
 type statesView struct {
 	Total, Matching int
@@ -142,6 +149,9 @@ func (c *listing) summary(ctx context.Context, store segment.Store, name string)
 	l, err := timeline.Open(ctx, seg)
 	if err != nil {
 		return nil, err
+	}
+	if inFlight(l) {
+		return summarize(l), nil // It is not kept, since time alone may bring a warning.
 	}
 	known = knownSummary{summarize(l), tail, time.Now().Add(maxIdle)}
 	c.mu.Lock()

@@ -80,8 +80,11 @@ func showValue(ctx context.Context, p *page, w *watch) error {
 	} else {
 		p.Status, t.at = still, fmt.Sprint(state.Revision) // Links stay at this revision, though "-10m" moves on.
 	}
-	if state.Behind != nil {
+	switch {
+	case state.Behind != nil:
 		v.Behind = state.Behind.Error()
+	case at.IsNow() && w.log.Blocked():
+		v.Behind = "the outcome of the later calls is not yet recorded"
 	}
 	for i := range len(root.Path) + 1 {
 		v.Crumbs = append(v.Crumbs, crumb{label(root.Path[:i]), t.link(root.Path[:i])})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/syncgen/syncgen/backends/file"
 	"github.com/syncgen/syncgen/backends/memory"
+	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/test/bank"
 	"github.com/syncgen/syncgen/internal/test/bank/newer"
 	"github.com/syncgen/syncgen/internal/test/faulty"
@@ -106,6 +107,21 @@ func TestLogOfAnEarlierRelease(t *testing.T) {
 		in.want(link("value", "name", name), 200)
 		in.want(link("history", "name", name), 200)
 		in.want(link("health", "name", name, "verify", ""), 200, "format 1 or 2")
+	}
+}
+
+func TestUnreportedCalls(t *testing.T) {
+	ctx, store := t.Context(), memory.New()
+	savepoint := must(journal.ParseSavepoint(must(os.ReadFile("../../../../testdata/format/3/unreported.savepoint"))))
+	check(journal.Import(ctx, must(store.Open(ctx, "s")), savepoint, func(int, int) {}))
+	in := start(t, store)
+	in.want("./", 200, "1 warning")
+	in.want("health?name=s", 200, "syncctl fail")
+	in.want("value?name=s", 200, "the outcome of the later calls is not yet recorded")
+	const note = "The outcome is not yet recorded"
+	first, again := in.want("history?name=s", 200, note), in.want("history?name=s", 200)
+	if strings.Count(first.text(), note) != strings.Count(again.text(), note) {
+		t.Errorf("a refresh has changed\n%s\ninto\n%s", first.text(), again.text())
 	}
 }
 

@@ -151,6 +151,9 @@ func (w *watch) catchUp() error {
 	defer cancel()
 	var fresh []timeline.Entry
 	err := w.live.CatchUp(ctx, func(e timeline.Entry) {
+		if errors.Is(e.Unknown, timeline.ErrUnreported) && !w.log.Blocked() {
+			return // It comes again in a moment, with its outcome.
+		}
 		w.mark(e)
 		fresh = append(fresh[max(len(fresh)-pageSize, 0):], e)
 	})
