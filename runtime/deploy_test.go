@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"testing"
@@ -217,5 +218,26 @@ func TestAnswerIsNotFromBeforeAReport(t *testing.T) {
 		var seen int
 		ok(t, other.UpdateState(t.Context(), func(tx *shop.ShopTx) error { seen = tx.InStock(0); return nil }))
 		equal(t, seen, 7)
+	})
+}
+
+func TestLogKnowsTheSchemaOfEachOfItsRecords(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		const deploys = 20
+		var shops []*shop.SharedShop
+		for i := range deploys {
+			s := build{}.mutator("Put", func(m *runtime.Mutator[shop.Shop]) { m.Code = fmt.Sprint("release ", i) }).open(t, store, never)
+			put(t, s, 1)
+			shops = append(shops, s)
+		}
+		for _, kept := range []int{deploys, 10} {
+			img := load(t, store)
+			equal(t, len(img.Cursor.Catalog), kept)
+			for _, b := range img.Batches {
+				equal(t, img.Cursor.Catalog.Find(b.Schema) != nil, true)
+			}
+			ok(t, shops[deploys-1].Compact(t.Context()))
+			put(t, shops[0], 1) // whose schema the snapshot has dropped
+		}
 	})
 }

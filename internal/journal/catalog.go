@@ -10,7 +10,7 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// keptSuperseded bounds how many superseded schemas a catalog remembers.
+// keptSuperseded bounds how many superseded schemas a catalog remembers past a snapshot.
 const keptSuperseded = 8
 
 // A SchemaID is a digest of a schema's encoding.
@@ -102,21 +102,31 @@ func (c Catalog) Type(id SchemaID) *schema.Type {
 
 // With returns the catalog as a schema record leaves it.
 func (c Catalog) With(added Schema, supersedes []SchemaID) Catalog {
-	next, superseded := Catalog{added}, 0
-	for _, s := range slices.Backward(c) {
-		if s.ID == added.ID {
-			continue
+	var next Catalog
+	for _, s := range c {
+		if s.ID != added.ID {
+			s.Superseded = s.Superseded || slices.Contains(supersedes, s.ID)
+			next = append(next, s)
 		}
-		s.Superseded = s.Superseded || slices.Contains(supersedes, s.ID)
+	}
+	return append(next, added)
+}
+
+// Trimmed returns the catalog as a snapshot leaves it. Until then, any of its schemas may
+// be needed to read a record.
+func (c Catalog) Trimmed() Catalog {
+	var kept Catalog
+	superseded := 0
+	for _, s := range slices.Backward(c) {
 		if s.Superseded {
 			superseded++
 		}
 		if !s.Superseded || superseded <= keptSuperseded {
-			next = append(next, s)
+			kept = append(kept, s)
 		}
 	}
-	slices.Reverse(next)
-	return next
+	slices.Reverse(kept)
+	return kept
 }
 
 // appendEntry appends a schema as its place in the catalog. One that the catalog has

@@ -256,6 +256,7 @@ func TestCatalogForgetsOnlySupersededSchemas(t *testing.T) {
 	for i := range 3 * keptSuperseded {
 		c = c.With(testSchema(string(rune('b'+i))), []SchemaID{c[len(c)-1].ID})
 	}
+	c = c.Trimmed()
 	if len(c) != keptSuperseded+2 || c[0].ID != live.ID || c[0].Superseded || c[len(c)-1].Superseded {
 		t.Errorf("got %+v", c)
 	}

@@ -118,8 +118,10 @@ func (u *user) follow(name, install, text string) (dir string) {
 	for _, b := range blocks(text) {
 		switch b.language {
 		case "go":
-			file, _, _ := strings.Cut(strings.TrimPrefix(b.text, "// "), "\n")
-			u.write(filepath.Join(dir, file), []byte(b.text))
+			if text, isFile := strings.CutPrefix(b.text, "// "); isFile {
+				file, _, _ := strings.Cut(text, "\n")
+				u.write(filepath.Join(dir, file), []byte(b.text))
+			}
 		case "console":
 			for _, step := range strings.Split("\n"+strings.TrimSpace(b.text), "\n$ ")[1:] {
 				line, want, _ := strings.Cut(step, "\n")

@@ -172,7 +172,7 @@ func (c *compactor) begin(truncate bool) *compaction {
 	r.cursor.Keys.Sweep(c.loop.drafter.keys.expiry(now))
 	head := &job.head
 	*head = journal.Snapshot{Header: r.cursor.CloneHeader(), Time: now.Add(e.opts.Skew).UnixNano(), Landmarks: c.landmarks(now)}
-	head.Revision = r.replica.Revision()
+	head.Revision, head.Catalog = r.replica.Revision(), head.Catalog.Trimmed()
 	for b := range r.replica.Unreported {
 		head.Keys.AddAll(b)
 		job.unreported = b.Number

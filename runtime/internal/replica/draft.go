@@ -279,8 +279,8 @@ func (d *Draft) undo(to mark) {
 	if len(t.undos) > to.calls {
 		t.undo(to.calls)
 	}
-	if len(t.patches) > to.patches {
-		_ = t.patcher.EndTransaction() // Its patches no longer count.
+	if t.patcher != nil {
+		_ = t.patcher.EndTransaction() // Its patches, whole or not, no longer count.
 	}
 	clear(d.batch.Calls[to.calls:])
 	d.batch.Calls, d.args, t.patches = d.batch.Calls[:to.calls], d.args[:to.args], t.patches[:to.patches]

@@ -49,9 +49,9 @@ func (r *replayer) apply(b *journal.Batch, decoded *patchList, both bool) error 
 	}
 	if r.decode(b) != nil {
 		c.working = nil
-		return nil
+	} else {
+		r.decoded.apply(c.program, c.working, r.rerun(c.working, b))
 	}
-	r.decoded.apply(c.program, c.working, r.rerun(c.working, b))
 	return nil
 }
 

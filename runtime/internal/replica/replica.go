@@ -143,7 +143,7 @@ func (r *Replica) Load(ctx context.Context, img *journal.Image, now time.Time) e
 	r.verdict = judge(r.cursor.Catalog, r.copies.program.Schema)
 	if r.verdict.Unusable != nil {
 		r.Block(r.verdict.Unusable)
-		return nil //nolint:nilerr // It is for Err to return.
+		return nil
 	}
 	c, old := &r.copies, r.View.copy
 	defer func() { c.committed = r.View.copy }()
@@ -395,6 +395,9 @@ func (r *Replica) OnVeto() {
 
 // OnSnapshot follows a snapshot that is no origin.
 func (r *Replica) OnSnapshot(s *journal.Snapshot) {
+	if r.cursor.Catalog.Find(r.copies.program.Schema.ID) == nil {
+		r.verdict.MustRecord = true // The snapshot may have dropped its schema.
+	}
 	if r.condition == Blocked && r.verdict.Unusable == nil {
 		r.Invalidate()
 	}
