@@ -33,7 +33,7 @@ func (s *Synchronizer[S]) untyped() untyped {
 // replayable returns the ids of the mutators that the generator has proved deterministic.
 func (s *Schema[S]) replayable() (ids []string) {
 	for _, m := range s.Mutators {
-		if m.Code != "" {
+		if m.Code != "" && !m.NeverOrdered {
 			ids = append(ids, m.ID)
 		}
 	}
