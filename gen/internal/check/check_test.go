@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/types"
@@ -29,6 +30,7 @@ func verdict(analyse func(*source.Program, *types.Func) check.Verdict) func(*tes
 	return func(t *testing.T, p *source.Program, fn *types.Func, want string) {
 		want, pattern, _ := strings.Cut(want, " ")
 		verdict := analyse(p, fn)
+		verdict.Doubt = cmp.Or(verdict.Doubt, verdict.IndexDoubt)
 		diagnostics := verdict.Diagnostics
 		got := "ok"
 		if slices.ContainsFunc(diagnostics, func(d source.Diagnostic) bool { return !d.Warning }) {

@@ -28,7 +28,6 @@ const (
 	// Each of these commutes with itself.
 	deletion
 	filling // gives a nil or missing place its first value
-	noting  // puts in a set what is collected only once
 	sum
 	product
 	disjunction

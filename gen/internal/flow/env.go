@@ -158,16 +158,6 @@ func (e *env) tie(other map[mark]bool, call int, failed bool) {
 	})
 }
 
-// hasMade reports whether w has been made on some path to here.
-func (e *env) hasMade(w *Write) bool {
-	for k := range e.marks {
-		if k.kind == wrote && k.write == w {
-			return true
-		}
-	}
-	return false
-}
-
 // hasWritten reports whether a write that matches has been made on some path to here.
 func (e *env) hasWritten(matches func(*Write) bool) bool {
 	for k := range e.marks {

@@ -20,9 +20,6 @@ func (is *idioms) commutingIf(s *ast.IfStmt) bool {
 	if len(is.order.turns) == 0 || s.Else != nil {
 		return false
 	}
-	if is.collectsOnce(s) {
-		return true
-	}
 	if len(s.Body.List) != 1 || isParallel(s.Body.List[0]) {
 		return is.keepsFirstOrExtreme(s)
 	}
@@ -41,40 +38,6 @@ func (is *idioms) commutingPair(list []ast.Stmt) bool {
 	}
 	is.code.frame.reads = nil
 	return is.fillsNext(list[0], list[1]) || is.fetchesOrFills(list)
-}
-
-// collectsOnce is for "if !seen[x] { seen[x] = true; list = append(list, x) }".
-func (is *idioms) collectsOnce(s *ast.IfStmt) bool {
-	not, ok := ast.Unparen(s.Cond).(*ast.UnaryExpr)
-	if !ok || not.Op != token.NOT || s.Init != nil || len(s.Body.List) != 2 {
-		return false
-	}
-	seen, isIndex := not.X.(*ast.IndexExpr)
-	if !isIndex {
-		return false
-	}
-	for i, stmt := range s.Body.List {
-		note, notes := stmt.(*ast.AssignStmt)
-		keep, keeps := s.Body.List[1-i].(*ast.AssignStmt)
-		if !notes || !keeps || note.Tok != token.ASSIGN || keep.Tok != token.ASSIGN || len(note.Lhs)+len(keep.Lhs) != 2 ||
-			!is.code.same(note.Lhs[0], seen) || types.ExprString(note.Rhs[0]) != "true" {
-			continue
-		}
-		// The same list goes with the same set on every turn only if both are variables.
-		_, setIsVar := seen.X.(*ast.Ident)
-		_, listIsVar := keep.Lhs[0].(*ast.Ident)
-		call, isCall := keep.Rhs[0].(*ast.CallExpr)
-		if !setIsVar || !listIsVar || !isCall || is.code.builtinName(call) != "append" || len(call.Args) != 2 ||
-			!is.code.same(call.Args[0], keep.Lhs[0]) || !is.code.same(call.Args[1], seen.Index) {
-			return false
-		}
-		is.mem.maybe(func() {
-			is.storeAs(effect{kind: noting}, is.exprs.places(seen), is.mem.truth(), is.code.typeOf(seen), Set)
-			is.stmts.exec(keep, "")
-		})
-		return true
-	}
-	return false
 }
 
 // fillsGap is for "if x == nil { x = y }" and "if _, ok := x; !ok { x = y }".

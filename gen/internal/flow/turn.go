@@ -159,7 +159,7 @@ func (a access) commutes(b access) bool {
 	if a.kind == idempotent && b.kind == idempotent {
 		return a.Site == b.Site && a.value.Kind == bottom || a.value == b.value && a.value.Kind != bottom
 	}
-	return a.kind == b.kind && a.kind.commutes() && (a.kind != filling && a.kind != noting || a.Site == b.Site)
+	return a.kind == b.kind && a.kind.commutes() && (a.kind != filling || a.Site == b.Site)
 }
 
 func (l *loop) writes() []access {

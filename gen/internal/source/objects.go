@@ -155,14 +155,3 @@ func Is(t types.Type, kind types.BasicInfo) bool {
 func IsLocking(obj types.Object) bool {
 	return Path(obj) == "sync" && slices.Contains([]string{"Lock", "Unlock", "RLock", "RUnlock", "RLocker"}, obj.Name())
 }
-
-// InC returns the name that e selects from cgo's package C, or "".
-func InC(info *types.Info, e ast.Expr) string {
-	if sel, ok := e.(*ast.SelectorExpr); ok {
-		id, _ := sel.X.(*ast.Ident)
-		if pkg, ok := info.Uses[id].(*types.PkgName); ok && pkg.Imported().Path() == "C" {
-			return sel.Sel.Name
-		}
-	}
-	return ""
-}
