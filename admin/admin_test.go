@@ -140,7 +140,7 @@ func TestMistakesChangeNothing(t *testing.T) {
 		`call Pack a {"Cone":1}`:          "CASE is one of: *Ball, *Box, Ball",
 		"call Each x":                     "cannot be called from here",
 		"call Sub":                        `there is no method "Sub"; there are: Add, Clear`,
-		"call":                            "usage: call [-json] METHOD [VALUE...]",
+		"call":                            "call needs METHOD; usage: call [-json] METHOD [VALUE...]",
 		"get Stock.jam":                   `there is nothing at Stock["jam"]`,
 		"get -at 9":                       "there is no revision 9; the latest is 0",
 		"get -at noon":                    "want a revision, a time",

@@ -62,7 +62,11 @@ func TestWhatIsTypedIsNeverStoredAsSomethingElse(t *testing.T) {
 		"\xff\xfe{\x00}\x00":       "line 1 is not UTF-8",
 		"{\n\"a\": 1,\n\"a\": 2}":  `line 3: ["a"] is given twice`,
 		"{\r\n\"a\": 1.5\r\n}\r\n": "line 2: at [\"a\"]: 1.5 is not a valid int",
-		"":                         "want a value",
+		"":                         "the text is empty",
+		"{\n\"a\": 1,\n}":          "line 3: a comma comes before }",
+		"// stock\n{}":             "line 1: JSON has no comments",
+		"{\n\"a\":":                "line 2: the text ends before",
+		"{\n'a': 1}":               "line 2: 'a': 1} is no value",
 	} {
 		typing(t, text)
 		_ = o.fails(want, "edit -y Stock")

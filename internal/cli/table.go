@@ -70,8 +70,11 @@ func (t *Table) Parse(args []string) (cmd *Command, operands []string, err error
 	if err != nil {
 		return cmd, nil, err
 	}
-	most := len(strings.Fields(cmd.Operands))
-	if len(operands) < most-strings.Count(cmd.Operands, "[") || len(operands) > most && !strings.Contains(cmd.Operands, "...") {
+	words := strings.Fields(cmd.Operands)
+	switch {
+	case len(operands) < len(words)-strings.Count(cmd.Operands, "["):
+		return cmd, nil, fmt.Errorf("%s needs %s", cmd.Name, strings.TrimSuffix(words[len(operands)], "..."))
+	case len(operands) > len(words) && !strings.Contains(cmd.Operands, "..."):
 		return cmd, nil, fmt.Errorf("%s cannot take %s", cmd.Name, Count(len(operands), "argument"))
 	}
 	return cmd, operands, nil

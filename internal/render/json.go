@@ -110,13 +110,31 @@ func (s *scanner) value() (n node) {
 		n.kind = numberNode
 		s.at = len(s.text) - len(strings.TrimLeft(s.text[s.at:], "+-.0123456789eE"))
 		if !json.Valid([]byte(s.text[start:s.at])) {
-			s.fail("want a value")
+			s.at = start
+			s.fail(s.whyNoValue())
 		}
 	}
 	if n.raw = s.text[start:s.at]; n.kind != stringNode {
 		n.text = n.raw
 	}
 	return n
+}
+
+// whyNoValue names the mistake where a value should come next.
+func (s *scanner) whyNoValue() string {
+	rest, _, _ := strings.Cut(s.text[s.at:], "\n")
+	rest = strings.TrimSpace(rest)
+	switch {
+	case strings.TrimSpace(s.text) == "":
+		return "the text is empty"
+	case rest == "":
+		return "the text ends before the value does"
+	case strings.IndexAny(rest, "]}") == 0 && strings.HasSuffix(strings.TrimSpace(s.text[:s.at]), ","):
+		return "a comma comes before " + rest[:1]
+	case strings.IndexAny(rest, "/#") == 0:
+		return "JSON has no comments"
+	}
+	return Shorten(Printable(rest), 20) + " is no value; text, and NaN too, goes in double quotes"
 }
 
 func (s *scanner) list(end string, item func()) {

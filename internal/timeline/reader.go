@@ -76,8 +76,11 @@ func (r *reader) awaitReports(ctx context.Context) error {
 	if !q.Changes || q.Follow || l.Unreported() == 0 || q.Through != 0 && q.Through <= l.Image.Cursor.Revision {
 		return nil
 	}
-	img, err := l.awaitReports(ctx)
-	r.log, q.Through = &Log{l.Segment, img, l.Program}, cmp.Or(q.Through, l.Head())
+	later, reported, err := l.awaitReports(ctx)
+	if reported {
+		q.Through = cmp.Or(q.Through, later.Image.Cursor.Revision)
+	}
+	r.log = later
 	return err
 }
 

@@ -61,10 +61,7 @@ func (l *Log) At(ctx context.Context, m Moment) (*State, error) {
 	case revision < img.Snapshot.StateRevision():
 		img, err = journal.LoadAt(ctx, l.Segment, img.Cursor.Landmarks(), revision)
 	case revision > img.Cursor.Revision:
-		img, err = l.awaitReports(ctx)
-		if m.IsNow() && err == nil { // Calls may have failed, or a compaction passed them.
-			revision = max(min(revision, img.Cursor.Head()), img.Snapshot.StateRevision())
-		}
+		img, revision, err = l.reportedAt(ctx, m, revision)
 	}
 	if err != nil {
 		return nil, err
@@ -96,29 +93,50 @@ func (l *Log) At(ctx context.Context, m Moment) (*State, error) {
 	return s, nil
 }
 
+// reportedAt waits for the outcomes of the calls up to a moment, and returns the log and
+// the moment's revision by then. That is lower than it seemed if some of them have failed.
+func (l *Log) reportedAt(ctx context.Context, m Moment, seemed uint64) (_ *journal.Image, revision uint64, err error) {
+	later, reported, err := l.awaitReports(ctx)
+	switch {
+	case err != nil:
+		return nil, 0, err
+	case m.IsNow() && reported:
+		return later.Image, later.Image.Cursor.Revision, nil
+	case m.IsNow():
+		return later.Image, later.Head(), nil
+	case m.Time.IsZero():
+		return later.Image, seemed, nil
+	}
+	revision, err = later.Revision(ctx, m)
+	if reported {
+		revision = min(revision, later.Image.Cursor.Revision)
+	}
+	return later.Image, revision, err
+}
+
 // awaitReports returns the log once the calls that are now unreported have their outcomes,
-// since their callers may have been told of them. It gives up after a while.
-func (l *Log) awaitReports(ctx context.Context) (*journal.Image, error) {
-	img := l.Image
-	last := img.Cursor.Pending[len(img.Cursor.Pending)-1]
+// since their callers may have been told of them. After a while it gives up, and reports false.
+func (l *Log) awaitReports(ctx context.Context) (later *Log, reported bool, err error) {
+	last := l.Image.Cursor.Pending[len(l.Image.Cursor.Pending)-1]
 	if last.Legacy {
-		return img, nil
+		return l, false, nil
 	}
 	patient, cancel := context.WithTimeout(ctx, reportPatience)
 	defer cancel()
-	for len(img.Cursor.Pending) > 0 && img.Cursor.Pending[0].Number <= last.Number {
-		err := journal.Await(patient, l.Segment, img.Cursor.Read)
+	later = new(*l)
+	for c := &later.Image.Cursor; len(c.Pending) > 0 && c.Pending[0].Number <= last.Number; c = &later.Image.Cursor {
+		err := l.Segment.Wait(patient, c.Read)
 		if patient.Err() != nil {
-			return img, ctx.Err()
+			return later, false, ctx.Err()
 		}
 		if err == nil || errors.Is(err, segment.ErrTruncated) {
-			img, err = journal.Load(ctx, l.Segment)
+			later.Image, err = journal.Load(ctx, l.Segment)
 		}
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
-	return img, nil
+	return later, true, nil
 }
 
 // replay applies an image's patches through a revision or, if atLeast is set, through the

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/patch"
@@ -20,9 +21,9 @@ func (l *Log) Warnings() (warnings []string) {
 	if c.Sealed != 0 {
 		warnings = append(warnings, fmt.Sprintf("The state is sealed for a migration to version %d, and takes no writes until a process of that version completes it.", c.Sealed))
 	}
-	if l.Unreported() > 0 {
-		warnings = append(warnings, fmt.Sprintf("The outcome of the calls after revision %d is not yet recorded. "+
-			"If that lasts, start their writer's binary once, or mark them with 'syncctl fail'.", c.Revision))
+	if l.Unreported() > 0 && time.Since(c.Pending[0].When()) > reportPatience { // A busy log nearly always ends with newer ones.
+		warnings = append(warnings, fmt.Sprintf("The outcome of the calls after revision %d is still not recorded. "+
+			"Start their writer's binary once, or mark them with 'syncctl fail'.", c.Revision))
 	}
 	if c.Base.Legacy() {
 		warnings = append(warnings, "The log is of format 1 or 2, which does not say what a call changed. The program's next write upgrades it.")

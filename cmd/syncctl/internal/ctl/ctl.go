@@ -110,7 +110,7 @@ func (s *session) help(table *cli.Table, cmd *cli.Command) {
 func (s *session) misuse(table *cli.Table, cmd *cli.Command, err error) int {
 	s.note(err.Error())
 	if cmd == nil {
-		fmt.Fprintln(s.Stderr, "Run 'syncctl -h' for the commands.")
+		fmt.Fprintln(s.Stderr, "Run 'syncctl -h' for the commands. Those that change a value are the program's own (package admin).")
 	} else {
 		fmt.Fprintln(s.Stderr, "Usage:", table.Usage(cmd))
 	}

@@ -2,6 +2,7 @@ package ctl
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -121,6 +122,47 @@ func TestHistoryGoesOnPastDeploysAndMigrations(t *testing.T) {
 		sh.prints("- Memo: nil\n", "diff", "b", "1", "3", "Memo")
 		sh.run(exitOK, "verify")
 	})
+}
+
+// The revisions that the waiting calls seemed to have go to later ones, which must not be waited for or shown.
+func TestReadingWaitsForOutcomesThatMayBeFailures(t *testing.T) {
+	for line, want := range map[string]string{
+		"get b Balances.1":         "9\n",
+		"get -at -1s b Balances.1": "9\n",
+		"blame b Balances.1":       "1" + midnight + "Deposit(0, 1, 9)  Balances[1]: (none) -> 9\n",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			store := memory.New()
+			dead := openBank(t, store)
+			check(t, errors.Join(discard(dead.Deposit(t.Context(), 0, 1, 9)), dead.Close()))
+			appendCalls(t, store, "b", "Transfer", []int64{0, 1, 2, 100})
+			time.Sleep(2 * time.Second)
+
+			reported := false
+			sh := newWrappedShell(t, borrowed{store, func(seg segment.Segment) segment.Segment {
+				return beforeWait{seg, func() {
+					check(t, openBank(t, store).Close())
+					appendCalls(t, store, "b", "Deposit", []int64{0, 1, 1})
+					reported = true
+				}}
+			}})
+			sh.prints(want, strings.Fields(line)...)
+			if !reported {
+				t.Errorf("%s did not wait", line)
+			}
+		})
+	}
+}
+
+// A beforeWait is a segment on which something happens whenever a reader waits.
+type beforeWait struct {
+	segment.Segment
+	happen func()
+}
+
+func (b beforeWait) Wait(ctx context.Context, after segment.Position) error {
+	b.happen()
+	return b.Segment.Wait(ctx, after)
 }
 
 // Contended calls are ordered, so the log's end lacks their outcomes nearly all the time.

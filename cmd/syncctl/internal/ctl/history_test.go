@@ -100,13 +100,17 @@ func TestUnreportedCalls(t *testing.T) {
 		contains(t, sh.run(exitOK, "log", "c"), "Add(1)\n2  ", "Add(20)"+mark+"3  ", "Add(300)"+mark)
 		contains(t, sh.run(exitOK, "log", "-json", "c"), `"unreported":true,"update":"Add","args":[20]`)
 		contains(t, sh.run(exitOK, "stat", "c"), "revision  3 (the outcome of the last 2 calls is not yet recorded)")
-		contains(t, sh.stderr.String(), "syncctl fail")
+		if sh.stderr.Len() > 0 {
+			t.Errorf("calls that have just been made drew %q", &sh.stderr)
+		}
 		if out := sh.run(exitFailure, "get", "c", "N"); out != "1\n" {
 			t.Errorf("got %q", out)
 		}
 		contains(t, sh.stderr.String(), "as of revision 1, not now", "not yet recorded")
 		contains(t, sh.run(exitOK, "show", "-json", "c"), `{"revision":1,`, `"updates":2,"state":{"N":1}}`)
 		contains(t, sh.run(exitOK, "blame", "c", "N"), "Add(1)  N: 0 -> 1\n", "Add(20)"+mark)
+		sh.run(exitOK, "stat", "c")
+		contains(t, sh.stderr.String(), "still not recorded", "syncctl fail")
 		sh.wantCopy(321, 3, "export")
 		sh.wantCopy(21, 2, "export", "-at", "2")
 		sh.wantCopy(1, 1, "export", "-at", "1")

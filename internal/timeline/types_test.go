@@ -1,0 +1,41 @@
+package timeline
+
+import (
+	"testing"
+
+	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// node returns the type of a linked list whose nodes have more fields, in order, after Next.
+func node(dropped []string, fields ...schema.Field) *schema.Type {
+	t := &schema.Type{Kind: schema.Struct, Dropped: dropped}
+	t.Fields = append([]schema.Field{{Name: "Next", Type: &schema.Type{Kind: schema.Pointer, Elem: t}}}, fields...)
+	return t
+}
+
+func TestAValueHasTheFieldsOfAllItsWriters(t *testing.T) {
+	text := &schema.Type{Kind: schema.String}
+	old := node(nil, schema.Field{Name: "Old", Type: text}, schema.Field{Name: "Size", Type: &schema.Type{Kind: schema.Uint, Size: 8}})
+	next := node([]string{"Old"}, schema.Field{Name: "Owner", Type: text}, schema.Field{Name: "Size", Type: &schema.Type{Kind: schema.Int, Size: 32}})
+
+	// An old binary that restarts records its schema after the new one's.
+	for _, order := range [][2]*schema.Type{{old, next}, {next, old}} {
+		types := typing{root: render.Type{Shape: union{}.of(order[0], order[1])}, mixed: true}
+		for _, c := range []struct {
+			writer       *schema.Type
+			stored, want string
+		}{
+			{old, `{"Old":"x","Size":1,"Next":{"Old":"y"}}`, `{Next: {Next: nil, Size: 0, Owner: ""}, Size: 1, Owner: ""}`},
+			{next, `{"Owner":"ann","Size":-1000}`, `{Next: nil, Size: -1000, Owner: "ann"}`},
+		} {
+			stored, err := render.Parse(render.Type{Shape: c.writer}, c.stored)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := types.value(types.root, stored.Data).Text(render.Line); got != c.want {
+				t.Errorf("%s: got %s, want %s", c.stored, got, c.want)
+			}
+		}
+	}
+}
