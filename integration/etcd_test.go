@@ -72,7 +72,7 @@ func TestEtcd(t *testing.T) {
 			fmt.Sprintf("logs/RANDOM/head=%016x", last),
 			"logs/RANDOM/pin/0=", "logs/RANDOM/pin/1=",
 			fmt.Sprintf("logs/RANDOM/rec/%016x=ia", last),
-			"logs/RANDOM/slot/[0-9a-f]=b\x00\x00\x10\x01RANDOM",
+			"logs/RANDOM/slot/[1-3]?[0-9a-f]=b\x00\x00\x10\x01RANDOM",
 			name)
 
 		for range 40 { // so that some move from their slots
