@@ -82,7 +82,7 @@ func importFromFile(t *testing.T, c *servers.Cluster) {
 	must(t, err)
 
 	must(t, program(t, "syncctl", "-store", folder, "export", mapName, savepoint).Run())
-	must(t, program(t, "syncctl", "-store", url, "import", mapName, savepoint).Run())
+	must(t, program(t, "syncctl", "-store", url, "import", "-keep-revisions", mapName, savepoint).Run())
 	must(t, program(t, "syncctl", "-store", url, "verify").Run())
 	if got, err := summarize(t.Context(), openMap(t, url)); err != nil || got != want || want.Revision != 10 {
 		t.Errorf("imported %+v, %v; want %+v at revision 10", got, err, want)

@@ -176,6 +176,23 @@ func checkLife(t *testing.T, s sample, store segment.Store) {
 	}
 }
 
+// The calls in a savepoint keep their stamps when an import raises its revisions.
+func TestSavepointsOpenWholeAfterAJump(t *testing.T) {
+	for _, s := range storedSamples(t, "*/*.savepoint") {
+		s.data = journal.AppendSavepoint(nil, must(journal.ParseSavepoint(s.data)).Reissued(start))
+		s.run(t, func(t *testing.T, s sample, store segment.Store) {
+			state, revision := want(s.format)
+			for range 2 {
+				a := s.open(t, store)
+				if got := a.State(); !equal(got, state) || a.Revision() <= revision {
+					t.Fatalf("revision %d:\n got %+v\nwant %+v", a.Revision(), got, state)
+				}
+				check(a.Compact(t.Context()))
+			}
+		})
+	}
+}
+
 func TestStoredLockIsAccepted(t *testing.T) {
 	params := scripttest.Params(t, "testdata")
 	params.Cmds = map[string]func(*testscript.TestScript, bool, []string){
