@@ -71,7 +71,7 @@ const (
 // Append appends the snapshot's encoding to b. State comes last, so a caller
 // may leave it empty and encode the value straight onto the result.
 func (s *Snapshot) Append(b []byte) []byte {
-	b = s.Header.append(cbor.AppendArray(b, snapshotItems))
+	b = s.appendCommon(cbor.AppendArray(b, snapshotItems))
 	b = cbor.AppendInt(s.Catalog.appendEntry(b, &s.Schema), s.Time)
 
 	b = appendUints(b, s.mark(), uint64(s.Retention), uint64(s.author))
@@ -184,8 +184,8 @@ func (s *Snapshot) check() error {
 	return nil
 }
 
-// append appends the nine items with which a snapshot begins in every format.
-func (h *Header) append(b []byte) []byte {
+// appendCommon appends the nine items with which a snapshot begins in every format.
+func (h *Header) appendCommon(b []byte) []byte {
 	b = appendUints(b, h.Identity, h.Revision, uint64(h.Checksum), uint64(h.Sealed))
 	b = cbor.AppendArray(b, len(h.Catalog))
 	for _, entry := range h.Catalog {
