@@ -26,6 +26,9 @@ func (s *Schema[S]) program(initial *S) (*replica.Program, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := wire.CheckMethods(reflect.TypeFor[S](), desc.Type); err != nil {
+		return nil, err
+	}
 	p := &replica.Program{
 		Mutators: make(map[string]*replica.Mutator, len(s.Mutators)), Zero: s.codec().Wrap(*new(S)),
 		MakeMaps: typed.Func(s.MakeMaps), Rebuild: typed.Func(s.Rebuild), Unlock: typed.Func(s.Unlock),

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"reflect"
 	"sync"
@@ -35,6 +36,19 @@ var statePlans sync.Map // from the type of a state to its *plan
 
 func statePlan(t reflect.Type) *plan {
 	return cached(&statePlans, t, func() *plan { return registry.near(t).plan(t) })
+}
+
+// CheckMethods is for syncgen's own use. Patches find a type's marshalling methods by
+// reflection, so it makes sure that those are still the ones that generated code calls.
+func CheckMethods(state reflect.Type, generated *schema.Type) error {
+	root := statePlan(state)
+	if root.err != nil {
+		return root.err
+	}
+	if was, is := schema.OtherMethods(generated, root.shape); was != nil {
+		return fmt.Errorf("the marshalling methods of %s have changed, so that it would be stored as %s in place of %s; run go generate", was.Name, is.Kind, was.Kind)
+	}
+	return nil
 }
 
 // NewPatcher is for syncgen's own use. The state's type must be one that can be stored.
