@@ -88,7 +88,7 @@ func (s *State) Put(path render.Path, data []byte) error {
 	case err != nil:
 		return err
 	case data == nil && p.missing != nil:
-		return nil
+		return nil //nolint:nilerr // What is missing needs no removing.
 	case p.typ.Shape == nil:
 		return p.missing
 	}
