@@ -51,7 +51,9 @@ func keepWriting(t *testing.T, c *SharedCluster) {
 }
 
 // row returns an expression for the row of the tree at a path.
-func row(path string) string { return fmt.Sprintf("document.getElementById(%q).firstChild", "at:"+path) }
+func row(path string) string {
+	return fmt.Sprintf("document.getElementById(%q).firstChild", "at:"+path)
+}
 
 // TestIncident finds out who scaled a service to nothing, by keyboard alone.
 func TestIncident(t *testing.T) {

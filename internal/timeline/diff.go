@@ -18,15 +18,8 @@ import (
 func Diff(from, to *State, path render.Path) (iter.Seq[render.Difference], error) {
 	a, fromErr := from.locate(path)
 	b, toErr := to.locate(path)
-	switch {
-	case fromErr != nil && toErr != nil:
+	if fromErr != nil && toErr != nil {
 		return nil, toErr
-	case fromErr != nil:
-		return render.DiffAt(b.path, nil, to.valueAt(b)), nil
-	case toErr != nil:
-		return render.DiffAt(a.path, from.valueAt(a), nil), nil
-	case a.missing != nil || b.missing != nil || from.Version != to.Version:
-		return render.DiffAt(b.path, from.valueAt(a), to.valueAt(b)), nil
 	}
 	return func(yield func(render.Difference) bool) { diff(from.outlineAt(a), to.outlineAt(b), yield) }, nil
 }
@@ -37,6 +30,9 @@ const maxDescent = 8
 // diff goes down through structs and maps, so that only the parts that differ are encoded.
 // Either outline may be nil. It reports whether to go on.
 func diff(old, now *Outline, yield func(render.Difference) bool) bool {
+	if old == nil && now == nil {
+		return true
+	}
 	if old == nil || now == nil || !sameForm(old, now) {
 		for d := range render.DiffAt(cmp.Or(now, old).Path, wholeValue(old), wholeValue(now)) {
 			if !yield(d) {
@@ -56,7 +52,7 @@ func diff(old, now *Outline, yield func(render.Difference) bool) bool {
 func sameForm(a, b *Outline) bool {
 	kind := a.Type.Shape.Kind
 	return (kind == schema.Struct || kind == schema.Map) && kind == b.Type.Shape.Kind && a.Case == b.Case &&
-		a.Len > 0 && b.Len > 0 && len(b.Path) < maxDescent
+		a.state.Version == b.state.Version && a.Len > 0 && b.Len > 0 && len(b.Path) < maxDescent
 }
 
 func wholeValue(o *Outline) *render.Value {

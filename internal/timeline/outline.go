@@ -38,8 +38,11 @@ func (s *State) Outline(path render.Path) (*Outline, error) {
 	return s.outlineAt(p), nil
 }
 
-// outlineAt is for a place that has a value.
+// outlineAt returns nil for a place that has no value, and for the zero place.
 func (s *State) outlineAt(p place) *Outline {
+	if p.missing != nil || p.typ.Shape == nil {
+		return nil
+	}
 	at := s.stored.Root()
 	for _, step := range p.steps {
 		at, _ = at.Part(step)

@@ -80,7 +80,8 @@ type response struct {
 }
 
 func send(r *http.Request) response {
-	answer := must(http.DefaultClient.Do(r))
+	answer, err := http.DefaultClient.Do(r)
+	check(err)
 	defer answer.Body.Close()
 	return response{answer.StatusCode, answer.Header, string(must(io.ReadAll(answer.Body)))}
 }
