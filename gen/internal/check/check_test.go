@@ -33,11 +33,12 @@ func verdict(analyse func(*source.Program, *types.Func) check.Verdict) func(*tes
 		verdict.Doubt = cmp.Or(verdict.Doubt, verdict.IndexDoubt)
 		diagnostics := verdict.Diagnostics
 		got := "ok"
-		if slices.ContainsFunc(diagnostics, func(d source.Diagnostic) bool { return !d.Warning }) {
+		switch {
+		case slices.ContainsFunc(diagnostics, func(d source.Diagnostic) bool { return !d.Warning }):
 			got = "error"
-		} else if len(diagnostics) > 0 {
+		case len(diagnostics) > 0:
 			got = "warning"
-		} else if verdict.Doubt != "" {
+		case verdict.Doubt != "":
 			got = "doubt"
 		}
 		var text strings.Builder

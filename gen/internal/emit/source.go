@@ -25,7 +25,7 @@ func (w *writer) source() []jen.Code {
 	names := w.sources[w.State]
 	var mutators, unformatted []jen.Code
 	for _, m := range w.Mutators {
-		own := slices.DeleteFunc(slices.Clone(m.Relies), func(d manifest.Decl) bool { return slices.Contains(w.State.Relies, d) })
+		own := slices.DeleteFunc(slices.Clone(m.Relies), func(d manifest.Decl) bool { return slices.Contains(w.Relies, d) })
 		mutators = append(mutators, keyed(strconv.Quote(m.ID), hashes(own)))
 	}
 	slices.SortFunc(all, func(a, b manifest.Decl) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Hash, b.Hash)) })
@@ -38,15 +38,15 @@ func (w *writer) source() []jen.Code {
 	}
 	fields := []jen.Code{
 		keyed("Files", jen.Id(names.files)),
-		keyed("Common", jen.Index().Uint32(), hashes(w.State.Relies)),
+		keyed("Common", jen.Index().Uint32(), hashes(w.Relies)),
 		keyed("Mutators", jen.Map(jen.String()).Index().Uint32(), lines(mutators...)),
 	}
 	if len(unformatted) > 0 {
 		fields = append(fields, keyed("Unformatted", jen.Map(jen.Uint32()).Uint32(), lines(unformatted...)))
 	}
-	if len(w.State.Promoted) > 0 {
+	if len(w.Promoted) > 0 {
 		fields = append(fields, keyed("Promoted", jen.Index().String().ValuesFunc(func(g *jen.Group) {
-			for _, name := range w.State.Promoted {
+			for _, name := range w.Promoted {
 				g.Lit(name)
 			}
 		})))

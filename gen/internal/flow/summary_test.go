@@ -29,7 +29,7 @@ func TestSummariesCoverInlining(t *testing.T) {
 			if exact.Incomplete {
 				return
 			}
-			counts := func(f Fault) bool { return !f.Loop.Waived(p) && !f.Loop.Waived(p) }
+			counts := func(f Fault) bool { return !f.Loop.Waived(p) }
 			for _, level := range []detail{summarised, blurred} {
 				rough := traceAt(p, p.Decl(fn), level)
 				if rough.Incomplete {
