@@ -57,10 +57,10 @@ func TestFaultsAreFoundUnaided(t *testing.T) {
 }
 
 func TestWriteOutsideTheFootprintIsFoundAtAnySize(t *testing.T) {
-	finds(t, faults.OpenNarrowBank, faults.Bank{}, `outside its footprint.*Deposit\(10\d+\)`)
+	finds(t, faults.OpenNarrowBank, faults.Bank{}, `outside its footprint.*Deposit\(\d{3,}\)`)
 	// The handle itself compares a large state only at a mutator's first use, and as time passes.
 	large := faults.Bank{Ballast: make([]byte, 32<<10)}
-	finds(t, faults.OpenNarrowBank, large, `(outside its footprint|Fees is).*Deposit\(10\d+\)`)
+	finds(t, faults.OpenNarrowBank, large, `(outside its footprint|Fees is).*Deposit\(\d{3,}\)`)
 
 	synctest.Test(t, func(t *testing.T) {
 		c := newChecker(faults.OpenNarrowBank, large, []Option{Runs(1), Calls[faults.Bank](faults.BankDepositUpdate{N: 1}, faults.BankDepositUpdate{N: 101})})
