@@ -78,7 +78,7 @@ func New(p *Program, cursor *journal.Cursor, reinterpret bool) *Replica {
 	r := &Replica{View: &View{program: p, copy: &instance{}}, cursor: cursor, condition: Stale}
 	r.copies = copies{program: p, view: r.View, committed: r.View.copy, trust: trust{standings: make([]standing, len(p.Mutators))}}
 	r.Draft.trial.copies = &r.copies
-	r.replayer = replayer{trial: trial{copies: &r.copies}, cursor: cursor, reinterpret: reinterpret}
+	r.replayer = replayer{trial: trial{copies: &r.copies, logged: true}, cursor: cursor, reinterpret: reinterpret}
 	return r
 }
 

@@ -32,6 +32,9 @@ type trial struct {
 	runs int
 	// rerunning says that the calls run on both copies, so that comparing those shows nothing.
 	rerunning bool
+	// logged says that the calls are the log's. Readers see their patches before any check, so
+	// one that fails is undone even if it is said to write nothing first.
+	logged bool
 }
 
 // begin starts on a copy. The trial must have no calls.
@@ -126,7 +129,7 @@ func (t *trial) widened() bool { return t.undos[len(t.undos)-1].Footprint.Widene
 // the state alone.
 func (t *trial) wroteNothing(c *Call, err error) bool {
 	_, refused := err.(*Refusal) //nolint:errorlint // A panic's value may be anything.
-	return refused && c.Mutator.FailsClean && !t.trust.of(c.Mutator).blamed && !t.widened()
+	return refused && !t.logged && c.Mutator.FailsClean && !t.trust.of(c.Mutator).blamed && !t.widened()
 }
 
 // undo takes back all but the first keep calls. The unsaved calls stay or go together.
