@@ -30,6 +30,7 @@ func (p Past) StateAt(revision uint64) (typed.State, error) {
 	if err := p.reach(revision); err != nil {
 		return nil, err
 	}
+	final := revision <= p.engine.hub.reported.Load()
 	var img *journal.Image
 	err := p.patiently(func() (err error) {
 		img, err = journal.LoadAt(p.ctx, p.engine.log, p.landmarks(), revision)
@@ -39,8 +40,12 @@ func (p Past) StateAt(revision uint64) (typed.State, error) {
 		return nil, err
 	}
 	state, reached, err := p.engine.Program.Replay(p.ctx, img, revision)
-	if err == nil && reached != revision {
+	switch {
+	case err != nil || reached == revision:
+	case final:
 		err = journal.WentBack("it ends at revision %d", reached)
+	default: // A veto has taken back a call that the local copy has had.
+		err = fmt.Errorf("there is no revision %d: the state is at %d", revision, reached)
 	}
 	if err != nil {
 		return nil, Named(p.engine.Name, fmt.Errorf("the state at revision %d: %w", revision, err))
