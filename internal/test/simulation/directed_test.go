@@ -113,9 +113,29 @@ func TestVetoTakesBackACallThatHasRun(t *testing.T) {
 		cursor := p.load().Cursor
 		veto := journal.Record{Kind: journal.KindVeto, Writer: journal.NewID(), Veto: journal.Veto{Number: cursor.Count}}
 		cursor.Address(&veto)
-		p.must(errors.Join(journal.AppendAny(p.soon(), p.segment(), &veto), p.a.Refresh(p.soon())))
+		p.must(journal.AppendAny(p.soon(), p.segment(), &veto))
+		if _, err := p.a.lookAt(p.soon(), receipt.Revision); err == nil || errors.Is(err, runtime.ErrCorrupt) {
+			p.t.Errorf("StateAt gave %v for the revision that was taken back", err)
+		}
+		p.must(p.a.Refresh(p.soon()))
 		if got := p.a.Revision(); got != receipt.Revision-1 {
 			p.t.Errorf("the copy is at revision %d, after a veto of %d", got, receipt.Revision)
+		}
+	})
+}
+
+func TestCallThatFailsAtItsPlaceIsUndone(t *testing.T) {
+	withPairOf(t, binary{release: release1, flaw: wrongFailsClean, size: heavy}, func(p *pair) {
+		p.meet()
+		var failure error
+		p.onOrdered(func(land func() (segment.Position, error)) (segment.Position, error) {
+			_, failure = p.b.Transfer(p.soon(), 1, 0, 1, 6)
+			return land()
+		})
+		_, err := p.a.Transfer(p.soon(), 1, 0, 1, 6)
+		p.must(failure)
+		if found := p.a.Stats().Divergences; !errors.Is(err, vault.ErrFunds) || found != 0 {
+			p.t.Errorf("got %v, and %d divergences", err, found)
 		}
 	})
 }

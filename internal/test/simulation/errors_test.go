@@ -76,7 +76,7 @@ func (l *life) expectOfHistory(what string, revision uint64, start time.Time, er
 	case is(journal.ErrInside) && w.server.ask(func(t *tap) bool { return t.inside(revision) }):
 	case is(runtime.ErrIncompatible) && l.link.binary.release == version2:
 	case is(runtime.ErrDiverged) && l.lacksOldCode() && revision <= w.oldRevisions+1: // One more call may come late.
-	case err != nil && w.mayPart() && strings.Contains(err.Error(), "there is no revision"):
+	case err != nil && (w.mayPart() || w.server.wentBack()) && strings.Contains(err.Error(), "there is no revision"):
 	default:
 		l.expect(what, start, err)
 	}
@@ -85,7 +85,7 @@ func (l *life) expectOfHistory(what string, revision uint64, start time.Time, er
 // patchesMayDiffer reports whether two processes may get different patches from one call. One
 // that has found a footprint wrong compares the whole state, and lists the changes in another order.
 func (w *world) patchesMayDiffer() bool {
-	return w.flaw == wrongReplayable || w.reinterpreted.Load() || w.counts.get(traceFound) > 0
+	return w.flaw != sound || w.reinterpreted.Load()
 }
 
 func refusal(err error) bool {
