@@ -188,6 +188,8 @@ func (d *Draft) runUnsaved(c *Call, revision uint64) error {
 	err := t.run(c, revision)
 	switch {
 	case err == nil:
+	case t.wroteNothing(c, err) && t.trust.unchecked:
+		d.spoil() // Had it written after all, a shared patch would hide that from the check.
 	case t.wroteNothing(c, err):
 		t.forget(t.unsaved - 1)
 	case t.unsaved == 1:
