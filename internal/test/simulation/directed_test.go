@@ -127,6 +127,7 @@ func TestVetoTakesBackACallThatHasRun(t *testing.T) {
 func TestCallThatFailsAtItsPlaceIsUndone(t *testing.T) {
 	withPairOf(t, binary{release: release1, flaw: wrongFailsClean, size: heavy}, func(p *pair) {
 		p.meet()
+		p.must(p.b.Refresh(p.soon()))
 		var failure error
 		p.onOrdered(func(land func() (segment.Position, error)) (segment.Position, error) {
 			_, failure = p.b.Transfer(p.soon(), 1, 0, 1, 6)
@@ -304,6 +305,17 @@ func TestFailureAmongCallsThatShareAPatchLeavesNoTrace(t *testing.T) {
 		p.together(p.printer(1, nil), p.printer(100, vault.ErrFunds), p.printer(1, nil))
 		p.a.view(func(state look) {
 			if len(state.Ops) != 4 || !state.Intact() {
+				p.t.Errorf("the state has had %v", state.Ops)
+			}
+		})
+	})
+}
+
+func TestFirstRefusalIsCheckedOutsideASharedPatch(t *testing.T) {
+	withPairOf(t, binary{release: release1, flaw: wrongFailsClean, size: manyPapers}, func(p *pair) {
+		p.together(p.printer(100, vault.ErrFunds), p.printer(1, nil))
+		p.a.view(func(state look) {
+			if len(state.Ops) != 3 {
 				p.t.Errorf("the state has had %v", state.Ops)
 			}
 		})

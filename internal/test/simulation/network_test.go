@@ -23,6 +23,8 @@ const (
 	// A writer that is paused for promisedPause still gets its results. After longPause it may not.
 	promisedPause = 10 * time.Second
 	longPause     = 25 * time.Second
+	// No replica lags so far that it lacks all of a log older than maxLag. That looks like a loss.
+	maxLag = 9 * time.Second
 )
 
 // A link is one process's connection to the store, for one life of the process. It is
@@ -211,7 +213,7 @@ func (l *link) Wait(ctx context.Context, after segment.Position) error {
 // Read pages through the log, and may stop early as a replica that lags does.
 func (l *link) Read(ctx context.Context, after segment.Position) iter.Seq2[segment.Record, error] {
 	return func(yield func(segment.Record, error) bool) {
-		for !l.faulty() {
+		for !l.faulty() || after == 0 && time.Since(l.w.start) > maxLag {
 			from, size := after, 1+l.dice.n(64)
 			page, err := request(ctx, l, func() ([]segment.Record, error) { return l.w.server.contents().page(from, size) })
 			if err != nil {

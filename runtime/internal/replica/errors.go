@@ -38,7 +38,7 @@ func (e *PanicError) Unwrap() error {
 	return err
 }
 
-// Catch, when deferred, turns a panic into *err.
+// Catch turns a panic into *err. It must be deferred.
 func Catch(err *error) {
 	if v := recover(); v != nil {
 		*err = &PanicError{Value: v, Stack: debug.Stack()}
