@@ -290,7 +290,11 @@ func (t Type) findField(name string) (string, error) {
 		}
 	}
 	if len(alike) != 1 {
-		return "", fmt.Errorf("%s has no field %s; it has: %s", t, Name(name), strings.Join(names, ", "))
+		owner := t.String()
+		if t.Go == nil && t.Shape.Name == "" { // The log does not hold the names of Go types.
+			owner = "the struct"
+		}
+		return "", fmt.Errorf("%s has no field %s; it has: %s", owner, Name(name), strings.Join(names, ", "))
 	}
 	return alike[0], nil
 }

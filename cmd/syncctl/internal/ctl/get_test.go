@@ -74,7 +74,7 @@ func TestValuesAndBlame(t *testing.T) {
 			"export -at 2 b -":   "the nearest are 1 and 3",
 			"get b Balances.7":   "there is nothing at Balances[7]",
 			"get b Balances.ann": "at Balances: ann is not a valid int64",
-			"blame b Balance":    "has no field Balance; it has: Applied, Balances, Memo",
+			"blame b Balance":    "the struct has no field Balance; it has: Applied, Balances, Memo",
 			"diff b 1 9":         "there is no revision 9",
 		} {
 			sh.run(exitFailure, strings.Fields(line)...)
