@@ -23,7 +23,7 @@ import (
 
 type textMap = sharedmap.SharedMap[string, string]
 
-// These name the maps that the tests' processes share, in format 1 and in format 2.
+// These name the maps that the tests' processes share.
 const mapName, orderedName = "test/map", "test/ordered"
 
 // workerArg is the first argument of a copy of this program that is to be a worker.
@@ -33,7 +33,7 @@ const workerArg = "-serve-worker"
 // its standard input and output, and ends with its input.
 type Worker struct {
 	m       *textMap
-	ordered *orderedmap.SharedMap // a second map, in format 2, if any
+	ordered *orderedmap.SharedMap // a second map, whose calls can be ordered, if any
 }
 
 type pipes struct {

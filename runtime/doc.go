@@ -5,6 +5,16 @@
 // state Ledger, OpenLedger takes this package's [Option] values and returns a
 // wrapper that embeds a [Synchronizer].
 //
+// # What programs use
+//
+//   - A handle's methods: [Synchronizer], [Tx] and [Change].
+//   - Options: [Follow], [Manual], [ReadOnly], [MustExist], [Migrate], [Reinterpret], [Retain],
+//     [WithKeyLimits], [WithCompaction] with a [Policy], [WithLogger] and [WithMonitor].
+//   - For one write: [WithActor] and [WithIdempotencyKey].
+//   - In a mutator: [Stamp] and [Clone].
+//   - Around handles: [Observe], [WaitTime] and [Registry].
+//   - The errors, starting with [ErrOutcomeUnknown].
+//
 // # Guarantees
 //
 // Updates and transactions behave as calls on one struct under one mutex, across
@@ -22,7 +32,7 @@
 //
 // # Generated code
 //
-// [Open], [Call], [CallIn], [UpdateState], [Step], [MigrateFrom], [Migration], [Schema],
-// [Mutator], [Method], [Body], [BodyOf] and
-// [SupportsGenerator3] are exported for generated code only.
+// [Open], [Call], [CallIn], [UpdateState], [MigrateFrom], [Migration], [Schema], [Mutator],
+// [Method], [Body], [BodyOf] and the SupportsGenerator names are exported for generated
+// code only.
 package runtime

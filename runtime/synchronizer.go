@@ -154,6 +154,7 @@ func (s *Synchronizer[S]) Stats() Stats { return s.engine.Stats() }
 func (s *Synchronizer[S]) Err() error { return s.engine.Err() }
 
 // Close stops the handle, once it has finished a compaction that it began. It may
-// take up to 3 s more for last records that spare the other processes a wait. Calls
-// under way fail, reads go on serving the last state, and the store stays open.
+// take up to 3 s more to log what other processes would otherwise wait for, such as the
+// outcomes of its last calls. Calls under way fail, reads go on serving the last state,
+// and the store stays open.
 func (s *Synchronizer[S]) Close() error { return s.engine.Close() }

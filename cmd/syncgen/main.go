@@ -2,7 +2,7 @@
 //
 // Mark the struct, the methods that change it and the methods that read it:
 //
-//	//go:generate syncgen
+//	//go:generate go tool syncgen
 //
 //	//syncgen:state
 //	type Ledger struct{ Balances map[string]int64 }
@@ -61,7 +61,7 @@
 //	//syncgen:migrate
 //		On a func(Old) (New, error) that leads from one version to a later one.
 //	//syncgen:dropped NAME...
-//		On a struct: these stored fields or update ids are given up on purpose.
+//		On a struct or an interface: these stored fields or cases are given up.
 //	//syncgen:local
 //		On a field that is not stored, but taken from each opener's initial state.
 //	//syncgen:derived
@@ -81,8 +81,8 @@
 // package variables. One that it proves deterministic is replayable, which makes it
 // faster when processes contend.
 //
-// The types that can be stored and the names that are generated are listed in
-// docs/reference.md.
+// docs/types.md lists the types that can be stored, and docs/reference.md the
+// names that are generated.
 package main
 
 import (

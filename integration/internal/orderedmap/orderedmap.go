@@ -1,5 +1,5 @@
-// Package orderedmap is a map in format 2, so that writers who meet on it make
-// ordered calls. The fault tests use it beside a map in format 1.
+// Package orderedmap is a map whose mutators are replayable, so that writers who meet
+// on it make ordered calls. The fault tests use it beside the example's generic map.
 package orderedmap
 
 import "errors"

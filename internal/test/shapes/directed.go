@@ -116,7 +116,7 @@ type extra struct {
 	Values []any
 }
 
-// A crate is a [box] in format 2.
+// A crate is a second generic state, beside [box].
 //
 //syncgen:state
 type crate[T any] struct{ One T }
