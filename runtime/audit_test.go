@@ -143,3 +143,25 @@ func TestCallThatDependsOnAnIndexHasOneOutcome(t *testing.T) {
 		equal(t, log.count("ERROR"), 0)
 	})
 }
+
+// A follower that has once seen a large state goes on running calls in place of their patches.
+func TestPatchDoesNotDependOnTheSizeOfTheState(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var log diary
+		ctx := t.Context()
+		indexed := stocked(20_000).with(func(s *runtime.Schema[shop.Shop]) { s.Rebuild = func(*shop.Shop) {} })
+		s, follower := indexed.open(t, store, never), indexed.open(t, store, log.option())
+		ok(t, s.Rewrite(ctx, func(s *shop.Shop) error {
+			s.Stock, s.Queue = nil, make([]int, 10)
+			return nil
+		}))
+		for range 3 {
+			ok(t, follower.Refresh(ctx))
+			equal(t, follower.InStock(0), 0) // The read rebuilds its index.
+			_, err := s.Dequeue(ctx)         // Only its footprint tells which of the equal elements has gone.
+			ok(t, err)
+		}
+		ok(t, follower.Refresh(ctx))
+		equal(t, log.count("ERROR"), 0)
+	})
+}

@@ -8,6 +8,7 @@ import (
 	goruntime "runtime"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/syncgen/syncgen/backends/memory"
@@ -137,6 +138,22 @@ func TestStaleFootprintGivesNoWrongAnswer(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestTraceOfAnAbandonedTransactionIsNotCommitted(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		s := build{}.mutator("Take", func(m *runtime.Mutator[shop.Shop]) { m.FailsClean = true }).open(t, store)
+		put(t, s, 1)
+		go func() {
+			_ = s.UpdateState(t.Context(), func(tx *shop.ShopTx) error {
+				_ = tx.Take(0, 100)
+				goruntime.Goexit()
+				return nil
+			})
+		}()
+		synctest.Wait()
+		equal(t, put(t, s, 1), 2)
+	})
 }
 
 // The first rollbacks are sound, and many more follow than can be compared.

@@ -153,14 +153,12 @@ func (d *Draft) run(c *Call, scope Scope) error {
 	if err != nil {
 		return err
 	}
-	// A small state has to be compared whole in any case, and one comparison can give the patch too.
-	standing := t.trust.of(c.Mutator)
-	if scope == Record && d.sharing && t.trust.small && standing.succeeded && !standing.large {
+	if scope == Record && d.mayWiden(c.Mutator) {
 		undo.Footprint.Widened = true
 		return d.runUnsaved(c, revision)
 	}
 	saved := t.patcher.Save(undo, t.on.state, t.trust.saveLimit())
-	standing.large = !saved
+	t.trust.of(c.Mutator).large = !saved
 	switch {
 	case !saved && d.ordered:
 		return errUnfit
@@ -177,6 +175,21 @@ func (d *Draft) run(c *Call, scope Scope) error {
 		t.patcher.Save(undo, t.on.state, 0)
 	}
 	return t.runSaved(c, undo, revision)
+}
+
+// mayWiden reports whether a call that is alone in the draft may take the whole state as its
+// footprint. A small one has to be compared whole anyway, and that can give the patch too.
+func (d *Draft) mayWiden(m *Mutator) bool {
+	t, standing := &d.trial, d.trial.trust.of(m)
+	switch {
+	case t.program.Rebuild != nil:
+		// Others may run the call in place of its patch, and must get the same bytes from its footprint.
+		return false
+	case len(t.trust.suspects) > 0:
+		// The patch would take in whatever an unchecked call has left behind.
+		return false
+	}
+	return d.sharing && t.trust.small && standing.succeeded && !standing.large
 }
 
 var errSpoiled = errors.New("the draft has to be made again")
