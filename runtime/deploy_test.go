@@ -241,3 +241,22 @@ func TestLogKnowsTheSchemaOfEachOfItsRecords(t *testing.T) {
 		}
 	})
 }
+
+func TestLogKnowsTheSchemaOfARecordThatRacesWithASnapshot(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		gate := newGate(store, journal.KindPart)
+		var shops []*shop.SharedShop
+		for i := range 20 {
+			s := build{}.mutator("Put", func(m *runtime.Mutator[shop.Shop]) { m.Code = fmt.Sprint("release ", i) }).open(t, gate, never)
+			put(t, s, 1)
+			shops = append(shops, s)
+		}
+		compacted := start(func() (int, error) { return 0, shops[19].Compact(t.Context()) })
+		put(t, shops[0], 1)
+		gate.open()
+		ok(t, (<-compacted).err)
+		img := load(t, store)
+		equal(t, len(img.Batches), 1)
+		equal(t, img.Cursor.Catalog.Find(img.Batches[0].Schema) != nil, true)
+	})
+}

@@ -10,8 +10,8 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// keptSuperseded bounds how many superseded schemas a catalog remembers past a snapshot.
-const keptSuperseded = 8
+// keptSchemas is how many of a catalog's last schemas a snapshot keeps even if they are superseded.
+const keptSchemas = 9
 
 // A SchemaID is a digest of a schema's encoding.
 type SchemaID uint64
@@ -112,20 +112,16 @@ func (c Catalog) With(added Schema, supersedes []SchemaID) Catalog {
 	return append(next, added)
 }
 
-// Trimmed returns the catalog as a snapshot leaves it. Until then, any of its schemas may
-// be needed to read a record.
+// Trimmed returns the catalog for a snapshot, and only its schemas may write. A schema that
+// it leaves out stays out until it is recorded again, whatever else is recorded. So no record
+// after a snapshot needs one that the snapshot has dropped.
 func (c Catalog) Trimmed() Catalog {
 	var kept Catalog
-	superseded := 0
-	for _, s := range slices.Backward(c) {
-		if s.Superseded {
-			superseded++
-		}
-		if !s.Superseded || superseded <= keptSuperseded {
+	for i, s := range c {
+		if !s.Superseded || i >= len(c)-keptSchemas {
 			kept = append(kept, s)
 		}
 	}
-	slices.Reverse(kept)
 	return kept
 }
 

@@ -317,7 +317,6 @@ func (c *Cursor) complete(at segment.Position, whole *attempt) (Event, error) {
 	if s.Position > c.Position || s.Revision > c.Revision || s.Position == c.Position && s.Link != c.Link || !c.Writers.continues(&s.Writers) {
 		return Event{}, corrupt(fmt.Errorf("the snapshot at position %d covers records that the log does not hold", at))
 	}
-	c.Catalog = c.Catalog.Trimmed()
 	return c.rebase(s), nil
 }
 

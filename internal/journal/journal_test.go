@@ -253,11 +253,11 @@ func TestWritersAreBoundedAndNeverWrong(t *testing.T) {
 func TestCatalogForgetsOnlySupersededSchemas(t *testing.T) {
 	live := testSchema("live")
 	c := Catalog{live, testSchema("a")}
-	for i := range 3 * keptSuperseded {
+	for i := range 3 * keptSchemas {
 		c = c.With(testSchema(string(rune('b'+i))), []SchemaID{c[len(c)-1].ID})
 	}
 	c = c.Trimmed()
-	if len(c) != keptSuperseded+2 || c[0].ID != live.ID || c[0].Superseded || c[len(c)-1].Superseded {
+	if len(c) != keptSchemas+1 || c[0].ID != live.ID || c[0].Superseded || c[len(c)-1].Superseded {
 		t.Errorf("got %+v", c)
 	}
 }

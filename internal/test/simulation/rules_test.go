@@ -111,7 +111,7 @@ var mutants = []mutant{
 	force("only a replayable mutator is ordered", draftFile, "m.Replayable"),
 	{"a report is awaited for five seconds", replicaFile, ">= reportPatience", ">= either(MUTANT, 0, reportPatience)"},
 	swap("a report is overdue only at the tail", replicaFile, "r.Confirmed.Sub(r.awaitedAt)", "now.Sub(r.awaitedAt)"),
-	skip("a binary records its schema before it writes", "runtime/internal/replica/verdict.go", "!protected || catalog.Find(own.ID) == nil"),
+	skip("a binary records its schema before it writes", "runtime/internal/replica/verdict.go", "!protected || catalog.Trimmed().Find(own.ID) == nil"),
 	{"a binary that lacks a field does not compact", compactorFile, "return r.replica.Verdict().Lossy", "return either(MUTANT, nil, r.replica.Verdict().Lossy)"},
 	force("a binary that lacks a field does not order", writeFile, "v.Lossy == nil"),
 	omit("a field that is lacking is noticed in a snapshot", replicaFile, "c.patcher.NoteState(s.Schema.State.Type, s.State)"),

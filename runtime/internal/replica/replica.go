@@ -395,9 +395,6 @@ func (r *Replica) OnVeto() {
 
 // OnSnapshot follows a snapshot that is no origin.
 func (r *Replica) OnSnapshot(s *journal.Snapshot) {
-	if r.cursor.Catalog.Find(r.copies.program.Schema.ID) == nil {
-		r.verdict.MustRecord = true // The snapshot may have dropped its schema.
-	}
 	if r.condition == Blocked && r.verdict.Unusable == nil {
 		r.Invalidate()
 	}

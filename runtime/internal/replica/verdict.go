@@ -53,7 +53,7 @@ func judge(catalog journal.Catalog, own journal.Schema) Verdict {
 		}
 	}
 	// Unless a current schema has all our fields, others would compact them away.
-	v.MustRecord = !protected || catalog.Find(own.ID) == nil
+	v.MustRecord = !protected || catalog.Trimmed().Find(own.ID) == nil
 
 	const migrate = "raise the state's version and add a //syncgen:migrate function"
 	switch {
