@@ -120,9 +120,9 @@ var mutants = []mutant{
 
 	// Patches and footprints.
 	{"a small state is compared whole each time", trustFile, "(t.small ||", "(t.small && !MUTANT ||"},
-	skip("a mutator's first success is checked", trustFile, "ok && !s.succeeded"),
-	skip("a mutator's first failure is checked", trustFile, "!ok && !s.failed"),
-	force("an ordered call that fails is undone", trialFile, "!t.logged"),
+	skip("a mutator's first success is checked", trustFile, "succeeded && !s.succeeded"),
+	skip("a mutator's first failure is checked", trustFile, "failed && !s.failed"),
+	{"an ordered call that fails is undone", trialFile, "refused && !t.logged", "refused && (MUTANT || !t.logged)"},
 	skip("a shared patch hides no write of a first refusal", draftFile, "t.trust.unchecked"),
 	skip("one call's footprint hides no write of another", trialFile, "t.runs > 1"),
 	{"a wrong footprint becomes the whole state", trialFile, "|| t.trust.of(m).blamed", "|| !MUTANT && t.trust.of(m).blamed"},

@@ -66,12 +66,6 @@ func (r *Replica) passThrough(piece *journal.Batch, revision uint64) error {
 	if err := r.replayer.unrunnable(piece, false); err != nil {
 		return err
 	}
-	// No writer has checked a legacy call's footprint, and one that fails must leave no trace.
-	if piece.Legacy && piece.Unreported {
-		for _, m := range r.copies.program.Mutators {
-			r.copies.trust.of(m).blamed = true
-		}
-	}
 	_, err := r.replayer.runInPlace(piece)
 	return err
 }

@@ -165,8 +165,7 @@ func (r *replayer) unrunnable(b *journal.Batch, anyCode bool) error {
 // found. If the batch is this process's own, the results go to its calls.
 func (r *replayer) run(b *journal.Batch, own []*Call) (*journal.Batch, error) {
 	t := &r.trial
-	// A legacy call that may fail needs its footprint checked, since no patch will put it right.
-	if t.working == nil && own == nil && (!b.Unreported || !b.Legacy && !t.trust.small) {
+	if t.working == nil && own == nil && (b.Legacy || !t.trust.small) {
 		return r.runInPlace(b)
 	}
 	working, err := t.work()
@@ -219,6 +218,9 @@ func (r *replayer) runInPlace(b *journal.Batch) (found *journal.Batch, err error
 func (r *replayer) runOn(on *instance, b *journal.Batch, own []*Call) (*journal.Batch, error) {
 	t := &r.trial
 	t.begin(on, b.Time)
+	// No writer has checked a legacy call's footprint, so neither an undo nor a patch may rest on it.
+	t.whole = b.Legacy && (b.Unreported || on == t.working)
+	defer func() { t.whole = false }()
 	found := new(*b)
 	found.Revision, found.PatchedBy, found.Calls = t.committed.revision, b.Schema, slices.Clone(b.Calls)
 	// The same code has the same fields, and the log may not know this binary's schema yet.

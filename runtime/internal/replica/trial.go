@@ -35,6 +35,8 @@ type trial struct {
 	// logged says that the calls are the log's. Readers see their patches before any check, so
 	// one that fails is undone even if it is said to write nothing first.
 	logged bool
+	// whole says that every footprint is taken to be the whole state.
+	whole bool
 }
 
 // begin starts on a copy. The trial must have no calls.
@@ -69,7 +71,7 @@ func (t *trial) prepare(c *Call, revision uint64) (*typed.Undo, error) {
 	}
 	undo := *slot
 	undo.Reset()
-	if m := c.Mutator; m.Footprint == nil || t.trust.of(m).blamed {
+	if m := c.Mutator; m.Footprint == nil || t.whole || t.trust.of(m).blamed {
 		undo.Footprint.Add()
 	} else {
 		m.Footprint(&undo.Footprint, c.Update, t.on.state, t.at, revision)
@@ -81,8 +83,8 @@ func (t *trial) prepare(c *Call, revision uint64) (*typed.Undo, error) {
 func (t *trial) run(c *Call, revision uint64) (err error) {
 	t.undos, t.runs = t.undos[:len(t.undos)+1], t.runs+1
 	defer func() {
-		if t.on == t.working && !t.rerunning && !t.widened() {
-			t.trust.ran(c.Mutator, err == nil)
+		if t.on == t.working && !t.rerunning && !t.whole && !t.widened() {
+			t.trust.ran(c.Mutator, err == nil, err != nil && !t.logged)
 		}
 	}()
 	defer func() {

@@ -62,14 +62,15 @@ func (t *trust) grow(bytes int) (measure bool) {
 	return t.small && t.size > smallState
 }
 
-// ran notes a call of a mutator on the working copy.
-func (t *trust) ran(m *Mutator, ok bool) {
+// ran notes a call of a mutator on the working copy. A failure that is undone in any case
+// shows nothing about what others leave behind, and does not count as one.
+func (t *trust) ran(m *Mutator, succeeded, failed bool) {
 	s := t.of(m)
 	if !s.suspect {
 		s.suspect, t.suspects = true, append(t.suspects, m)
 	}
-	t.unchecked = t.unchecked || ok && !s.succeeded || !ok && !s.failed
-	s.succeeded, s.failed = s.succeeded || ok, s.failed || !ok
+	t.unchecked = t.unchecked || succeeded && !s.succeeded || failed && !s.failed
+	s.succeeded, s.failed = s.succeeded || succeeded, s.failed || failed
 }
 
 // due reports whether it is time to compare the two copies whole.
