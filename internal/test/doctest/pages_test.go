@@ -50,8 +50,12 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	if err != nil || len(pages) == 0 {
 		t.Fatal("no pages:", err)
 	}
-	for _, name := range append(pages, "README.md") {
-		if name != "README.md" && !strings.Contains(page(t, "README.md"), "("+name+")") {
+	specs, err := fs.Glob(os.DirFS(root), "docs/spec/*.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range slices.Concat(pages, specs, []string{"README.md", "CHANGELOG.md"}) {
+		if slices.Contains(pages, name) && !strings.Contains(page(t, "README.md"), "("+name+")") {
 			t.Errorf("the README does not list %s", name)
 		}
 		prose := code.ReplaceAllString(fenced.ReplaceAllString(page(t, name), ""), "")
