@@ -51,12 +51,13 @@ func (p *Program) Replay(ctx context.Context, img *journal.Image, revision uint6
 }
 
 // passThrough takes the committed copy past a piece of a batch, or to a revision inside it.
-// That takes running its calls, and is for whole transactions only.
+// That takes running its calls, and is for whole transactions only. A legacy record does not
+// say where those end.
 func (r *Replica) passThrough(piece *journal.Batch, revision uint64) error {
 	if !piece.Unreported && piece.End() > revision {
 		_, inside := piece.Through(revision)
 		piece.Calls = piece.Calls[:revision-piece.Revision]
-		if piece.Calls[len(piece.Calls)-1].End == journal.EndsNothing || r.replayer.unrunnable(piece, false) != nil {
+		if piece.Legacy || piece.Calls[len(piece.Calls)-1].End == journal.EndsNothing || r.replayer.unrunnable(piece, false) != nil {
 			return inside
 		}
 	} else if !piece.Unreported && !piece.Legacy {

@@ -65,6 +65,9 @@ func TestAnOldRecordIsNeverCut(t *testing.T) {
 		if err := restore("5"); !errors.Is(err, journal.ErrInside) {
 			t.Fatalf("got %v", err)
 		}
+		if _, err := s.StateAt(t.Context(), 5); !errors.Is(err, journal.ErrInside) {
+			t.Fatalf("StateAt gave %v", err)
+		}
 		sh.run(exitOK, "export", "-at", "12", "history", "-")
 		check(t, restore("12"))
 	}
