@@ -62,6 +62,7 @@ var rules = []rule{
 	{"time", "Local Time.Local Unix UnixMilli UnixMicro Parse", &localZone},
 	{"time", "Time.AddDate Time.Location Time.Zone Time.String Time.IsDST Time.ZoneBounds", &zoneRules},
 	{"time", "LoadLocation", &environment},
+	{"bytes", "Buffer.Cap Buffer.Available", &capacity},
 	{"fmt", "Scan*", &inputOutput},
 	{"fmt", "Print*", &logging},
 	{"os", "Stdout Stderr", &logging},

@@ -22,12 +22,16 @@ type scan struct {
 	sightings []sighting
 	declared  []use    // the user's constants, variables and functions that it names
 	imports   []string // see [Verdict]
+	// readsErrors says that it may get at the text of an error.
+	readsErrors bool
 }
 
 // A sighting is a hazard at one place.
 type sighting struct {
 	finding
 	kind hazard
+	// inError says that it affects only the text of an error.
+	inError bool
 }
 
 type use struct {
@@ -52,7 +56,7 @@ func (s *scan) flag(at ast.Node, h hazard, subject string) {
 	if subject != "" {
 		what += " with " + subject
 	}
-	s.sightings = append(s.sightings, sighting{finding{at.Pos(), what, h.fix}, h})
+	s.sightings = append(s.sightings, sighting{finding: finding{at.Pos(), what, h.fix}, kind: h})
 }
 
 func (s *scan) visit(n ast.Node, stack []ast.Node) bool {
@@ -153,6 +157,9 @@ func (s *scan) ident(id *ast.Ident, stack []ast.Node) {
 	if field, ok := obj.(*types.Var); ok && field.IsField() && s.p.Role(field) == source.Local {
 		s.flag(use, hazard{what: "uses the local field " + field.Name(), fix: inCaller}, "")
 	}
+	if _, isFunc := obj.(*types.Func); isFunc && obj.Name() == "Error" {
+		s.readsErrors = true
+	}
 	_, isConst := obj.(*types.Const)
 	switch {
 	case obj == nil:
@@ -251,13 +258,35 @@ func changer(p *source.Program, v *types.Var) (by string, pos token.Pos) {
 	return "another package", p.AssignedByImporter(v)
 }
 
-// call flags what may run a method of a type argument, or print an address. The text
-// of an error goes only to the caller, so fmt.Errorf may do both.
 func (s *scan) call(call *ast.CallExpr) {
 	fn, _ := typeutil.Callee(s.info, call).(*types.Func)
-	if fn == nil || source.FullName(fn) == "fmt.Errorf" {
+	if fn == nil {
 		return
 	}
+	first := len(s.sightings)
+	s.arguments(call, fn)
+	switch {
+	case source.FullName(fn) == "fmt.Errorf":
+		for i := first; i < len(s.sightings); i++ {
+			s.sightings[i].inError = true
+		}
+	case !s.p.Owns(fn) && source.Path(fn) != "errors":
+		s.readsErrors = s.readsErrors || s.printsError(call, fn)
+	}
+}
+
+// printsError reports whether a foreign function may call the Error method of an argument.
+func (s *scan) printsError(call *ast.CallExpr, fn *types.Func) bool {
+	for i, t := range source.TypesOf(s.info, call.Args) {
+		if slices.ContainsFunc(source.Implied(fn, i, t), func(d source.Dispatch) bool { return d.Name == "Error" }) {
+			return true
+		}
+	}
+	return false
+}
+
+// arguments flags a call that may run a method of a type argument, or print an address.
+func (s *scan) arguments(call *ast.CallExpr, fn *types.Func) {
 	if d, abstract := source.Abstract(fn); abstract && !source.IsError(d.On) {
 		if sel, ok := call.Fun.(*ast.SelectorExpr); !ok || len(s.p.CasesOf(s.typeOf(sel.X))) == 0 {
 			s.flag(call, typeArgument, fn.Name())

@@ -30,11 +30,14 @@ func (r *report) hazards() {
 			r.doubt(nil, finding{param.Pos(), callersOwn.what, callersOwn.fix})
 		}
 	}
-	for _, step := range Reached(r.p, r.root) {
+	steps := Reached(r.p, r.root)
+	// Unless the code reads it, the text of an error goes only to the caller.
+	readsErrors := slices.ContainsFunc(steps, func(step *reach.Step) bool { return scanOf(r.p, step.Decl).readsErrors })
+	for _, step := range steps {
 		found := scanOf(r.p, step.Decl)
 		for _, s := range found.sightings {
 			switch {
-			case s.kind == typeArgument && !generic:
+			case s.kind == typeArgument && !generic, s.inError && !readsErrors:
 			case s.kind.irreversible && !r.waived(step) && !runsAtStart(step):
 				r.refuse(step.Chain(), s.finding)
 			default:
