@@ -192,3 +192,21 @@ func TestLargeCallsThatFailGetThroughBesideOrderedOnes(t *testing.T) {
 		ok(t, (<-succeeds).err)
 	})
 }
+
+// To keep an index current, an ordered call runs on both copies, and comparing those shows nothing.
+func TestFirstOrderedCallIsCheckedInAStateWithAnIndex(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		var log diary
+		stale := stocked(20_000).with(func(s *runtime.Schema[shop.Shop]) { s.Rebuild = func(*shop.Shop) {} }).
+			mutator("Take", func(m *runtime.Mutator[shop.Shop]) {
+				m.Footprint = func(*wire.Footprint, shop.ShopUpdate, *shop.Shop, runtime.Stamp) {}
+			})
+		// In its caller's process the call writes nothing, so it passes the check there.
+		a, b := stale.hooked(func(n int) int { return n % 5 }).open(t, store), stale.open(t, store, log.option())
+		acquaint(t, a, b)
+		b.InStock(-2) // The read rebuilds its index.
+		ok(t, a.Take(t.Context(), -2, 5))
+		ok(t, b.Refresh(t.Context()))
+		equal(t, log.count("run go generate again"), 1)
+	})
+}

@@ -77,12 +77,19 @@ func (r *replayer) decode(b *journal.Batch) error {
 	return nil
 }
 
+// reruns reports whether calls may be run in place of their patches. A mutator's first
+// call may not until it has been checked, since it would do the same to both copies.
+func (r *replayer) reruns() bool {
+	t := &r.trial
+	return t.program.Rebuild != nil && !t.trust.small && !t.trust.unchecked
+}
+
 // rerun spares a large copy the rebuilding of its derived fields, which a patch would
 // leave stale. It runs a batch's calls in place of their patches, for as long as that is
 // cheap, and returns how many patches that has covered.
 func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
 	t := &r.trial
-	if t.program.Rebuild == nil || t.trust.small || on.stale || t.loading() {
+	if !r.reruns() || on.stale || t.loading() {
 		return 0
 	}
 	t.rerunning = true
@@ -178,7 +185,8 @@ func (r *replayer) run(b *journal.Batch, own []*Call) (*journal.Batch, error) {
 		return nil, err
 	}
 	t.forget(0)
-	r.unchecked = true
+	// If the calls run on both copies, the check is better spent on the next draft.
+	r.unchecked = r.unchecked || !r.reruns()
 	return found, r.apply(found, nil, false)
 }
 
