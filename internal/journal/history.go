@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -251,10 +252,12 @@ func records(ctx context.Context, seg segment.Segment, after, through segment.Po
 	}
 }
 
-// firstAfter returns the first snapshot that needs only records after a position.
-func firstAfter(ctx context.Context, seg segment.Segment, start segment.Position) (*Snapshot, error) {
+// firstAfter returns the oldest snapshot that needs only records after a position. That is
+// the first to be completed, unless a slow compactor has finished an older one later.
+func firstAfter(ctx context.Context, seg segment.Segment, start segment.Position) (oldest *Snapshot, _ error) {
 	parts := assembler{}
-	for read := start; ; {
+	var first segment.Position // of the records
+	for read := start; oldest == nil; {
 		tail, err := seg.Tail(ctx)
 		if err != nil {
 			return nil, err
@@ -266,22 +269,28 @@ func firstAfter(ctx context.Context, seg segment.Segment, start segment.Position
 			if err != nil {
 				return nil, err
 			}
-			read = e.at
+			read, first = e.at, cmp.Or(first, e.at)
 			if e.Kind != KindPart && e.Kind != KindOrigin {
 				continue
 			}
 			whole := parts.add(e.at, &e.Record)
-			if whole == nil || whole.describes < start {
+			if whole == nil || whole.describes < start || oldest != nil && whole.describes >= oldest.Position {
 				continue
 			}
 			// A slow compactor's snapshot can outlive the records that follow it.
-			if err := probe(ctx, seg, whole.describes); err == nil {
-				return whole.snapshot()
-			} else if !errors.Is(err, segment.ErrTruncated) {
+			err := probe(ctx, seg, whole.describes)
+			if errors.Is(err, segment.ErrTruncated) {
+				continue
+			} else if err != nil {
 				return nil, err
+			}
+			oldest, err = whole.snapshot()
+			if err != nil || oldest.Start < first {
+				return oldest, err
 			}
 		}
 	}
+	return oldest, nil
 }
 
 // PollEvery is how often a follower asks for the tail, in case the store has failed to wake it.

@@ -210,3 +210,16 @@ func TestKeysExpire(t *testing.T) {
 		t.Errorf("a copy has become %+v", copied.list)
 	}
 }
+
+func TestHistoryBeginsAtTheOldestSnapshotEvenIfThatLandedLast(t *testing.T) {
+	c := newChain(t)
+	c.add(c.updates(1, 0, EndsPatch))
+	slow, through := c.snapshot(), c.Position
+	c.add(c.updates(1, 0, EndsPatch))
+	c.add(c.snapshot(), slow)
+	must(0, c.seg.Truncate(t.Context(), through))
+	h := must(OpenHistory(t.Context(), c.seg, c.Landmarks(), func(l Landmark) bool { return l.Revision <= 1 }))
+	if h.Start.Revision != 1 {
+		t.Errorf("it begins at revision %d", h.Start.Revision)
+	}
+}
