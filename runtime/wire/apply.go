@@ -132,7 +132,8 @@ func (t *Patch) decodeOperands(d *Decoder, op patch.Kind, path []*plan) {
 }
 
 // Apply moves the patch's values into a state, and empties the patch. It skips the
-// operations whose places the state lacks, and reports whether there were none.
+// operations whose places the state lacks, and reports whether there were none. It leaves
+// derived fields stale, and local fields and mutexes alone.
 func (t *Patch) Apply(state reflect.Value) (fits bool) {
 	t.fits = true
 	for t.more(0) {

@@ -12,8 +12,8 @@ import (
 )
 
 // A Patcher is for syncgen's own use. It makes, undoes and decodes the patches of one
-// type of state. Its methods take addressable structs, and are documented on the
-// runtime's wrapper of it.
+// type of state, which its methods take as an addressable struct. It has the scratch space
+// for that, and belongs to one goroutine.
 type Patcher struct {
 	root *plan
 	own  *schema.Type
@@ -25,7 +25,7 @@ type Patcher struct {
 
 	resolver resolver
 	saver    saver
-	unsaved  Saved // has only places, and the keys in them
+	unsaved  saved // has only places, and the keys in them
 	differ   differ
 	tree     tour
 	decoder  Decoder
@@ -51,7 +51,8 @@ func CheckMethods(state reflect.Type, generated *schema.Type) error {
 	return nil
 }
 
-// NewPatcher is for syncgen's own use. The state's type must be one that can be stored.
+// NewPatcher is for syncgen's own use. The state's type must be one that can be stored,
+// and own is this binary's description of it.
 func NewPatcher(state reflect.Type, own *schema.Type) *Patcher {
 	root := statePlan(state)
 	if root.err != nil {
@@ -75,16 +76,17 @@ var comparers = sync.Pool{New: func() any { return new(comparer) }}
 
 const unlimited = math.MaxInt
 
-// Save copies a footprint into s, unless it has over limit values.
-func (p *Patcher) Save(s *Saved, f *Footprint, state reflect.Value, limit int) bool {
+// Save copies u's footprint out of state. If that has over limit values, it gives up in
+// time proportional to limit, and reports false. A limit of 0 is none.
+func (p *Patcher) Save(u *Undo, state reflect.Value, limit int) bool {
 	if limit <= 0 {
 		limit = unlimited
 	}
+	s, sv, r := &u.saved, &p.saver, &p.resolver
 	s.Reset()
-	sv, r := &p.saver, &p.resolver
-	sv.Saved, sv.room, sv.derivedRoom = s, limit, limit
+	sv.saved, sv.room, sv.derivedRoom = s, limit, limit
 	r.places, r.pool, r.saver, r.several = s.places, &s.pool, sv, false
-	s.checkTree, s.rebuilds = r.add(f), p.rebuilds
+	s.checkTree, s.rebuilds = r.add(&u.Footprint), p.rebuilds
 	r.run(p.root, state)
 	s.places, r.places = r.places, nil
 	if len(sv.seen) > poolSize {
@@ -102,8 +104,11 @@ func (p *Patcher) Save(s *Saved, f *Footprint, state reflect.Value, limit int) b
 
 var errNotSaved = errors.New("the state from before the call was not saved")
 
-// Undo puts back what s has saved.
-func (p *Patcher) Undo(s *Saved) (exact bool) {
+// Undo puts the footprint back in the state that it was saved from. Undos are made in the
+// reverse order of their Saves, once each, with no other write to the state between
+// them. exact says that derived fields are right without a rebuild, if they were at Save.
+func (p *Patcher) Undo(u *Undo) (exact bool) {
+	s := &u.saved
 	for i := len(s.blocks) - 1; i >= 0; i-- {
 		s.blocks[i].putBack()
 	}
@@ -113,19 +118,25 @@ func (p *Patcher) Undo(s *Saved) (exact bool) {
 	return s.rebuilds == p.rebuilds || p.root.holds&holdsDerived == 0
 }
 
-// Diff appends the patch from what s has saved to state.
-func (p *Patcher) Diff(b []byte, s *Saved, state reflect.Value) ([]byte, error) {
+// Diff appends to b the patch from the saved copy to state. It leaves the footprint in its
+// stored form, so that a copy that ran the call equals one that took the patch, and
+// rebuilds the derived fields if that could affect them. After an error, such as a value
+// that cannot be stored, it returns b as it was, and Undo can still follow.
+func (p *Patcher) Diff(b []byte, u *Undo, state reflect.Value) ([]byte, error) {
+	s := &u.saved
 	if s.err != nil {
 		return b, s.err
 	}
 	return p.diff(b, s.places, state, s.checkTree)
 }
 
-// DiffFrom appends the patch between two states that differ only within the footprints.
-func (p *Patcher) DiffFrom(b []byte, footprints []*Footprint, before, after reflect.Value) ([]byte, error) {
-	places, checkTree := p.resolve(footprints, before)
+// DiffFrom is Diff for footprints that have not been saved. It compares them with another
+// copy of the state, which it only reads. It fails for several calls that could move
+// values with noted fields: each of those needs a patch of its own.
+func (p *Patcher) DiffFrom(b []byte, undos []*Undo, before, after reflect.Value) ([]byte, error) {
+	places, checkTree := p.resolve(undos, before)
 	defer p.unsaved.Reset()
-	if len(footprints) > 1 && p.differ.hidden.isIn(places) {
+	if len(undos) > 1 && p.differ.hidden.isIn(places) {
 		return b, errCannotShare
 	}
 	return p.diff(b, places, after, checkTree)
@@ -135,10 +146,11 @@ func (p *Patcher) DiffFrom(b []byte, footprints []*Footprint, before, after refl
 // would leave the hidden fields of the first in the second.
 var errCannotShare = errors.New("calls cannot share a patch where there are values in fields that this binary lacks")
 
-// Restore makes the footprints in dst what they are in src.
-func (p *Patcher) Restore(footprints []*Footprint, dst, src reflect.Value) error {
+// Restore is Undo for such footprints. It copies from src what differs, and the two
+// share nothing afterwards. The derived fields of dst are then stale.
+func (p *Patcher) Restore(undos []*Undo, dst, src reflect.Value) error {
 	p.rebuilds++
-	places, checkTree := p.resolve(footprints, src)
+	places, checkTree := p.resolve(undos, src)
 	defer p.unsaved.Reset()
 	r := restorer{comparer: comparer{watching: true}, tangled: checkTree && p.checkTree(places, dst) != nil}
 	if len(places) > 0 {
@@ -148,11 +160,11 @@ func (p *Patcher) Restore(footprints []*Footprint, dst, src reflect.Value) error
 }
 
 // resolve returns the places of footprints in a state, which are valid until p.unsaved is reset.
-func (p *Patcher) resolve(footprints []*Footprint, state reflect.Value) (_ []place, checkTree bool) {
+func (p *Patcher) resolve(undos []*Undo, state reflect.Value) (_ []place, checkTree bool) {
 	r := &p.resolver
-	r.places, r.pool, r.saver, r.several = p.unsaved.places, &p.unsaved.pool, nil, len(footprints) > 1
-	for _, f := range footprints {
-		checkTree = r.add(f) || checkTree
+	r.places, r.pool, r.saver, r.several = p.unsaved.places, &p.unsaved.pool, nil, len(undos) > 1
+	for _, u := range undos {
+		checkTree = r.add(&u.Footprint) || checkTree
 	}
 	r.run(p.root, state)
 	p.unsaved.places, r.places = r.places, nil
@@ -215,7 +227,8 @@ func (p *Patcher) checkTree(places []place, state reflect.Value) error {
 	return nil
 }
 
-// Decode decodes a patch whole into dst.
+// Decode decodes a patch whole into dst, which is reused and shares no memory with data. Its
+// errors are those of decoding a snapshot, and leave dst empty. Unknown fields are skipped.
 func (p *Patcher) Decode(dst *Patch, data []byte) error {
 	dst.reset()
 	dst.root = p.root
@@ -229,13 +242,15 @@ func (p *Patcher) Decode(dst *Patch, data []byte) error {
 	return err
 }
 
-// NoteState forgets the hidden values seen so far, and notes those in a stored state.
+// NoteState forgets all earlier notes, and notes the fields that this binary lacks and
+// that have a non-zero value in a stored state. writer is the state's type in the schema
+// that wrote it. If that is nil, every such field counts as non-zero.
 func (p *Patcher) NoteState(writer *schema.Type, state []byte) {
 	p.differ.hidden = hidden{}
 	p.scanner(state).scan(view{p.root, p.own, writer})
 }
 
-// NotePatch notes the hidden values that a patch writes.
+// NotePatch adds to the notes what a patch writes to such fields.
 func (p *Patcher) NotePatch(writer *schema.Type, data []byte) {
 	p.scanner(data).scanPatch(view{p.root, p.own, writer})
 }
@@ -244,5 +259,7 @@ func (p *Patcher) scanner(data []byte) *scanner {
 	return &scanner{Reader: cbor.NewReader(data), onHidden: p.differ.hidden.note}
 }
 
-// EndTransaction says whether the patches since its last call would lose or misplace a hidden value.
+// EndTransaction says whether the patches made since its last call, taken as one
+// transaction, would lose or misplace a value in a noted field. The error names the path
+// and the field, and wraps [schema.ErrNewer].
 func (p *Patcher) EndTransaction() error { return p.differ.hidden.endTransaction() }

@@ -7,10 +7,23 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// A Saved is for syncgen's own use. It is a footprint as it was before a call, twice
-// over: as deep copies to compare with, and as the contents of each block of memory, to
-// put back where it was. So pointers keep their identity when the call is undone.
-type Saved struct {
+// An Undo is for syncgen's own use. It is a call's footprint with a copy of it, and is reused
+// so that a small call allocates next to nothing.
+type Undo struct {
+	Footprint Footprint
+	saved     saved
+}
+
+// Reset empties u, and lets go of what it refers to.
+func (u *Undo) Reset() {
+	u.Footprint.Reset()
+	u.saved.Reset()
+}
+
+// saved is a footprint as it was before a call, twice over: as deep copies to compare with,
+// and as the contents of each block of memory, to put back where it was. So pointers keep
+// their identity when the call is undone.
+type saved struct {
 	places    []place
 	blocks    []block
 	pool      pool
@@ -23,7 +36,7 @@ type Saved struct {
 }
 
 // Reset empties s, and lets go of what it refers to.
-func (s *Saved) Reset() {
+func (s *saved) Reset() {
 	s.places, s.blocks = emptied(s.places), emptied(s.blocks)
 	s.checkTree, s.inexact, s.err = false, false, nil
 	s.pool.release()
@@ -92,9 +105,9 @@ func sameEntries(p *plan, a, b reflect.Value) bool {
 	return true
 }
 
-// A saver fills a Saved. The methods that a resolver calls do nothing on a nil saver.
+// A saver fills a saved. The methods that a resolver calls do nothing on a nil saver.
 type saver struct {
-	*Saved
+	*saved
 	levels
 	// room is how many more values may be saved, and derivedRoom how many in derived fields.
 	room, derivedRoom int

@@ -78,9 +78,9 @@ func (p *patcher[S]) wantUntyped(state, change, want []byte) {
 }
 
 func (p *patcher[S]) diffWhole(before, after *S) ([]byte, error) {
-	var f wire.Footprint
-	f.Add()
-	return p.DiffFrom(nil, []*wire.Footprint{&f}, valueOf(before), valueOf(after))
+	var whole wire.Undo
+	whole.Footprint.Add()
+	return p.DiffFrom(nil, []*wire.Undo{&whole}, valueOf(before), valueOf(after))
 }
 
 func diagnose(data []byte) string {
@@ -115,7 +115,7 @@ func patches[S any](t *testing.T, s *runtime.Schema[S]) {
 	t.Helper()
 	const batch = 4
 	var (
-		saved [batch]wire.Saved
+		saved [batch]wire.Undo
 		seed  uint64
 	)
 	defer func() {
@@ -132,13 +132,13 @@ func patches[S any](t *testing.T, s *runtime.Schema[S]) {
 		committed, memory := p.decode(states[0]), addresses(valueOf(state), nil)
 
 		var (
-			joined     []byte
-			footprints []*wire.Footprint
+			joined []byte
+			undos  []*wire.Undo
 		)
 		for i := range batch {
 			c := newCall(r, valueOf(state))
-			footprints = append(footprints, c.footprint())
-			if !p.Save(&saved[i], footprints[i], valueOf(state), 0) {
+			saved[i].Footprint, undos = *c.footprint(), append(undos, &saved[i])
+			if !p.Save(&saved[i], valueOf(state), 0) {
 				t.Fatal("Save gave up without a limit")
 			}
 			c.run(valueOf(state))
@@ -151,7 +151,7 @@ func patches[S any](t *testing.T, s *runtime.Schema[S]) {
 				t.Fatalf("the state changed: %t, but Equal or this patch disagrees: %s", changed, diagnose(patch))
 			}
 			// The other copy has other addresses, and this footprint another order.
-			again, err := p.DiffFrom(nil, []*wire.Footprint{c.footprint()}, valueOf(committed), valueOf(state))
+			again, err := p.DiffFrom(nil, []*wire.Undo{{Footprint: *c.footprint()}}, valueOf(committed), valueOf(state))
 			if p.must(err); !bytes.Equal(again, patch) {
 				t.Fatalf("against another copy the patch is\n%s\nwant\n%s", diagnose(again), diagnose(patch))
 			}
@@ -159,7 +159,7 @@ func patches[S any](t *testing.T, s *runtime.Schema[S]) {
 			p.want("after the patch", committed, states[i+1])
 		}
 
-		shared, err := p.DiffFrom(nil, footprints, valueOf(p.decode(states[0])), valueOf(state))
+		shared, err := p.DiffFrom(nil, undos, valueOf(p.decode(states[0])), valueOf(state))
 		p.must(err)
 		for _, patch := range [][]byte{joined, shared} {
 			follower := p.decode(states[0])
@@ -175,7 +175,7 @@ func patches[S any](t *testing.T, s *runtime.Schema[S]) {
 		p.wantUntyped(states[0], untyped, states[batch])
 
 		source := p.decode(states[0])
-		p.must(p.Restore(footprints, valueOf(committed), valueOf(source)))
+		p.must(p.Restore(undos, valueOf(committed), valueOf(source)))
 		p.want("the source of Restore", source, states[0])
 		scribble(valueOf(source))
 		p.want("after Restore", committed, states[0])

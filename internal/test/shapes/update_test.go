@@ -60,7 +60,9 @@ func TestDeepListAndOddURLThroughHandles(t *testing.T) {
 		deep.deepen()
 	}
 	for _, step := range []func(*sharedEverything) error{
-		func(s *sharedEverything) error { return errors.Join(s.link(ctx, "v1"), s.plant(ctx, deep.Tree), s.deepen(ctx)) },
+		func(s *sharedEverything) error {
+			return errors.Join(s.link(ctx, "v1"), s.plant(ctx, deep.Tree), s.deepen(ctx))
+		},
 		func(s *sharedEverything) error { return errors.Join(s.deepen(ctx), s.Compact(ctx)) },
 		func(s *sharedEverything) error { return s.plant(ctx, nil) },
 	} {

@@ -5,12 +5,13 @@ import (
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/typed"
+	"github.com/syncgen/syncgen/runtime/wire"
 )
 
 // copies are a replica's two copies of the state, and what it takes to compare them.
 type copies struct {
 	program *Program
-	patcher *typed.Patcher
+	patcher *wire.Patcher
 	trust   trust
 
 	view *View

@@ -157,7 +157,7 @@ func (d *Draft) run(c *Call, scope Scope) error {
 		undo.Footprint.Widened = true
 		return d.runUnsaved(c, revision)
 	}
-	saved := t.patcher.Save(undo, t.on.state, t.trust.saveLimit())
+	saved := t.patcher.Save(undo, t.on.state.Struct(), t.trust.saveLimit())
 	t.trust.of(c.Mutator).large = !saved
 	switch {
 	case !saved && d.ordered:
@@ -172,7 +172,7 @@ func (d *Draft) run(c *Call, scope Scope) error {
 		return errSpoiled
 	}
 	if !saved {
-		t.patcher.Save(undo, t.on.state, 0)
+		t.patcher.Save(undo, t.on.state.Struct(), 0)
 	}
 	return t.runSaved(c, undo, revision)
 }
@@ -319,11 +319,11 @@ func (d *Draft) Rewrite(actor string, change func(state typed.State) error) erro
 	if err := t.program.keepingMaps(state, change); err != nil {
 		return err
 	}
-	var whole typed.Undo
+	var whole wire.Undo
 	whole.Footprint.Add()
 	whole.Footprint.CheckTree()
 	t.view.hold()
-	patches, err := t.patcher.DiffFrom(t.patches, []*typed.Undo{&whole}, t.committed.state, state)
+	patches, err := t.patcher.DiffFrom(t.patches, []*wire.Undo{&whole}, t.committed.state.Struct(), state.Struct())
 	t.view.release()
 	if err != nil {
 		return fmt.Errorf("cannot store the state: %w", err)

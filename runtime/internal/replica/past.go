@@ -77,7 +77,7 @@ func (p *Program) Apply(state typed.State, piece *journal.Batch, catalog journal
 	r := New(p, &journal.Cursor{Header: journal.Header{Catalog: catalog}}, false)
 	c := r.copies.committed
 	c.state, c.revision = state, piece.Revision
-	r.copies.patcher = typed.NewPatcher(p.Zero, p.Schema.State.Type)
+	r.copies.patcher = p.newPatcher()
 	if err := r.passThrough(piece, piece.End()); err != nil {
 		return err
 	}

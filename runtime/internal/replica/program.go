@@ -97,6 +97,10 @@ func (m *Mutator) DecodeArgs(d *wire.Decoder, args []byte) (Update, error) {
 	return u, d.Result()
 }
 
+func (p *Program) newPatcher() *wire.Patcher {
+	return wire.NewPatcher(p.Zero.Struct().Type(), p.Schema.State.Type)
+}
+
 // Copy returns a deep copy of state.
 func (p *Program) Copy(state typed.State) (typed.State, error) {
 	dst, err := state.Clone()

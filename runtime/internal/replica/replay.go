@@ -108,7 +108,7 @@ func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
 			break
 		}
 		undo, err := t.prepare(&call, revision-b.Shift)
-		if err != nil || !t.patcher.Save(undo, on.state, maxSaved) || t.runSaved(&call, undo, revision-b.Shift) != nil {
+		if err != nil || !t.patcher.Save(undo, on.state.Struct(), maxSaved) || t.runSaved(&call, undo, revision-b.Shift) != nil {
 			break
 		}
 		if logged.End != journal.EndsPatch {
@@ -284,13 +284,13 @@ func (r *replayer) runCall(logged *journal.Call, caller *Call, revision uint64, 
 	}
 	// A copy that is still being loaded is thrown away if such a call fails. That spares a
 	// long legacy log the copying of a large footprint for each call.
-	if sure && t.on == t.committed && t.loading() && !t.patcher.Save(undo, t.on.state, maxSaved) {
+	if sure && t.on == t.committed && t.loading() && !t.patcher.Save(undo, t.on.state.Struct(), maxSaved) {
 		defer t.forget(0)
 		return t.run(&call, revision)
 	}
 
 	first := len(t.patches)
-	t.patcher.Save(undo, t.on.state, 0)
+	t.patcher.Save(undo, t.on.state.Struct(), 0)
 	if err := t.runSaved(&call, undo, revision); err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/patch"
 	"github.com/syncgen/syncgen/internal/schema"
-	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
 // A Condition says how a replica stands to the log that its cursor has read.
@@ -175,7 +174,7 @@ func (r *Replica) load(ctx context.Context, s *journal.Snapshot, batches []*jour
 		return nil
 	}
 	c.committed = &instance{state: state, revision: s.StateRevision()}
-	c.patcher = typed.NewPatcher(c.program.Zero, c.program.Schema.State.Type)
+	c.patcher = c.program.newPatcher()
 	c.trust.setSize(len(s.State))
 	if r.verdict.Lossy != nil {
 		c.patcher.NoteState(s.Schema.State.Type, s.State)

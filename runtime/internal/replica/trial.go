@@ -6,7 +6,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/syncgen/syncgen/runtime/internal/typed"
+	"github.com/syncgen/syncgen/runtime/wire"
 )
 
 // maxKept bounds each buffer that one huge batch leaves behind.
@@ -21,7 +21,7 @@ type trial struct {
 	on *instance
 	at time.Time // for the stamps
 
-	undos   []*typed.Undo // one for each call; those beyond its length are for reuse
+	undos   []*wire.Undo // one for each call; those beyond its length are for reuse
 	unsaved int
 	// rebuilt is how many of the calls came before the last rebuilding of derived fields.
 	// Undoing those cannot put such fields right.
@@ -57,7 +57,7 @@ func (t *trial) ready(c *instance) error {
 
 // prepare returns the footprint of a call that is to run next. It is valid until the
 // next prepare, unless the call is run.
-func (t *trial) prepare(c *Call, revision uint64) (*typed.Undo, error) {
+func (t *trial) prepare(c *Call, revision uint64) (*wire.Undo, error) {
 	if err := t.ready(t.on); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (t *trial) prepare(c *Call, revision uint64) (*typed.Undo, error) {
 	}
 	slot := &t.undos[:n+1][n]
 	if *slot == nil {
-		*slot = new(typed.Undo)
+		*slot = new(wire.Undo)
 	}
 	undo := *slot
 	undo.Reset()
@@ -105,11 +105,11 @@ func (t *trial) run(c *Call, revision uint64) (err error) {
 
 // runSaved runs a call whose footprint has been saved, and adds its patch to t.patches.
 // A call that fails leaves no trace.
-func (t *trial) runSaved(c *Call, undo *typed.Undo, revision uint64) error {
+func (t *trial) runSaved(c *Call, undo *wire.Undo, revision uint64) error {
 	err := t.run(c, revision)
 	if err == nil {
 		var patches []byte
-		if patches, err = t.patcher.Diff(t.patches, undo, t.on.state); err == nil {
+		if patches, err = t.patcher.Diff(t.patches, undo, t.on.state.Struct()); err == nil {
 			t.patches = patches
 			return nil
 		}
@@ -137,12 +137,12 @@ func (t *trial) wroteNothing(c *Call, err error) bool {
 // undo takes back all but the first keep calls. The unsaved calls stay or go together.
 func (t *trial) undo(keep int) {
 	for i := len(t.undos) - 1; i >= max(keep, t.unsaved); i-- {
-		exact := t.patcher.Undo(t.undos[i], t.on.state)
+		exact := t.patcher.Undo(t.undos[i])
 		t.on.stale = t.program.Rebuild != nil && (t.on.stale || !exact || i < t.rebuilt)
 	}
 	if keep < t.unsaved {
 		t.view.hold()
-		err := t.patcher.Restore(t.undos[:t.unsaved], t.on.state, t.committed.state)
+		err := t.patcher.Restore(t.undos[:t.unsaved], t.on.state.Struct(), t.committed.state.Struct())
 		t.view.release()
 		t.on.stale = t.program.Rebuild != nil
 		if err != nil {
@@ -162,7 +162,7 @@ func (t *trial) rewind() (same bool) {
 	for same = true; same && t.runs > 1 && len(t.undos) > 0; {
 		first := len(t.undos) - 1
 		if first >= t.unsaved {
-			again, err = t.patcher.Diff(again[:0], t.undos[first], t.on.state)
+			again, err = t.patcher.Diff(again[:0], t.undos[first], t.on.state.Struct())
 		} else {
 			first = 0
 			again, err = t.diffUnsaved(again[:0])
@@ -180,7 +180,7 @@ func (t *trial) rewind() (same bool) {
 func (t *trial) diffUnsaved(b []byte) ([]byte, error) {
 	t.view.hold()
 	defer t.view.release()
-	return t.patcher.DiffFrom(b, t.undos, t.committed.state, t.on.state)
+	return t.patcher.DiffFrom(b, t.undos, t.committed.state.Struct(), t.on.state.Struct())
 }
 
 // check takes back all the calls, and compares the working copy with the committed one. See
@@ -200,16 +200,16 @@ func (t *trial) forget(keep int) {
 
 // A patchList holds patches that have been decoded, and are yet to be applied.
 type patchList struct {
-	decoded []typed.Decoded // those beyond its length are for reuse
+	decoded []wire.Patch // those beyond its length are for reuse
 }
 
-func (l *patchList) add(p *typed.Patcher, patch []byte) error {
+func (l *patchList) add(p *wire.Patcher, patch []byte) error {
 	n := len(l.decoded)
 	if n == cap(l.decoded) {
-		l.decoded = append(l.decoded, typed.Decoded{})[:n]
+		l.decoded = append(l.decoded, wire.Patch{})[:n]
 	}
 	if err := p.Decode(&l.decoded[:n+1][n], patch); err != nil {
-		l.decoded[:n+1][n] = typed.Decoded{}
+		l.decoded[:n+1][n] = wire.Patch{}
 		return err
 	}
 	l.decoded = l.decoded[:n+1]
@@ -221,7 +221,7 @@ func (l *patchList) add(p *typed.Patcher, patch []byte) error {
 func (l *patchList) apply(p *Program, c *instance, skip int) (fit bool) {
 	fit = true
 	for i := skip; i < len(l.decoded); i++ {
-		fit = l.decoded[i].Apply(c.state) && fit
+		fit = l.decoded[i].Apply(c.state.Struct()) && fit
 	}
 	if skip < len(l.decoded) {
 		c.stale = p.Rebuild != nil

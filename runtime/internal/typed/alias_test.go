@@ -16,7 +16,7 @@ func TestUndoReachesTheKeysOfADerivedMap(t *testing.T) {
 	key := &node{}
 	f := open(t, keyed{seen: map[*node]bool{key: true}})
 	must(f.try(func(*keyed) { key.N++ }, in("seen")))
-	if f.Undo(&f.undo, f.state) && key.N != 0 {
+	if f.Undo(&f.undo) && key.N != 0 {
 		t.Error("Undo claims to be exact, and has left a write behind a key")
 	}
 }
@@ -27,7 +27,7 @@ func TestKeyThatDiffersEachTimeItIsComputed(t *testing.T) {
 	f := open(t, plain{ByTime: map[time.Time]int{}})
 	_, err := f.try(func(s *plain) { s.ByTime[key()]++ }, in("ByTime", wire.Key(key())))
 	wantError(t, err, "ByTime", "call UTC")
-	if f.Undo(&f.undo, f.state); len(f.s.ByTime) > 0 {
+	if f.Undo(&f.undo); len(f.s.ByTime) > 0 {
 		t.Errorf("Undo has left %v", f.s.ByTime)
 	}
 }
@@ -80,9 +80,9 @@ func TestAppendStaysInItsFootprint(t *testing.T) {
 				f.undo.Footprint.Add(p...)
 			}
 			f.undo.Footprint.CheckTree()
-			f.Save(&f.undo, f.state, 0)
+			f.Save(&f.undo, f.state.Struct(), 0)
 			tc.first(f.s)
-			must(f.Diff(nil, &f.undo, f.state))
+			must(f.Diff(nil, &f.undo, f.state.Struct()))
 			f.run(tc.second, tc.appends)
 		})
 	}

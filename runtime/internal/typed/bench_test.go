@@ -54,12 +54,12 @@ func BenchmarkCall(b *testing.B) {
 					key := keys[i%len(keys)]
 					f.undo.Reset()
 					test.footprint(&f.undo.Footprint, key)
-					f.Save(&f.undo, f.state, 100)
+					f.Save(&f.undo, f.state.Struct(), 100)
 					test.call(f.s, key, i)
-					patch = must(f.Diff(patch[:0], &f.undo, f.state))
-					f.Undo(&f.undo, f.state)
+					patch = must(f.Diff(patch[:0], &f.undo, f.state.Struct()))
+					f.Undo(&f.undo)
 					for _, state := range []State{f.state, committed} {
-						if f.Decode(&f.decoded, patch) != nil || !f.decoded.Apply(state) {
+						if f.Decode(&f.decoded, patch) != nil || !f.decoded.Apply(state.Struct()) {
 							b.Fatal("the patch was not applied")
 						}
 					}
@@ -90,7 +90,7 @@ func BenchmarkWhole(b *testing.B) {
 			test.change(f.s)
 			f.undo.Footprint.Add(wire.Field(test.field))
 			for b.Loop() {
-				must(f.DiffFrom(nil, []*Undo{&f.undo}, committed, f.state))
+				must(f.DiffFrom(nil, []*wire.Undo{&f.undo}, committed.Struct(), f.state.Struct()))
 			}
 			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N)/(float64(len(f.stored()))/1024), "µs/KiB")
 		})

@@ -89,7 +89,7 @@ func TestNewerBinaryFollowsAnOlder(t *testing.T) {
 	write := func(call func(*newState)) {
 		t.Helper()
 		change := now.run(call)
-		now.Undo(&now.undo, now.state)
+		now.Undo(&now.undo)
 		step(now.shape, change)
 	}
 	write(func(s *newState) {
@@ -116,7 +116,7 @@ func TestOlderBinaryStopsAtWhatItCannotHold(t *testing.T) {
 	if err := old.Decode(&old.decoded, change); !errors.Is(err, cbor.ErrRange) {
 		t.Errorf("got %v", err)
 	}
-	old.decoded.Apply(old.state)
+	old.decoded.Apply(old.state.Struct())
 	old.want(oldState{})
 
 	if err := old.Decode(&old.decoded, []byte{0x82, 9, 0}); !errors.Is(err, schema.ErrNewer) {
@@ -202,13 +202,13 @@ func TestCallsOnHiddenValuesShareNoPatch(t *testing.T) {
 	now, old := open(t, newState{Jobs: map[string]newJob{"a": {Owner: "ann"}}}), open(t, oldState{})
 	old.load(now.stored())
 	old.NoteState(now.shape, now.stored())
-	var jobs, number Undo
+	var jobs, number wire.Undo
 	jobs.Footprint.Add(in("Jobs")...)
 	number.Footprint.Add(in("N")...)
 	before := must(old.state.Clone())
-	must(old.DiffFrom(nil, []*Undo{&jobs}, before, old.state))
-	must(old.DiffFrom(nil, []*Undo{&number, &number}, before, old.state))
-	_, err := old.DiffFrom(nil, []*Undo{&jobs, &jobs}, before, old.state)
+	must(old.DiffFrom(nil, []*wire.Undo{&jobs}, before.Struct(), old.state.Struct()))
+	must(old.DiffFrom(nil, []*wire.Undo{&number, &number}, before.Struct(), old.state.Struct()))
+	_, err := old.DiffFrom(nil, []*wire.Undo{&jobs, &jobs}, before.Struct(), old.state.Struct())
 	wantError(t, err, "cannot share a patch")
 }
 
@@ -218,7 +218,7 @@ func TestWhatIsNoted(t *testing.T) {
 	want := func(what string, noted bool) {
 		t.Helper()
 		old.run(func(s *oldState) { s.Jobs = map[string]job{"b": {}} })
-		old.Undo(&old.undo, old.state)
+		old.Undo(&old.undo)
 		if err := old.EndTransaction(); (err != nil) != noted {
 			t.Errorf("after %s, a move gave %v", what, err)
 		}
@@ -248,7 +248,7 @@ func TestWhatIsNoted(t *testing.T) {
 
 	own := must(schema.Parse((&schema.State{ID: "s", Version: 1, Type: old.shape}).String())).Type
 	own.Field("Jobs").Elem.Dropped = []string{"Notes", "Owner"}
-	old.Patcher = NewPatcher(old.state, own)
+	old.Patcher = wire.NewPatcher(old.state.Struct().Type(), own)
 	old.NoteState(now.shape, now.stored())
 	want("a state with dropped fields", false)
 }
@@ -283,7 +283,7 @@ func FuzzPatch(f *testing.F) {
 		if s.Decode(&s.decoded, data) != nil {
 			return
 		}
-		s.decoded.Apply(s.state)
+		s.decoded.Apply(s.state.Struct())
 		// Without types a patch is held to its writer's schema, and a key is not decoded.
 		if err == nil && decodeErr == nil && !Equal(untyped, s.state) {
 			t.Fatalf("with types\n%+v\nand without\n%+v", s.s, Unwrap[plain](untyped))

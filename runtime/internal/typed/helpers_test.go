@@ -23,13 +23,13 @@ func (home) StorageRules() []wire.Rule {
 
 // A fixture is a state with a Patcher, which fails the test on any unexpected error.
 type fixture[S any] struct {
-	*Patcher
+	*wire.Patcher
 	t       testing.TB
 	shape   *schema.Type
 	state   State
 	s       *S
-	undo    Undo
-	decoded Decoded
+	undo    wire.Undo
+	decoded wire.Patch
 }
 
 func open[S any](t testing.TB, value S) *fixture[S] {
@@ -44,7 +44,7 @@ func open[S any](t testing.TB, value S) *fixture[S] {
 	}
 	f := &fixture[S]{t: t, state: codec.Wrap(value)}
 	f.shape = must(wire.TypeArgOf[home, S]().Shape())
-	f.s, f.Patcher = Unwrap[S](f.state), NewPatcher(f.state, f.shape)
+	f.s, f.Patcher = Unwrap[S](f.state), wire.NewPatcher(f.state.Struct().Type(), f.shape)
 	return f
 }
 
@@ -66,7 +66,7 @@ func (f *fixture[S]) save(limit int, paths ...path) bool {
 	for _, p := range paths {
 		f.undo.Footprint.Add(p...)
 	}
-	return f.Save(&f.undo, f.state, limit)
+	return f.Save(&f.undo, f.state.Struct(), limit)
 }
 
 // try runs a call, whose footprint is the whole state unless paths are given.
@@ -76,7 +76,7 @@ func (f *fixture[S]) try(call func(*S), paths ...path) ([]byte, error) {
 	}
 	f.save(0, paths...)
 	call(f.s)
-	return f.Diff(nil, &f.undo, f.state)
+	return f.Diff(nil, &f.undo, f.state.Struct())
 }
 
 // run is try for a call that succeeds. It checks the patch on a copy of the state.
@@ -98,7 +98,7 @@ func (f *fixture[S]) applyTo(state State, patch []byte) (fits bool) {
 	if err := f.Decode(&f.decoded, patch); err != nil {
 		f.t.Fatal(err)
 	}
-	return f.decoded.Apply(state)
+	return f.decoded.Apply(state.Struct())
 }
 
 func (f *fixture[S]) stored() []byte { return must(f.state.Append(nil)) }

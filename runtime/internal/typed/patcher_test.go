@@ -133,14 +133,14 @@ func TestFailuresNameThePathAndAreUndone(t *testing.T) {
 		before, committed := f.stored(), must(f.state.Clone())
 		_, err := f.try(test.call, test.path)
 		wantError(t, err, test.want)
-		if f.Undo(&f.undo, f.state); !bytes.Equal(f.stored(), before) {
+		if f.Undo(&f.undo); !bytes.Equal(f.stored(), before) {
 			t.Errorf("%s: Undo left %+v", test.want, f.s)
 		}
 
 		test.call(f.s)
-		_, err = f.DiffFrom(nil, []*Undo{&f.undo}, committed, f.state)
+		_, err = f.DiffFrom(nil, []*wire.Undo{&f.undo}, committed.Struct(), f.state.Struct())
 		wantError(t, err, test.want)
-		if err := f.Restore([]*Undo{&f.undo}, f.state, committed); err != nil || !bytes.Equal(f.stored(), before) {
+		if err := f.Restore([]*wire.Undo{&f.undo}, f.state.Struct(), committed.Struct()); err != nil || !bytes.Equal(f.stored(), before) {
 			t.Errorf("%s: Restore left %+v: %v", test.want, f.s, err)
 		}
 		f.run(func(s *plain) { s.N++ })
@@ -154,12 +154,12 @@ func TestSharingOfEqualValues(t *testing.T) {
 	f.undo.Footprint.Add(in("A")...)
 	f.undo.Footprint.Add(in("B")...)
 	f.undo.Footprint.CheckTree()
-	f.Save(&f.undo, f.state, 0)
+	f.Save(&f.undo, f.state.Struct(), 0)
 	f.s.B = f.s.A
-	if _, err := f.Diff(nil, &f.undo, f.state); !errors.Is(err, wire.ErrShared) {
+	if _, err := f.Diff(nil, &f.undo, f.state.Struct()); !errors.Is(err, wire.ErrShared) {
 		t.Errorf("got %v", err)
 	}
-	if err := f.Restore([]*Undo{&f.undo}, f.state, committed); err != nil || f.s.A == f.s.B {
+	if err := f.Restore([]*wire.Undo{&f.undo}, f.state.Struct(), committed.Struct()); err != nil || f.s.A == f.s.B {
 		t.Errorf("the pointers are still one: %v", err)
 	}
 }
@@ -181,17 +181,17 @@ func TestKeyOnTheWayIsDeleted(t *testing.T) {
 		delete(s.Sets["a"], 1)
 		delete(s.Sets, "a")
 	}, in("Sets", wire.Key("a"), wire.Key(1)))
-	f.Undo(&f.undo, f.state)
+	f.Undo(&f.undo)
 	f.want(plain{Sets: map[string]map[int]bool{"a": {1: true}}})
 
 	// One call deletes the key on its way, and so the next finds it absent and may put anything there.
-	var first, second Undo
+	var first, second wire.Undo
 	first.Footprint.Add(in("Jobs", wire.Key("j"), wire.Field("Tags"))...)
 	second.Footprint.Add(in("Jobs", wire.Key("j"), wire.Field("Tries"))...)
 	f.s.Jobs = map[string]job{"j": {Name: "old"}}
 	before := must(f.state.Clone())
 	f.s.Jobs["j"] = job{Name: "new", Tries: 1}
-	if f.applyTo(before, must(f.DiffFrom(nil, []*Undo{&first, &second}, before, f.state))); !Equal(before, f.state) {
+	if f.applyTo(before, must(f.DiffFrom(nil, []*wire.Undo{&first, &second}, before.Struct(), f.state.Struct()))); !Equal(before, f.state) {
 		t.Errorf("got %+v", Unwrap[plain](before))
 	}
 }
@@ -205,7 +205,7 @@ func TestSaveGivesUp(t *testing.T) {
 		if f.save(100, p) {
 			t.Errorf("%v was saved", p)
 		}
-		if _, err := f.Diff(nil, &f.undo, f.state); err == nil {
+		if _, err := f.Diff(nil, &f.undo, f.state.Struct()); err == nil {
 			t.Error("Diff succeeded with nothing to compare with")
 		}
 	}
@@ -232,7 +232,7 @@ func TestDeepValues(t *testing.T) {
 				t.Errorf("the patch has %d bytes", len(change))
 			}
 			f.wantUntyped(before, change)
-			if f.Undo(&f.undo, f.state); !bytes.Equal(f.stored(), before) {
+			if f.Undo(&f.undo); !bytes.Equal(f.stored(), before) {
 				t.Error("Undo left another value")
 			}
 		})
@@ -289,7 +289,7 @@ func TestEndsLeaveTheMiddleInPlace(t *testing.T) {
 	for i := range 100 {
 		call := func(s *plain) { s.List = append(s.List[1:], i) }
 		patch := must(f.try(call, in("List", wire.Ends(1, 0))))
-		f.Undo(&f.undo, f.state)
+		f.Undo(&f.undo)
 		if !f.applyTo(f.state, patch) || !f.applyTo(follower, patch) || len(patch) > 30 {
 			t.Fatalf("got the patch %x", patch)
 		}
@@ -339,9 +339,9 @@ func TestUndoKeepsDerivedFieldsRight(t *testing.T) {
 	s.oldest.Tries++
 	s.Order = append(s.Order, job{})
 	s.oldest = &s.Order[0]
-	must(f.Diff(nil, &f.undo, f.state))
+	must(f.Diff(nil, &f.undo, f.state.Struct()))
 
-	if !f.Undo(&f.undo, f.state) {
+	if !f.Undo(&f.undo) {
 		t.Error("Undo is not exact")
 	}
 	index["probe"] = nil
@@ -353,18 +353,18 @@ func TestUndoKeepsDerivedFieldsRight(t *testing.T) {
 
 func TestLargeDerivedFieldIsLeftToBeRebuilt(t *testing.T) {
 	f := newIndexed(t, 1000)
-	var earlier Undo
+	var earlier wire.Undo
 	earlier.Footprint.Add(in("byName", wire.Key("1"))...)
-	f.Save(&earlier, f.state, 50)
+	f.Save(&earlier, f.state.Struct(), 50)
 	if !f.save(50, in("Jobs", wire.Key(7)), in("byName")) {
 		t.Fatal("Save gave up for a derived field")
 	}
 	f.s.Jobs[7].Tries++
-	if f.Undo(&f.undo, f.state) || f.s.Jobs[7].Tries != 0 {
+	if f.Undo(&f.undo) || f.s.Jobs[7].Tries != 0 {
 		t.Error("Undo claims to be exact, or has not restored the stored fields")
 	}
 	f.s.rebuild()
-	if f.Undo(&earlier, f.state) {
+	if f.Undo(&earlier) {
 		t.Error("what was saved before a rebuild is said to be exact")
 	}
 }
@@ -378,7 +378,7 @@ func TestDerivedFieldWithACycle(t *testing.T) {
 	f := open(t, linked{ring: &node{Next: &node{}}})
 	f.s.ring.Next.Next = f.s.ring
 	must(f.try(func(s *linked) { s.ring.Next.N, s.ring.Next.Next, s.ring = 1, nil, nil }))
-	if !f.Undo(&f.undo, f.state) || f.s.ring.Next.Next != f.s.ring || f.s.ring.Next.N != 0 {
+	if !f.Undo(&f.undo) || f.s.ring.Next.Next != f.s.ring || f.s.ring.Next.N != 0 {
 		t.Errorf("got %+v", f.s.ring)
 	}
 }

@@ -28,6 +28,10 @@ type State interface {
 	Clone() (State, error)
 }
 
+// Equal reports whether two states have the same stored form. It only reads them, so it
+// may run beside their readers, on any goroutine.
+func Equal(a, b State) bool { return wire.EqualStates(a.Struct(), b.Struct()) }
+
 // A Codec is the generated code that a [State] needs.
 type Codec[S any] struct {
 	Encode func(e *wire.Encoder, state *S)
