@@ -22,17 +22,17 @@ func spareOf(p *plan, v reflect.Value) span {
 	return span{used.addr + used.size, p.elem.typ.Size() * uintptr(v.Cap()-v.Len())}
 }
 
-// noteSpare is a tour's visit that collects the spare capacities.
-func (t *tour) noteSpare(p *plan, v reflect.Value) (changed bool) {
+// noteSpare is a visitor's visit that collects the spare capacities.
+func (t *visitor) noteSpare(p *plan, v reflect.Value) (changed bool) {
 	if spare := spareOf(p, v); spare.size > 0 {
 		t.spares = append(t.spares, ranked{uint64(spare.addr), int(spare.size)})
 	}
 	return false
 }
 
-// contested returns the addresses of the spare capacities that overlap what the tour has
+// contested returns the addresses of the spare capacities that overlap what the visitor has
 // seen, or each other. What it has seen must be sorted, and free of overlaps.
-func (t *tour) contested() map[uintptr]bool {
+func (t *visitor) contested() map[uintptr]bool {
 	var found map[uintptr]bool
 	var keptEnd uint64
 	sortRanked(t.spares)
@@ -52,9 +52,9 @@ func (t *tour) contested() map[uintptr]bool {
 	return found
 }
 
-// clipper returns a tour's visit that takes away the spare capacities at some addresses.
-func clipper(addrs map[uintptr]bool) func(*tour, *plan, reflect.Value) bool {
-	return func(_ *tour, p *plan, v reflect.Value) (changed bool) {
+// clipper returns a visitor's visit that takes away the spare capacities at some addresses.
+func clipper(addrs map[uintptr]bool) func(*visitor, *plan, reflect.Value) bool {
+	return func(_ *visitor, p *plan, v reflect.Value) (changed bool) {
 		spare := spareOf(p, v)
 		if spare.size == 0 || !addrs[spare.addr] {
 			return false

@@ -19,7 +19,7 @@ type differ struct {
 	comparer
 	root    *plan
 	out     Encoder
-	settler tour
+	settler visitor
 	hidden  hidden
 	edits   []patch.Edit
 	keys    []reflect.Value

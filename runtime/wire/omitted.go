@@ -81,9 +81,9 @@ func ByValue[Old, New any](migrate func(*Old) (*New, error)) func(Old) (New, err
 }
 
 // Unlocker returns a function that resets every mutex in an S, or nil if it has none.
-func Unlocker[Home, S any]() func(*S) { return visitor[Home, S](holdsMutex, (*tour).unlock) }
+func Unlocker[Home, S any]() func(*S) { return visitFunc[Home, S](holdsMutex, (*visitor).unlock) }
 
-func (*tour) unlock(p *plan, v reflect.Value) bool {
+func (*visitor) unlock(p *plan, v reflect.Value) bool {
 	for _, f := range p.omitted {
 		if f.role == holdsMutex {
 			unlock(fieldOf(v, f.index))
@@ -94,9 +94,9 @@ func (*tour) unlock(p *plan, v reflect.Value) bool {
 
 // Rebuilder returns a function that computes the derived fields in an S afresh,
 // from the inside out, or nil if it has none.
-func Rebuilder[Home, S any]() func(*S) { return visitor[Home, S](holdsDerived, (*tour).rebuild) }
+func Rebuilder[Home, S any]() func(*S) { return visitFunc[Home, S](holdsDerived, (*visitor).rebuild) }
 
-func (*tour) rebuild(p *plan, v reflect.Value) (changed bool) {
+func (*visitor) rebuild(p *plan, v reflect.Value) (changed bool) {
 	for _, f := range p.omitted {
 		if f.role == holdsDerived {
 			fieldOf(v, f.index).SetZero()
@@ -113,7 +113,7 @@ func (*tour) rebuild(p *plan, v reflect.Value) (changed bool) {
 // is, since those are set only in a state.
 func (p *plan) rebuildValue(v reflect.Value) {
 	if p.holds&(holdsDerived|holdsLocal) == holdsDerived {
-		(&tour{want: holdsDerived, at: (*tour).rebuild}).visit(p, v)
+		(&visitor{want: holdsDerived, at: (*visitor).rebuild}).visit(p, v)
 	}
 }
 

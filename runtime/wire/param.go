@@ -32,7 +32,7 @@ func KeyArgOf[Home, T any]() TypeArg {
 	if !key.Comparable() {
 		return TypeArg{&plan{err: refusal(key.String(), "a map's key must be comparable")}}
 	}
-	p := bookOf(reflect.TypeFor[Home]()).plan(reflect.MapOf(key, reflect.TypeFor[bool]()))
+	p := ruleSetOf(reflect.TypeFor[Home]()).plan(reflect.MapOf(key, reflect.TypeFor[bool]()))
 	if p.err != nil {
 		return TypeArg{p}
 	}

@@ -27,7 +27,7 @@ type Patcher struct {
 	saver    saver
 	unsaved  saved // has only places, and the keys in them
 	differ   differ
-	tree     tour
+	tree     visitor
 	decoder  Decoder
 	path     []*plan
 }
@@ -60,7 +60,7 @@ func NewPatcher(state reflect.Type, own *schema.Type) *Patcher {
 	}
 	p := &Patcher{root: root, own: own, derivedTimes: root.derivesTimes()}
 	p.differ.root, p.differ.watching = root, true
-	p.differ.settler = tour{want: holdsUnsettled, at: (*tour).settle}
+	p.differ.settler = visitor{want: holdsUnsettled, at: (*visitor).settle}
 	return p
 }
 
@@ -203,7 +203,7 @@ func (p *Patcher) diff(b []byte, places []place, state reflect.Value, checkTree 
 // rebuild renews the derived fields, which may hold or refer to what settling has replaced.
 func (p *Patcher) rebuild(state reflect.Value) (err error) {
 	defer explain("rebuilding", p.root.typ, &err)
-	(&tour{want: holdsDerived, at: (*tour).rebuild}).visit(p.root, state)
+	(&visitor{want: holdsDerived, at: (*visitor).rebuild}).visit(p.root, state)
 	return nil
 }
 
@@ -214,7 +214,7 @@ func (p *Patcher) checkTree(places []place, state reflect.Value) error {
 		return nil
 	}
 	t := &p.tree
-	*t = tour{descent: descent{seen: emptied(t.seen)}, spares: emptied(t.spares), at: (*tour).noteSpare}
+	*t = visitor{descent: descent{seen: emptied(t.seen)}, spares: emptied(t.spares), at: (*visitor).noteSpare}
 	defer p.differ.pool.release()
 	pass := func() { t.visitPlace(places, 0, p.root, state, &p.differ.pool) }
 	if err := t.checkTree(state.Addr(), pass); err != nil {

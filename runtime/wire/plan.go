@@ -51,7 +51,7 @@ type omittedField struct {
 	derived func() *plan
 }
 
-// A trait is something in a value that a [tour] has to visit.
+// A trait is something in a value that a [visitor] has to visit.
 type trait uint8
 
 const (
@@ -62,8 +62,8 @@ const (
 )
 
 // newPlan plans a t, in which the interfaces of within have the cases given there.
-func newPlan(rules *book, t reflect.Type, within scope) *plan {
-	b := planner{book: rules, structs: map[reflect.Type]*plan{}, converted: map[*schema.Type]bool{}}
+func newPlan(rules *ruleSet, t reflect.Type, within scope) *plan {
+	b := planner{ruleSet: rules, structs: map[reflect.Type]*plan{}, converted: map[*schema.Type]bool{}}
 	b.plain = b.newContext(nil)
 	p := b.plan(t, t.String(), b.newContext(within))
 	b.finish()
@@ -74,7 +74,7 @@ func newPlan(rules *book, t reflect.Type, within scope) *plan {
 }
 
 type planner struct {
-	*book
+	*ruleSet
 	all       []*plan
 	structs   map[reflect.Type]*plan
 	plain     *context
@@ -284,7 +284,7 @@ func (b *planner) planFields(p *plan, path string) {
 	sortMembers(p.shape)
 }
 
-func (b *book) omit(role trait, f reflect.StructField, index int) omittedField {
+func (b *ruleSet) omit(role trait, f reflect.StructField, index int) omittedField {
 	omitted := omittedField{role: role, goName: f.Name, index: index}
 	if role == holdsDerived {
 		omitted.derived = sync.OnceValue(func() *plan { return b.copier().plan(f.Type) })

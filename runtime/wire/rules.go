@@ -8,7 +8,7 @@ import (
 
 // A Rule tells reflection what a directive says, which it could not otherwise see.
 // Generated code lists a state's rules in the StorageRules method of its codec.
-type Rule struct{ addTo func(*book) }
+type Rule struct{ addTo func(*ruleSet) }
 
 // A CaseOf is one member of an interface's set of cases.
 type CaseOf struct {
@@ -24,17 +24,17 @@ func Dropped(name string) CaseOf { return CaseOf{name: name} }
 
 // OneOf gives the cases of the interface I.
 func OneOf[I any](cases ...CaseOf) Rule {
-	return Rule{func(b *book) { b.cases[reflect.TypeFor[I]()] = cases }}
+	return Rule{func(b *ruleSet) { b.cases[reflect.TypeFor[I]()] = cases }}
 }
 
 // CallOneOf gives the cases that I has under [InCalls].
 func CallOneOf[I any](cases ...CaseOf) Rule {
-	return Rule{func(b *book) { b.callCases[reflect.TypeFor[I]()] = cases }}
+	return Rule{func(b *ruleSet) { b.callCases[reflect.TypeFor[I]()] = cases }}
 }
 
 // FieldOneOf gives the cases that I has in one field of the struct S.
 func FieldOneOf[S, I any](name string, cases ...CaseOf) Rule {
-	return Rule{func(b *book) {
+	return Rule{func(b *ruleSet) {
 		b.fieldCases[field{reflect.TypeFor[S](), name}] = scope{reflect.TypeFor[I](): cases}
 	}}
 }
@@ -46,7 +46,7 @@ func Local[S any](names ...string) Rule { return omit[S](holdsLocal, names) }
 func Derived[S any](names ...string) Rule { return omit[S](holdsDerived, names) }
 
 func omit[S any](role trait, names []string) Rule {
-	return Rule{func(b *book) {
+	return Rule{func(b *ruleSet) {
 		for _, name := range names {
 			b.omitted[field{reflect.TypeFor[S](), name}] = role
 		}
@@ -55,7 +55,7 @@ func omit[S any](role trait, names []string) Rule {
 
 // RebuildWith names the method that computes the derived fields within an S.
 func RebuildWith[S any](rebuild func(*S)) Rule {
-	return Rule{func(b *book) {
+	return Rule{func(b *ruleSet) {
 		b.rebuilds[reflect.TypeFor[S]()] = func(v reflect.Value) { rebuild(as[S](v)) }
 	}}
 }
@@ -63,33 +63,33 @@ func RebuildWith[S any](rebuild func(*S)) Rule {
 // Convert stores a T through another type. A nil pointer, interface, function or
 // channel is stored as nil, and reaches neither function.
 func Convert[T, Stored any](encode func(T) (Stored, error), decode func(Stored) (T, error)) Rule {
-	return Rule{func(b *book) { b.conversions[reflect.TypeFor[T]()] = newConversion(encode, decode) }}
+	return Rule{func(b *ruleSet) { b.conversions[reflect.TypeFor[T]()] = newConversion(encode, decode) }}
 }
 
 // Unique stores a [unique.Handle] of T, which reflection alone cannot make.
 func Unique[T comparable]() Rule {
-	return Rule{func(b *book) { b.conversions[reflect.TypeFor[unique.Handle[T]]()] = handleConversion[T]() }}
+	return Rule{func(b *ruleSet) { b.conversions[reflect.TypeFor[unique.Handle[T]]()] = handleConversion[T]() }}
 }
 
 // MapOf names a type of map in the state, so that the compiler makes code to compare it.
 func MapOf[K comparable, V any]() Rule {
-	return Rule{func(b *book) { b.maps[[2]reflect.Type{reflect.TypeFor[K](), reflect.TypeFor[V]()}] = mapOf[K, V]{} }}
+	return Rule{func(b *ruleSet) { b.maps[[2]reflect.Type{reflect.TypeFor[K](), reflect.TypeFor[V]()}] = mapOf[K, V]{} }}
 }
 
 // InCalls is a Home for arguments and results. In them, an interface also has the
 // cases that the state's fields list for it.
 type InCalls[Home any] struct{}
 
-func (InCalls[Home]) book() *book { return bookOf(reflect.TypeFor[Home]()) }
+func (InCalls[Home]) ruleSet() *ruleSet { return ruleSetOf(reflect.TypeFor[Home]()) }
 
 // CallsOf is for syncgen's own use. It is [InCalls] where only the state S is at hand.
 type CallsOf[S any] struct{}
 
-func (CallsOf[S]) book() *book { return registry.near(reflect.TypeFor[S]()) }
+func (CallsOf[S]) ruleSet() *ruleSet { return registry.near(reflect.TypeFor[S]()) }
 
 // Register makes the rules of Home known where no Home is at hand: to [DeepCopy],
 // to tools, and to the search for an error's path. S is the state.
-func Register[Home, S any]() { registry.add(reflect.TypeFor[S](), bookOf(reflect.TypeFor[Home]())) }
+func Register[Home, S any]() { registry.add(reflect.TypeFor[S](), ruleSetOf(reflect.TypeFor[Home]())) }
 
 // CasesOf is for syncgen's own use. It returns, by stored name, every type that
 // the rules of a state list for an interface.

@@ -12,7 +12,7 @@ import (
 
 // settle makes v what a snapshot would give back for it, so that a copy that ran a call
 // equals one that did not.
-func (t *tour) settle(p *plan, v reflect.Value) (changed bool) {
+func (t *visitor) settle(p *plan, v reflect.Value) (changed bool) {
 	var err error
 	switch {
 	case p.via != nil:
@@ -59,7 +59,7 @@ func settleMarshaler(kind schema.Kind, v reflect.Value) (changed bool, _ error) 
 	return true, errUnstable
 }
 
-func (t *tour) settleConverted(p *plan, v reflect.Value) (changed bool, _ error) {
+func (t *visitor) settleConverted(p *plan, v reflect.Value) (changed bool, _ error) {
 	if p.optional() && v.IsNil() {
 		return false, nil
 	}

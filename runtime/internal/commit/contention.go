@@ -30,10 +30,10 @@ const (
 	// After so many void records in a row, it tries conditional ones.
 	maxVoids = 2
 
-	// Company is how long after another's write a writer still orders its calls. That
+	// OrderingPeriod is how long after another's write a writer still orders its calls. That
 	// other goes on watching the log for as long, so that it can report on them if this
 	// one dies.
-	Company = 2 * time.Second
+	OrderingPeriod = 2 * time.Second
 	// otherCodeMemory is how long after another binary's write nothing is ordered.
 	otherCodeMemory = time.Second
 )
@@ -84,7 +84,7 @@ func (c *contention) metOtherCode(now time.Time) bool {
 
 // prefersOrder is false while a turn is open, since only a conditional record ends one.
 func (c *contention) prefersOrder(now time.Time) bool {
-	return c.meetings >= contended && now.Sub(c.metAt) < Company && !c.metOtherCode(now) &&
+	return c.meetings >= contended && now.Sub(c.metAt) < OrderingPeriod && !c.metOtherCode(now) &&
 		!c.conditionalOnly && !c.mayHaveTurn && c.voids < maxVoids && c.losses < maxLosses
 }
 

@@ -76,7 +76,7 @@ func (c *compactor) canBegin() bool {
 		r.engine.opts.Logger.Warn("syncgen: this binary cannot compact the log", "error", verdict.Lossy)
 	}
 	return c.obstacle() == nil && !verdict.MustRecord && r.replica.Condition() == replica.CaughtUp && !r.cursor.Base.Legacy() &&
-		!r.rivals.atWork(r.now, r.cursor.Base.Size) && !r.rivals.failing(r.now)
+		!r.schedule.atWork(r.now, r.cursor.Base.Size) && !r.schedule.failing(r.now)
 }
 
 // afterCommit asks the policy after a record of this handle's. Only writers compact, so a
@@ -121,12 +121,12 @@ func (c *compactor) due() bool {
 	}
 	rank := 0
 	if r.writer.Contended() {
-		if r.engine.opts.DefaultPolicy && r.now.Sub(r.rivals.completedAt) < contendedGap {
+		if r.engine.opts.DefaultPolicy && r.now.Sub(r.schedule.completedAt) < contendedGap {
 			return false
 		}
 		rank = r.cursor.Writers.Rank(r.writer.ID(), r.cursor.Count-min(r.cursor.Count, activeBatches))
 	}
-	return r.rivals.due(r.now, rank)
+	return r.schedule.due(r.now, rank)
 }
 
 // ask asks the policy about a share of the log. A panic in it spares the write that
@@ -188,8 +188,8 @@ func (c *compactor) begin(truncate bool) *compaction {
 	// Another handle may have written this very snapshot, and not have truncated.
 	if base.Position != job.position || base.Origin || base.Schema.ID != e.Program.Schema.ID || r.cursor.Since.Requested ||
 		base.Retention > 0 && len(base.Landmarks) > len(head.Landmarks) {
-		r.rivals.attempt = journal.NewID()
-		job.like = journal.Record{Writer: r.rivals.attempt}
+		r.schedule.attempt = journal.NewID()
+		job.like = journal.Record{Writer: r.schedule.attempt}
 		r.cursor.Address(&job.like)
 		job.state, _, job.err = r.replica.View.Copy()
 		job.loads = r.replica.Loads()
@@ -221,7 +221,7 @@ func (c *compactor) end(job *compaction, err error) {
 		if err == nil {
 			c.finished++
 		} else if !contradicted {
-			r.rivals.failedAt = r.now
+			r.schedule.failedAt = r.now
 		}
 		if c.missed && c.due() {
 			c.begin(true)

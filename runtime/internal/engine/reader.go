@@ -31,9 +31,9 @@ type reader struct {
 	cursor  journal.Cursor
 	replica *replica.Replica
 	writer  *commit.Writer
-	// rivals is what the log has said of other processes' snapshots.
-	rivals  schedule
-	auditor auditor
+	// schedule has what the log has said of other processes' snapshots.
+	schedule schedule
+	auditor  auditor
 
 	// now is a recent reading of the clock, and confirmed is when the cursor was last
 	// known to be at the tail.
@@ -289,10 +289,10 @@ func (r *reader) consume(at segment.Position, record *journal.Record) error {
 	case e.Snapshot != nil:
 		r.applying = 0
 		r.replica.OnSnapshot(e.Snapshot)
-		r.auditor.saw(e.Snapshot, r.rivals.attempt)
-		r.rivals.completed(r.now)
+		r.auditor.saw(e.Snapshot, r.schedule.attempt)
+		r.schedule.completed(r.now)
 	case record.Kind == journal.KindPart || record.Kind == journal.KindNotice:
-		r.rivals.saw(record, r.now)
+		r.schedule.saw(record, r.now)
 	}
 	return nil
 }

@@ -126,7 +126,7 @@ func (u *upkeep) pollDue() time.Time {
 // lingering reports whether others may be ordering their calls at a time, on the strength
 // of this writer's last record. A handle that follows sees those anyway.
 func (u *upkeep) lingering(at time.Time) bool {
-	return u.loop.reader.writer.Contended() && at.Sub(u.committedAt) < commit.Company && !u.loop.engine.hub.following()
+	return u.loop.reader.writer.Contended() && at.Sub(u.committedAt) < commit.OrderingPeriod && !u.loop.engine.hub.following()
 }
 
 // reportIfWanted sends a receipt at once if a binary with other code may be waiting for it.

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// A book holds the rules of one state, ready for use. They never change.
-type book struct {
+// A ruleSet holds the rules of one state, ready for use. They never change.
+type ruleSet struct {
 	home  string // the package whose private fields are stored directly
 	rules []Rule
 	// copying says that the plans will only copy. They then take any struct apart,
@@ -20,8 +20,8 @@ type book struct {
 	conversions      map[reflect.Type]*conversion
 	maps             map[[2]reflect.Type]mapCode // by the types of the key and the value
 
-	// copier returns a book with the same rules and home, whose plans only copy.
-	copier func() *book
+	// copier returns a rule set with the same rules and home, whose plans only copy.
+	copier func() *ruleSet
 	plans  sync.Map // from a reflect.Type to its *plan
 }
 
@@ -33,18 +33,18 @@ type field struct {
 	name string
 }
 
-func newBook(home string, rules []Rule) *book {
-	b := &book{
+func newRuleSet(home string, rules []Rule) *ruleSet {
+	b := &ruleSet{
 		home: home, rules: rules,
 		cases: scope{}, callCases: scope{}, fieldCases: map[field]scope{}, omitted: map[field]trait{},
 		rebuilds: map[reflect.Type]func(reflect.Value){}, conversions: map[reflect.Type]*conversion{},
 		maps: map[[2]reflect.Type]mapCode{},
 	}
-	b.copier = sync.OnceValue(func() *book {
+	b.copier = sync.OnceValue(func() *ruleSet {
 		if b.copying {
 			return b
 		}
-		return newCopyingBook(home, rules)
+		return newCopyingRuleSet(home, rules)
 	})
 	for _, rule := range rules {
 		rule.addTo(b)
@@ -52,29 +52,29 @@ func newBook(home string, rules []Rule) *book {
 	return b
 }
 
-func (b *book) plan(t reflect.Type) *plan {
+func (b *ruleSet) plan(t reflect.Type) *plan {
 	return cached(&b.plans, t, func() *plan { return newPlan(b, t, nil) })
 }
 
-var books, plans sync.Map // from the type of a Home, and from that of a planKey
+var ruleSets, plans sync.Map // from the type of a Home, and from that of a planKey
 
 type planKey[Home, T any] struct{}
 
 func planFor[Home, T any]() *plan {
 	return cached(&plans, reflect.TypeFor[planKey[Home, T]](), func() *plan {
-		if calls, ok := any(*new(Home)).(interface{ book() *book }); ok {
-			return newPlan(calls.book(), reflect.TypeFor[T](), calls.book().callCases)
+		if calls, ok := any(*new(Home)).(interface{ ruleSet() *ruleSet }); ok {
+			return newPlan(calls.ruleSet(), reflect.TypeFor[T](), calls.ruleSet().callCases)
 		}
-		return bookOf(reflect.TypeFor[Home]()).plan(reflect.TypeFor[T]())
+		return ruleSetOf(reflect.TypeFor[Home]()).plan(reflect.TypeFor[T]())
 	})
 }
 
-func bookOf(home reflect.Type) *book {
-	return cached(&books, home, func() *book {
+func ruleSetOf(home reflect.Type) *ruleSet {
+	return cached(&ruleSets, home, func() *ruleSet {
 		if codec, ok := reflect.Zero(home).Interface().(interface{ StorageRules() []Rule }); ok {
-			return newBook(home.PkgPath(), codec.StorageRules())
+			return newRuleSet(home.PkgPath(), codec.StorageRules())
 		}
-		return newBook(home.PkgPath(), nil)
+		return newRuleSet(home.PkgPath(), nil)
 	})
 }
 
@@ -86,33 +86,33 @@ func cached[K comparable, V any](m *sync.Map, key K, compute func() V) V {
 	return v.(V)
 }
 
-// A shelf holds the books that have been registered.
-type shelf struct {
+// A ruleRegistry holds the rule sets that have been registered.
+type ruleRegistry struct {
 	mu      sync.RWMutex
-	byState map[reflect.Type]*book
+	byState map[reflect.Type]*ruleSet
 	rules   []Rule // of them all
-	copying *book
+	copying *ruleSet
 }
 
-var registry = shelf{byState: map[reflect.Type]*book{}, copying: newCopyingBook("", nil)}
+var registry = ruleRegistry{byState: map[reflect.Type]*ruleSet{}, copying: newCopyingRuleSet("", nil)}
 
-func newCopyingBook(home string, rules []Rule) *book {
-	b := newBook(home, rules)
+func newCopyingRuleSet(home string, rules []Rule) *ruleSet {
+	b := newRuleSet(home, rules)
 	b.copying = true
 	return b
 }
 
-func (s *shelf) add(state reflect.Type, b *book) {
+func (s *ruleRegistry) add(state reflect.Type, b *ruleSet) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byState[state] == nil {
 		s.byState[state], s.rules = b, append(s.rules, b.rules...)
-		s.copying = newCopyingBook("", s.rules)
+		s.copying = newCopyingRuleSet("", s.rules)
 	}
 }
 
-// near returns the book of t if that is a state, and otherwise one for its package.
-func (s *shelf) near(t reflect.Type) *book {
+// near returns the rule set of t if that is a state, and otherwise one for its package.
+func (s *ruleRegistry) near(t reflect.Type) *ruleSet {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if b := s.byState[t]; b != nil {
@@ -127,11 +127,11 @@ func (s *shelf) near(t reflect.Type) *book {
 			rules = append(rules, b.rules...)
 		}
 	}
-	return newBook(t.PkgPath(), rules)
+	return newRuleSet(t.PkgPath(), rules)
 }
 
 // copyPlan returns a plan that can copy any value of type t.
-func (s *shelf) copyPlan(t reflect.Type) *plan {
+func (s *ruleRegistry) copyPlan(t reflect.Type) *plan {
 	s.mu.RLock()
 	b := s.copying
 	s.mu.RUnlock()

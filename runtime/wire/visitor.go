@@ -6,14 +6,14 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// A tour visits the parts of a value that have a trait, to change them in place.
+// A visitor visits the parts of a value that have a trait, to change them in place.
 // It does not enter those that lack it.
-type tour struct {
+type visitor struct {
 	descent
 	want trait
 	// at is called on each such part after those inside it, and reports whether it
 	// changed the part.
-	at func(t *tour, p *plan, v reflect.Value) bool
+	at func(t *visitor, p *plan, v reflect.Value) bool
 	// These say that settling has changed a time, and that it has replaced another value.
 	retimed, replaced bool
 	// spares holds the spare capacities of slices, for a check for being a tree.
@@ -21,18 +21,18 @@ type tour struct {
 }
 
 // wants reports whether to visit a value. A check for being a tree visits all that refers to memory.
-func (t *tour) wants(p *plan) bool { return p.holds&t.want != 0 || t.tree && !p.flat }
+func (t *visitor) wants(p *plan) bool { return p.holds&t.want != 0 || t.tree && !p.flat }
 
-func visitor[Home, S any](want trait, at func(*tour, *plan, reflect.Value) bool) func(*S) {
+func visitFunc[Home, S any](want trait, at func(*visitor, *plan, reflect.Value) bool) func(*S) {
 	p := planFor[Home, S]()
 	if p.holds&want == 0 {
 		return nil
 	}
-	return func(state *S) { (&tour{want: want, at: at}).visit(p, reflect.ValueOf(state).Elem()) }
+	return func(state *S) { (&visitor{want: want, at: at}).visit(p, reflect.ValueOf(state).Elem()) }
 }
 
 // visit reports whether it changed the memory of v itself.
-func (t *tour) visit(p *plan, v reflect.Value) bool {
+func (t *visitor) visit(p *plan, v reflect.Value) bool {
 	if !t.wants(p) || t.err != nil {
 		return false
 	}
@@ -44,12 +44,12 @@ func (t *tour) visit(p *plan, v reflect.Value) bool {
 	return inside || here
 }
 
-func (t *tour) resume(p *plan, v reflect.Value) (changed bool) {
+func (t *visitor) resume(p *plan, v reflect.Value) (changed bool) {
 	t.fresh(func() { changed = t.visit(p, v) })
 	return changed
 }
 
-func (t *tour) visitParts(p *plan, v reflect.Value) (changed bool) {
+func (t *visitor) visitParts(p *plan, v reflect.Value) (changed bool) {
 	switch p.shape.Kind {
 	case schema.Struct:
 		for _, f := range p.fields {
@@ -80,7 +80,7 @@ func (t *tour) visitParts(p *plan, v reflect.Value) (changed bool) {
 	return changed
 }
 
-func (t *tour) visitReferent(p *plan, v reflect.Value) (changed bool) {
+func (t *visitor) visitReferent(p *plan, v reflect.Value) (changed bool) {
 	switch {
 	case p.shape.Kind == schema.Slice:
 		t.visitElems(p, v)
@@ -104,7 +104,7 @@ func (t *tour) visitReferent(p *plan, v reflect.Value) (changed bool) {
 	return changed
 }
 
-func (t *tour) visitElems(p *plan, v reflect.Value) (changed bool) {
+func (t *visitor) visitElems(p *plan, v reflect.Value) (changed bool) {
 	for i := 0; t.wants(p.elem) && t.err == nil && i < v.Len(); i++ {
 		changed = t.visit(p.elem, v.Index(i)) || changed
 	}
@@ -112,7 +112,7 @@ func (t *tour) visitElems(p *plan, v reflect.Value) (changed bool) {
 }
 
 // visitEntry visits copies of an entry of the map m, and stores the value if it changed.
-func (t *tour) visitEntry(p *plan, m, key, value reflect.Value) {
+func (t *visitor) visitEntry(p *plan, m, key, value reflect.Value) {
 	if t.want&p.key.holds == holdsUnsettled {
 		if err := p.key.checkKeyValue(key); err != nil {
 			t.fail(err)
@@ -132,7 +132,7 @@ func (p *plan) checkKeyValue(key reflect.Value) error {
 
 // visitPlace visits the i'th of places, whose value is now v, and notes the memory on
 // the way to its parts. It reports whether it changed the memory of v itself.
-func (t *tour) visitPlace(places []place, i int, p *plan, v reflect.Value, scratch *pool) (changed bool) {
+func (t *visitor) visitPlace(places []place, i int, p *plan, v reflect.Value, scratch *pool) (changed bool) {
 	at := &places[i]
 	if inner, target := p.target(v); at.extent == whole || !at.stillLeadsInto(inner, target) {
 		return t.visit(p, v)
