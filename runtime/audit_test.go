@@ -165,3 +165,24 @@ func TestPatchDoesNotDependOnTheSizeOfTheState(t *testing.T) {
 		equal(t, log.count("ERROR"), 0)
 	})
 }
+
+func TestChangeMadeInAViewIsNotCommitted(t *testing.T) {
+	cut := func(s *shop.Shop) { s.Queue = s.Queue[1:] }
+	for name, view := range map[string]func(*shop.SharedShop) error{
+		"handle": func(s *shop.SharedShop) error { s.View(cut); return nil },
+		"transaction": func(s *shop.SharedShop) error {
+			return s.UpdateState(t.Context(), func(tx *shop.ShopTx) error { tx.View(cut); return nil })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var log diary
+			store := memory.New()
+			s := build{initial: shop.Shop{Queue: []int{1, 2, 3}}}.open(t, store, log.option())
+			put(t, s, 1)
+			ok(t, view(s))
+			equal(t, put(t, s, 1), 2)
+			equal(t, len(openShop(t, store).State().Queue), 3)
+			equal(t, log.count("ERROR"), 1)
+		})
+	}
+}

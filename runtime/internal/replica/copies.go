@@ -57,6 +57,7 @@ func (c *copies) unlock() {
 func (c *copies) agree() bool {
 	c.view.hold()
 	defer c.view.release()
+	c.view.exposed.Store(false)
 	return typed.Equal(c.working.state, c.committed.state)
 }
 

@@ -185,8 +185,8 @@ func (d *Draft) mayWiden(m *Mutator) bool {
 	case t.program.Rebuild != nil:
 		// Others may run the call in place of its patch, and must get the same bytes from its footprint.
 		return false
-	case len(t.trust.suspects) > 0:
-		// The patch would take in whatever an unchecked call has left behind.
+	case len(t.trust.suspects) > 0, t.view.exposed.Load():
+		// The patch would take in whatever an unchecked call or a reader has left behind.
 		return false
 	}
 	return d.sharing && t.trust.small && standing.succeeded && !standing.large
@@ -384,6 +384,7 @@ func (d *Draft) Read(fn func(state typed.State)) {
 	if err := t.ready(t.working); err != nil {
 		panic(err)
 	}
+	t.view.expose()
 	t.program.look(t.working.state, fn)
 }
 

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
@@ -33,12 +34,16 @@ type View struct {
 	copying, reading sync.RWMutex
 	// single lets one function at a time see a state that has mutexes of its own.
 	single sync.Mutex
+	// exposed says that a reader has had one of the replica's copies since they were last
+	// compared. It should not have changed that, but nothing stops it.
+	exposed atomic.Bool
 
 	copy *instance
 }
 
 // Read calls fn on the state. It panics if the state's rebuild method does.
 func (v *View) Read(fn func(state typed.State)) {
+	defer v.expose()
 	if v.tryRead(fn) {
 		return
 	}
@@ -72,9 +77,16 @@ func ReadAs[S any](v *View, fn func(state *S)) {
 		v.Read(func(state typed.State) { fn(typed.Unwrap[S](state)) })
 		return
 	}
+	defer v.expose()
 	v.reading.RLock()
 	defer v.reading.RUnlock()
 	fn(typed.Unwrap[S](v.copy.state))
+}
+
+func (v *View) expose() {
+	if !v.exposed.Load() { // A store would cost every read more.
+		v.exposed.Store(true)
+	}
 }
 
 // Revision returns the state's revision.
