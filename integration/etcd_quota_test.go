@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -105,17 +106,14 @@ func TestEtcdWritesResumeOnAnIdleCluster(t *testing.T) {
 	client, record := newEtcdClient(t, c, nil), make([]byte, 40<<10)
 	seg := openLog(t, openStore(t, c.URL("app")))
 	var revision int64
-	for range 164 { // The values alone are just over 80% of the quota.
+	for puts := 0; client.percentUsed(t) < 82; puts++ {
 		resp, err := client.Put(t.Context(), "neighbour", string(record))
 		must(t, err)
 		revision = resp.Header.Revision
-	}
-	eventually(t, func() error {
-		if used := client.percentUsed(t); used < 80 {
-			return fmt.Errorf("%d%% is in use", used)
+		if puts > 130 { // The figure lags by a commit, in which the quota must not be reached.
+			time.Sleep(150 * time.Millisecond)
 		}
-		return nil
-	})
+	}
 	_, err := seg.Append(t.Context(), 0, record)
 	wantQuotaRefusal(t, "Append", err)
 

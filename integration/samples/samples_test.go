@@ -29,6 +29,7 @@ func TestServers(t *testing.T) {
 		{"2/etcd", loadEtcd},
 	} {
 		t.Run(sample.name, func(t *testing.T) {
+			t.Parallel()
 			path := "testdata/" + sample.name
 			store, err := backends.Open(t.Context(), sample.load(t, path))
 			must(t, err)

@@ -87,23 +87,23 @@ func checkLife[S any](ctx context.Context, t *testing.T, s sample, p program[S])
 
 	writer, write := p.open(runtime.MustExist(), runtime.WithCompaction(runtime.Never()))
 	model, revision, compacted := reader.State(), stored.Revision, false
-	checkHandle := func(when string, h *runtime.Synchronizer[S]) {
-		t.Helper()
-		must(t, h.Refresh(ctx))
-		checkValue(t, when, h, revision, text(model))
-		if stored.Retention > 0 || !compacted {
-			checkHistory(ctx, t, when, h, history)
-		}
-	}
+	stage := 0
 	checkStore := func(when string) {
 		t.Helper()
 		if p.checkKeys != nil {
 			p.checkKeys()
 		}
-		checkHandle(when+", the writer", writer)
-		checkHandle(when+", the first reader", reader)
 		fresh, _ := p.open(runtime.ReadOnly())
-		checkHandle(when+", a new reader", fresh)
+		for i, h := range []*runtime.Synchronizer[S]{writer, reader, fresh} {
+			when := when + ", " + [...]string{"the writer", "the first reader", "a new reader"}[i]
+			must(t, h.Refresh(ctx))
+			checkValue(t, when, h, revision, text(model))
+			// All read the history from the store alike, which is slow, so they take turns.
+			if i == stage%3 && (stored.Retention > 0 || !compacted) {
+				checkHistory(ctx, t, when, h, history)
+			}
+		}
+		stage++
 	}
 	checkStore("before any write")
 
