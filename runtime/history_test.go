@@ -84,7 +84,7 @@ func TestOpeningReadsNoHistory(t *testing.T) {
 		for range 4 { // whatever kind of record is last
 			tick(t, s, 1, time.Minute)
 			read = 0
-			equal(t, openShop(t, counting, runtime.ReadOnly()).Revision(), s.Revision())
+			equal(t, openShop(t, counting, runtime.ReadOnly(), runtime.Manual()).Revision(), s.Revision())
 			atMost(t, "records read", read, 6)
 		}
 	})

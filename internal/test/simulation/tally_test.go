@@ -28,7 +28,6 @@ const (
 	orderedVoid
 	orderedFailed
 	rolledBack
-	fieldSpared
 	timeWentBack
 	pauseSurvived
 	lossNoticed
@@ -49,6 +48,7 @@ const (
 
 	// The feats from here on are too rare to demand of a short run.
 	spilledReceipt
+	fieldSpared
 	vetoed
 	oldRecordVoid
 	oldBinaryStarted
