@@ -18,7 +18,7 @@ func Call[S any, U Update[S], R any](ctx context.Context, s *Synchronizer[S], u 
 	c := &call[S, U, R]{run: run, schema: s.schema}
 	writeBack := c.lendIfStale(s.stale, u)
 	refused, err := s.engine.Call(ctx, u, c)
-	if err == nil {
+	if err == nil && writeBack != nil {
 		writeBack(nil)
 	}
 	if err != nil && !refused {
@@ -33,7 +33,7 @@ func CallIn[S any, U Update[S], R any](tx *Tx[S], u U, run func(U, context.Conte
 	c := &call[S, U, R]{run: run}
 	writeBack := c.lendIfStale(tx.stale, u)
 	err := tx.attempt.Call(u, c)
-	if err == nil {
+	if err == nil && writeBack != nil {
 		writeBack(tx.staleWrites)
 	}
 	return c.results, err

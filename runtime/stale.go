@@ -20,12 +20,12 @@ func (s *Schema[S]) staleMutators() map[string]*Mutator[S] {
 }
 
 // lendIfStale returns a function that passes on to u what the call wrote through the
-// arguments that the wrapper takes to be only read. That is nothing unless the mutator is
+// arguments that the wrapper takes to be only read. It returns nil unless the mutator is
 // stale, and a stale one runs only in its caller's process.
 func (c *call[S, U, R]) lendIfStale(stale map[string]*Mutator[S], u U) (writeBack func(*wire.WriteLog)) {
 	m := stale[u.UpdateID()]
 	if m == nil {
-		return func(*wire.WriteLog) {}
+		return nil
 	}
 	run, last := c.run, new(wire.Loan[wire.CallsOf[S], U])
 	c.run = func(u U, ctx context.Context, state *S, at Stamp) (R, error) {

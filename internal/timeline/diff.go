@@ -13,8 +13,6 @@ import (
 
 // Diff yields the innermost differences between two states, within a path that at least
 // one of them must have.
-//
-//nolint:nilerr // A migration may have added or removed the path, which is then absent on one side.
 func Diff(from, to *State, path render.Path) (iter.Seq[render.Difference], error) {
 	a, fromErr := from.locate(path)
 	b, toErr := to.locate(path)

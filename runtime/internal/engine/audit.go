@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/commit"
@@ -10,9 +11,14 @@ import (
 	"github.com/syncgen/syncgen/runtime/internal/typed"
 )
 
-// maxInlineAudit is the size up to which a snapshot is audited before the read that found
-// it returns. A larger one would hold up writes, so it is audited in the background.
-const maxInlineAudit = 64 << 10
+const (
+	// maxInlineAudit is the size up to which a snapshot is audited before the read that found
+	// it returns. A larger one would hold up writes, so it is audited in the background.
+	maxInlineAudit = 64 << 10
+	// auditGap is the least time between two such audits, for each byte. It holds them to
+	// about a hundredth of a core.
+	auditGap = 10 * time.Microsecond
+)
 
 // An auditor compares the committed copy with what other processes' snapshots lead to. If
 // they differ the snapshot wins: it is what every later opener will see.
@@ -20,6 +26,8 @@ type auditor struct {
 	// next is the newest snapshot, if that has yet to be audited.
 	next *journal.Snapshot
 	busy bool
+	// restUntil is when the next audit in the background may begin.
+	restUntil time.Time
 }
 
 // saw notes a new snapshot. own is the handle's latest attempt at one.
@@ -38,7 +46,7 @@ func (a *auditor) audit(r *reader) {
 		return
 	}
 	a.next = nil
-	if a.busy {
+	if s.Size > maxInlineAudit && (a.busy || r.now.Before(a.restUntil)) {
 		return
 	}
 	state, revision, err := r.replica.View.Copy()
@@ -60,6 +68,7 @@ func (a *auditor) audit(r *reader) {
 		}
 		return
 	}
+	a.restUntil = r.now.Add(time.Duration(s.Size) * auditGap)
 	a.busy = e.health.start(func() {
 		same := agrees(e.health.life)
 		_ = e.housekeep(func() commit.Outcome { // It fails only if the handle has stopped.

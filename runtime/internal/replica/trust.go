@@ -8,7 +8,7 @@ const (
 	smallState = 16 << 10
 	// checkGap is the time between two such comparisons for each byte of a larger
 	// state. It holds them to about a hundredth of a core.
-	checkGap = 400 * time.Nanosecond
+	checkGap = time.Microsecond
 	// maxSaved is how many values of a large state are copied for one call. Above
 	// that, calls share a patch and are not ordered.
 	maxSaved = 1024
