@@ -1,5 +1,5 @@
 // Package bench measures syncgen beside its peers, in one run and on the same
-// servers. "make bench" prints the table in docs/performance.md.
+// servers. "make bench" prints the figures of docs/performance.md, and their targets.
 package bench
 
 import (
