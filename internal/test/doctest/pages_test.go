@@ -72,3 +72,19 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+// The specification and the changelog are for look-up, and do not count.
+func TestManualIsShort(t *testing.T) {
+	const limit = 21000
+	pages, err := fs.Glob(os.DirFS(root), "docs/*.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	words := 0
+	for _, name := range append(pages, "README.md") {
+		words += len(strings.Fields(page(t, name)))
+	}
+	if words > limit {
+		t.Errorf("the README and docs/*.md have %d words, which is over %d", words, limit)
+	}
+}
