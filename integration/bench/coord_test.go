@@ -162,7 +162,8 @@ var sentMessages = regexp.MustCompile(`(?m)^grpc_server_msg_sent_total\{.*\} (\S
 
 // etcdMessages returns how many replies and watch events the server has sent.
 func (r *rig) etcdMessages(ctx context.Context) (total float64) {
-	resp := must(http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, "http://"+r.location+"/metrics", nil))))
+	resp, err := http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, "http://"+r.location+"/metrics", nil)))
+	check(err)
 	defer resp.Body.Close()
 	for _, m := range sentMessages.FindAllSubmatch(must(io.ReadAll(resp.Body)), -1) {
 		total += must(strconv.ParseFloat(string(m[1]), 64))

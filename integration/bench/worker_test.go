@@ -151,7 +151,7 @@ func (w *Worker) Run(_ struct{}, r *Result) error {
 		old, _ := load(w.job.Link.Goroutines, w.job.Deploy, w.do)
 		w.deploy()
 		current, _ := load(w.job.Link.Goroutines, w.job.Window-w.job.Deploy, w.do)
-		r.Latencies, r.Elapsed = append(old, current...), w.job.Window
+		r.Latencies, r.Elapsed = slices.Concat(old, current), w.job.Window
 	default:
 		r.Latencies, r.Elapsed = load(w.job.Link.Goroutines, w.job.Window, w.do)
 	}
