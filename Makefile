@@ -56,7 +56,7 @@ torture: export SYNCGEN_TORTURE = 1
 torture: fuzz
 	$(GO) test -timeout 0 -v ./internal/test/simulation -run TestMutants
 	$(GO) test -timeout 0 ./internal/test/simulation -run TestSchedules -schedules 50000
-	$(GO) test -timeout 0 ./runtime ./backends/...
+	$(GO) test -timeout 0 ./runtime ./backends/... ./gen/internal/footprint
 	$(GO) test -timeout 0 ./coord -schedules 500
 	cd integration && $(GO) test -timeout 0 .
 
