@@ -322,6 +322,21 @@ func TestFirstRefusalIsCheckedOutsideASharedPatch(t *testing.T) {
 	})
 }
 
+// The refusal spoils a draft, and the next is full before it.
+func TestFirstRefusalIsCheckedInALaterRecord(t *testing.T) {
+	b := binary{release: release1, flaw: wrongFailsClean, size: manyPapers}
+	withPairOf(t, b, func(p *pair) {
+		p.hooks.Limit = 300
+		p.a = p.open(p.hooks, b)
+		p.together(p.printer(1, nil), p.printer(100, vault.ErrFunds), p.printer(1, nil))
+		p.a.view(func(state look) {
+			if len(state.Ops) != 4 {
+				p.t.Errorf("the state has had %v", state.Ops)
+			}
+		})
+	})
+}
+
 func TestFeedBeginsInsideASharedPatch(t *testing.T) {
 	withPairOf(t, binary{release: release1, size: manyPapers}, func(p *pair) {
 		p.together(p.printer(1, nil), p.printer(1, nil))

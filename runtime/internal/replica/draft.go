@@ -202,7 +202,10 @@ func (d *Draft) runUnsaved(c *Call, revision uint64) error {
 	switch {
 	case err == nil:
 	case t.wroteNothing(c, err) && t.trust.unchecked:
-		d.spoil() // Had it written after all, a shared patch would hide that from the check.
+		// Had it written after all, a shared patch would hide that from the check. The next draft
+		// may have no room for it, so its first failure is still to come.
+		d.spoil()
+		t.trust.of(c.Mutator).failed = false
 	case t.wroteNothing(c, err):
 		t.forget(t.unsaved - 1)
 	case t.unsaved == 1:
