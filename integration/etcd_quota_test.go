@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -102,18 +101,24 @@ func TestEtcdIsNeverFilled(t *testing.T) {
 // compaction has freed. Here nobody but the refused store could make it count again.
 func TestEtcdWritesResumeOnAnIdleCluster(t *testing.T) {
 	t.Parallel()
-	c := servers.Etcd(t, servers.Config{Settings: fmt.Sprint("quota-backend-bytes: ", etcdQuota)})
-	client, record := newEtcdClient(t, c, nil), make([]byte, 40<<10)
+	// With a smaller quota, the pages that a commit leaves over could fill the last fifth.
+	const quota = 32 << 20
+	c := servers.Etcd(t, servers.Config{Settings: fmt.Sprint("quota-backend-bytes: ", quota)})
+	client, record := newEtcdClient(t, c, nil), make([]byte, 128<<10)
 	seg := openLog(t, openStore(t, c.URL("app")))
 	var revision int64
-	for puts := 0; client.percentUsed(t) < 82; puts++ {
+	for range 206 { // The values alone are just over 80% of the quota.
 		resp, err := client.Put(t.Context(), "neighbour", string(record))
 		must(t, err)
 		revision = resp.Header.Revision
-		if puts > 130 { // The figure lags by a commit, in which the quota must not be reached.
-			time.Sleep(150 * time.Millisecond)
-		}
 	}
+	eventually(t, func() error {
+		status, err := client.Status(t.Context(), c.Addrs()[0])
+		if err == nil && status.DbSizeInUse < quota/100*80 {
+			return fmt.Errorf("%d bytes are in use", status.DbSizeInUse)
+		}
+		return err
+	})
 	_, err := seg.Append(t.Context(), 0, record)
 	wantQuotaRefusal(t, "Append", err)
 
