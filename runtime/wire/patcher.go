@@ -22,6 +22,7 @@ type Patcher struct {
 	rebuilds int
 	// derivedTimes says that a derived field can hold a copy of a stored time.
 	derivedTimes bool
+	tiny         bool
 
 	resolver resolver
 	saver    saver
@@ -58,7 +59,7 @@ func NewPatcher(state reflect.Type, own *schema.Type) *Patcher {
 	if root.err != nil {
 		panic(root.err)
 	}
-	p := &Patcher{root: root, own: own, derivedTimes: root.derivesTimes()}
+	p := &Patcher{root: root, own: own, derivedTimes: root.derivesTimes(), tiny: root.plain && state.Size() <= tinyState}
 	p.differ.root, p.differ.watching = root, true
 	p.differ.settler = visitor{want: holdsUnsettled, at: (*visitor).settle}
 	return p
@@ -74,7 +75,14 @@ func EqualStates(a, b reflect.Value) bool {
 
 var comparers = sync.Pool{New: func() any { return new(comparer) }}
 
-const unlimited = math.MaxInt
+// Tiny reports whether a state is only a few words, so that to copy and compare all of it costs
+// about as much as to find a part.
+func (p *Patcher) Tiny() bool { return p.tiny }
+
+const (
+	tinyState = 64
+	unlimited = math.MaxInt
+)
 
 // Save copies u's footprint out of state. If that has over limit values, it gives up in
 // time proportional to limit, and reports false. A limit of 0 is none.

@@ -17,6 +17,7 @@ const (
 	compactionFile = "runtime/internal/engine/compaction.go"
 	compactorFile  = "runtime/internal/engine/compactor.go"
 	feedFile       = "runtime/internal/engine/feed.go"
+	keysFile       = "runtime/internal/engine/keys.go"
 	readerFile     = "runtime/internal/engine/reader.go"
 	senderFile     = "runtime/internal/engine/sender.go"
 	upkeepFile     = "runtime/internal/engine/upkeep.go"
@@ -74,7 +75,7 @@ var mutants = []mutant{
 	skip("a writer that may have been evicted is told so", writersFile, "!known && w.evicted > mark"),
 	{"a refusal is confirmed against the tail", writeFile, "|| !w.confirmed ||", "|| !w.confirmed && !(MUTANT && w.err != nil) ||"},
 	{"a refusal is confirmed against reports too", readerFile, "r.moves++ // A report", "if !MUTANT { r.moves++ } //"},
-	omit("a record in flight outlives its draft", senderFile, "batch.Calls = append(s.room.Batch.Calls[:0], batch.Calls...)"),
+	{"a record in flight outlives what its calls did", replicaFile, "	r.Draft.takeBack()\n", "r.Draft.takeBack()\nif MUTANT { r.Draft.cut(mark{}) }\n"},
 
 	// Whether an ordered record counts.
 	skip("a duplicate is void", cursorFile, "r.Seq <= c.Writers.last[r.Writer].seq"),
@@ -97,7 +98,7 @@ var mutants = []mutant{
 	force("the first report wins", reportFile, "b.Number == r.first+uint64(i)"),
 	force("a receipt from another history is void", cursorFile, "c.reaches(r.Basis)"),
 	{"a veto voids the reports that were made without it", cursorFile, "		c.count(at, r)\n		c.veto(", "if !MUTANT { c.count(at, r) }\nc.veto("},
-	skip("a veto takes back a call that has run", replicaFile, "r.ledger.hasVetoed()"),
+	skip("a veto takes back a call that has run", replicaFile, "r.Ledger.hasVetoed()"),
 	omit("a reported failure takes no revision", reportFile, "c.Failed = true"),
 	skip("a conditional record leaves nothing unreported", cursorFile, "r.Link.Revision != c.Revision || len(c.Pending) > 0"),
 	skip("a snapshot waits for the reports that it rests on", compactionFile, "c.unreported != 0"),
@@ -110,9 +111,9 @@ var mutants = []mutant{
 	force("only the same code runs an ordered call", replayFile, "writer.Code(m.ID) == own.Code(m.ID)"),
 	force("only a replayable mutator is ordered", draftFile, "m.Replayable"),
 	{"a report is awaited for five seconds", replicaFile, ">= reportPatience", ">= either(MUTANT, 0, reportPatience)"},
-	swap("a report is overdue only at the tail", replicaFile, "r.Confirmed.Sub(r.awaitedAt)", "now.Sub(r.awaitedAt)"),
+	swap("a report is overdue only at the tail", replicaFile, "r.confirmed.Sub(r.awaitedAt)", "now.Sub(r.awaitedAt)"),
 	skip("a binary records its schema before it writes", "runtime/internal/replica/verdict.go", "!protected || catalog.Trimmed().Find(own.ID) == nil"),
-	{"a binary that lacks a field does not compact", compactorFile, "return r.replica.Verdict().Lossy", "return either(MUTANT, nil, r.replica.Verdict().Lossy)"},
+	{"a binary that lacks a field does not compact", compactorFile, "return r.replica.Verdict.Lossy", "return either(MUTANT, nil, r.replica.Verdict.Lossy)"},
 	force("a binary that lacks a field does not order", writeFile, "v.Lossy == nil"),
 	omit("a field that is lacking is noticed in a snapshot", replicaFile, "c.patcher.NoteState(s.Schema.State.Type, s.State)"),
 	omit("a field that is lacking is noticed in a patch", replicaFile, "r.copies.patcher.NotePatch(r.cursor.Catalog.Type(b.PatchedBy), call.Patch)"),
@@ -122,7 +123,7 @@ var mutants = []mutant{
 	{"a small state is compared whole each time", trustFile, "(t.small ||", "(t.small && !MUTANT ||"},
 	skip("a mutator's first success is checked", trustFile, "succeeded && !s.succeeded"),
 	skip("a mutator's first failure is checked", trustFile, "failed && !s.failed"),
-	{"an ordered call that fails is undone", trialFile, "refused && !t.logged", "refused && (MUTANT || !t.logged)"},
+	{"an ordered call that fails is undone", replayFile, "nothing first.\n", "nothing first.\nif MUTANT { t.forget(len(t.undos) - 1); return err }\n"},
 	skip("a shared patch hides no write of a first refusal", draftFile, "t.trust.unchecked"),
 	skip("one call's footprint hides no write of another", trialFile, "t.runs > 1"),
 	{"a wrong footprint becomes the whole state", trialFile, "|| t.trust.of(m).blamed", "|| !MUTANT && t.trust.of(m).blamed"},
@@ -138,8 +139,8 @@ var mutants = []mutant{
 	omit("snapshots carry the keys", snapshotFile, "s.Keys.Add(k)"),
 	omit("snapshots carry the keys of unreported calls", compactorFile, "head.Keys.AddAll(b)"),
 	omit("a report brings its keys", cursorFile, "c.Keys.AddAll(b)"),
-	skip("the keys of unreported calls count", "runtime/internal/engine/keys.go", "call.Key.ID == id"),
-	skip("the keys of a draft count", draftFile, "key.ID == id"),
+	{"the keys of unreported calls count", keysFile, "		search(b)\n", "if !MUTANT { search(b) }\n"},
+	omit("the keys of a draft count", keysFile, "search(&k.replica.Draft.Record.Batch)"),
 
 	// Feeds and followers.
 	{"a feed yields only reported calls", replicaFile, "found: found})\n		return nil, true", "found: found})\nreturn either(MUTANT, found, nil), true"},

@@ -130,8 +130,9 @@ func (w *Writer) turnRecord(duration time.Duration, now time.Time) []byte {
 	return r.Encode()
 }
 
-// HasAsked reports whether the log may hold an open request of the writer's.
-func (w *Writer) HasAsked() bool { return w.contention.mayHaveTurn }
+// Waiting reports whether the writer has anything to withdraw: it is losing, or the log may hold
+// an open request of its.
+func (w *Writer) Waiting() bool { return w.Losing() || w.contention.mayHaveTurn }
 
 // Withdraw ends the writer's wish to write. It returns the record, if one is needed,
 // that frees the others from waiting for it. If that is lost, the request expires.

@@ -42,7 +42,7 @@ func (a *auditor) saw(s *journal.Snapshot, own uint64) {
 // only the last.
 func (a *auditor) audit(r *reader) {
 	s, e := a.next, r.engine
-	if s == nil || r.replica.Condition() > replica.Behind || r.replica.Revision() < s.Revision {
+	if s == nil || r.replica.Condition > replica.Behind || r.replica.Revision() < s.Revision {
 		return
 	}
 	a.next = nil

@@ -146,12 +146,12 @@ func (c *compaction) awaitReports() commit.Outcome {
 	r := c.compactor.reader
 	reported := func() bool { return len(r.cursor.Pending) == 0 || r.cursor.Pending[0].Number > c.unreported }
 	var err error
-	if !reported() && r.replica.Loads() == c.loads {
-		err = c.compactor.loop.sender.sendReceipt()
+	if !reported() && r.replica.Loads == c.loads {
+		err = c.compactor.sender.sendReceipt()
 	}
 	switch {
-	case r.replica.Loads() != c.loads || r.replica.Err() != nil:
-		return commit.Fail(cmp.Or(r.replica.Err(), errContradicted))
+	case r.replica.Loads != c.loads || r.replica.Err != nil:
+		return commit.Fail(cmp.Or(r.replica.Err, errContradicted))
 	case err != nil || !reported():
 		return commit.Retry(err)
 	}

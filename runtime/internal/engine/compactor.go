@@ -22,10 +22,9 @@ import (
 // on another goroutine and appends the parts unconditionally, so that it neither blocks
 // writers nor starves. Its methods are the driver's, unless they say otherwise.
 type compactor struct {
-	loop      *loop
-	reader    *reader
-	count     func(id string) uint64
-	sightings sightings
+	reader *reader
+	sender *sender
+	count  func(id string) uint64
 
 	finished uint64 // the compactions that have succeeded
 	missed   bool   // the policy went unasked while a compaction was under way
@@ -39,43 +38,34 @@ type compactor struct {
 	lastErr error
 }
 
-func (c *compactor) init(l *loop) {
-	c.loop, c.reader = l, &l.reader
-	cursor := &l.reader.cursor
+func (c *compactor) init(s *sender) {
+	c.reader, c.sender = s.reader, s
+	cursor := &s.reader.cursor
 	c.count = func(id string) uint64 { return cursor.Totals.Calls(id) - cursor.Base.Totals.Calls(id) }
-}
-
-// log measures the log since the newest snapshot.
-func (c *compactor) log() Log {
-	cursor := &c.reader.cursor
-	return Log{
-		Updates: cursor.Head() - cursor.Base.StateRevision(), Bytes: cursor.Totals.Bytes - cursor.Base.Totals.Bytes + cursor.Since.Bytes,
-		SnapshotBytes: uint64(cursor.Base.Size), ReplayTime: c.reader.applying, Count: c.count,
-	}
 }
 
 // obstacle says why this binary cannot write a snapshot, or is nil.
 func (c *compactor) obstacle() error {
 	r := c.reader
-	if err := r.replica.Err(); err != nil {
+	if err := r.replica.Err; err != nil {
 		return err
 	}
 	if err := r.refusesWrites(); err != nil {
 		return err
 	}
-	return r.replica.Verdict().Lossy
+	return r.replica.Verdict.Lossy
 }
 
 // canBegin reports whether a compaction that is wanted can begin now. It warns once if
 // this binary is too old for any.
 func (c *compactor) canBegin() bool {
 	r := c.reader
-	verdict := r.replica.Verdict()
+	verdict := &r.replica.Verdict
 	if verdict.Lossy != nil && !c.warned && !r.engine.opts.ReadOnly {
 		c.warned = true
 		r.engine.opts.Logger.Warn("syncgen: this binary cannot compact the log", "error", verdict.Lossy)
 	}
-	return c.obstacle() == nil && !verdict.MustRecord && r.replica.Condition() == replica.CaughtUp && !r.cursor.Base.Legacy() &&
+	return c.obstacle() == nil && !verdict.MustRecord && r.replica.Condition == replica.CaughtUp && !r.cursor.Base.Legacy() &&
 		!r.schedule.atWork(r.now, r.cursor.Base.Size) && !r.schedule.failing(r.now)
 }
 
@@ -105,9 +95,8 @@ func (c *compactor) afterCommit() {
 // afterRound keeps the books, and begins a snapshot that has been asked for.
 func (c *compactor) afterRound() {
 	r := c.reader
-	c.sightings.note(r.cursor.Read, r.now)
 	if r.cursor.Keys.Size() > 0 {
-		r.cursor.Keys.Expire(c.loop.drafter.keys.expiry(r.now))
+		r.cursor.Keys.Expire(r.engine.opts.expiry(r.now))
 	}
 	if r.cursor.Since.Requested && c.running.Load() == nil && c.canBegin() {
 		c.begin(!r.engine.opts.NeverCompact || r.cursor.Since.Compact)
@@ -139,7 +128,8 @@ func (c *compactor) ask(share uint64) bool {
 		}
 	}()
 	defer replica.Catch(&err)
-	log := c.log()
+	growth := c.reader.cursor.Growth()
+	log := Log{Updates: growth.Updates, Bytes: growth.Bytes, SnapshotBytes: uint64(c.reader.cursor.Base.Size), ReplayTime: c.reader.applying, Count: c.count}
 	if share > 1 {
 		log.Updates, log.Bytes, log.ReplayTime = log.Updates/share, log.Bytes/share, log.ReplayTime/time.Duration(share)
 		log.Count = func(id string) uint64 { return c.count(id) / share }
@@ -150,14 +140,13 @@ func (c *compactor) ask(share uint64) bool {
 // landmarks returns those for a snapshot of the log as it is now.
 func (c *compactor) landmarks(now time.Time) []journal.Landmark {
 	cursor := &c.reader.cursor
-	forgotten := c.sightings.forget(now)
-	now = now.Add(c.reader.engine.opts.Skew)
+	forgotten, wall := c.reader.sightings.forget(now), c.reader.engine.opts.wall(now)
 	for _, l := range cursor.Landmarks() {
-		if now.Sub(time.Unix(0, l.Time)) > ancientSnapshot {
+		if l.Time < wall-int64(ancientSnapshot) {
 			forgotten = max(forgotten, l.Start)
 		}
 	}
-	return cursor.Keep(now.UnixNano(), cursor.Writers.OldestHeld(c.reader.writer.ID(), forgotten))
+	return cursor.Keep(wall, cursor.Writers.OldestHeld(c.reader.writer.ID(), forgotten))
 }
 
 // begin copies the committed state, and leaves the rest to another goroutine.
@@ -167,13 +156,13 @@ func (c *compactor) begin(truncate bool) *compaction {
 	// The cursor's Position, never its Read: parts of this snapshot or of a newer one
 	// may lie between the two.
 	job := &compaction{compactor: c, base: base, position: r.cursor.Position, truncates: truncate, done: make(chan struct{})}
-	job.unread = c.loop.sender.unread > base.Position && !c.loop.sender.instant
+	job.unread = c.sender.unread > base.Position && !c.sender.instant
 
-	r.cursor.Keys.Sweep(c.loop.drafter.keys.expiry(now))
+	r.cursor.Keys.Sweep(e.opts.expiry(now))
 	head := &job.head
-	*head = journal.Snapshot{Header: r.cursor.CloneHeader(), Time: now.Add(e.opts.Skew).UnixNano(), Landmarks: c.landmarks(now)}
+	*head = journal.Snapshot{Header: r.cursor.CloneHeader(), Time: e.opts.wall(now), Landmarks: c.landmarks(now)}
 	head.Revision, head.Catalog = r.replica.Revision(), head.Catalog.Trimmed()
-	for b := range r.replica.Unreported {
+	for b := range r.replica.Ledger.Batches {
 		head.Keys.AddAll(b)
 		job.unreported = b.Number
 	}
@@ -192,7 +181,7 @@ func (c *compactor) begin(truncate bool) *compaction {
 		job.like = journal.Record{Writer: r.schedule.attempt}
 		r.cursor.Address(&job.like)
 		job.state, _, job.err = r.replica.View.Copy()
-		job.loads = r.replica.Loads()
+		job.loads = r.replica.Loads
 	}
 	c.missed = false
 	c.running.Store(job)
@@ -242,7 +231,7 @@ func (c *compactor) compactNow(ctx context.Context) error {
 			if err := c.obstacle(); err != nil {
 				return commit.Fail(err)
 			}
-			if o := c.loop.sender.introduce(); o.Status != commit.Done {
+			if o := c.sender.introduce(); o.Status != commit.Done {
 				return o
 			}
 			if target == 0 {

@@ -3,8 +3,10 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/queue"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 	"github.com/syncgen/syncgen/runtime/internal/typed"
@@ -14,52 +16,49 @@ import (
 // conditional one, before it stays conditional and so waits for a turn if need be.
 const maxTries = 3
 
-// A drafter runs callers' requests on the replica's draft.
+// A drafter runs a round's requests on the replica's draft.
 type drafter struct {
+	round  *round
 	reader *reader
 	draft  *replica.Draft
-	limit  int
 	keys   keyring
-	window queue.Window
-
-	// writers are the requests whose calls are in the draft, and running is the one whose
-	// function is under way.
-	writers []*request
-	running *request
-	// batch is the one that was tried.
-	batch []*request
 }
 
-// orderable reports whether a request can go into an ordered record.
-func (d *drafter) orderable(r *request) bool {
-	w := &r.Work
+// orderable reports whether some work can go into an ordered record.
+func (d *drafter) orderable(w *work) bool {
 	return w.call.Mutator != nil && !w.exact && w.tries < maxTries && d.draft.Orderable(w.call.Mutator)
 }
 
-func (d *drafter) needsCondition(r *request) bool {
-	return r.Work.mayWrite() && !d.orderable(r) && r.Open()
+func (d *drafter) needsCondition(w *work) bool { return w.mayWrite() && !d.orderable(w) }
+
+// allOrderable reports whether all the draft's calls could.
+func (d *drafter) allOrderable() bool {
+	return !slices.ContainsFunc(d.round.writers, func(r *request) bool { return !d.orderable(&r.Work) })
 }
 
 // try makes a draft of those requests that suit a mode and fit in a record. It reports
 // false if their results are void, and they are all to be tried again.
-func (d *drafter) try(batch []*request, mode mode, now time.Time) (sound bool) {
-	d.batch = batch
-	d.draft.Begin(now.Add(d.reader.engine.opts.Skew), d.limit, mode == ordered)
-	d.window.Begin(now, mode == ordered)
+func (d *drafter) try(mode mode, now time.Time) (sound bool) {
+	kind := journal.KindUpdates
+	if mode == ordered {
+		kind = journal.KindOrdered
+	}
+	d.draft.Begin(kind, d.reader.engine.opts.wall(now))
+	d.round.window.Begin(now, mode == ordered)
 	full := false
 	for _, first := range [...]bool{true, false} {
-		for _, r := range batch {
+		for _, r := range d.round.requests {
 			w := &r.Work
 			switch {
 			case w.task != nil || w.ran || d.goesFirst(w) != first || !r.Open():
-			case !w.mayWrite() || d.reader.replica.Err() != nil:
+			case !w.mayWrite() || d.reader.replica.Err != nil:
 				w.ran = mode != ordered
-			case mode != conditional && d.orderable(r) != (mode == ordered):
-			case full || w.rewrite != nil && d.draft.Len() > 0 || !queue.Admit(&d.window, r):
+			case mode != conditional && d.orderable(w) != (mode == ordered):
+			case full || w.rewrite != nil && len(d.round.writers) > 0 || !queue.Admit(&d.round.window, r):
 				full, w.passedOver = full || r.Open(), w.passedOver || !first
 			default:
 				d.run(r, mode, now)
-				full = d.draft.Full()
+				full = d.draft.Full
 			}
 		}
 	}
@@ -79,16 +78,16 @@ func (d *drafter) run(r *request, mode mode, now time.Time) {
 	}
 	defer r.Exit()
 	w := &r.Work
-	d.running = r
-	w.err = d.transact(r, mode, now)
-	d.running = nil
+	d.round.running = r
+	w.wrote, w.err = d.transact(r, mode, now)
+	d.round.running = nil
 	if w.err != nil {
 		d.draft.Undo()
 	}
 	w.ran, w.exact = true, false
 	switch {
 	case w.wrote:
-		d.writers = append(d.writers, r)
+		d.round.writers = append(d.round.writers, r)
 	case mode == ordered:
 		// Its failure may rest on calls that will not come before it in the log.
 		w.exact = true
@@ -96,40 +95,41 @@ func (d *drafter) run(r *request, mode mode, now time.Time) {
 	}
 }
 
-func (d *drafter) transact(r *request, mode mode, now time.Time) error {
+func (d *drafter) transact(r *request, mode mode, now time.Time) (wrote bool, err error) {
 	w := &r.Work
-	key, repeated, err := d.keys.check(w, now)
-	if repeated || err != nil {
-		return err
+	var key *journal.Key
+	if w.label != nil && w.label.key != "" {
+		key, err = d.keys.check(w, now)
+		if key == nil {
+			return false, err
+		}
 	}
 	switch {
 	case w.tx != nil:
 		err = d.runTx(r)
 	case w.rewrite != nil:
 		err = d.runRewrite(w)
-	case len(d.batch) == 1:
-		err = d.add(w.call, w.label, replica.Record)
+	case len(d.round.requests) == 1:
+		err = d.add(&w.call, w.label, replica.Record)
 	default:
-		err = d.add(w.call, w.label, replica.Transaction)
+		err = d.add(&w.call, w.label, replica.Transaction)
 	}
-	if err != nil || !d.draft.Wrote() {
-		return err
+	if err != nil {
+		return false, err
 	}
 	if err := r.Context().Err(); err != nil { // Its caller has been told that it has not happened.
-		return &queue.Left{Err: err}
+		return false, &queue.Left{Err: err}
 	}
 	if key != nil && w.call.Body != nil && mode != ordered {
 		if key.Results, err = w.call.Body.Results(); err != nil {
-			return fmt.Errorf("cannot remember the results of %s: %w", w.call.Mutator.ID, err)
+			return false, fmt.Errorf("cannot remember the results of %s: %w", w.call.Mutator.ID, err)
 		}
 	}
-	err = d.draft.End(key)
-	w.wrote = err == nil
-	return err
+	return d.draft.End(key)
 }
 
 // add adds a call to the current transaction.
-func (d *drafter) add(c replica.Call, l *label, scope replica.Scope) error {
+func (d *drafter) add(c *replica.Call, l *label, scope replica.Scope) error {
 	if err := d.reader.refusesWrites(); err != nil {
 		return fmt.Errorf("%s: %w", c.Mutator.ID, err)
 	}
@@ -160,13 +160,4 @@ func protect(fn func() error) (err error) {
 		return &replica.Refusal{Err: err}
 	}
 	return nil
-}
-
-// end forgets the draft's requests.
-func (d *drafter) end() {
-	for _, r := range d.batch {
-		r.Work.ran, r.Work.wrote = false, false
-	}
-	clear(d.writers)
-	d.batch, d.writers, d.running = nil, d.writers[:0], nil
 }

@@ -36,38 +36,6 @@ type Engine struct {
 	closeOnce sync.Once
 }
 
-// work is what a request asks of the loop. With none of its first four fields set, it asks
-// only that the handle catch up.
-type work struct {
-	// call, tx and rewrite may write, and share a record with their neighbours.
-	call    replica.Call
-	tx      func(*Tx) error
-	rewrite func(typed.State) error
-	// task is run alone, once in each round, until its outcome is not [commit.Again].
-	task func() commit.Outcome
-
-	label *label
-	// updates are what tx will apply, if that is known.
-	updates []replica.Update
-
-	// The rest belongs to the driver.
-	err        error
-	ran, wrote bool // in the current round
-	passedOver bool // an earlier record had no room for it
-	// confirmed says that the log's tail has been read since the request arrived. The
-	// chain then had through records.
-	confirmed bool
-	through   uint64
-	// tries counts the times that the call has failed in an ordered draft, and exact says
-	// that it has not been in a conditional one since.
-	tries int
-	exact bool
-}
-
-type request = queue.Request[work]
-
-func (w *work) mayWrite() bool { return w.call.Mutator != nil || w.tx != nil || w.rewrite != nil }
-
 // submit has the loop do some work, and waits for the result or for ctx.
 func (e *Engine) submit(ctx context.Context, w *work, housekeeping bool) error {
 	if err := ctx.Err(); err != nil {
@@ -119,7 +87,7 @@ func (e *Engine) serve(batch []*request) {
 			panic(panicked)
 		}
 	}()
-	e.loop.round(batch)
+	e.loop.serve(batch)
 	returned = true
 }
 
@@ -219,7 +187,8 @@ func (e *Engine) Compact(ctx context.Context) error {
 
 // Stats returns the handle's figures.
 func (e *Engine) Stats() inspect.Stats {
-	stats := e.status.get().stats
+	summary := e.status.get()
+	stats := summary.stats()
 	if stats.CompactionBlocked == nil {
 		stats.CompactionBlocked = e.loop.compactor.failure()
 	}
@@ -287,8 +256,7 @@ func newEngine(ctx context.Context, name string, seg segment.Segment, p *replica
 		return nil, err
 	}
 	r.ctx = e.health.life
-	e.loop.compactor.sightings.note(r.cursor.Read, r.now)
-	e.loop.publishStatus()
+	e.status.publish(r, 0)
 	return e, nil
 }
 

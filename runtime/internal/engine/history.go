@@ -75,7 +75,7 @@ func (p Past) RevisionAt(t time.Time) (uint64, error) {
 		// The handle has run that batch by now, or else the log has its report.
 		end := make(chan uint64, 1)
 		err = e.run(p.ctx, func() commit.Outcome {
-			for b := range e.loop.reader.replica.Unreported {
+			for b := range e.loop.reader.replica.Ledger.Batches {
 				if b.Number == unreported.Number {
 					end <- b.End()
 				}

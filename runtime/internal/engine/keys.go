@@ -21,58 +21,47 @@ type keyring struct {
 	program *replica.Program
 	cursor  *journal.Cursor
 	replica *replica.Replica
-	// life and bytes are the handle's limits, and recordLimit is the store's.
-	life               time.Duration
-	bytes, recordLimit int
+	opts    *Options
+	// recordLimit is the store's, on the size of a record.
+	recordLimit int
 }
 
 func newKeyring(r *reader) keyring {
-	e := r.engine
-	return keyring{e.Program, &r.cursor, r.replica, e.opts.KeyLife, e.opts.KeyBytes, r.log.MaxRecordSize()}
+	return keyring{r.engine.Program, &r.cursor, r.replica, &r.engine.opts, r.log.MaxRecordSize()}
 }
 
-// expiry says which keys the handle may forget. Only a life that the user has given also
-// shortens those of other handles' keys.
-func (k *keyring) expiry(now time.Time) journal.Expiry {
-	return journal.Expiry{Now: now.UnixNano(), Life: k.life}
-}
-
-// check returns the entry to log for some work, which is nil if it has no key. If it has
-// been done under its key, the error is its result, and its body has the first results.
-func (k *keyring) check(w *work, now time.Time) (key *journal.Key, repeated bool, err error) {
-	if !w.label.hasKey() {
-		return nil, false, nil
-	}
+// check returns the entry to log for some work that has a key, or nil if the work is not to be done.
+// If that is because it has been, the error is its result, and its body has the first results.
+func (k *keyring) check(w *work, now time.Time) (key *journal.Key, err error) {
 	actor := sha256.Sum256([]byte(w.label.actor))
 	key = &journal.Key{
 		ID: w.label.keyID, Schema: k.program.Schema.ID, Actor: binary.BigEndian.Uint64(actor[:]) | 1,
-		Made: now.UnixNano(), Expires: now.UnixNano() + min(int64(cmp.Or(k.life, defaultKeyLife)), 1<<62),
+		Made: now.UnixNano(), Expires: now.UnixNano() + min(int64(cmp.Or(k.opts.KeyLife, defaultKeyLife)), 1<<62),
 	}
 	key.Method, key.Args = k.fingerprint(w)
 
 	first, recent := k.findRecent(key.ID)
 	if first == nil {
-		first = k.cursor.Keys.Find(key.ID, k.expiry(now))
+		first = k.cursor.Keys.Find(key.ID, k.opts.expiry(now))
 	}
 	if first != nil {
-		return nil, true, k.repeat(w, key, first)
+		return nil, k.repeat(w, key, first)
 	}
-	fits := func() bool { return k.cursor.Keys.Size()+recent+key.Size() <= k.bytes }
+	fits := func() bool { return k.cursor.Keys.Size()+recent+key.Size() <= k.opts.KeyBytes }
 	if !fits() {
-		k.cursor.Keys.Sweep(k.expiry(now))
+		k.cursor.Keys.Sweep(k.opts.expiry(now))
 	}
 	if !fits() {
-		return nil, false, fmt.Errorf("%w: those that have yet to expire take %d bytes, of %d; wait, or change runtime.WithKeyLimits",
-			ErrTooManyKeys, k.cursor.Keys.Size()+recent, k.bytes)
+		return nil, fmt.Errorf("%w: those that have yet to expire take %d bytes, of %d; wait, or change runtime.WithKeyLimits",
+			ErrTooManyKeys, k.cursor.Keys.Size()+recent, k.opts.KeyBytes)
 	}
-	return key, false, nil
+	return key, nil
 }
 
-// findRecent looks among the keys that the cursor does not have yet: those of the draft
-// and of unreported batches. It also returns the size of them all.
+// findRecent looks among the keys that the cursor does not have yet: those of unreported
+// batches and of the draft. It also returns the size of them all.
 func (k *keyring) findRecent(id journal.KeyID) (found *journal.Key, size int) {
-	found, size = k.replica.Draft.FindKey(id)
-	for b := range k.replica.Unreported {
+	search := func(b *journal.Batch) {
 		for revision, call := range b.Updates {
 			if call.Key == nil {
 				continue
@@ -84,6 +73,10 @@ func (k *keyring) findRecent(id journal.KeyID) (found *journal.Key, size int) {
 			}
 		}
 	}
+	for b := range k.replica.Ledger.Batches {
+		search(b)
+	}
+	search(&k.replica.Draft.Record.Batch)
 	return found, size
 }
 

@@ -27,8 +27,6 @@ func (l *label) who() string {
 	return l.actor
 }
 
-func (l *label) hasKey() bool { return l != nil && l.key != "" }
-
 func withLabel(ctx context.Context, change func(*label)) context.Context {
 	l := new(label)
 	if outer := labelOf(ctx); outer != nil {

@@ -4,27 +4,26 @@ import (
 	"cmp"
 	"context"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/internal/commit"
-	"github.com/syncgen/syncgen/runtime/internal/queue"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 )
 
 // A loop serves a handle's queue, round by round. It belongs to whoever has the driver's role.
+// Each of its parts uses only those that are listed before it.
 type loop struct {
-	engine    *Engine
+	engine *Engine
+
+	round     round
 	reader    reader
-	sender    sender
 	drafter   drafter
+	sender    sender
 	compactor compactor
 	upkeep    upkeep
 
-	// batch is the requests of the round under way.
-	batch []*request
 	// orderedLast says that the last write was an ordered one.
 	orderedLast bool
 	// failing says that the last round met an error from the store, and pace spaces the next.
@@ -33,31 +32,29 @@ type loop struct {
 }
 
 func (l *loop) init(e *Engine, log *retry.Watched, instant bool) {
-	r := &l.reader
+	r, limit := &l.reader, log.MaxRecordSize()
 	*r = reader{engine: e, log: log}
-	r.replica = replica.New(e.Program, &r.cursor, e.opts.Reinterpret)
-	r.writer = commit.NewWriter(&r.cursor, commit.Config{
-		ID: journal.NewID(), Schema: e.Program.Schema.ID, Limit: log.MaxRecordSize(), Reuse: instant, Skew: e.opts.Skew,
-	})
+	r.replica = replica.New(e.Program, &r.cursor, replica.Config{Limit: limit, Reinterpret: e.opts.Reinterpret})
+	r.writer = commit.NewWriter(&r.cursor, commit.Config{ID: journal.NewID(), Schema: e.Program.Schema.ID, Limit: limit, Reuse: instant, Skew: e.opts.Skew})
 	l.engine = e
-	l.sender = sender{reader: r, loop: l, instant: instant}
-	l.drafter = drafter{reader: r, draft: &r.replica.Draft, limit: log.MaxRecordSize(), keys: newKeyring(r)}
-	l.compactor.init(l)
-	l.upkeep = upkeep{loop: l}
+	l.drafter = drafter{round: &l.round, reader: r, draft: &r.replica.Draft, keys: newKeyring(r)}
+	l.sender = sender{round: &l.round, reader: r, instant: instant}
+	l.compactor.init(&l.sender)
+	l.upkeep = upkeep{reader: r, sender: &l.sender}
 }
 
 // prompt reports whether a round would begin at once, with no wait before it.
 func (l *loop) prompt() bool {
-	return !l.failing && l.reader.writer.Unhindered() && l.reader.replica.Condition() != replica.Behind
+	return !l.failing && l.reader.writer.Unhindered() && l.reader.replica.Condition != replica.Behind
 }
 
 // busy reports whether the loop needs a round even if there are no requests: it has to
 // give up its place among the writers that wait.
-func (l *loop) busy() bool { return l.reader.writer.Losing() || l.reader.writer.HasAsked() }
+func (l *loop) busy() bool { return l.reader.writer.Waiting() }
 
-// round waits once, or makes one attempt at each task and one at the other requests.
-func (l *loop) round(batch []*request) {
-	l.batch = batch
+// serve runs a round: it waits once, or makes one attempt at each task and one at the other requests.
+func (l *loop) serve(batch []*request) {
+	l.round.requests = batch
 	if len(batch) == 0 {
 		l.sender.withdraw()
 	} else if l.prompt() || l.pause() {
@@ -75,21 +72,19 @@ func (l *loop) pause() (ready bool) {
 	case l.failing:
 		l.failing = false
 		return l.pace.Sleep(r.ctx) != nil
-	case l.engine.opts.ReadOnly || !r.writer.Losing() && !slices.ContainsFunc(l.batch, mayWrite):
+	case l.engine.opts.ReadOnly || !r.writer.Losing() && !l.round.awaits((*work).mayWrite):
 		return true
 	}
 	now := time.Now()
 	l.upkeep.reportIfWanted(now)
-	orderable := l.mayOrder(now) && !slices.ContainsFunc(l.batch, l.drafter.needsCondition)
-	o := l.note(l.sender.perform(r.writer.Await(now, orderable, r.replica.Condition() == replica.Behind)))
+	orderable := l.mayOrder(now) && !l.round.awaits(l.drafter.needsCondition)
+	o := l.note(l.sender.perform(r.writer.Await(now, orderable, r.replica.Condition == replica.Behind), nil, nil))
 	return o.Status != commit.Again
 }
 
-func mayWrite(r *request) bool { return r.Work.mayWrite() }
-
 func (l *loop) attempt() {
 	calls := false
-	for _, r := range l.batch {
+	for _, r := range l.round.requests {
 		if !r.Open() {
 			continue
 		}
@@ -103,11 +98,7 @@ func (l *loop) attempt() {
 		return
 	}
 	if o := l.whenSound(l.write, false); o.Status == commit.Failed {
-		for _, r := range l.batch {
-			if r.Work.task == nil && !r.Finished() {
-				r.Finish(o.Err)
-			}
-		}
+		l.round.fail(o.Err)
 	}
 }
 
@@ -119,11 +110,11 @@ func (l *loop) whenSound(attempt func() commit.Outcome, housekeeping bool) commi
 	if r.ctx.Err() != nil {
 		return commit.Fail(context.Cause(r.ctx))
 	}
-	if r.replica.Condition() == replica.Stale {
+	if r.replica.Condition == replica.Stale {
 		switch err := r.catchUp(); {
 		case err != nil && housekeeping:
 			return l.note(commit.Outcome{Status: commit.Again, Err: err})
-		case err != nil || r.replica.Condition() == replica.Stale:
+		case err != nil || r.replica.Condition == replica.Stale:
 			return l.note(commit.Retry(err))
 		}
 	}
@@ -148,36 +139,24 @@ func errorOf(o commit.Outcome) error {
 	return o.Err
 }
 
-// waiting reports whether anyone still waits for the round.
-func (l *loop) waiting() bool { return slices.ContainsFunc(l.batch, (*request).Open) }
-
 // endRound cleans up after a round, however it ended.
 func (l *loop) endRound() {
-	l.reader.replica.Forget()
-	l.drafter.end()
-	l.batch = nil
-	if l.reader.ctx.Err() == nil {
+	r := &l.reader
+	r.replica.Draft.Clear()
+	l.round.end()
+	if r.ctx.Err() == nil {
 		l.compactor.afterRound()
 		l.upkeep.arm()
 	}
-	l.publishStatus()
+	l.engine.status.publish(r, l.compactor.finished)
 }
 
 // abort follows a panic, or the end of the goroutine, in code that the driver has called:
-// a monitor, a log handler or a backend. What may be in the log must not run again. A
-// panic stops the handle, whose copies may be half changed.
+// a monitor, a log handler or a backend. A panic stops the handle, whose copies may be
+// half changed.
 func (l *loop) abort(panicked any) {
 	failure := &replica.PanicError{Value: cmp.Or[any](panicked, "runtime.Goexit"), Stack: debug.Stack()}
-	for _, r := range l.batch {
-		switch {
-		case r.Finished():
-		case r.Sent():
-			r.Finish(outcomeUnknown(failure))
-		case r == l.drafter.running:
-			r.Finish(failure)
-		}
-	}
-	queue.SetSent(l.drafter.writers, false)
+	l.round.abort(failure)
 	if panicked != nil {
 		l.engine.health.stop(failure)
 	}

@@ -74,7 +74,7 @@ func (m *migration) advance() commit.Outcome {
 	if overtaken, err := m.overtaken(); overtaken || err != nil {
 		return commit.Of(err)
 	}
-	if err := errors.Join(r.replica.Err(), r.replica.Verdict().Lossy); err != nil {
+	if err := errors.Join(r.replica.Err, r.replica.Verdict.Lossy); err != nil {
 		return commit.Fail(fmt.Errorf("cannot migrate from version %d: %w", r.engine.Program.Schema.State.Version, err))
 	}
 	if r.cursor.Sealed != 0 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/inspect"
+	"github.com/syncgen/syncgen/internal/journal"
 )
 
 // Options are those of package runtime, which documents them.
@@ -32,6 +33,15 @@ type Options struct {
 	// migrating marks the handle on the stored version that a migration works through. It
 	// is meant to be left behind by the log.
 	migrating bool
+}
+
+// wall returns a time as this process writes it in the log, in nanoseconds since 1970.
+func (o *Options) wall(t time.Time) int64 { return t.UnixNano() + int64(o.Skew) }
+
+// expiry says which idempotency keys the handle may forget. Only a life that the user has given
+// also shortens those of other handles' keys.
+func (o *Options) expiry(now time.Time) journal.Expiry {
+	return journal.Expiry{Now: now.UnixNano(), Life: o.KeyLife}
 }
 
 // A Policy decides when a handle compacts the log.

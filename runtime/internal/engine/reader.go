@@ -33,7 +33,9 @@ type reader struct {
 	writer  *commit.Writer
 	// schedule has what the log has said of other processes' snapshots.
 	schedule schedule
-	auditor  auditor
+	// sightings say for how long it has known of other writers' records.
+	sightings sightings
+	auditor   auditor
 
 	// now is a recent reading of the clock, and confirmed is when the cursor was last
 	// known to be at the tail.
@@ -72,7 +74,7 @@ func (r *reader) refusesWrites() error {
 // catchUp reads and applies what the store has after the cursor. A wait for a report can
 // run out only at the tail.
 func (r *reader) catchUp() error {
-	if r.replica.Condition() == replica.Behind {
+	if r.replica.Condition == replica.Behind {
 		return r.confirm()
 	}
 	return r.note(r.read())
@@ -112,7 +114,7 @@ func (r *reader) readThrough(tail, read segment.Position, start time.Time) (err 
 		err = journal.WentBack("it ends at position %d, after this handle read %d", tail, read)
 	}
 	r.now = start
-	for pace := (retry.Backoff{}); err == nil && (r.cursor.Read < tail || r.replica.Condition() == replica.Stale); {
+	for pace := (retry.Backoff{}); err == nil && (r.cursor.Read < tail || r.replica.Condition == replica.Stale); {
 		before := r.cursor.Read
 		err = r.read()
 		if err == nil && r.cursor.Read == before {
@@ -122,8 +124,8 @@ func (r *reader) readThrough(tail, read segment.Position, start time.Time) (err 
 	if err == nil && start.After(r.confirmed) {
 		r.confirmed = start
 	}
-	if err == nil && r.replica.Condition() == replica.Behind {
-		r.replica.Confirmed = start
+	if err == nil && r.replica.Condition == replica.Behind {
+		r.replica.Confirm(start)
 		r.sync() // Its wait may have run out.
 	}
 	return r.note(err)
@@ -140,7 +142,7 @@ func (r *reader) awaitReport() error {
 }
 
 func (r *reader) read() (err error) {
-	if r.replica.Condition() != replica.Stale {
+	if r.replica.Condition != replica.Stale {
 		after := r.cursor.After()
 		err = r.readAfter(after)
 		if errors.Is(err, segment.ErrTruncated) && after < r.cursor.Read && after == r.cursor.After() {
@@ -153,7 +155,7 @@ func (r *reader) read() (err error) {
 // recover follows a read. It starts over if the cursor or the replica cannot go on.
 func (r *reader) recover(err error) error {
 	if errors.Is(err, segment.ErrTruncated) || errors.Is(err, journal.ErrNewer) || errors.Is(err, errFarBehind) ||
-		err == nil && r.replica.Condition() == replica.Stale {
+		err == nil && r.replica.Condition == replica.Stale {
 		return r.reload()
 	}
 	return err
@@ -171,7 +173,7 @@ func (r *reader) readAfter(after segment.Position) (err error) {
 			err = r.checkLag(len(stored.Data))
 		}
 		n++
-		if err != nil || r.replica.Condition() == replica.Stale || n%256 == 0 && time.Since(start) > maxReadTime {
+		if err != nil || r.replica.Condition == replica.Stale || n%256 == 0 && time.Since(start) > maxReadTime {
 			whole = false
 			break
 		}
@@ -202,6 +204,7 @@ func (r *reader) checkLag(bytes int) error {
 // all that the store offered.
 func (r *reader) finishRead(err error, whole bool) error {
 	r.now = time.Now()
+	r.sightings.note(r.cursor.Read, r.now)
 	r.sync()
 	if err == nil && whole {
 		r.lag, r.lagLimit = 0, 0
@@ -230,16 +233,10 @@ func (r *reader) exchange(data []byte) (segment.Position, error) {
 	case at <= r.cursor.Read:
 		return at, r.note(journal.WentBack("a record was appended at position %d, after this handle read %d", at, r.cursor.Read))
 	}
-	for i := 0; i < len(records) && err == nil && r.replica.Condition() != replica.Stale; i++ {
+	for i := 0; i < len(records) && err == nil && r.replica.Condition != replica.Stale; i++ {
 		err = r.take(records[i], i == 0 && after < r.cursor.Read)
 	}
 	return at, r.note(r.recover(r.finishRead(err, true)))
-}
-
-// expect says that the draft is being sent as a record. calls are those of an ordered one.
-func (r *reader) expect(record *journal.Record, calls []*replica.Call) {
-	r.sentAfter = r.cursor.Read
-	r.replica.Expect(record.Writer, record.Seq, calls)
 }
 
 // accept takes in a record that this handle has appended on a condition.
@@ -320,8 +317,7 @@ func (r *reader) sync() {
 	hub.wake()
 	if r.replica.Revision() != revision {
 		r.moves++ // A report moves the copy, though it is no record that counts.
-		spent := time.Since(r.now)
-		r.applying, r.now, r.awaitedSince = r.applying+spent, r.now.Add(spent), time.Time{}
+		r.applying, r.awaitedSince = r.applying+time.Since(r.now), time.Time{}
 	}
 }
 
@@ -341,7 +337,7 @@ func (r *reader) reload() error {
 		if tail, err = r.log.Tail(r.ctx); err != nil {
 			return err
 		} else if tail == r.stuckAt {
-			return r.replica.Err()
+			return r.replica.Err
 		}
 	}
 	img, err := journal.Reload(r.ctx, r.log, &r.cursor)
@@ -389,6 +385,7 @@ func (r *reader) reachBack(img *journal.Image) (*journal.Image, error) {
 func (r *reader) adopt(img *journal.Image, start time.Time) error {
 	r.cursor, r.confirmed, r.stuckAt, r.lag, r.lagLimit = img.Cursor, start, 0, 0, 0
 	r.writer.CaughtUp(start)
+	r.sightings.note(r.cursor.Read, time.Now())
 	return r.load(img)
 }
 

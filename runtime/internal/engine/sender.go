@@ -3,9 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -18,28 +18,24 @@ import (
 
 // A sender makes the records that the loop appends, and performs the writer's steps.
 type sender struct {
+	round   *round
 	reader  *reader
-	loop    *loop
 	instant bool // the segment is a [segment.Instant]
 
-	// record is the one in flight, and callers are those whose calls it holds.
-	record  *journal.Record
-	callers []*request
 	// unread is the position of the last record that it has appended and never read back.
 	unread segment.Position
-
-	room       journal.Record // for the next batch's
-	calls      []*replica.Call
-	withdrawal []byte // of a request for a turn, if it has yet to be sent
+	// withdrawal is that of a request for a turn, if it has yet to be sent.
+	withdrawal []byte
 }
 
-// perform takes the writer's steps, from the given one to the last.
-func (s *sender) perform(step commit.Step) commit.Outcome {
+// perform takes the writer's steps, from the given one to the last. If they commit a record,
+// callers are those whose calls it holds.
+func (s *sender) perform(step commit.Step, record *journal.Record, callers []*request) commit.Outcome {
 	r := s.reader
 	moves, inDoubt := r.moves, false
 	for {
-		if step.InDoubt != inDoubt && !queue.SetSent(s.callers, step.InDoubt) && step.Op != commit.End {
-			s.loop.drafter.window.Voided(time.Now())
+		if step.InDoubt != inDoubt && !queue.SetSent(callers, step.InDoubt) && step.Op != commit.End {
+			s.round.window.Voided(time.Now())
 			return r.writer.Abandon().Outcome
 		}
 		inDoubt = step.InDoubt
@@ -54,7 +50,7 @@ func (s *sender) perform(step commit.Step) commit.Outcome {
 			a.At, a.Err = r.exchange(step.Data)
 		case commit.Accept:
 			s.unread = step.After
-			a.Err = r.accept(step.After, s.record)
+			a.Err = r.accept(step.After, record)
 		case commit.Read:
 			a.Err = r.catchUp()
 		case commit.ReadPast:
@@ -66,8 +62,8 @@ func (s *sender) perform(step commit.Step) commit.Outcome {
 				a.Err = context.Cause(r.ctx)
 			}
 		}
-		a.Moved = r.moves != moves || r.replica.Condition() != replica.CaughtUp
-		a.Unwanted = !step.InDoubt && !s.loop.waiting()
+		a.Moved = r.moves != moves || r.replica.Condition != replica.CaughtUp
+		a.Unwanted = !step.InDoubt && !s.round.wanted()
 		if step.Op != commit.Accept { // which has read the clock
 			r.now = time.Now()
 		}
@@ -77,22 +73,16 @@ func (s *sender) perform(step commit.Step) commit.Outcome {
 
 // commit commits a record, which was made from the replica as it is. The replica must have
 // caught up. A conditional record gets the report on all that is unreported.
-func (s *sender) commit(p commit.Proposal, calls []*replica.Call) commit.Outcome {
+func (s *sender) commit(p commit.Proposal, callers []*request) commit.Outcome {
 	r, record := s.reader, p.Record
 	if record.Kind.Conditional() {
-		record.Link.Revision, record.Report = r.replica.Revision(), r.replica.Report(math.MaxInt)
+		record.Link.Revision, record.Report = r.replica.Revision(), r.replica.Ledger.Report(math.MaxInt)
 		// Such a record would break the chain for everyone.
 		if record.Report.Len() != len(r.cursor.Pending) || r.replica.Reported() != r.cursor.Revision {
 			return commit.Fail(fmt.Errorf("internal error: the copy is at revision %d, and the log at %d", record.Link.Revision, r.cursor.Revision))
 		}
 	}
-	first := r.writer.Commit(p)
-	if s.callers != nil {
-		r.expect(record, calls)
-	}
-	s.record = record
-	o := s.perform(first)
-	s.record = nil
+	o := s.perform(r.writer.Commit(p), record, callers)
 	switch {
 	case o.Status == commit.Done:
 		r.confirmed = p.Start
@@ -105,41 +95,55 @@ func (s *sender) commit(p commit.Proposal, calls []*replica.Call) commit.Outcome
 	return o
 }
 
-// commitDraft commits the calls of the drafter's writers.
-func (s *sender) commitDraft(mode mode, start time.Time) commit.Outcome {
-	r, d := s.reader, &s.loop.drafter
-	// The record has a list of its own, since a read can discard the draft while it is in flight.
-	batch := *d.draft.Batch()
-	batch.Calls = append(s.room.Batch.Calls[:0], batch.Calls...)
-	defer clear(batch.Calls)
-	s.room = journal.Record{Kind: journal.KindUpdates, Batch: batch}
-	p := commit.Proposal{Record: &s.room, Start: start, Orderable: true}
-	s.callers, s.calls = d.writers, s.calls[:0]
-	defer func() { s.callers = nil }()
-	if mode != ordered {
-		p.Orderable = !slices.ContainsFunc(d.writers, func(r *request) bool { return !d.orderable(r) })
-		return s.commit(p, nil)
+// commitDraft commits the calls of the round's writers, which were tried from start on. orderable
+// says that they all could be ordered. If the outcome is [commit.Done], they have their results.
+func (s *sender) commitDraft(start time.Time, orderable bool) commit.Outcome {
+	r, record, sent := s.reader, &s.reader.replica.Draft.Record, start
+	if len(s.round.requests) > 1 {
+		sent = time.Now()
 	}
-
-	s.room.Kind = journal.KindOrdered
-	if r.writer.ReportDue() {
-		s.room.Report = r.replica.Report(d.limit - journal.Overhead - s.room.Batch.Size())
+	ordered := record.Kind == journal.KindOrdered
+	if ordered && r.writer.ReportDue() {
+		record.Report = r.replica.Ledger.Report(r.log.MaxRecordSize() - journal.Overhead - record.Batch.Size())
 	}
-	for _, writer := range d.writers {
-		s.calls = append(s.calls, &writer.Work.call)
+	r.sentAfter = r.cursor.Read
+	o := s.commit(commit.Proposal{Record: record, Start: start, Orderable: ordered || orderable}, s.round.writers)
+	if o.Status == commit.Done && ordered {
+		o = s.awaitResults()
 	}
-	return s.commit(p, s.calls)
+	if o.Status == commit.Done {
+		s.round.window.Committed(r.now.Sub(sent))
+	}
+	return o
 }
+
+// awaitResults follows an ordered record that counts. It has run by now, unless the copies
+// have to be loaded again first.
+func (s *sender) awaitResults() commit.Outcome {
+	r := s.reader
+	for pace := (retry.Backoff{}); r.replica.Expecting() && r.replica.Condition == replica.Stale; {
+		_ = pace.Sleep(r.ctx) // A handle that has stopped fails the read.
+		if o := commit.Of(r.catchUp()); o.Status == commit.Failed || r.ctx.Err() != nil {
+			return commit.Outcome{Status: commit.Unknown, Err: cmp.Or(context.Cause(r.ctx), o.Err)}
+		}
+	}
+	if r.replica.Expecting() {
+		return commit.Outcome{Status: commit.Unknown, Err: cmp.Or(r.replica.Err, errResultsGone)}
+	}
+	return commit.Outcome{}
+}
+
+var errResultsGone = errors.New("the call is in the log, but its results were compacted away")
 
 // ready reports whether a conditional record can be made. If not, it returns the outcome
 // of the attempt, and has the next round wait for what is missing.
 func (s *sender) ready() (commit.Outcome, bool) {
 	r := s.reader
-	switch r.replica.Condition() {
+	switch r.replica.Condition {
 	case replica.CaughtUp:
 		return commit.Outcome{}, true
 	case replica.Overdue, replica.Blocked:
-		return commit.Fail(r.replica.Err()), false
+		return commit.Fail(r.replica.Err), false
 	default:
 		r.writer.GiveWay(time.Now())
 		return commit.Retry(nil), false
@@ -157,12 +161,12 @@ func (s *sender) introduce() commit.Outcome {
 	if r.cursor.Base.Legacy() {
 		return again(s.upgrade())
 	}
-	if !r.replica.Verdict().MustRecord {
+	if !r.replica.Verdict.MustRecord {
 		return commit.Outcome{}
 	}
 	moves := r.moves
-	o := s.announce(&journal.Record{Kind: journal.KindSchema, Schema: r.engine.Program.Schema, Supersedes: r.replica.Verdict().Supersedes})
-	if o.Status == commit.Done && r.moves == moves+1 && r.replica.Condition() == replica.CaughtUp {
+	o := s.announce(&journal.Record{Kind: journal.KindSchema, Schema: r.engine.Program.Schema, Supersedes: r.replica.Verdict.Supersedes})
+	if o.Status == commit.Done && r.moves == moves+1 && r.replica.Condition == replica.CaughtUp {
 		return o
 	}
 	return again(o)
@@ -194,7 +198,7 @@ func (s *sender) announce(record *journal.Record) commit.Outcome {
 // calls, and saves every later binary from running them.
 func (s *sender) upgrade() commit.Outcome {
 	r, start := s.reader, time.Now()
-	p, verdict := r.engine.Program, r.replica.Verdict()
+	p, verdict := r.engine.Program, r.replica.Verdict
 	if verdict.Lossy != nil {
 		return commit.Fail(fmt.Errorf("the log has to be upgraded before it is written to, and %w", verdict.Lossy))
 	}
@@ -213,7 +217,7 @@ func (s *sender) upgrade() commit.Outcome {
 // come since the replica's state.
 func (s *sender) commitOrigin(head *journal.Snapshot, start time.Time, encode func(*journal.Snapshot) ([]byte, error)) commit.Outcome {
 	r := s.reader
-	head.Time, head.Report = start.Add(r.engine.opts.Skew).UnixNano(), r.replica.Report(math.MaxInt)
+	head.Time, head.Report = r.engine.opts.wall(start), r.replica.Ledger.Report(math.MaxInt)
 	encoded, err := encode(head)
 	if err != nil {
 		return commit.Fail(err)
@@ -231,8 +235,8 @@ func (s *sender) commitOrigin(head *journal.Snapshot, start time.Time, encode fu
 // hasReceipt reports whether a receipt would tell the log anything.
 func (s *sender) hasReceipt() bool {
 	r := s.reader
-	unknown := r.engine.opts.Reinterpret && r.replica.Verdict().MustRecord // Nobody would have the types of its patches.
-	return r.writer.OwesReceipt() || r.replica.HasUnreported() && !r.engine.opts.ReadOnly && !r.cursor.Base.Legacy() && !unknown
+	unknown := r.engine.opts.Reinterpret && r.replica.Verdict.MustRecord // Nobody would have the types of its patches.
+	return r.writer.OwesReceipt() || len(r.replica.Ledger) > 0 && !r.engine.opts.ReadOnly && !r.cursor.Base.Legacy() && !unknown
 }
 
 // sendReceipt reports the outcomes that the replica has found and the log lacks, and
@@ -242,7 +246,7 @@ func (s *sender) sendReceipt() error {
 	if !s.hasReceipt() {
 		return nil
 	}
-	records, err := r.writer.Receipt(r.replica.Report(math.MaxInt))
+	records, err := r.writer.Receipt(r.replica.Ledger.Report(math.MaxInt))
 	for i := 0; i < len(records) && err == nil; i++ {
 		var at segment.Position
 		at, err = r.exchange(records[i].Encode())
@@ -259,7 +263,7 @@ func (s *sender) sendReceipt() error {
 // withdraw ends the writer's wish to write.
 func (s *sender) withdraw() {
 	r := s.reader
-	if r.writer.Losing() || r.writer.HasAsked() {
+	if r.writer.Waiting() {
 		if data := r.writer.Withdraw(time.Now()); data != nil {
 			s.withdrawal = data
 		}

@@ -47,7 +47,7 @@ func (tx *Tx) Apply(updates []replica.Update) error {
 
 func (tx *Tx) add(c replica.Call) error {
 	c.Ctx = tx.ctx
-	err := tx.live().add(c, tx.label, replica.Step)
+	err := tx.live().add(&c, tx.label, replica.Step)
 	if refusal, ok := err.(*replica.Refusal); ok { //nolint:errorlint // A panic's value may be anything.
 		return refusal.Err
 	}

@@ -28,8 +28,9 @@ const (
 // upkeep is what a handle does unasked: it reports on ordered calls, and keeps its copy
 // fresh. It has the handle's one timer.
 type upkeep struct {
-	loop  *loop
-	timer *time.Timer
+	reader *reader
+	sender *sender
+	timer  *time.Timer
 	// armedFor is when the timer fires, or zero.
 	armedFor time.Time
 
@@ -45,9 +46,9 @@ type upkeep struct {
 
 // arm follows every round, and sets the timer for the next thing that is due.
 func (u *upkeep) arm() {
-	r := &u.loop.reader
+	r := u.reader
 	u.observe()
-	if !u.armedFor.IsZero() && !r.writer.Contended() && !u.loop.sender.hasReceipt() {
+	if !u.armedFor.IsZero() && !r.writer.Contended() && !u.sender.hasReceipt() {
 		return // Only a poll can be due, and the timer is set for that or earlier.
 	}
 	next := earlier(u.receiptDue(), u.pollDue())
@@ -82,7 +83,7 @@ func earlier(a, b time.Time) time.Time {
 }
 
 func (u *upkeep) observe() {
-	r := &u.loop.reader
+	r := u.reader
 	if r.writer.Commits != u.commits {
 		u.commits, u.committedAt = r.writer.Commits, r.now
 	}
@@ -93,13 +94,13 @@ func (u *upkeep) observe() {
 
 // receiptDue returns when to send a receipt, or zero.
 func (u *upkeep) receiptDue() time.Time {
-	r := &u.loop.reader
+	r := u.reader
 	switch {
-	case !u.loop.sender.hasReceipt():
+	case !u.sender.hasReceipt():
 		return time.Time{}
-	case r.replica.HasUnreported() && r.writer.MetOtherCode(r.now):
+	case len(r.replica.Ledger) > 0 && r.writer.MetOtherCode(r.now):
 		return r.now
-	case !r.replica.HasUnreported():
+	case len(r.replica.Ledger) == 0:
 		return u.committedAt.Add(receiptDelay)
 	case r.writer.OwesReceipt(): // A busy writer's records may have no room for the report.
 		return earlier(u.committedAt.Add(receiptDelay), u.unreportedAt.Add(standInDelay))
@@ -109,7 +110,7 @@ func (u *upkeep) receiptDue() time.Time {
 
 // pollDue returns when to look at the log, or zero.
 func (u *upkeep) pollDue() time.Time {
-	r, e := &u.loop.reader, u.loop.engine
+	r, e := u.reader, u.reader.engine
 	last := r.confirmed
 	if u.polledAt.After(last) {
 		last = u.polledAt
@@ -126,20 +127,20 @@ func (u *upkeep) pollDue() time.Time {
 // lingering reports whether others may be ordering their calls at a time, on the strength
 // of this writer's last record. A handle that follows sees those anyway.
 func (u *upkeep) lingering(at time.Time) bool {
-	return u.loop.reader.writer.Contended() && at.Sub(u.committedAt) < commit.OrderingPeriod && !u.loop.engine.hub.following()
+	return u.reader.writer.Contended() && at.Sub(u.committedAt) < commit.OrderingPeriod && !u.reader.engine.hub.following()
 }
 
 // reportIfWanted sends a receipt at once if a binary with other code may be waiting for it.
 func (u *upkeep) reportIfWanted(now time.Time) {
-	if r := &u.loop.reader; r.replica.HasUnreported() && r.writer.MetOtherCode(now) {
-		_ = u.loop.sender.sendReceipt() // If this fails, the timer tries again.
+	if r := u.reader; len(r.replica.Ledger) > 0 && r.writer.MetOtherCode(now) {
+		_ = u.sender.sendReceipt() // If this fails, the timer tries again.
 	}
 }
 
 // fire runs on a goroutine of its own. It asks for the tail there, since the shared poll
 // may take a second and must hold up no caller.
 func (u *upkeep) fire() {
-	e, r := u.loop.engine, &u.loop.reader
+	e, r := u.reader.engine, u.reader
 	var poll bool
 	var read segment.Position
 	err := e.housekeep(func() commit.Outcome {
@@ -167,7 +168,7 @@ func (u *upkeep) fire() {
 // tend does what is due, and reports whether a poll is to follow. It is not retried, so that
 // it holds up no caller: the timer is set again.
 func (u *upkeep) tend() (poll bool) {
-	r, now := &u.loop.reader, time.Now()
+	r, now := u.reader, time.Now()
 	r.now, u.armedFor = now, time.Time{}
 	isDue := func(at time.Time) bool { return !at.IsZero() && !at.After(now) }
 	var err error
@@ -184,7 +185,7 @@ func (u *upkeep) tend() (poll bool) {
 		u.observe()
 	}
 	if err == nil && isDue(u.receiptDue()) {
-		err = u.loop.sender.sendReceipt()
+		err = u.sender.sendReceipt()
 		u.restUntil = time.Now().Add(receiptDelay) // Others' later records may have voided it.
 	}
 	if err != nil {

@@ -1,13 +1,8 @@
 package engine
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"slices"
 	"time"
 
-	"github.com/syncgen/syncgen/internal/retry"
 	"github.com/syncgen/syncgen/runtime/internal/commit"
 	"github.com/syncgen/syncgen/runtime/internal/replica"
 )
@@ -18,41 +13,30 @@ import (
 //
 // An outcome of [commit.Failed] is for all those requests. It finishes the others itself.
 func (l *loop) write() commit.Outcome {
-	if slices.ContainsFunc(l.batch, l.mustCatchUp) {
+	if l.round.awaits(l.mustCatchUp) {
 		if o := l.answer(); o.Status != commit.Done {
 			return o
 		}
 	}
-	r, d, start := &l.reader, &l.drafter, time.Now()
+	start := time.Now()
 	mode := l.chooseMode(start)
-	if sound := d.try(l.batch, mode, start); !sound {
+	switch sound := l.drafter.try(mode, start); {
+	case !sound:
 		l.orderedLast = !l.orderedLast // The same calls go next, while the draft knows what spoiled it.
 		return commit.Retry(nil)
-	}
-	switch {
-	case len(d.writers) == 0 && mode == ordered:
+	case len(l.round.writers) == 0 && mode == ordered:
 		return commit.Retry(nil)
-	case len(d.writers) == 0:
+	case len(l.round.writers) == 0:
 		return l.answer()
 	}
 	if o := l.sender.introduce(); o.Status != commit.Done {
 		return l.fail(o)
 	}
-
-	calls, sent := d.draft.Len(), start
-	if len(l.batch) > 1 {
-		sent = time.Now()
-	}
-	o := l.sender.commitDraft(mode, start)
-	if o.Status == commit.Done && mode == ordered {
-		o = l.awaitResults()
-	}
-	if o.Status != commit.Done {
+	if o := l.sender.commitDraft(start, l.drafter.allOrderable()); o.Status != commit.Done {
 		return l.fail(o)
 	}
-	d.window.Committed(r.now.Sub(sent))
 	l.compactor.afterCommit()
-	l.engine.monitors.commit(calls)
+	l.engine.monitors.commit(len(l.drafter.draft.Record.Batch.Calls))
 	l.reply(mode)
 	return commit.Outcome{}
 }
@@ -71,8 +55,7 @@ func (l *loop) chooseMode(now time.Time) mode {
 	if !l.mayOrder(now) {
 		return conditional
 	}
-	some := slices.ContainsFunc(l.batch, func(r *request) bool { return r.Open() && l.drafter.orderable(r) })
-	others := slices.ContainsFunc(l.batch, l.drafter.needsCondition)
+	some, others := l.round.awaits(l.drafter.orderable), l.round.awaits(l.drafter.needsCondition)
 	l.orderedLast = some && (!others || !l.orderedLast)
 	if l.orderedLast {
 		return ordered
@@ -86,38 +69,19 @@ func (l *loop) mayOrder(now time.Time) bool {
 	if !r.writer.Ordered(now) {
 		return false
 	}
-	v := r.replica.Verdict()
-	return r.replica.Condition() == replica.CaughtUp && !v.MustRecord && v.Lossy == nil && !r.cursor.Base.Legacy() && r.refusesWrites() == nil
+	v := &r.replica.Verdict
+	return r.replica.Condition == replica.CaughtUp && !v.MustRecord && v.Lossy == nil && !r.cursor.Base.Legacy() && r.refusesWrites() == nil
 }
 
 // mustCatchUp reports whether a request is not worth trying on the copy as it is. A rewrite
 // is too costly to be tried on the off chance.
-func (l *loop) mustCatchUp(r *request) bool {
-	w := &r.Work
-	return !w.confirmed && (w.rewrite != nil || w.mayWrite() && l.reader.replica.Condition() > replica.Behind) && r.Open()
+func (l *loop) mustCatchUp(w *work) bool {
+	return !w.confirmed && (w.rewrite != nil || w.mayWrite() && l.reader.replica.Condition > replica.Behind)
 }
-
-// awaitResults follows an ordered record that counts. It has run by now, unless the copies
-// have to be loaded again first.
-func (l *loop) awaitResults() commit.Outcome {
-	r := &l.reader
-	for pace := (retry.Backoff{}); r.replica.Expecting() && r.replica.Condition() == replica.Stale; {
-		_ = pace.Sleep(r.ctx) // A handle that has stopped fails the read.
-		if o := commit.Of(r.catchUp()); o.Status == commit.Failed || r.ctx.Err() != nil {
-			return commit.Outcome{Status: commit.Unknown, Err: cmp.Or(context.Cause(r.ctx), o.Err)}
-		}
-	}
-	if r.replica.Expecting() {
-		return commit.Outcome{Status: commit.Unknown, Err: cmp.Or(r.replica.Err(), errResultsGone)}
-	}
-	return commit.Outcome{}
-}
-
-var errResultsGone = errors.New("the call is in the log, but its results were compacted away")
 
 // reply follows a record that counts.
 func (l *loop) reply(mode mode) {
-	for _, r := range l.batch {
+	for _, r := range l.round.requests {
 		w := &r.Work
 		switch {
 		case w.task != nil || r.Finished():
@@ -127,11 +91,11 @@ func (l *loop) reply(mode mode) {
 			r.Finish(w.call.Err)
 		case w.ran && mode != ordered:
 			r.Finish(w.err)
-		case !w.mayWrite() && l.reader.replica.Condition() == replica.CaughtUp:
+		case !w.mayWrite() && l.reader.replica.Condition == replica.CaughtUp:
 			r.Finish(nil)
 		default:
 			// It arrived before the record was sent, and the cursor has had all up to that.
-			l.confirm(w)
+			w.confirm(l.reader.cursor.Count)
 		}
 	}
 }
@@ -142,7 +106,7 @@ func (l *loop) fail(o commit.Outcome) commit.Outcome {
 	if o.Status == commit.Again {
 		return o
 	}
-	for _, r := range l.drafter.writers {
+	for _, r := range l.round.writers {
 		r.Finish(errorOf(o))
 	}
 	return commit.Outcome{}
@@ -154,11 +118,11 @@ func (l *loop) answer() commit.Outcome {
 	r := &l.reader
 	l.finishCurrent(true)
 	// A task may be losing, and so may a call that was left for the next record.
-	if !slices.ContainsFunc(l.batch, func(r *request) bool { return r.Open() && !r.Work.ran }) {
+	if !l.round.awaits(func(w *work) bool { return !w.ran }) {
 		l.sender.withdraw()
 	}
-	if !slices.ContainsFunc(l.batch, func(r *request) bool { return unconfirmed(r) && (r.Work.ran || l.mustCatchUp(r)) }) {
-		if slices.ContainsFunc(l.batch, func(q *request) bool { return q.Open() && q.Work.ran }) {
+	if !l.round.awaits(func(w *work) bool { return w.ran && !w.confirmed || l.mustCatchUp(w) }) {
+		if l.round.awaits(func(w *work) bool { return w.ran }) {
 			return commit.Retry(r.awaitReport())
 		}
 		return commit.Outcome{}
@@ -168,31 +132,23 @@ func (l *loop) answer() commit.Outcome {
 	if err := r.confirm(); err != nil {
 		return commit.Of(err)
 	}
-	for _, q := range l.batch {
-		l.confirm(&q.Work)
+	for _, q := range l.round.requests {
+		q.Work.confirm(r.cursor.Count)
 	}
 	l.finishCurrent(r.moves == moves)
 	return commit.Outcome{}
-}
-
-func unconfirmed(r *request) bool { return r.Work.task == nil && !r.Work.confirmed && r.Open() }
-
-func (l *loop) confirm(w *work) {
-	if !w.confirmed {
-		w.confirmed, w.through = true, l.reader.cursor.Count
-	}
 }
 
 // finishCurrent finishes the requests for which the copy is new enough. unmoved says that
 // it is the one that they have run on.
 func (l *loop) finishCurrent(unmoved bool) {
 	copies := l.reader.replica
-	for _, r := range l.batch {
+	for _, r := range l.round.requests {
 		w := &r.Work
 		switch {
-		case w.task != nil || r.Finished() || !w.confirmed || copies.Awaits(w.through) || copies.Condition() == replica.Stale:
-		case copies.Err() != nil:
-			r.Finish(copies.Err())
+		case w.task != nil || r.Finished() || !w.confirmed || copies.Awaits(w.through) || copies.Condition == replica.Stale:
+		case copies.Err != nil:
+			r.Finish(copies.Err)
 		case !w.mayWrite():
 			r.Finish(nil)
 		case w.ran && unmoved:

@@ -12,34 +12,41 @@ import (
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
-// errUnfit fails a call in an ordered draft, and so sends it to a conditional one.
-var errUnfit = errors.New("the call is too large to be ordered")
+var (
+	// errUnfit fails a call in an ordered draft, and so sends it to a conditional one.
+	errUnfit   = errors.New("the call is too large to be ordered")
+	errSpoiled = errors.New("the draft has to be made again")
+)
 
-// A Draft is the batch that this process is putting together. Its calls run on the
+// A Draft is the record that this process is putting together. Its calls run on the
 // working copy, a transaction at a time: Add for each step, and then End or Undo.
 //
 // A conditional draft goes to the log with its patches. An ordered one only shows that
 // its calls succeed for now: they are undone, and run again at their place.
 type Draft struct {
-	trial   trial
-	ordered bool
-	limit   int // the store's, on a record
+	// Record holds the calls until Clear, even if the copies have had to give up what they did.
+	// Its sender signs it, which is how the replica knows it when the cursor has counted it.
+	Record journal.Record
+	// Full says that further transactions should wait for the next record.
+	Full bool
 
-	batch   journal.Batch
-	args    []byte
-	size    int       // of the calls that have ended their transactions
-	steps   int       // the size of those that have not
-	decoded patchList // the batch's patches
-	start   mark      // of the current transaction
+	trial trial
+	limit int // the store's, on a record
+	args  []byte
+	size  int  // of the calls that have ended their transactions
+	steps int  // the size of those that have not
+	start mark // of the current transaction
 
+	// decoded holds a conditional draft's patches. It is empty once they have been taken back.
+	decoded patchList
+	// callers are an ordered draft's calls, and answered says that they have the results of
+	// their run at their place.
+	callers  []*Call
+	answered bool
 	// sharing says that calls with large footprints may yet go unsaved, and share a patch.
 	sharing bool
 	// spoiled says that all has been undone, and that the results so far are void.
 	spoiled bool
-	// ahead says that the working copy holds what the calls did.
-	ahead bool
-	// closed says that a rewrite has the draft to itself.
-	closed bool
 
 	encoder wire.Encoder
 	decoder wire.Decoder
@@ -48,28 +55,25 @@ type Draft struct {
 // A mark is a place in a draft.
 type mark struct{ calls, args, patches int }
 
-// Begin starts an empty draft, for a store with a limit on its records.
-func (d *Draft) Begin(now time.Time, limit int, ordered bool) {
-	d.Discard()
-	if cap(d.args) > maxKept {
-		d.args = nil
-	}
+// Begin starts on a record of a kind, whose calls have a time in their stamps. The draft
+// must be clear.
+func (d *Draft) Begin(kind journal.Kind, nanos int64) {
 	// A draft is spoiled if a call fails after writing among others that it shares a patch
 	// with. So the next copies every footprint, and that cannot happen again.
-	d.sharing, d.spoiled = !ordered && !d.spoiled, false
-	d.ordered, d.limit = ordered, limit
-	d.batch = journal.Batch{Schema: d.trial.program.Schema.ID, PatchedBy: d.trial.program.Schema.ID, Time: now.UnixNano(), Calls: d.batch.Calls}
-	d.trial.begin(nil, d.batch.Time)
+	d.sharing, d.spoiled, d.Full = kind == journal.KindUpdates && !d.spoiled, false, false
+	b, schema := &d.Record.Batch, d.trial.program.Schema.ID
+	d.Record.Kind, b.Schema, b.PatchedBy = kind, schema, schema
+	b.Revision, b.Time = d.trial.committed.revision, nanos
+	d.trial.begin(nil, nanos)
 }
 
-// Len returns the number of calls.
-func (d *Draft) Len() int { return len(d.batch.Calls) }
+func (d *Draft) ordered() bool { return d.Record.Kind == journal.KindOrdered }
+func (d *Draft) len() int      { return len(d.Record.Batch.Calls) }
 
-// Full reports whether further transactions should wait for the next record.
-func (d *Draft) Full() bool { return d.size > d.limit/2 || d.closed || d.spoiled }
-
-// Wrote reports whether the current transaction has any calls.
-func (d *Draft) Wrote() bool { return d.Len() > d.start.calls }
+// is reports whether a batch in the log is the draft's.
+func (d *Draft) is(b *journal.Batch) bool {
+	return d.Record.Writer != 0 && b.Writer == d.Record.Writer && b.Seq == d.Record.Seq
+}
 
 // Large reports whether a mutator's calls should go first, where they can share a patch.
 func (d *Draft) Large(m *Mutator) bool { return d.trial.trust.of(m).large }
@@ -94,9 +98,10 @@ const (
 // Add runs a call in the current transaction. The mutator gets the values that other
 // processes would decode. A call that fails leaves no trace, and its error is a [*Refusal]
 // if it is the mutator's own.
-func (d *Draft) Add(c Call, actor string, scope Scope) (err error) {
-	args := len(d.args)
-	logged, err := d.encode(&c, actor)
+func (d *Draft) Add(caller *Call, actor string, scope Scope) (err error) {
+	c, args := *caller, len(d.args)
+	logged := journal.Call{ID: bytesOf(c.Mutator.ID), Actor: bytesOf(actor)}
+	err = d.encode(&c, &logged)
 	if err == nil {
 		d.trial.on, err = d.trial.work()
 	}
@@ -107,14 +112,17 @@ func (d *Draft) Add(c Call, actor string, scope Scope) (err error) {
 		d.args = d.args[:min(args, len(d.args))]
 		return err
 	}
-	d.batch.Calls, d.steps, d.ahead = append(d.batch.Calls, logged), d.steps+logged.Size(), true
+	d.Record.Batch.Calls, d.steps = append(d.Record.Batch.Calls, logged), d.steps+logged.Size()
+	if d.ordered() {
+		d.callers = append(d.callers, caller)
+	}
 	return nil
 }
 
-// encode stores a call's arguments, and has it use a copy of them unless they are plain.
-func (d *Draft) encode(c *Call, actor string) (journal.Call, error) {
+// encode stores a call's arguments in logged, and has the call use a copy of them unless they
+// are plain.
+func (d *Draft) encode(c *Call, logged *journal.Call) error {
 	m, first := c.Mutator, len(d.args)
-	logged := journal.Call{ID: bytesOf(m.ID), Actor: bytesOf(actor)}
 	room := d.limit - journal.Overhead - d.steps - logged.Size()
 
 	d.encoder.Reset(d.args)
@@ -123,44 +131,42 @@ func (d *Draft) encode(c *Call, actor string) (journal.Call, error) {
 	args, err := d.encoder.Result()
 	d.encoder.Reset(nil)
 	switch {
-	case errors.Is(err, wire.ErrOverLimit), err == nil && len(args)-first > room:
-		return logged, fmt.Errorf("%w: with %s the transaction takes more than the %d bytes that the store allows; split it into several calls",
+	case err == nil && len(args)-first > room, err != nil && errors.Is(err, wire.ErrOverLimit):
+		return fmt.Errorf("%w: with %s the transaction takes more than the %d bytes that the store allows; split it into several calls",
 			segment.ErrTooLarge, m.ID, d.limit)
 	case err != nil:
-		return logged, fmt.Errorf("cannot store the arguments of %s: %w", m.ID, err)
+		return fmt.Errorf("cannot store the arguments of %s: %w", m.ID, err)
 	}
 	d.args, logged.Args = args, args[first:]
-	if d.ordered && d.size+logged.Size()+journal.Overhead > d.limit {
-		return logged, errUnfit
-	}
 	if !m.Plain || c.Untyped {
 		c.Update, err = m.DecodeArgs(&d.decoder, logged.Args)
 		d.decoder.Reset(nil)
 	}
 	if err != nil {
-		return logged, fmt.Errorf("the arguments of %s would not read back: %w", m.ID, err)
+		return fmt.Errorf("the arguments of %s would not read back: %w", m.ID, err)
 	}
-	return logged, nil
+	return nil
 }
 
 // bytesOf returns the bytes of s, which nobody may change.
 func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
 func (d *Draft) run(c *Call, scope Scope) error {
-	t := &d.trial
-	revision := t.committed.revision + uint64(d.Len()) + 1
-	undo, err := t.prepare(c, revision)
+	t, standing := &d.trial, d.trial.trust.of(c.Mutator)
+	revision := t.committed.revision + uint64(d.len()) + 1
+	undo, err := t.prepare(c, revision, false)
 	if err != nil {
 		return err
 	}
-	if scope == Record && d.mayWiden(c.Mutator) {
-		undo.Footprint.Widened = true
+	alone := scope == Record && d.sharing
+	undo.Footprint.Widened = d.mayWiden(standing, alone)
+	if undo.Footprint.Widened && alone {
 		return d.runUnsaved(c, revision)
 	}
 	saved := t.patcher.Save(undo, t.on.state.Struct(), t.trust.saveLimit())
-	t.trust.of(c.Mutator).large = !saved
+	standing.large = !saved
 	switch {
-	case !saved && d.ordered:
+	case !saved && d.ordered():
 		return errUnfit
 	case !saved && scope != Step && d.sharing:
 		return d.runUnsaved(c, revision)
@@ -174,39 +180,64 @@ func (d *Draft) run(c *Call, scope Scope) error {
 	if !saved {
 		t.patcher.Save(undo, t.on.state.Struct(), 0)
 	}
-	return t.runSaved(c, undo, revision)
+	err = d.call(c, revision)
+	switch {
+	case err == nil:
+		return t.keep(c)
+	case d.wroteNothing(c, err):
+		t.forget(d.len())
+	default:
+		t.undo(d.len())
+	}
+	return err
 }
 
-// mayWiden reports whether a call that is alone in the draft may take the whole state as its
-// footprint. A small one has to be compared whole anyway, and that can give the patch too.
-func (d *Draft) mayWiden(m *Mutator) bool {
-	t, standing := &d.trial, d.trial.trust.of(m)
+// call runs the call that has been prepared, and notes if that has relied on its footprint.
+func (d *Draft) call(c *Call, revision uint64) error {
+	t := &d.trial
+	err := t.run(c, revision)
+	if !t.last().Footprint.Widened {
+		t.trust.ran(c.Mutator, err == nil, err != nil)
+	}
+	return err
+}
+
+// wroteNothing reports whether the last call, which has failed with err, is known to have
+// left the state alone.
+func (d *Draft) wroteNothing(c *Call, err error) bool {
+	_, refused := err.(*Refusal) //nolint:errorlint // A panic's value may be anything.
+	return refused && c.Mutator.FailsClean && !d.trial.trust.of(c.Mutator).blamed && !d.trial.last().Footprint.Widened
+}
+
+// mayWiden reports whether a call may take the whole state as its footprint, which leaves
+// nothing to check. That is the cheaper way if the state is a few words, or if it is small
+// and the call is alone in the record: the check would compare it whole anyway.
+func (d *Draft) mayWiden(s *standing, alone bool) bool {
+	t := &d.trial
 	switch {
-	case t.program.Rebuild != nil:
+	case d.ordered() || t.program.Rebuild != nil:
 		// Others may run the call in place of its patch, and must get the same bytes from its footprint.
 		return false
-	case len(t.trust.suspects) > 0, t.view.exposed.Load():
+	case len(t.trust.suspects) > 0 || t.view.exposed.Load():
 		// The patch would take in whatever an unchecked call or a reader has left behind.
 		return false
 	}
-	return d.sharing && t.trust.small && standing.succeeded && !standing.large
+	return s.succeeded && !s.large && (t.trust.small && alone || t.patcher.Tiny())
 }
-
-var errSpoiled = errors.New("the draft has to be made again")
 
 // runUnsaved runs a call that is to share a patch with those before it.
 func (d *Draft) runUnsaved(c *Call, revision uint64) error {
 	t := &d.trial
 	t.unsaved++
-	err := t.run(c, revision)
+	err := d.call(c, revision)
 	switch {
 	case err == nil:
-	case t.wroteNothing(c, err) && t.trust.unchecked:
+	case d.wroteNothing(c, err) && t.trust.unchecked:
 		// Had it written after all, a shared patch would hide that from the check. The next draft
 		// may have no room for it, so its first failure is still to come.
 		d.spoil()
 		t.trust.of(c.Mutator).failed = false
-	case t.wroteNothing(c, err):
+	case d.wroteNothing(c, err):
 		t.forget(t.unsaved - 1)
 	case t.unsaved == 1:
 		t.undo(0)
@@ -237,33 +268,34 @@ func (d *Draft) endSharing() {
 	d.start.patches = len(t.patches)
 }
 
-// End ends a transaction that has calls, under an idempotency key if that is not nil.
-// After an error the caller must undo it.
-func (d *Draft) End(key *journal.Key) error {
-	last := &d.batch.Calls[d.Len()-1]
-	last.End, last.Key = journal.EndsTransaction, key
-	size := d.size
-	for i := range d.batch.Calls[d.start.calls:] {
-		size += d.batch.Calls[d.start.calls+i].Size()
+// End ends the current transaction, under an idempotency key if that is not nil, and reports
+// whether it has any calls. After an error the caller must undo it.
+func (d *Draft) End(key *journal.Key) (wrote bool, _ error) {
+	if d.len() == d.start.calls {
+		return false, nil
 	}
+	last := &d.Record.Batch.Calls[d.len()-1]
+	d.steps -= last.Size()
+	last.End, last.Key = journal.EndsTransaction, key
 	switch {
-	case d.ordered && size+journal.Overhead > d.limit:
-		return errUnfit
-	case d.ordered || d.sharesPatch():
+	case d.ordered() && d.size+d.steps+last.Size()+journal.Overhead > d.limit:
+		return false, errUnfit
+	case d.ordered() || d.sharesPatch():
 	default:
 		if err := d.endPatch(); err != nil {
-			return err
+			return false, err
 		}
 	}
-	d.size, d.steps = size+len(last.Patch), 0
-	d.start = mark{d.Len(), len(d.args), len(d.trial.patches)}
-	return nil
+	d.size, d.steps = d.size+d.steps+last.Size(), 0
+	d.start = mark{d.len(), len(d.args), len(d.trial.patches)}
+	d.Full = d.size > d.limit/2 || len(last.ID) == 0 // A rewrite has the draft to itself.
+	return true, nil
 }
 
 // endPatch gives the last call all the patches that have been made since the last one
 // that has any. It makes sure that every reader can apply them.
 func (d *Draft) endPatch() error {
-	t, last := &d.trial, &d.batch.Calls[d.Len()-1]
+	t, last := &d.trial, &d.Record.Batch.Calls[d.len()-1]
 	if err := t.patcher.EndTransaction(); err != nil {
 		return fmt.Errorf("%w: %w; leave this call to a newer binary", journal.ErrNewer, err)
 	}
@@ -277,37 +309,54 @@ func (d *Draft) endPatch() error {
 
 // Undo takes back the current transaction.
 func (d *Draft) Undo() {
-	if d.Wrote() && d.sharesPatch() && d.start.calls > 0 {
+	if d.len() > d.start.calls && d.sharesPatch() && d.start.calls > 0 {
 		d.spoil()
 		return
 	}
-	d.undo(d.start)
+	d.trial.undo(d.start.calls)
+	d.cut(d.start)
 }
 
-// Discard takes back the whole draft.
-func (d *Draft) Discard() {
-	d.undo(mark{})
+// cut forgets the calls after a mark.
+func (d *Draft) cut(to mark) {
+	if d.trial.patcher != nil {
+		_ = d.trial.patcher.EndTransaction() // Its patches, whole or not, no longer count.
+	}
+	calls := d.Record.Batch.Calls
+	clear(calls[to.calls:])
+	d.Record.Batch.Calls, d.args, d.trial.patches = calls[:to.calls], d.args[:to.args], d.trial.patches[:to.patches]
+	d.start, d.steps = to, 0
+	if len(d.callers) > to.calls {
+		clear(d.callers[to.calls:])
+		d.callers = d.callers[:to.calls]
+	}
+}
+
+// takeBack undoes what the calls did. The record stays, since it may be in flight.
+func (d *Draft) takeBack() {
+	d.trial.undo(0)
 	d.decoded.drop()
-	d.start, d.size = mark{}, 0
-	d.batch.Writer = 0
-}
-
-func (d *Draft) undo(to mark) {
-	t := &d.trial
-	if len(t.undos) > to.calls {
-		t.undo(to.calls)
-	}
-	if t.patcher != nil {
-		_ = t.patcher.EndTransaction() // Its patches, whole or not, no longer count.
-	}
-	clear(d.batch.Calls[to.calls:])
-	d.batch.Calls, d.args, t.patches = d.batch.Calls[:to.calls], d.args[:to.args], t.patches[:to.patches]
-	d.steps, d.ahead, d.closed = 0, d.ahead && to.calls > 0, false
 }
 
 func (d *Draft) spoil() {
-	d.Discard()
-	d.spoiled = true
+	d.takeBack()
+	d.cut(mark{})
+	d.size, d.spoiled, d.Full = 0, true, true
+}
+
+// Clear takes back what has not been committed, and forgets the record.
+func (d *Draft) Clear() {
+	if d.Record.Kind == 0 {
+		return
+	}
+	d.takeBack()
+	d.cut(mark{})
+	calls := d.Record.Batch.Calls
+	d.Record = journal.Record{}
+	d.Record.Batch.Calls, d.size, d.answered = calls, 0, false
+	if cap(d.args) > maxKept || cap(d.trial.patches) > maxKept {
+		d.args, d.trial.patches = nil, nil
+	}
 }
 
 // Rewrite is Add for a call with no name, whose footprint is the whole state. It must be
@@ -324,7 +373,6 @@ func (d *Draft) Rewrite(actor string, change func(state typed.State) error) erro
 	}
 	var whole wire.Undo
 	whole.Footprint.Add()
-	whole.Footprint.CheckTree()
 	t.view.hold()
 	patches, err := t.patcher.DiffFrom(t.patches, []*wire.Undo{&whole}, t.committed.state.Struct(), state.Struct())
 	t.view.release()
@@ -337,8 +385,8 @@ func (d *Draft) Rewrite(actor string, change func(state typed.State) error) erro
 		return err
 	}
 	const noArgs = "\x80"
-	d.batch.Calls = append(d.batch.Calls, journal.Call{Actor: bytesOf(actor), Args: bytesOf(noArgs)})
-	d.closed = true
+	logged := journal.Call{Actor: bytesOf(actor), Args: bytesOf(noArgs)}
+	d.Record.Batch.Calls, d.steps = append(d.Record.Batch.Calls, logged), logged.Size()
 	return nil
 }
 
@@ -351,30 +399,10 @@ func (d *Draft) Finish(now time.Time) (sound bool) {
 	if due && !t.check(now) {
 		d.spoil()
 	}
-	if due || d.ordered {
+	if d.ordered() {
 		t.undo(0)
-		d.ahead = false
 	}
 	return !d.spoiled
-}
-
-// Batch returns the calls for a record. It is valid until the draft changes.
-func (d *Draft) Batch() *journal.Batch { return &d.batch }
-
-// FindKey returns the draft's key with an id, or nil, and the size of all its keys.
-func (d *Draft) FindKey(id journal.KeyID) (found *journal.Key, size int) {
-	for i := range d.batch.Calls {
-		key := d.batch.Calls[i].Key
-		if key == nil {
-			continue
-		}
-		size += key.Size()
-		if key.ID == id {
-			found = new(*key)
-			found.Revision = d.trial.committed.revision + uint64(i) + 1
-		}
-	}
-	return found, size
 }
 
 // Read calls fn on the state with the draft's calls. It panics as [View.Read] does.

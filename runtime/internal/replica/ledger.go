@@ -8,9 +8,9 @@ import (
 	"github.com/syncgen/syncgen/internal/journal"
 )
 
-// A ledger holds the outcomes that a replica has found by running ordered batches,
+// A Ledger holds the outcomes that a replica has found by running ordered batches,
 // until their reports come. They are consecutive, and in log order.
-type ledger []entry
+type Ledger []entry
 
 type entry struct {
 	logged *journal.Batch // which the cursor completes
@@ -41,13 +41,23 @@ func contradicted(logged *journal.Call) error {
 }
 
 // hasVetoed reports whether a call that has succeeded here has since been vetoed.
-func (l ledger) hasVetoed() bool {
+func (l Ledger) hasVetoed() bool {
 	return slices.ContainsFunc(l, func(e entry) bool {
 		return slices.ContainsFunc(e.differences(), func(i int) bool { return e.logged.Calls[i].Vetoed })
 	})
 }
 
-func (l ledger) report(room int) (report journal.Report) {
+// Batches yields the batches, with those outcomes. Range over it.
+func (l Ledger) Batches(yield func(found *journal.Batch) bool) {
+	for _, e := range l {
+		if !yield(e.found) {
+			return
+		}
+	}
+}
+
+// Report returns the outcomes, as far as they fit in room bytes.
+func (l Ledger) Report(room int) (report journal.Report) {
 	for _, e := range l {
 		longer := report
 		longer.Add(e.found)

@@ -29,12 +29,12 @@ func (p *Program) Replay(ctx context.Context, img *journal.Image, revision uint6
 	if whole < 0 {
 		whole = len(img.Batches)
 	}
-	r := New(p, &cursor, false)
+	r := New(p, &cursor, Config{})
 	if err := r.Load(ctx, &journal.Image{Snapshot: img.Snapshot, Batches: img.Batches[:whole], Cursor: cursor}, time.Time{}); err != nil {
 		return nil, 0, err
 	}
-	if r.err != nil {
-		return nil, 0, r.err
+	if r.Err != nil {
+		return nil, 0, r.Err
 	}
 	for _, b := range img.Batches[whole:] {
 		for piece := range b.Patches {
@@ -74,7 +74,7 @@ func (r *Replica) passThrough(piece *journal.Batch, revision uint64) error {
 // Apply takes a state that belongs to no handle past a piece of a reported batch (see
 // [journal.Batch.Patches]).
 func (p *Program) Apply(state typed.State, piece *journal.Batch, catalog journal.Catalog) error {
-	r := New(p, &journal.Cursor{Header: journal.Header{Catalog: catalog}}, false)
+	r := New(p, &journal.Cursor{Header: journal.Header{Catalog: catalog}}, Config{})
 	c := r.copies.committed
 	c.state, c.revision = state, piece.Revision
 	r.copies.patcher = p.newPatcher()

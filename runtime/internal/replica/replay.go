@@ -92,9 +92,7 @@ func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
 	if !r.reruns() || on.stale || t.loading() {
 		return 0
 	}
-	t.rerunning = true
 	defer func() {
-		t.rerunning = false
 		t.undo(0)
 		_ = t.patcher.EndTransaction() // Their writer has judged these calls.
 	}()
@@ -107,8 +105,8 @@ func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
 		if err != nil || t.trust.of(call.Mutator).diverged {
 			break
 		}
-		undo, err := t.prepare(&call, revision-b.Shift)
-		if err != nil || !t.patcher.Save(undo, on.state.Struct(), maxSaved) || t.runSaved(&call, undo, revision-b.Shift) != nil {
+		undo, err := t.prepare(&call, revision-b.Shift, false)
+		if err != nil || !t.patcher.Save(undo, on.state.Struct(), maxSaved) || t.run(&call, revision-b.Shift) != nil || t.keep(&call) != nil {
 			break
 		}
 		if logged.End != journal.EndsPatch {
@@ -227,8 +225,7 @@ func (r *replayer) runOn(on *instance, b *journal.Batch, own []*Call) (*journal.
 	t := &r.trial
 	t.begin(on, b.Time)
 	// No writer has checked a legacy call's footprint, so neither an undo nor a patch may rest on it.
-	t.whole = b.Legacy && (b.Unreported || on == t.working)
-	defer func() { t.whole = false }()
+	distrust := b.Legacy && (b.Unreported || on == t.working)
 	found := new(*b)
 	found.Revision, found.PatchedBy, found.Calls = t.committed.revision, b.Schema, slices.Clone(b.Calls)
 	// The same code has the same fields, and the log may not know this binary's schema yet.
@@ -252,7 +249,7 @@ func (r *replayer) runOn(on *instance, b *journal.Batch, own []*Call) (*journal.
 			return nil, err
 		}
 		decided := !b.Unreported && caller == nil
-		err := r.runCall(logged, caller, revision+1-b.Shift, decided && !r.reinterpret)
+		err := r.runCall(logged, caller, revision+1-b.Shift, decided && !r.reinterpret, distrust)
 		if caller != nil {
 			caller.Err = err
 		}
@@ -270,15 +267,15 @@ func (r *replayer) runOn(on *instance, b *journal.Batch, own []*Call) (*journal.
 }
 
 // runCall runs one call, and gives it its patch and its key's results. sure says that the
-// call is known to have succeeded.
-func (r *replayer) runCall(logged *journal.Call, caller *Call, revision uint64, sure bool) error {
+// call is known to have succeeded, and distrust that its footprint is not to be relied on.
+func (r *replayer) runCall(logged *journal.Call, caller *Call, revision uint64, sure, distrust bool) error {
 	t := &r.trial
 	logged.Patch = nil
 	call, err := r.decodeCall(logged, caller)
 	if err != nil {
 		return err
 	}
-	undo, err := t.prepare(&call, revision)
+	undo, err := t.prepare(&call, revision, distrust)
 	if err != nil {
 		return err
 	}
@@ -291,7 +288,16 @@ func (r *replayer) runCall(logged *journal.Call, caller *Call, revision uint64, 
 
 	first := len(t.patches)
 	t.patcher.Save(undo, t.on.state.Struct(), 0)
-	if err := t.runSaved(&call, undo, revision); err != nil {
+	err = t.run(&call, revision)
+	if t.on == t.working && !distrust {
+		t.trust.ran(call.Mutator, err == nil, false)
+	}
+	if err != nil {
+		// Readers see the patches before any check, so a call is undone even if it is said to write nothing first.
+		t.undo(len(t.undos) - 1)
+		return err
+	}
+	if err := t.keep(&call); err != nil {
 		return err
 	}
 	if logged.Key != nil {

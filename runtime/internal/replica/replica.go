@@ -34,84 +34,74 @@ const (
 const reportPatience = 5 * time.Second
 
 // A Replica follows a cursor with typed copies. Apart from View, it belongs to one
-// goroutine at a time.
+// goroutine at a time, which only reads its fields.
 type Replica struct {
 	View  *View
 	Draft Draft
-	// Confirmed is a time through which the cursor is known to have read the log. A report
-	// is overdue only by that clock, since a store that is down or lags may hold it.
-	Confirmed time.Time
+
+	Condition Condition
+	// Err says why it is Overdue or Blocked, or was before it became Stale.
+	Err error
+	// Verdict says what this binary may do with the log.
+	Verdict Verdict
+	// Ledger has the outcomes that it has found and the log lacks.
+	Ledger Ledger
+	// Loads counts the times that the copies have been given up. Outcomes that were found
+	// before one are never compared with their reports.
+	Loads uint64
 
 	cursor   *journal.Cursor
 	copies   copies
 	replayer replayer
-	ledger   ledger
-	verdict  Verdict
 
-	condition Condition
-	err       error            // why it is Overdue or Blocked
-	backlog   []*journal.Batch // counted, and not yet taken in
+	backlog []*journal.Batch // counted, and not yet taken in
 	// awaited is the number of a batch whose report it has waited for, since awaitedAt.
 	awaited   uint64
 	awaitedAt time.Time
-
-	own   own
-	loads uint64
+	// confirmed is a time through which the cursor is known to have read the log. A report
+	// is overdue only by that clock, since a store that is down or lags may hold it.
+	confirmed time.Time
 }
 
-// own is this process's ordered record, on its way to the log.
-type own struct {
-	writer, seq uint64
-	calls       []*Call
-	ran         bool
-}
-
-func (o *own) is(b *journal.Batch) bool {
-	return o.writer != 0 && b.Writer == o.writer && b.Seq == o.seq
+// A Config describes a replica's surroundings.
+type Config struct {
+	// Limit is the store's, on the size of a record.
+	Limit int
+	// Reinterpret has it run, as a last resort, calls that were made by other code.
+	Reinterpret bool
 }
 
 // New returns a replica that has no state until Load is called. It reads the cursor,
-// and never moves it. With reinterpret it runs, as a last resort, calls that were made
-// by other code.
-func New(p *Program, cursor *journal.Cursor, reinterpret bool) *Replica {
-	r := &Replica{View: &View{program: p, copy: &instance{}}, cursor: cursor, condition: Stale}
+// and never moves it.
+func New(p *Program, cursor *journal.Cursor, c Config) *Replica {
+	r := &Replica{View: &View{program: p, copy: &instance{}}, cursor: cursor, Condition: Stale}
 	r.copies = copies{program: p, view: r.View, committed: r.View.copy, trust: trust{standings: make([]standing, len(p.Mutators))}}
-	r.Draft.trial.copies = &r.copies
-	r.replayer = replayer{trial: trial{copies: &r.copies, logged: true}, cursor: cursor, reinterpret: reinterpret}
+	r.Draft = Draft{trial: trial{copies: &r.copies}, limit: c.Limit}
+	r.replayer = replayer{trial: trial{copies: &r.copies}, cursor: cursor, reinterpret: c.Reinterpret}
 	return r
 }
 
-// Condition returns the replica's condition.
-func (r *Replica) Condition() Condition { return r.condition }
-
-// Err says why the replica is Overdue or Blocked, or was before it became Stale.
-func (r *Replica) Err() error { return r.err }
-
-// Verdict returns what this binary may do with the log.
-func (r *Replica) Verdict() *Verdict { return &r.verdict }
+// Confirm notes that the cursor has read all that the log had at a time.
+func (r *Replica) Confirm(at time.Time) { r.confirmed = at }
 
 // Revision returns that of the committed copy.
 func (r *Replica) Revision() uint64 { return r.copies.committed.revision }
 
 // Reported returns the revision through which the committed copy's batches are reported.
 func (r *Replica) Reported() uint64 {
-	if len(r.ledger) > 0 {
-		return r.ledger[0].found.Revision
+	if len(r.Ledger) > 0 {
+		return r.Ledger[0].found.Revision
 	}
 	return r.Revision()
 }
 
 // Awaits reports whether the replica is Behind on a record up to a number.
 func (r *Replica) Awaits(number uint64) bool {
-	return r.condition == Behind && r.backlog[0].Number <= number
+	return r.Condition == Behind && r.backlog[0].Number <= number
 }
 
 // Awaited says what a replica that is Behind cannot run.
 func (r *Replica) Awaited() error { return r.replayer.unrunnable(r.backlog[0], false) }
-
-// Loads counts the times that the copies have been given up. Outcomes that were found
-// before one are never compared with their reports.
-func (r *Replica) Loads() uint64 { return r.loads }
 
 // TakeFindings returns those since the last call.
 func (r *Replica) TakeFindings() []Finding {
@@ -122,16 +112,16 @@ func (r *Replica) TakeFindings() []Finding {
 
 // Invalidate makes the replica Stale.
 func (r *Replica) Invalidate() {
-	r.stop(Stale, r.err)
-	r.loads++
+	r.stop(Stale, r.Err)
+	r.Loads++
 }
 
 // Block stops the replica at something that it cannot read.
 func (r *Replica) Block(err error) { r.stop(Blocked, err) }
 
 func (r *Replica) stop(condition Condition, err error) {
-	r.Draft.Discard()
-	r.condition, r.err, r.backlog, r.ledger, r.copies.working = condition, err, nil, nil, nil
+	r.Draft.takeBack()
+	r.Condition, r.Err, r.backlog, r.Ledger, r.copies.working = condition, err, nil, nil, nil
 }
 
 // Load starts over from an image, whose cursor the caller has made the replica's own.
@@ -139,15 +129,15 @@ func (r *Replica) stop(condition Condition, err error) {
 // that is blocked before it has got as far. Load returns only the error of ctx.
 func (r *Replica) Load(ctx context.Context, img *journal.Image, now time.Time) error {
 	r.Invalidate()
-	r.verdict = judge(r.cursor.Catalog, r.copies.program.Schema)
-	if r.verdict.Unusable != nil {
-		r.Block(r.verdict.Unusable)
+	r.Verdict = judge(r.cursor.Catalog, r.copies.program.Schema)
+	if r.Verdict.Unusable != nil {
+		r.Block(r.Verdict.Unusable)
 		return nil
 	}
 	c, old := &r.copies, r.View.copy
 	defer func() { c.committed = r.View.copy }()
 	err := r.load(ctx, img.Snapshot, img.Batches, now)
-	if err == nil && r.condition == Blocked {
+	if err == nil && r.Condition == Blocked {
 		// A value that this binary cannot hold is no obstacle if a later patch has removed it.
 		if folded, rest := fold(img); folded != nil {
 			err = r.load(ctx, folded, rest, now)
@@ -157,7 +147,7 @@ func (r *Replica) Load(ctx context.Context, img *journal.Image, now time.Time) e
 		r.Invalidate()
 		return err
 	}
-	if c.committed.state != nil && (r.condition != Blocked || c.committed.revision >= old.revision) {
+	if c.committed.state != nil && (r.Condition != Blocked || c.committed.revision >= old.revision) {
 		r.View.lock()
 		r.View.copy = c.committed
 		r.View.unlock()
@@ -176,10 +166,10 @@ func (r *Replica) load(ctx context.Context, s *journal.Snapshot, batches []*jour
 	c.committed = &instance{state: state, revision: s.StateRevision()}
 	c.patcher = c.program.newPatcher()
 	c.trust.setSize(len(s.State))
-	if r.verdict.Lossy != nil {
+	if r.Verdict.Lossy != nil {
 		c.patcher.NoteState(s.Schema.State.Type, s.State)
 	}
-	r.condition, r.err = CaughtUp, nil
+	r.Condition, r.Err = CaughtUp, nil
 	for _, b := range batches {
 		r.Push(b)
 	}
@@ -219,15 +209,15 @@ func fold(img *journal.Image) (*journal.Snapshot, []*journal.Batch) {
 // Push takes in a batch that the cursor has counted. It waits for Advance, so that a
 // report or a veto in the same read is known by then.
 func (r *Replica) Push(b *journal.Batch) {
-	if r.condition < Blocked {
-		r.backlog, r.condition = append(r.backlog, b), max(r.condition, Behind)
+	if r.Condition < Blocked {
+		r.backlog, r.Condition = append(r.backlog, b), max(r.Condition, Behind)
 	}
 }
 
 // Next returns the batch that the next Advance would apply to the committed copy by its
 // patches, if there is one.
 func (r *Replica) Next() *journal.Batch {
-	if len(r.ledger) > 0 || len(r.backlog) == 0 || r.backlog[0].Unreported {
+	if len(r.Ledger) > 0 || len(r.backlog) == 0 || r.backlog[0].Unreported {
 		return nil
 	}
 	return r.backlog[0]
@@ -236,7 +226,7 @@ func (r *Replica) Next() *journal.Batch {
 // Advance takes one step towards the cursor, if it can. It returns the batch, if there is
 // one, that has now both been reported and reached the committed copy. Those come in order.
 func (r *Replica) Advance(now time.Time) (final *journal.Batch, more bool) {
-	reported := len(r.ledger) > 0 && !r.ledger[0].logged.Unreported
+	reported := len(r.Ledger) > 0 && !r.Ledger[0].logged.Unreported
 	if !reported && len(r.backlog) > 0 {
 		if final, more = r.takeNext(now); more {
 			return final, true
@@ -244,7 +234,7 @@ func (r *Replica) Advance(now time.Time) (final *journal.Batch, more bool) {
 	}
 	// One check serves a run of batches, and comes before any use is made of their outcomes.
 	if !r.replayer.check(now) {
-		r.own.ran = false
+		r.Draft.answered = false
 		r.Invalidate()
 	} else if reported {
 		return r.reconcile()
@@ -264,7 +254,7 @@ func (r *Replica) takeNext(now time.Time) (final *journal.Batch, more bool) {
 	case err == nil:
 	case b.Unreported && !b.Legacy && r.replayer.unrunnable(b, false) != nil:
 		if r.overdue(b, now) {
-			r.condition, r.err = Overdue, err
+			r.Condition, r.Err = Overdue, err
 		}
 		return nil, false
 	default:
@@ -272,14 +262,14 @@ func (r *Replica) takeNext(now time.Time) (final *journal.Batch, more bool) {
 		return nil, false
 	}
 
-	r.backlog[0], r.condition, r.err = nil, Behind, nil
+	r.backlog[0], r.Condition, r.Err = nil, Behind, nil
 	if len(r.backlog) > 1 {
 		r.backlog = r.backlog[1:]
 	} else {
-		r.backlog, r.condition = r.backlog[:0], CaughtUp
+		r.backlog, r.Condition = r.backlog[:0], CaughtUp
 	}
 	if found != nil {
-		r.ledger = append(r.ledger, entry{logged: b, found: found})
+		r.Ledger = append(r.Ledger, entry{logged: b, found: found})
 		return nil, true
 	}
 	return b, true
@@ -288,20 +278,21 @@ func (r *Replica) takeNext(now time.Time) (final *journal.Batch, more bool) {
 // pass takes the copies past a batch: by its patches, or else by running it. If the log
 // may yet say otherwise, it returns the batch with the outcomes that it has found.
 func (r *Replica) pass(b *journal.Batch, now time.Time) (found *journal.Batch, err error) {
-	if d := &r.Draft; b.Number == 0 && d.batch.Writer != 0 && d.batch.Writer == b.Writer && d.batch.Seq == b.Seq {
+	d := &r.Draft
+	if d.is(b) && len(d.decoded.decoded) > 0 {
+		ahead := len(d.trial.undos) > 0 // A check or a rewrite leaves the working copy without the calls.
 		d.trial.forget(0)
-		d.batch.Writer = 0
-		return nil, r.replayer.apply(b, &d.decoded, !d.ahead)
+		return nil, r.replayer.apply(b, &d.decoded, !ahead)
 	}
-	r.Draft.Discard()
+	d.takeBack()
 
 	switch {
-	case r.own.is(b) && !r.own.ran: // Its callers need their results, whatever the log knows.
-		found, err = r.replayer.run(b, r.own.calls)
-		r.own.ran = err == nil
+	case d.is(b) && r.Expecting(): // Its callers need their results, whatever the log knows.
+		found, err = r.replayer.run(b, d.callers)
+		d.answered = err == nil
 		return found, err
 	case !b.Unreported && !b.Legacy:
-		if r.verdict.Lossy != nil {
+		if r.Verdict.Lossy != nil {
 			for _, call := range b.Updates {
 				r.copies.patcher.NotePatch(r.cursor.Catalog.Type(b.PatchedBy), call.Patch)
 			}
@@ -327,13 +318,13 @@ func (r *Replica) overdue(b *journal.Batch, now time.Time) bool {
 	if pending := r.cursor.Pending; r.awaitedAt.IsZero() || len(pending) == 0 || pending[0].Number > r.awaited {
 		r.awaited, r.awaitedAt = b.Number, now
 	}
-	return r.Confirmed.Sub(r.awaitedAt) >= reportPatience
+	return r.confirmed.Sub(r.awaitedAt) >= reportPatience
 }
 
 // reconcile compares the oldest outcome that was found here with its report.
 func (r *Replica) reconcile() (final *journal.Batch, more bool) {
-	e := r.ledger[0]
-	r.ledger[0], r.ledger = entry{}, r.ledger[1:]
+	e := r.Ledger[0]
+	r.Ledger[0], r.Ledger = entry{}, r.Ledger[1:]
 	differing := e.differences()
 	if len(differing) == 0 {
 		return e.logged, true
@@ -342,8 +333,8 @@ func (r *Replica) reconcile() (final *journal.Batch, more bool) {
 	var mutators []*Mutator
 	for _, i := range differing {
 		logged := &e.logged.Calls[i]
-		if r.own.is(e.logged) {
-			r.own.calls[i].Err = contradicted(logged)
+		if r.Draft.is(e.logged) {
+			r.Draft.callers[i].Err = contradicted(logged)
 		}
 		if m := r.copies.program.Mutators[string(logged.ID)]; m != nil && !logged.Vetoed {
 			mutators = append(mutators, m)
@@ -374,12 +365,12 @@ func (r *Replica) diverge(mutators []*Mutator, revision uint64) {
 
 // OnCatalog follows a record that has changed the catalog.
 func (r *Replica) OnCatalog() {
-	was := r.verdict
-	r.verdict = judge(r.cursor.Catalog, r.copies.program.Schema)
+	was := r.Verdict
+	r.Verdict = judge(r.cursor.Catalog, r.copies.program.Schema)
 	switch {
-	case r.verdict.Unusable != nil:
-		r.Block(r.verdict.Unusable)
-	case was.Unusable != nil, was.Lossy != nil && r.verdict.Lossy == nil:
+	case r.Verdict.Unusable != nil:
+		r.Block(r.Verdict.Unusable)
+	case was.Unusable != nil, was.Lossy != nil && r.Verdict.Lossy == nil:
 		r.Invalidate()
 	}
 }
@@ -387,14 +378,14 @@ func (r *Replica) OnCatalog() {
 // OnVeto follows a veto. That may have taken away a call that the copies have had, or
 // the one that has blocked them.
 func (r *Replica) OnVeto() {
-	if r.condition == Blocked || r.ledger.hasVetoed() {
+	if r.Condition == Blocked || r.Ledger.hasVetoed() {
 		r.Invalidate()
 	}
 }
 
 // OnSnapshot follows a snapshot that is no origin.
 func (r *Replica) OnSnapshot(s *journal.Snapshot) {
-	if r.condition == Blocked && r.verdict.Unusable == nil {
+	if r.Condition == Blocked && r.Verdict.Unusable == nil {
 		r.Invalidate()
 	}
 	if t := &r.copies.trust; !t.small {
@@ -402,49 +393,19 @@ func (r *Replica) OnSnapshot(s *journal.Snapshot) {
 	}
 }
 
-// Expect says that the draft is being sent as a writer's record. If it is ordered, calls
-// has one for each of its calls, which gets its results at its place.
-func (r *Replica) Expect(writer, seq uint64, calls []*Call) {
-	if r.Draft.ordered {
-		r.own = own{writer: writer, seq: seq, calls: calls}
-	} else {
-		r.Draft.batch.Writer, r.Draft.batch.Seq = writer, seq
-	}
+// Expecting reports whether ordered calls have been sent, and are waiting for their results.
+func (r *Replica) Expecting() bool {
+	return r.Draft.ordered() && r.Draft.Record.Writer != 0 && !r.Draft.answered
 }
-
-// Expecting reports whether ordered calls are waiting for their results.
-func (r *Replica) Expecting() bool { return r.own.writer != 0 && !r.own.ran }
 
 // Covers reports whether a snapshot covers those calls, so that their results can be had
 // only from an earlier one.
 func (r *Replica) Covers(s *journal.Snapshot) bool {
-	return r.Expecting() && s.Writers.Fate(r.own.writer, r.own.seq, 0) == journal.Landed
+	return r.Expecting() && s.Writers.Fate(r.Draft.Record.Writer, r.Draft.Record.Seq, 0) == journal.Landed
 }
 
 // Rest gives up the working copy.
 func (r *Replica) Rest() {
-	r.Draft.Discard()
+	r.Draft.Clear()
 	r.copies.working = nil
-}
-
-// Forget ends the draft, and any expectation.
-func (r *Replica) Forget() {
-	r.Draft.Discard()
-	r.own = own{}
-}
-
-// Report returns the outcomes of the unreported batches that the replica has run, as far
-// as they fit in room bytes.
-func (r *Replica) Report(room int) journal.Report { return r.ledger.report(room) }
-
-// HasUnreported reports whether there are any.
-func (r *Replica) HasUnreported() bool { return len(r.ledger) > 0 }
-
-// Unreported returns those batches, with their outcomes. Range over it.
-func (r *Replica) Unreported(yield func(found *journal.Batch) bool) {
-	for _, e := range r.ledger {
-		if !yield(e.found) {
-			return
-		}
-	}
 }

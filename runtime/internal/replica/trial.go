@@ -30,13 +30,6 @@ type trial struct {
 	patches []byte
 	// runs counts the calls since begin, those that have failed too.
 	runs int
-	// rerunning says that the calls run on both copies, so that comparing those shows nothing.
-	rerunning bool
-	// logged says that the calls are the log's. Readers see their patches before any check, so
-	// one that fails is undone even if it is said to write nothing first.
-	logged bool
-	// whole says that every footprint is taken to be the whole state.
-	whole bool
 }
 
 // begin starts on a copy. The trial must have no calls.
@@ -55,9 +48,9 @@ func (t *trial) ready(c *instance) error {
 	return c.ready(t.program)
 }
 
-// prepare returns the footprint of a call that is to run next. It is valid until the
-// next prepare, unless the call is run.
-func (t *trial) prepare(c *Call, revision uint64) (*wire.Undo, error) {
+// prepare returns the footprint of a call that is to run next, or the whole state if distrust
+// is set. It is valid until the next prepare, unless the call is run.
+func (t *trial) prepare(c *Call, revision uint64, distrust bool) (*wire.Undo, error) {
 	if err := t.ready(t.on); err != nil {
 		return nil, err
 	}
@@ -71,7 +64,7 @@ func (t *trial) prepare(c *Call, revision uint64) (*wire.Undo, error) {
 	}
 	undo := *slot
 	undo.Reset()
-	if m := c.Mutator; m.Footprint == nil || t.whole || t.trust.of(m).blamed {
+	if m := c.Mutator; m.Footprint == nil || distrust || t.trust.of(m).blamed {
 		undo.Footprint.Add()
 	} else {
 		m.Footprint(&undo.Footprint, c.Update, t.on.state, t.at, revision)
@@ -82,11 +75,6 @@ func (t *trial) prepare(c *Call, revision uint64) (*wire.Undo, error) {
 // run runs the call that has been prepared. If it fails, the caller must take it back.
 func (t *trial) run(c *Call, revision uint64) (err error) {
 	t.undos, t.runs = t.undos[:len(t.undos)+1], t.runs+1
-	defer func() {
-		if t.on == t.working && !t.rerunning && !t.whole && !t.widened() {
-			t.trust.ran(c.Mutator, err == nil, err != nil && !t.logged)
-		}
-	}()
 	defer func() {
 		v := recover()
 		if v == nil {
@@ -103,39 +91,26 @@ func (t *trial) run(c *Call, revision uint64) (err error) {
 	return nil
 }
 
-// runSaved runs a call whose footprint has been saved, and adds its patch to t.patches.
-// A call that fails leaves no trace.
-func (t *trial) runSaved(c *Call, undo *wire.Undo, revision uint64) error {
-	err := t.run(c, revision)
-	if err == nil {
-		var patches []byte
-		if patches, err = t.patcher.Diff(t.patches, undo, t.on.state.Struct()); err == nil {
-			t.patches = patches
-			return nil
-		}
-		err = fmt.Errorf("cannot store what %s wrote: %w", c.Mutator.ID, err)
-	}
-	if t.wroteNothing(c, err) {
-		t.forget(len(t.undos) - 1)
-	} else {
+// last returns the footprint of the last call that has run.
+func (t *trial) last() *wire.Undo { return t.undos[len(t.undos)-1] }
+
+// keep adds to t.patches that of the last call, which has been saved and has succeeded. If it
+// cannot, it takes the call back.
+func (t *trial) keep(c *Call) error {
+	patches, err := t.patcher.Diff(t.patches, t.last(), t.on.state.Struct())
+	if err != nil {
 		t.undo(len(t.undos) - 1)
+		return fmt.Errorf("cannot store what %s wrote: %w", c.Mutator.ID, err)
 	}
-	return err
-}
-
-// widened reports whether the last call has run with no reliance on its footprint, which
-// leaves nothing to check.
-func (t *trial) widened() bool { return t.undos[len(t.undos)-1].Footprint.Widened }
-
-// wroteNothing reports whether a call that has failed with err is known to have left
-// the state alone.
-func (t *trial) wroteNothing(c *Call, err error) bool {
-	_, refused := err.(*Refusal) //nolint:errorlint // A panic's value may be anything.
-	return refused && !t.logged && c.Mutator.FailsClean && !t.trust.of(c.Mutator).blamed && !t.widened()
+	t.patches = patches
+	return nil
 }
 
 // undo takes back all but the first keep calls. The unsaved calls stay or go together.
 func (t *trial) undo(keep int) {
+	if keep >= len(t.undos) {
+		return
+	}
 	for i := len(t.undos) - 1; i >= max(keep, t.unsaved); i-- {
 		exact := t.patcher.Undo(t.undos[i])
 		t.on.stale = t.program.Rebuild != nil && (t.on.stale || !exact || i < t.rebuilt)
