@@ -72,12 +72,9 @@ func (c *Cursor) Head() uint64 {
 	return c.Revision
 }
 
-// Growth measures the log since its newest snapshot.
-type Growth struct{ Updates, Bytes uint64 }
-
-// Growth returns that as far as the cursor has read.
-func (c *Cursor) Growth() Growth {
-	return Growth{c.Head() - c.Base.StateRevision(), c.Totals.Bytes - c.Base.Totals.Bytes + c.Since.Bytes}
+// Growth measures what the cursor has read since the newest snapshot.
+func (c *Cursor) Growth() (updates, bytes uint64) {
+	return c.Head() - c.Base.StateRevision(), c.Totals.Bytes - c.Base.Totals.Bytes + c.Since.Bytes
 }
 
 // Address fills in the fields of r that say which log it is for.

@@ -128,8 +128,8 @@ func (c *compactor) ask(share uint64) bool {
 		}
 	}()
 	defer replica.Catch(&err)
-	growth := c.reader.cursor.Growth()
-	log := Log{Updates: growth.Updates, Bytes: growth.Bytes, SnapshotBytes: uint64(c.reader.cursor.Base.Size), ReplayTime: c.reader.applying, Count: c.count}
+	log := Log{SnapshotBytes: uint64(c.reader.cursor.Base.Size), ReplayTime: c.reader.applying, Count: c.count}
+	log.Updates, log.Bytes = c.reader.cursor.Growth()
 	if share > 1 {
 		log.Updates, log.Bytes, log.ReplayTime = log.Updates/share, log.Bytes/share, log.ReplayTime/time.Duration(share)
 		log.Count = func(id string) uint64 { return c.count(id) / share }

@@ -187,8 +187,7 @@ func (e *Engine) Compact(ctx context.Context) error {
 
 // Stats returns the handle's figures.
 func (e *Engine) Stats() inspect.Stats {
-	summary := e.status.get()
-	stats := summary.stats()
+	stats := e.status.get().stats
 	if stats.CompactionBlocked == nil {
 		stats.CompactionBlocked = e.loop.compactor.failure()
 	}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"sync"
-	"time"
 
 	"github.com/syncgen/syncgen/internal/inspect"
 	"github.com/syncgen/syncgen/internal/journal"
@@ -11,27 +10,11 @@ import (
 
 // A summary is what the driver tells other goroutines after a round.
 type summary struct {
+	stats inspect.Stats
 	// blocked says why the local copy cannot follow the log, and awaited whose report it
-	// is waiting for, if it is. lossy says why this binary cannot compact.
-	blocked, awaited, lossy error
-
-	base      *journal.Snapshot // the newest, without its bytes
-	growth    journal.Growth
-	format    int
-	retention time.Duration
-
-	revision                                     uint64
-	confirmed                                    time.Time
-	commits, conflicts, compactions, divergences uint64
-}
-
-func (s *summary) stats() inspect.Stats {
-	return inspect.Stats{
-		Revision: s.revision, Confirmed: s.confirmed, Commits: s.commits, Conflicts: s.conflicts,
-		LogUpdates: s.growth.Updates, LogBytes: s.growth.Bytes, SnapshotBytes: uint64(s.base.Size),
-		Compactions: s.compactions, CompactionBlocked: s.lossy, Divergences: s.divergences,
-		Format: s.format, Retention: s.retention, OldestRevision: s.base.Kept()[0].Revision,
-	}
+	// is waiting for, if it is.
+	blocked, awaited error
+	base             *journal.Snapshot // the newest, without its bytes
 }
 
 // status holds the latest summary.
@@ -54,12 +37,17 @@ func (s *status) publish(r *reader, compactions uint64) {
 	}
 
 	s.mu.Lock()
-	sum := &s.summary
+	sum, stats := &s.summary, &s.summary.stats
 	newlyBlocked := r.replica.Err != nil && sum.blocked == nil && sum.base != nil
-	sum.blocked, sum.awaited, sum.lossy = r.replica.Err, awaited, r.replica.Verdict.Lossy
-	sum.base, sum.growth, sum.format, sum.retention = r.cursor.Base, r.cursor.Growth(), r.cursor.Format, r.cursor.Retention
-	sum.revision, sum.confirmed = r.replica.Revision(), r.confirmed
-	sum.commits, sum.conflicts, sum.compactions, sum.divergences = r.writer.Commits, r.writer.Conflicts, compactions, r.divergences
+	if base := r.cursor.Base; base != sum.base {
+		sum.base, stats.SnapshotBytes, stats.OldestRevision = base, uint64(base.Size), base.Kept()[0].Revision
+	}
+	sum.blocked, sum.awaited = r.replica.Err, awaited
+	stats.Revision, stats.Confirmed, stats.Divergences = r.replica.Revision(), r.confirmed, r.divergences
+	stats.Commits, stats.Conflicts = r.writer.Commits, r.writer.Conflicts
+	stats.LogUpdates, stats.LogBytes = r.cursor.Growth()
+	stats.Format, stats.Retention = r.cursor.Format, r.cursor.Retention
+	stats.Compactions, stats.CompactionBlocked = compactions, r.replica.Verdict.Lossy
 	s.mu.Unlock()
 
 	if newlyBlocked && !r.engine.opts.migrating {
