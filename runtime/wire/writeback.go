@@ -25,6 +25,7 @@ type merger struct {
 	moved   map[route]route         // see [Loan]
 	objects map[route]reflect.Value // the caller's references, as they were at first
 	log     *WriteLog
+	wrote   bool
 }
 
 // merge gives dst the value of src. They may be one variable, in an object that the
@@ -37,6 +38,7 @@ func (m *merger) merge(p *plan, at route, dst, src reflect.Value) {
 		for _, f := range p.fields {
 			m.merge(f.plan, follow(at, f.index), fieldOf(dst, f.index), fieldOf(src, f.index))
 		}
+		m.mergeLocals(p, dst, src)
 	case kind == schema.Array:
 		m.mergeElements(p, at, dst, src)
 	case kind.HasCases() && !src.IsNil():
@@ -50,6 +52,28 @@ func (m *merger) merge(p *plan, at route, dst, src reflect.Value) {
 		}
 	case !p.storedAlike(dst, src):
 		m.set(dst, src)
+	}
+}
+
+// mergeLocals passes on the local fields that have come from the state. One that is zero may
+// only have been lost in storage.
+func (m *merger) mergeLocals(p *plan, dst, src reflect.Value) {
+	for _, f := range p.omitted {
+		to, from := fieldOf(dst, f.index), fieldOf(src, f.index)
+		if f.role == holdsLocal && !from.IsZero() && !sameMemory(address(to), address(from), to.Type().Size()) {
+			m.set(to, from)
+		}
+	}
+}
+
+// rebuild brings the derived fields of the caller's argument up to date, now and after an undo.
+func (m *merger) rebuild(p *plan, arg reflect.Value, firstUndo int) {
+	if !m.wrote || p.holds&holdsDerived == 0 {
+		return
+	}
+	p.rebuildValue(arg)
+	if m.log != nil {
+		m.log.undos = slices.Insert(m.log.undos, firstUndo, func() { p.rebuildValue(arg) })
 	}
 }
 
@@ -135,6 +159,7 @@ func (m *merger) set(dst, value reflect.Value) {
 		old := snapshotOf(dst)
 		m.log.undos = append(m.log.undos, func() { dst.Set(old) })
 	}
+	m.wrote = true
 	dst.Set(value)
 }
 
@@ -144,14 +169,18 @@ func (m *merger) setEntry(table, key, value reflect.Value) {
 		old := table.MapIndex(key)
 		m.log.undos = append(m.log.undos, func() { table.SetMapIndex(key, old) })
 	}
+	m.wrote = true
 	table.SetMapIndex(key, value)
 }
 
 // storedAlike reports whether two values have one encoding. A copy that has been
 // through storage may differ from its original in other ways, which are not writes.
 func (p *plan) storedAlike(a, b reflect.Value) bool {
-	if p.plain {
+	switch {
+	case p.plain:
 		return a.Equal(b)
+	case p.via == nil && p.shape.Kind == 0: // A read's argument need have no encoding.
+		return new(likeness).same(a, b)
 	}
 	var x, y Encoder
 	p.encode(&x, a)
