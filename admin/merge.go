@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/syncgen/syncgen/internal/cbor"
-	"github.com/syncgen/syncgen/internal/patch"
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/internal/schema"
 )
@@ -119,15 +118,9 @@ func (m merger) elements(b []byte, path render.Path, shown, wanted, now []render
 		return moved(at(i), &now[i].Value)
 	}
 
-	edits := patch.Align(nil, len(shown), len(wanted), func(i, j, n int) (same int) {
-		for same < n && bytes.Equal(shown[i+same].Data, wanted[j+same].Data) {
-			same++
-		}
-		return same
-	})
 	var merged []render.Part
 	taken, shift := 0, 0
-	for _, e := range edits {
+	for _, e := range render.Align(shown, wanted) {
 		added := slices.Clone(wanted[e.At+shift:][:e.Add])
 		if e.Cut == 0 && e.At > 0 && !inPlace(e.At-1) {
 			return nil, errMovedAt(e.At - 1)

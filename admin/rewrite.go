@@ -93,7 +93,7 @@ func (s *session) restore(ctx context.Context, l *timeline.Log, operands []strin
 }
 
 // sameType refuses to put a part under an interface that now holds another case.
-func sameType(now *timeline.State, path render.Path, part timeline.Node) error {
+func sameType(now *timeline.State, path render.Path, part render.Value) error {
 	if part.Data == nil {
 		return nil
 	}

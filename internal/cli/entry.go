@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/internal/timeline"
@@ -48,11 +47,13 @@ func (s *Shell) printCallJSON(e *timeline.Entry, call timeline.Call) (err error)
 		err = render.Args(s.Out, s.JSONStyle, call.Params, call.Args)
 	}
 	if s.changes && call.Revision == e.Last && e.Unknown == nil {
-		changes := make([]string, len(e.Changes))
-		for i, d := range e.Changes {
-			changes[i] = s.differenceJSON(d)
+		s.Printf(`,"changes_from":%d,"changes":[`, e.First)
+		separator := ""
+		for d := range e.AllChanges {
+			s.write(separator, s.differenceJSON(d))
+			separator = ","
 		}
-		s.Printf(`,"changes_from":%d,"changes":[%s]`, e.First, strings.Join(changes, ","))
+		s.Printf("]")
 	}
 	s.Printf("}\n")
 	return err
@@ -95,13 +96,19 @@ func (s *Shell) printChanges(e *timeline.Entry) {
 	} else if len(e.Changes) == 1 {
 		separator = "  "
 	}
-	side := func(v *render.Value) string {
-		if v == nil {
-			return "(none)"
-		}
-		return v.Text(render.Line)
+	for d := range e.AllChanges {
+		s.write(separator, d.Path.String(), ": ")
+		s.printSide(d.Old)
+		s.write(" -> ")
+		s.printSide(d.New)
 	}
-	for _, d := range e.Changes {
-		s.Printf("%s%s: %s -> %s", separator, d.Path, side(d.Old), side(d.New))
+}
+
+// printSide prints an old or a new value, with any error in place of the rest.
+func (s *Shell) printSide(v *render.Value) {
+	if v == nil {
+		s.write("(none)")
+	} else if err := v.Print(s.Out, render.Line); err != nil {
+		s.Printf("<%s>", render.Printable(err.Error()))
 	}
 }

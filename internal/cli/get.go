@@ -22,7 +22,7 @@ func (s *Shell) get(ctx context.Context, l *timeline.Log, operands []string) err
 	}
 	part, err := state.Get(path)
 	if err == nil {
-		err = s.PrintValue(part.Value)
+		err = s.PrintValue(part)
 		s.Printf("\n")
 	}
 	if state.Behind == nil {

@@ -90,6 +90,13 @@ func (s *Shell) OnLog(run func(ctx context.Context, l *timeline.Log, operands []
 // Printf leaves any error for the next flush to report.
 func (s *Shell) Printf(format string, args ...any) { _, _ = fmt.Fprintf(s.Out, format, args...) }
 
+// write is Printf for texts that need no formatting.
+func (s *Shell) write(texts ...string) {
+	for _, text := range texts {
+		_, _ = s.Out.WriteString(text)
+	}
+}
+
 // Style returns the style for -json, or else the given one.
 func (s *Shell) Style(text render.Style) render.Style {
 	if s.JSON {

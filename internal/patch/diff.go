@@ -2,6 +2,7 @@ package patch
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/schema"
@@ -20,7 +21,7 @@ func Diff(b []byte, t *schema.Type, old, now []byte) ([]byte, error) {
 		return b, err
 	}
 	d := differ{out: b}
-	d.diff(t, &from.root, &to.root)
+	d.diff(t, from, to)
 	return d.out, nil
 }
 
@@ -39,87 +40,84 @@ func (d *differ) begin(kind Kind) {
 }
 
 // follow writes the changes one step down. Either value is nil if its key is absent.
-func (d *differ) follow(step []byte, t *schema.Type, old, now *node) {
+func (d *differ) follow(s Step, old, now *Value) {
 	if old != nil && now != nil && bytes.Equal(old.raw, now.raw) {
 		return
 	}
-	d.path = append(d.path, step)
+	d.path = append(d.path, s.Data)
 	switch {
 	case now == nil:
 		d.begin(Delete)
 	case len(d.path)%stack.Levels == 0:
-		stack.Fresh(func() { d.diff(t, old, now) })
+		stack.Fresh(func() { d.diff(s.To(), old, now) })
 	default:
-		d.diff(t, old, now)
+		d.diff(s.To(), old, now)
 	}
 	d.path = d.path[:len(d.path)-1]
 	d.shared = min(d.shared, len(d.path))
 }
 
-func (d *differ) diff(t *schema.Type, old, now *node) {
-	if old == nil || !d.descend(Target(t), old, now) {
+func (d *differ) diff(t *schema.Type, old, now *Value) {
+	if !d.descend(Target(t), old, now) {
 		d.begin(Set)
 		d.out = append(d.out, now.raw...)
 	}
 }
 
 // descend writes the changes between the parts of two values, if both have parts.
-func (d *differ) descend(t *schema.Type, old, now *node) bool {
+func (d *differ) descend(t *schema.Type, old, now *Value) bool {
 	if t.Kind != schema.Struct && t.Elem == nil && !t.Kind.HasCases() || t.Kind == schema.Array && t.IsBytes() {
 		return false
 	}
-	depth := len(d.path)
-	a, b := old.open(t, depth), now.open(t, depth)
+	a, b := old.open(t), now.open(t)
+	follow := func(s Step) { d.follow(s, old.Part(s), now.Part(s)) }
 	switch {
 	case a == nil || b == nil:
 		return false
 	case t.Kind == schema.Struct:
 		for _, f := range t.Fields {
-			s := Step{t, cbor.AppendString(nil, f.Name)}
-			d.follow(s.Data, f.Type, old.part(s, depth), now.part(s, depth))
+			follow(Step{t, cbor.AppendString(nil, f.Name)})
 		}
 	case t.Kind == schema.Map:
-		d.entries(t, a, b)
+		for _, key := range keysOfBoth(t, old, now) {
+			follow(Step{t, key})
+		}
 	case t.Kind == schema.Slice:
-		d.list(t, a, b)
+		d.list(t, old, now)
 	case len(a.items) != len(b.items):
 		return false
 	case t.Kind == schema.Array:
 		for i := range a.items {
-			d.follow(cbor.AppendInt(nil, int64(i)), t.Elem, &a.items[i], &b.items[i])
+			follow(indexStep(t, i))
 		}
 	default:
-		if !t.Kind.HasCases() || len(a.items) != 2 {
+		s, ok := old.Case(t)
+		if !ok || now.Part(s) == nil {
 			return false
 		}
-		s := Step{t, a.items[0].raw}
-		if now.part(s, depth) == nil {
-			return false
-		}
-		d.follow(s.Data, s.To(), &a.items[1], &b.items[1])
+		follow(s)
 	}
 	return true
 }
 
-func (d *differ) entries(t *schema.Type, old, now *parts) {
-	changed := parts{entries: map[string]*entry{}}
-	for id, e := range old.entries {
-		if other := now.entries[id]; other == nil || !bytes.Equal(e.raw, other.raw) {
-			changed.entries[id] = e
+func indexStep(t *schema.Type, i int) Step { return Step{t, cbor.AppendInt(nil, int64(i))} }
+
+// keysOfBoth returns in order the keys that either of two maps has.
+func keysOfBoth(t *schema.Type, old, now *Value) (keys [][]byte) {
+	for key := range old.Keys(t) {
+		keys = append(keys, bytes.Clone(key))
+	}
+	for key := range now.Keys(t) {
+		if old.Part(Step{t, key}) == nil {
+			keys = append(keys, bytes.Clone(key))
 		}
 	}
-	for id, e := range now.entries {
-		if old.entries[id] == nil {
-			changed.entries[id] = e
-		}
-	}
-	for _, e := range changed.sorted() {
-		d.follow(e.key, t.Elem, old.lookup(t.Key, e.key), now.lookup(t.Key, e.key))
-	}
+	slices.SortFunc(keys, bytes.Compare)
+	return keys
 }
 
-func (d *differ) list(t *schema.Type, old, now *parts) {
-	isBytes := t.IsBytes()
+func (d *differ) list(t *schema.Type, from, to *Value) {
+	old, now, isBytes := from.parts, to.parts, t.IsBytes()
 	match := func(i, j, n int) (same int) {
 		for isBytes && same < n && old.bytes[i+same] == now.bytes[j+same] {
 			same++
@@ -132,7 +130,7 @@ func (d *differ) list(t *schema.Type, old, now *parts) {
 	edits := Align(nil, len(old.items)+len(old.bytes), len(now.items)+len(now.bytes), match)
 	if !isBytes {
 		edits = Pair(edits, func(i, j int) {
-			d.follow(cbor.AppendInt(nil, int64(i)), t.Elem, &old.items[i], &now.items[j])
+			d.follow(indexStep(t, i), from.Part(indexStep(t, i)), to.Part(indexStep(t, j)))
 		})
 	}
 	if len(edits) == 0 {
@@ -147,5 +145,5 @@ func (d *differ) list(t *schema.Type, old, now *parts) {
 		}
 	}
 	d.begin(Splice)
-	d.out = (&node{parts: &added}).append(AppendEdits(d.out, edits), 0)
+	d.out = (&Value{parts: &added}).Append(AppendEdits(d.out, edits))
 }

@@ -1,7 +1,6 @@
 package patch
 
 import (
-	"cmp"
 	"iter"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -19,44 +18,6 @@ type Op struct {
 	// Value is what is set or, as one list, all that the Edits add.
 	Value []byte
 	Edits []Edit
-}
-
-// A Step leads from a value to a part of it. Pointers on the way are crossed without one.
-type Step struct {
-	// From is a struct, a map, an array, a slice or an interface.
-	From *schema.Type
-	// Data is the encoding of a field's name, a key, an index or a case's name.
-	Data []byte
-}
-
-// Name returns the name of the field or case that s leads to.
-func (s Step) Name() string {
-	r := cbor.NewReader(s.Data)
-	return r.Text()
-}
-
-// Index returns the index of the element that s leads to, or -1 if s has none.
-func (s Step) Index() int {
-	r := cbor.NewReader(s.Data)
-	if i := ReadIndex(&r); r.End() == nil {
-		return i
-	}
-	return -1
-}
-
-// To returns the type of the part that s leads to, or nil if there is no such part.
-func (s Step) To() *schema.Type {
-	switch s.From.Kind {
-	case schema.Struct, schema.OneOf, schema.Any:
-		return s.From.Case(s.Name())
-	case schema.Map:
-		return s.From.Elem
-	case schema.Array, schema.Slice:
-		if s.Index() >= 0 {
-			return s.From.Elem
-		}
-	}
-	return nil
 }
 
 // Ops yields the operations of a patch, given the state's type in the schema that wrote
@@ -102,15 +63,4 @@ func (op *Op) read(r *cbor.Reader, root *schema.Type) {
 	case op.Kind == Set:
 		op.Value = r.Raw()
 	}
-}
-
-var nameType = &schema.Type{Kind: schema.String}
-
-// readStep reads a step, and gives a name or a simple key the one encoding that it is stored in.
-func readStep(r *cbor.Reader, from *schema.Type) Step {
-	t, data := cmp.Or(from.Key, nameType), r.Raw()
-	if data != nil && !hasSpellings(t) {
-		data = canonical(nil, t, data, 0)
-	}
-	return Step{from, data}
 }

@@ -3,169 +3,214 @@ package patch
 import (
 	"bytes"
 	"errors"
+	"iter"
 	"math"
-	"reflect"
-	"slices"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/schema"
+	"github.com/syncgen/syncgen/internal/stack"
 )
 
-// A Value is a state that takes patches without its Go types. Like a snapshot it may lack
-// fields, or have some that a reader lacks, and its parts may be of different schemas of one
-// version. Reading it changes its memory, so it belongs to one goroutine.
+// A Value is a state that takes patches without its Go types, or a part of one. Like a
+// snapshot it may lack fields, or have some that a reader lacks, and its parts may be of
+// different schemas of one version. A part is valid until the state is next changed.
 //
-// The first operation on a map or list costs its length, and later ones do not.
-type Value struct{ root node }
+// A value is taken apart only when something reaches into it. So the first operation on a
+// map or list costs its length, and even reading belongs to one goroutine.
+type Value struct {
+	// raw is the encoding. It is out of date once any of the parts have been changed.
+	raw   []byte
+	parts *parts
+	// depth is the number of steps by which the value was reached.
+	depth int
+}
+
+// parts are what a CBOR array, byte string or map holds.
+type parts struct {
+	major   cbor.Major
+	items   []Value
+	bytes   []byte
+	entries entries
+}
 
 // Parse returns the Value of a stored state of type t, whose memory it keeps but does not change.
 func Parse(t *schema.Type, state []byte) (*Value, error) {
 	r := cbor.NewReader(state)
-	v := &Value{node{raw: r.Raw()}}
+	v := &Value{raw: r.Raw()}
 	if err := r.End(); err != nil {
 		return nil, err
 	}
-	if t.Kind == schema.Struct && v.root.open(t, 0) == nil {
+	if t.Kind == schema.Struct && v.open(t) == nil {
 		return nil, errors.New("the state is not a struct")
 	}
 	return v, nil
 }
 
-// Append appends the encoding of the whole state.
-func (v *Value) Append(b []byte) []byte { return v.root.append(b, 0) }
-
-// At returns the encoding of the value at a path, or reports false if there is none.
-// A field that is absent has the value that it would be given.
-func (v *Value) At(path []Step) (data []byte, ok bool) {
-	n := &v.root
-	for depth, s := range path {
-		if n = n.part(s, depth); n == nil {
-			return nil, false
-		}
-	}
-	return n.append(nil, 0), true
-}
-
-// part returns the part of n that s leads to, or nil. For a byte, that is a copy.
-func (n *node) part(s Step, depth int) *node {
-	p, to := n.open(s.From, depth), s.To()
+// Part returns the part that a step leads to, or nil if there is none or v is nil. A field
+// that is absent has the value that it would be given. A byte is a copy.
+func (v *Value) Part(s Step) (part *Value) {
+	p, to := v.open(s.From), s.To()
 	if p == nil || to == nil {
 		return nil
 	}
 	switch s.From.Kind {
-	case schema.Struct:
-		if p.entries[string(s.Data)] == nil {
-			p.entries[string(s.Data)] = &entry{bytes.Clone(s.Data), node{raw: appendAbsent(nil, to)}}
+	case schema.Struct, schema.Map:
+		part = p.entries.get(s)
+		if part == nil && s.From.Kind == schema.Struct {
+			part = p.entries.add(s, AppendAbsent(nil, to))
 		}
-		return &p.entries[string(s.Data)].node
-	case schema.Map:
-		return p.lookup(s.From.Key, s.Data)
 	case schema.OneOf, schema.Any:
 		if len(p.items) == 2 && bytes.Equal(p.items[0].raw, s.Data) {
-			return &p.items[1]
+			part = &p.items[1]
 		}
 	default:
 		if i := s.Index(); i < len(p.items) {
-			return &p.items[i]
+			part = &p.items[i]
 		} else if i < len(p.bytes) {
-			return &node{raw: cbor.AppendUint(nil, uint64(p.bytes[i]))}
+			part = &Value{raw: cbor.AppendUint(nil, uint64(p.bytes[i]))}
 		}
 	}
-	return nil
+	if part != nil {
+		part.depth = v.depth + 1
+	}
+	return part
 }
 
-// Apply applies a patch, given the state's type in the schema that wrote it. It skips an
-// operation whose place the state lacks, and then reports false. On an error it changes nothing.
-func (v *Value) Apply(writer *schema.Type, patch []byte) (fits bool, err error) {
-	for _, err := range Ops(writer, patch) {
-		if err != nil {
-			return false, err
+// Case returns the step into the case that an interface of type t holds, or reports
+// false if there is none.
+func (v *Value) Case(t *schema.Type) (_ Step, ok bool) {
+	p := v.open(t)
+	if p == nil || len(p.items) != 2 {
+		return Step{}, false
+	}
+	return Step{t, p.items[0].raw}, true
+}
+
+// Len returns the number of stored fields, entries or elements, or reports false for nil.
+// It takes nothing apart.
+func (v *Value) Len() (n int, ok bool) {
+	if p := v.parts; p != nil {
+		return p.entries.count + len(p.items), true
+	}
+	r := cbor.NewReader(v.raw)
+	if major, _ := r.Peek(); major == cbor.Map {
+		n = r.Map()
+	} else {
+		n = r.Array()
+	}
+	return n, r.Err() == nil
+}
+
+// Keys yields the encoded keys of a map of type t, in no order. Each is valid until the next.
+func (v *Value) Keys(t *schema.Type) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if p := v.open(t); p != nil {
+			p.entries.keys(yield)
 		}
 	}
-	fits = true
-	// nodes[i] is where the first i steps of the path lead. It ends where the state does.
-	nodes := []*node{&v.root}
-	for op := range Ops(writer, bytes.Clone(patch)) { //nolint:errcheck // The first pass has found no error.
-		// The last step is always taken again, since the previous operation may have changed its end.
-		nodes = op.descend(nodes[:min(len(nodes), max(op.Shared, 1))])
-		fits = op.apply(writer, nodes) && fits
-	}
-	return fits, nil
 }
 
-// typeAt returns the type after the first steps of the path, with its pointers.
-func (op *Op) typeAt(root *schema.Type, steps int) *schema.Type {
-	if steps == 0 {
-		return root
-	}
-	return op.Path[steps-1].To()
-}
+// Taking a value apart one level at a time reads it again at each level. So below this
+// depth, a value is taken apart all at once.
+const lazyDepth = 16
 
-func (op *Op) apply(root *schema.Type, nodes []*node) (fits bool) {
-	depth := len(nodes) - 1
-	n := nodes[depth]
+// open returns the parts of v, or nil unless it is a value of type t that is not nil.
+func (v *Value) open(t *schema.Type) *parts {
+	if v == nil {
+		return nil
+	}
+	want := cbor.Array
 	switch {
-	case depth < len(op.Path):
-		return op.Kind == Set && op.create(root, n, depth)
-	case op.Kind == Splice:
-		return op.splice(n, op.typeAt(root, depth), depth)
-	case depth == 0:
-		*n = node{raw: op.Value}
-		return true
+	case t.Kind == schema.Struct || t.Kind == schema.Map:
+		want = cbor.Map
+	case t.IsBytes():
+		want = cbor.Bytes
 	}
-	last, in := op.Path[depth-1], nodes[depth-1].parts
-	switch {
-	case op.Kind == Delete:
-		in.remove(last.From.Key, last.Data)
-	case in.major == cbor.Bytes:
-		r := cbor.NewReader(op.Value)
-		b := r.Uint()
-		if r.Err() != nil || b > math.MaxUint8 {
-			return false
+	if v.parts == nil && cbor.Major(v.raw[0]&0xe0) == want {
+		r := cbor.NewReader(v.raw)
+		switch {
+		case want == cbor.Bytes:
+			v.parts = &parts{major: want, bytes: bytes.Clone(r.Bytes())}
+		case v.depth >= lazyDepth:
+			v.parts = readValue(&r, math.MaxInt).parts
+		case want == cbor.Map:
+			v.parts = indexMap(v.raw)
+		default:
+			v.parts = readValue(&r, 1).parts
 		}
-		in.bytes[last.Index()] = byte(b)
-	default:
-		*n = node{raw: op.Value}
 	}
-	return true
+	if v.parts == nil || v.parts.major != want {
+		return nil
+	}
+	return v.parts
 }
 
-// create sets a value under keys that n, which lies depth steps down, lacks. It makes the maps on the way.
-func (op *Op) create(root *schema.Type, n *node, depth int) (fits bool) {
-	for i := depth; i < len(op.Path); i++ {
-		if op.Path[i].From.Kind != schema.Map || i > depth && op.typeAt(root, i).Kind != schema.Map {
-			return false
+// readValue reads a well-formed value, and takes apart so many of its levels.
+func readValue(r *cbor.Reader, levels int) Value {
+	major, _ := r.Peek()
+	if levels == 0 || major != cbor.Array && major != cbor.Map {
+		return Value{raw: r.Raw()}
+	}
+	if levels%stack.Levels == 0 {
+		var deep Value
+		stack.Fresh(func() { deep = readValue(r, levels-1) })
+		return deep
+	}
+	start, p := r.Rest(), &parts{major: major}
+	if major == cbor.Array {
+		p.items = make([]Value, r.Array())
+		for i := range p.items {
+			p.items[i] = readValue(r, levels-1)
 		}
-	}
-	if n.isNil(op.typeAt(root, depth)) {
-		*n = node{raw: []byte{byte(cbor.Map)}}
-	}
-	for ; depth < len(op.Path); depth++ {
-		s := op.Path[depth]
-		p := n.open(s.From, depth)
-		if p == nil {
-			return false
+	} else {
+		reached := map[string]*Value{}
+		for range r.Map() {
+			key := r.Raw()
+			reached[string(key)] = new(readValue(r, levels-1))
 		}
-		e := &entry{s.Data, node{raw: []byte{byte(cbor.Map)}}}
-		p.add(s.From.Key, e)
-		n = &e.node
+		p.entries = entries{reached: reached, count: len(reached)}
 	}
-	*n = node{raw: op.Value}
-	return true
+	return Value{raw: start[:len(start)-len(r.Rest())], parts: p}
 }
 
-func (op *Op) splice(n *node, t *schema.Type, depth int) (fits bool) {
-	items := (&node{raw: op.Value}).open(op.Type, depth)
-	if n.isNil(t) && !slices.ContainsFunc(op.Edits, func(e Edit) bool { return e.end() > 0 }) {
-		n.parts = items
-		return true
+// isNil reports whether v is a nil map or slice of type t, behind pointers that are not nil.
+func (v *Value) isNil(t *schema.Type) bool {
+	r := cbor.NewReader(v.raw)
+	for ; t.Kind == schema.Pointer; t = t.Elem {
+		if !schema.Deref(&r) {
+			return false
+		}
 	}
-	switch p := n.open(op.Type, depth); {
-	case p == nil:
-		return false
-	case p.major == cbor.Bytes:
-		return ApplyEdits(reflect.ValueOf(&p.bytes).Elem(), op.Edits, reflect.ValueOf(items.bytes))
-	default:
-		return ApplyEdits(reflect.ValueOf(&p.items).Elem(), op.Edits, reflect.ValueOf(items.items))
+	return v.parts == nil && r.Null()
+}
+
+// AppendAbsent appends the value that a field of type t has where it is absent.
+func AppendAbsent(b []byte, t *schema.Type) []byte {
+	switch t.Kind {
+	case schema.Bool:
+		return cbor.AppendBool(b, false)
+	case schema.Int, schema.Uint:
+		return cbor.AppendUint(b, 0)
+	case schema.Float:
+		if t.Size == 32 {
+			return cbor.AppendFloat32(b, 0)
+		}
+		return cbor.AppendFloat64(b, 0)
+	case schema.Complex:
+		part := &schema.Type{Kind: schema.Float, Size: t.Size / 2}
+		return AppendAbsent(AppendAbsent(cbor.AppendArray(b, 2), part), part)
+	case schema.String:
+		return cbor.AppendString(b, "")
+	case schema.Time:
+		return schema.AppendTime(b, time.Time{})
+	case schema.Struct, schema.Map:
+		return cbor.AppendMap(b, 0)
+	case schema.Array:
+		if t.IsBytes() {
+			return cbor.AppendBytes(b, make([]byte, t.Size))
+		}
+		return append(cbor.AppendArray(b, t.Size), bytes.Repeat(AppendAbsent(nil, t.Elem), t.Size)...)
 	}
+	return append(b, cbor.Null)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -40,7 +41,7 @@ func parse(t testing.TB, data []byte) *Value {
 
 func name(from *schema.Type, s string) Step { return Step{from, cbor.AppendString(nil, s)} }
 
-func TestAt(t *testing.T) {
+func TestPart(t *testing.T) {
 	v := parse(t, unhex("a2 614c 820102 614d a1 6161 05"))
 	for _, test := range []struct {
 		path []Step
@@ -54,8 +55,36 @@ func TestAt(t *testing.T) {
 		{[]Step{name(state, "M"), name(table, "b")}, ""},
 		{[]Step{name(state, "X")}, ""},
 	} {
-		if got, ok := v.At(test.path); hex.EncodeToString(got) != test.want || ok != (test.want != "") {
-			t.Errorf("%v: got %x, %t; want %s", test.path, got, ok, test.want)
+		part, got := v, ""
+		for _, s := range test.path {
+			part = part.Part(s)
+		}
+		if part != nil {
+			got = hex.EncodeToString(part.Append(nil))
+		}
+		if got != test.want || (part != nil) != (test.want != "") {
+			t.Errorf("%v: got %s, want %s", test.path, got, test.want)
+		}
+	}
+}
+
+// A map is searched in its encoding, which must neither hide a change nor depend on the stored order.
+func TestEntriesComeAndGo(t *testing.T) {
+	const change = "85 00 00 614d 6161 07  83 01 01 6162  84 00 01 6163 08  83 01 01 6164  84 00 01 6164 09  84 00 01 617a 00  83 01 01 617a"
+	for _, stored := range []string{"a3 6162 01 6164 02 6165 03", "a3 6165 03 6162 01 6164 02"} {
+		v := parse(t, unhex("a1 614d"+stored))
+		fits, err := v.Apply(state, unhex(change))
+		if got := v.Append(nil); !fits || !bytes.Equal(got, unhex("a1 614d a4 6161 07 6163 08 6164 09 6165 03")) {
+			t.Errorf("%s: got %x, %t, %v", stored, got, fits, err)
+		}
+		var keys []string
+		m := v.Part(name(state, "M"))
+		for key := range m.Keys(table) {
+			keys = append(keys, Step{table, key}.Name())
+		}
+		slices.Sort(keys)
+		if n, _ := m.Len(); n != 4 || strings.Join(keys, "") != "acde" {
+			t.Errorf("%s: got %d entries, and the keys %v", stored, n, keys)
 		}
 	}
 }
@@ -136,6 +165,5 @@ func FuzzApply(f *testing.F) {
 		}
 		parse(t, after)
 		_, _ = Diff(nil, state, before, after)
-		Conform(state, after)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/syncgen/syncgen/internal/patch"
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
@@ -63,58 +64,79 @@ func Same(a, b *Value) bool {
 // descend compares the parts of two values, if both have parts.
 func (d *differ) descend(old, now Value) bool {
 	from, to := old.Target(), now.Target()
-	a, fromOK := from.Parts()
-	b, toOK := to.Parts()
 	switch {
-	case !fromOK || !toOK || from.Shape.Kind != to.Shape.Kind:
+	case from.Shape.Kind != to.Shape.Kind:
 		return false
 	case !bytes.Equal(old.Data[:len(old.Data)-len(from.Data)], now.Data[:len(now.Data)-len(to.Data)]):
 		return false // they are different cases
-	case from.Shape.Kind == schema.Array || from.Shape.Kind == schema.Slice:
-		d.elements(a, b)
-	default:
-		d.members(a, b)
-	}
-	return true
-}
-
-// elements sets a common end aside, so that one element taken from the front or the
-// middle is one difference.
-func (d *differ) elements(a, b []Part) {
-	same := func(x, y Part) bool { return bytes.Equal(x.Data, y.Data) }
-	i := 0
-	for i < min(len(a), len(b)) && same(a[i], b[i]) {
-		i++
-	}
-	for i < min(len(a), len(b)) && same(a[len(a)-1], b[len(b)-1]) {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	at := func(parts []Part) *Value {
-		if i >= len(parts) {
-			return nil
+	case from.Shape.Kind != schema.Map: // A map may be large, and cannot have a part that its type lacks.
+		a, fromOK := from.Parts()
+		b, toOK := to.Parts()
+		if !fromOK || !toOK {
+			return false
 		}
-		return &parts[i].Value
+		if from.isList() {
+			d.elements(a, b)
+			return true
+		}
 	}
-	for ; i < max(len(a), len(b)); i++ {
-		d.compare(indexStep(i), at(a), at(b))
+	a, fromOK := from.cursor()
+	b, toOK := to.cursor()
+	if fromOK && toOK {
+		d.members(&a, &b)
+	}
+	return fromOK && toOK
+}
+
+// Align returns the edits that turn one list into another, as a patch would have them.
+func Align(old, now []Part) []patch.Edit {
+	return patch.Align(nil, len(old), len(now), func(i, j, n int) (same int) {
+		for same < n && bytes.Equal(old[i+same].Data, now[j+same].Data) {
+			same++
+		}
+		return same
+	})
+}
+
+// elements names an element by its old index, unless it has been added.
+func (d *differ) elements(old, now []Part) {
+	shift := 0
+	for _, e := range Align(old, now) {
+		for i := e.At; i < e.At+max(e.Cut, e.Add) && !d.stopped; i++ {
+			switch {
+			case i >= e.At+e.Cut:
+				d.compare(indexStep(i+shift), nil, &now[i+shift].Value)
+			case i >= e.At+e.Add:
+				d.compare(indexStep(i), &old[i].Value, nil)
+			default:
+				d.compare(indexStep(i), &old[i].Value, &now[i+shift].Value)
+			}
+		}
+		shift += e.Add - e.Cut
 	}
 }
 
-// members merges two lists that are sorted by key.
-func (d *differ) members(a, b []Part) {
-	for len(a)+len(b) > 0 {
-		switch {
-		case len(b) == 0 || len(a) > 0 && bytes.Compare(a[0].Key.Data, b[0].Key.Data) < 0:
-			d.compare(a[0].Step(0), &a[0].Value, nil)
-			a = a[1:]
-		case len(a) == 0 || !bytes.Equal(a[0].Key.Data, b[0].Key.Data):
-			d.compare(b[0].Step(0), nil, &b[0].Value)
-			b = b[1:]
+// members goes through two structs or maps in step, since both are sorted by key.
+func (d *differ) members(old, now *cursor) {
+	old.next()
+	now.next()
+	for !d.stopped && (old.data != nil || now.data != nil) {
+		switch order := bytes.Compare(old.key, now.key); {
+		case now.data == nil || old.data != nil && order < 0:
+			removed := old.part()
+			d.compare(removed.Step(0), &removed.Value, nil)
+			old.next()
+		case old.data == nil || order > 0:
+			added := now.part()
+			d.compare(added.Step(0), nil, &added.Value)
+			now.next()
 		default:
-			if !bytes.Equal(a[0].Data, b[0].Data) {
-				d.compare(a[0].Step(0), &a[0].Value, &b[0].Value)
+			if !bytes.Equal(old.data, now.data) {
+				from, to := old.part(), now.part()
+				d.compare(from.Step(0), &from.Value, &to.Value)
 			}
-			a, b = a[1:], b[1:]
+			old.next()
+			now.next()
 		}
 	}
 }

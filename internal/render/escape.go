@@ -10,10 +10,23 @@ import (
 
 // Name returns s as it is if that is plain to read, and otherwise quoted.
 func Name(s string) string {
+	if s != "" && isPlainASCII(s) && strings.TrimSpace(s) == s {
+		return s
+	}
 	if quoted := strconv.Quote(s); s == "" || len(quoted) != len(s)+2 || strings.TrimSpace(s) != s {
 		return quoted
 	}
 	return s
+}
+
+// isPlainASCII reports whether s needs no escape in any style. Most text does not.
+func isPlainASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' || s[i] == '"' || s[i] == '\\' {
+			return false
+		}
+	}
+	return true
 }
 
 // Printable returns s with Go's escapes in place of whatever a terminal might
@@ -45,6 +58,9 @@ func JSONString(s string) string {
 
 // escape replaces each bad byte, and each rune that is special or not printable.
 func escape(s, special string, replace func(raw string, r rune) string) string {
+	if isPlainASCII(s) {
+		return s
+	}
 	var b strings.Builder
 	b.Grow(len(s))
 	for s != "" {

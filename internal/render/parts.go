@@ -47,28 +47,65 @@ func (v Value) caseName() (name string) {
 // order. They share its memory. It reports false for any other value, for nil, and
 // for one that is printed as a single text.
 func (v Value) Parts() (parts []Part, ok bool) {
-	if isNull(v.Data) || v.spelling() != nil || v.Shape.IsBytes() {
+	c, ok := v.cursor()
+	if !ok {
 		return nil, false
 	}
-	in := cbor.NewReader(v.Data)
-	switch v.Shape.Kind {
-	case schema.Array, schema.Slice:
-		for range in.Array() {
-			parts = append(parts, Part{Value: Value{v.Elem(), in.Raw()}})
-		}
-	case schema.Map:
-		for range in.Map() {
-			parts = append(parts, Part{Value{v.Key(), in.Raw()}, Value{v.Elem(), in.Raw()}})
-		}
-	case schema.Struct:
-		for range in.Map() {
-			name := Value{nameType, in.Raw()}
-			parts = append(parts, Part{name, Value{v.Field(name.name()), in.Raw()}})
-		}
+	parts = slices.Grow(parts, c.left)
+	for c.next(); c.data != nil; c.next() {
+		parts = append(parts, c.part())
+	}
+	return parts, c.in.End() == nil && !slices.ContainsFunc(parts, func(p Part) bool { return p.Shape == nil })
+}
+
+// A cursor goes through the parts of a value without holding them all.
+type cursor struct {
+	of   Type
+	in   cbor.Reader
+	left int
+	// key and data are the current part's. Both are nil before the first part and after the last.
+	key, data []byte
+}
+
+// cursor returns a cursor before the first part, or reports false if v has no parts.
+func (v Value) cursor() (c cursor, ok bool) {
+	c = cursor{of: v.Type, in: cbor.NewReader(v.Data)}
+	switch kind := v.Shape.Kind; {
+	case isNull(v.Data) || v.spelling() != nil || v.Shape.IsBytes():
+		return c, false
+	case v.isList():
+		c.left = c.in.Array()
+	case kind == schema.Map || kind == schema.Struct:
+		c.left = c.in.Map()
 	default:
-		return nil, false
+		return c, false
 	}
-	return parts, in.End() == nil && !slices.ContainsFunc(parts, func(p Part) bool { return p.Shape == nil })
+	return c, c.in.Err() == nil
+}
+
+func (t Type) isList() bool { return t.Shape.Kind == schema.Array || t.Shape.Kind == schema.Slice }
+
+func (c *cursor) next() {
+	c.key, c.data = nil, nil
+	if c.left == 0 {
+		return
+	}
+	c.left--
+	if !c.of.isList() {
+		c.key = c.in.Raw()
+	}
+	c.data = c.in.Raw()
+}
+
+func (c *cursor) part() Part {
+	p := Part{Value: Value{c.of.After(c.key), c.data}}
+	switch c.of.Shape.Kind {
+	case schema.Map:
+		p.Key = Value{c.of.Key(), c.key}
+	case schema.Struct:
+		p.Key = Value{nameType, c.key}
+	}
+	return p
 }
 
 var nameType = Type{Shape: &schema.Type{Kind: schema.String}}
@@ -85,6 +122,9 @@ func (p Part) Step(i int) string {
 		return indexStep(i)
 	case nameType.Shape:
 		return fieldStep(p.Key.name())
+	}
+	if p.Key.Shape.Kind == schema.String && p.Key.Go == nil { // This is the usual key, and needs no printer.
+		return "[" + JSONString(p.Key.name()) + "]"
 	}
 	return "[" + p.Key.Text(Exact) + "]"
 }

@@ -244,7 +244,11 @@ func (p *printer) field(t Type) {
 }
 
 func (p *printer) label(name string) {
-	p.write(p.pick(Name(name), JSONString(name)))
+	if p.is(isJSON) {
+		p.write(JSONString(name))
+	} else {
+		p.write(Name(name))
+	}
 	p.colon()
 }
 

@@ -298,6 +298,20 @@ func TestDiff(t *testing.T) {
 	}
 }
 
+// A queue that has moved on differs at its ends alone, as the log says of it.
+func TestDiffAlignsLists(t *testing.T) {
+	list := Type{Shape: &schema.Type{Kind: schema.Slice, Elem: &schema.Type{Kind: schema.Int, Size: 64}}}
+	old, _ := Parse(list, "[1,2,3,4,5,6,7]")
+	now, _ := Parse(list, "[2,3,4,5,6,7,8]")
+	var got []string
+	for d := range Diff(old, now) {
+		got = append(got, fmt.Sprint(d.Path, " ", d.Old != nil, d.New != nil))
+	}
+	if want := []string{"[0] true false", "[6] false true"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 // FuzzParse checks that whatever is accepted is a value that prints, and reads back.
 func FuzzParse(f *testing.F) {
 	for _, v := range values {

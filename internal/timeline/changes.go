@@ -1,8 +1,7 @@
 package timeline
 
 import (
-	"bytes"
-	"slices"
+	"iter"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/journal"
@@ -11,93 +10,88 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// A filter tells which operations concern the part at a path. It is for one typing.
-type filter struct {
-	path render.Path
-	// stored has the stored forms of the path's steps, and nil for those that make no sense.
-	stored map[filterStep][]byte
+// heldChanges is about how many changes an entry holds. The rest are worked out as they are read.
+const heldChanges = 1000
+
+// A transition takes a state past a piece of a batch, and tells what that changes within a
+// filter's path. It skips the operations that lie apart from that path. It costs the size of
+// the changes, not that of the state or of the part.
+type transition struct {
+	state  *State
+	piece  *journal.Batch
+	filter *filter
+	// taken counts the operations that have been dealt with, and done says that those are all.
+	taken int
+	done  bool
+	err   error
 }
 
-type filterStep struct {
-	index int
-	from  *schema.Type
-}
-
-// A relation says where an operation lies, seen from a filter's path.
-type relation uint8
-
-const (
-	apart relation = iota
-	within
-	above
-)
-
-func (f *filter) relation(t render.Type, op patch.Op) relation {
-	taken := 0
-	for _, step := range op.Path {
-		if taken == len(f.path) {
-			break
+// begin returns the first changes, and an iterator if there may be more. The state is past
+// the piece only after finish.
+func (t *transition) begin() (changes []render.Difference, more iter.Seq[render.Difference]) {
+	s := t.state
+	s.Revision, s.Time = t.piece.End(), t.piece.When()
+	if t.filter.reachesAbove(s.root, patch.Ops(s.writer(t.piece), patchOf(t.piece))) {
+		_, old := s.find(t.filter.path)
+		if t.finish() != nil {
+			return nil, nil
 		}
-		from := t.Indirect()
-		if !from.Shape.Kind.HasCases() {
-			if want := f.step(taken, from); want == nil || !step.Is(want) {
-				return apart
-			}
-			taken++
-		}
-		t = from.After(step.Data)
-		if t.Shape == nil {
-			return apart
-		}
-	}
-	if taken < len(f.path) {
-		return above
-	}
-	return within
-}
-
-func (f *filter) step(index int, from render.Type) []byte {
-	key := filterStep{index, from.Shape}
-	data, known := f.stored[key]
-	if !known {
-		if parsed, err := from.ParseStep(f.path[index]); err == nil {
-			data = parsed
-		}
-		f.stored[key] = data
-	}
-	return data
-}
-
-// applyNoting is apply, and returns the changes within the filter's path. It costs the
-// size of those changes, not that of the state or of the part.
-func (s *State) applyNoting(piece *journal.Batch, f *filter) (changes []render.Difference, err error) {
-	writer, nearest := s.writer(piece), apart
-	for op, err := range patch.Ops(writer, patchOf(piece)) {
-		if err != nil {
-			return nil, errPatch(piece, err)
-		}
-		nearest = max(nearest, f.relation(s.root, op))
-	}
-	switch nearest {
-	case apart:
-		return nil, s.apply(piece)
-	case above: // The part may have been replaced, or have moved in its list.
-		_, old := s.find(f.path)
-		err = s.apply(piece)
-		if path, now := s.find(f.path); !render.Same(old, now) {
+		if path, now := s.find(t.filter.path); !render.Same(old, now) {
 			changes = []render.Difference{{Path: path, Old: old, New: now}}
 		}
-		return changes, err
+		return changes, nil
 	}
-	s.Revision, s.Time = piece.End(), piece.When()
-	for op := range patch.Ops(writer, bytes.Clone(patchOf(piece))) { //nolint:errcheck // The first pass has found no error.
-		if f.relation(s.root, op) == within {
-			changes = append(changes, s.applyOp(writer, op)...)
-		} else {
-			s.stored.ApplyOp(writer, op)
+	for writer, op := range t.ops {
+		changes = s.applyOp(changes, writer, op)
+		if len(changes) >= heldChanges {
+			return changes, t.rest
 		}
 	}
 	return changes, nil
+}
+
+// rest yields the changes that begin has left.
+func (t *transition) rest(yield func(render.Difference) bool) {
+	var changes []render.Difference
+	for writer, op := range t.ops {
+		changes = t.state.applyOp(changes[:0], writer, op)
+		for _, d := range changes {
+			if !yield(d) {
+				return
+			}
+		}
+	}
+}
+
+// finish applies what is left, without working out its changes.
+func (t *transition) finish() error {
+	for writer, op := range t.ops {
+		t.state.stored.ApplyOp(writer, op)
+	}
+	return t.err
+}
+
+// ops yields the operations that concern the path and have not been yielded yet, with their writer's type.
+func (t *transition) ops(yield func(*schema.Type, patch.Op) bool) {
+	if t.done {
+		return
+	}
+	writer, n := t.state.writer(t.piece), 0
+	for op, err := range patch.Ops(writer, patchOf(t.piece)) {
+		if err != nil {
+			t.err = errPatch(t.piece, err)
+			break
+		}
+		n++
+		if n <= t.taken || t.filter.relation(t.state.root, op) == apart {
+			continue
+		}
+		t.taken = n
+		if !yield(writer, op) {
+			return
+		}
+	}
+	t.done = true
 }
 
 // find returns the usual spelling of a path, and the value there or nil.
@@ -109,8 +103,8 @@ func (s *State) find(path render.Path) (render.Path, *render.Value) {
 	return p.path, s.valueAt(p)
 }
 
-// applyOp applies one operation, and returns what it has changed.
-func (s *State) applyOp(writer *schema.Type, op patch.Op) (changes []render.Difference) {
+// applyOp applies one operation, and appends what it has changed.
+func (s *State) applyOp(changes []render.Difference, writer *schema.Type, op patch.Op) []render.Difference {
 	steps := op.Path
 	if n := len(steps); n > 0 && (steps[n-1].From.IsBytes() || steps[n-1].From.Kind.HasCases() && op.Kind == patch.Set) {
 		steps = steps[:n-1] // Bytes are shown whole, and a case's value with its name.
@@ -119,15 +113,19 @@ func (s *State) applyOp(writer *schema.Type, op patch.Op) (changes []render.Diff
 	switch {
 	case !shown:
 	case op.Kind == patch.Splice && !op.Type.IsBytes():
-		changes = s.spliced(p, op)
+		changes = append(changes, s.spliced(p, op)...)
 	default:
-		changes = []render.Difference{{Path: p.path, Old: s.valueAt(p)}}
+		d := render.Difference{Path: p.path, Old: s.valueAt(p)}
 		s.stored.ApplyOp(writer, op)
-		changes[0].New = s.valueAt(p)
-		if render.Same(changes[0].Old, changes[0].New) {
-			return nil
+		p.stored = s.stored
+		for _, step := range steps {
+			p.stored = p.stored.Part(step)
 		}
-		return changes
+		d.New = s.valueAt(p)
+		if render.Same(d.Old, d.New) {
+			return changes
+		}
+		return append(changes, d)
 	}
 	s.stored.ApplyOp(writer, op)
 	return changes
@@ -139,7 +137,7 @@ func (s *State) spliced(list place, op patch.Op) (changes []render.Difference) {
 	t := list.typ.Indirect()
 	element := func(i int) place {
 		step := patch.Step{From: op.Type, Data: cbor.AppendInt(nil, int64(i))}
-		return place{path: list.path.With(t.StepText(step.Data)), steps: append(slices.Clip(list.steps), step), typ: t.Elem()}
+		return place{path: list.path.With(t.StepText(step.Data)), typ: t.Elem(), stored: list.stored.Part(step)}
 	}
 	items := cbor.NewReader(op.Value)
 	items.Array()

@@ -9,7 +9,7 @@ import (
 	"github.com/syncgen/syncgen/internal/timeline"
 )
 
-// Diff passes over what is stored alike, and must find just what a comparison of the whole values does.
+// Diff must find just what a comparison of the whole values does.
 func TestDiffOfEveryPair(t *testing.T) {
 	list := func(differences iter.Seq[render.Difference]) (lines string) {
 		for d := range differences {
@@ -22,7 +22,7 @@ func TestDiffOfEveryPair(t *testing.T) {
 		for _, b := range revisions {
 			from, to := must(l.At(t.Context(), timeline.AtRevision(a))), must(l.At(t.Context(), timeline.AtRevision(b)))
 			got := list(must(timeline.Diff(from, to, nil)))
-			if want := list(render.Diff(must(from.Get(nil)).Value, must(to.Get(nil)).Value)); got != want {
+			if want := list(render.Diff(must(from.Get(nil)), must(to.Get(nil)))); got != want {
 				t.Errorf("from %d to %d: got\n%swant\n%s", a, b, got, want)
 			}
 		}

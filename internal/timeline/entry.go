@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"time"
 
@@ -26,9 +27,21 @@ type Entry struct {
 	// only if all of them succeed.
 	Changes []render.Difference
 	Unknown error
-	// State is the state after the entry, if the query asks for changes and it is known.
-	// It is valid until the next entry.
-	State *State
+	// More is set if Changes are so many that they are only the first. It yields any others,
+	// once, and only before the next entry is read.
+	More iter.Seq[render.Difference]
+}
+
+// AllChanges yields Changes, and then what More does.
+func (e *Entry) AllChanges(yield func(render.Difference) bool) {
+	for _, d := range e.Changes {
+		if !yield(d) {
+			return
+		}
+	}
+	if e.More != nil {
+		e.More(yield)
+	}
 }
 
 // A Kind is a kind of entry.
@@ -81,8 +94,8 @@ func (l *Log) Start() uint64 {
 	return s.StateRevision()
 }
 
-// Latest returns the last n entries that a query selects, newest first and without their
-// State. It reads back from one retained snapshot to the one before, and no further than it must.
+// Latest returns the last n entries that a query selects, newest first. It reads back from
+// one retained snapshot to the one before, and no further than it must.
 func (l *Log) Latest(ctx context.Context, q Query, n int) ([]Entry, error) {
 	starts := []uint64{q.After}
 	for _, landmark := range l.Image.Cursor.Landmarks() {
@@ -98,7 +111,6 @@ func (l *Log) Latest(ctx context.Context, q Query, n int) ([]Entry, error) {
 			if err != nil {
 				return nil, err
 			}
-			e.State = nil
 			found = append(found, e)
 			found = found[max(len(found)-(n-len(latest)), 0):]
 		}

@@ -64,6 +64,6 @@ func (v *Live) CatchUp(ctx context.Context, each func(Entry)) error {
 	return r.unreported()
 }
 
-// State returns the state that v has reached, which the next CatchUp changes. It is nil
-// after calls that were logged without their changes.
+// State returns the state that v has reached, which the next CatchUp changes. It is right
+// only within v's path, and is nil after calls that were logged without their changes.
 func (v *Live) State() *State { return v.r.state }

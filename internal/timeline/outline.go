@@ -17,16 +17,15 @@ import (
 // valid until the state changes.
 type Outline struct {
 	Path render.Path
-	// Type is the type past any pointers and interfaces. Case is the case, if it is held in one.
+	// Type is the type past any pointers and interfaces.
 	Type render.Type
-	Case string
 	// Len counts its fields, entries or elements. It is 0 for what is shown as a single text.
 	Len int
 
 	state    *State
 	declared render.Type
-	whole    patch.Place
-	held     patch.Place // whole, past any interfaces
+	whole    *patch.Value
+	held     *patch.Value // whole, past any interfaces
 }
 
 // Outline returns the outline of the part at a path. The error may wrap [ErrAbsent].
@@ -35,30 +34,17 @@ func (s *State) Outline(path render.Path) (*Outline, error) {
 	if err := cmp.Or(err, p.missing); err != nil {
 		return nil, err
 	}
-	return s.outlineAt(p), nil
+	return s.outline(p.path, p.typ, p.stored), nil
 }
 
-// outlineAt returns nil for a place that has no value, and for the zero place.
-func (s *State) outlineAt(p place) *Outline {
-	if p.missing != nil || p.typ.Shape == nil {
-		return nil
-	}
-	at := s.stored.Root()
-	for _, step := range p.steps {
-		at, _ = at.Part(step)
-	}
-	return s.outline(p.path, p.typ, at)
-}
-
-func (s *State) outline(path render.Path, t render.Type, at patch.Place) *Outline {
+func (s *State) outline(path render.Path, t render.Type, at *patch.Value) *Outline {
 	o := &Outline{Path: path, Type: t.Indirect(), state: s, declared: t, whole: at, held: at}
 	for o.Type.Shape.Kind.HasCases() {
 		step, ok := o.held.Case(o.Type.Shape)
 		if !ok || step.To() == nil {
 			return o
 		}
-		o.held, _ = o.held.Part(step)
-		o.Type, o.Case = o.Type.After(step.Data).Indirect(), step.Name()
+		o.Type, o.held = o.Type.After(step.Data).Indirect(), o.held.Part(step)
 	}
 	switch shape := o.Type.Shape; {
 	case shape.Kind == schema.Struct:
@@ -106,24 +92,11 @@ func (o *Outline) Parts(after, search string, n int) (parts []*Outline, left int
 		}
 	}
 	for _, step := range first {
-		if part := o.part(step); part != nil {
-			parts = append(parts, part)
+		if part := o.held.Part(patch.Step{From: o.Type.Shape, Data: step}); part != nil {
+			parts = append(parts, o.state.outline(o.Path.With(o.Type.StepText(step)), o.Type.After(step), part))
 		}
 	}
 	return parts, left - len(first), nil
-}
-
-// part returns the part that a stored step leads to, or nil.
-func (o *Outline) part(step []byte) *Outline {
-	at, ok := o.place(step)
-	if !ok {
-		return nil
-	}
-	return o.state.outline(o.Path.With(o.Type.StepText(step)), o.Type.After(step), at)
-}
-
-func (o *Outline) place(step []byte) (_ patch.Place, ok bool) {
-	return o.held.Part(patch.Step{From: o.Type.Shape, Data: step})
 }
 
 // steps yields the stored steps to the parts. Each is valid until the next.

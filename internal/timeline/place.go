@@ -3,6 +3,8 @@ package timeline
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"math"
 
 	"github.com/syncgen/syncgen/internal/patch"
 	"github.com/syncgen/syncgen/internal/render"
@@ -15,20 +17,20 @@ type place struct {
 	steps []patch.Step
 	// typ has no Shape if the path goes through an interface that holds nothing.
 	typ render.Type
-	// missing is nil if there is a value at the place, and else says where the path leaves the state.
+	// stored is nil if there is no value at the place. Then missing says where the path leaves the state.
+	stored  *patch.Value
 	missing error
 }
 
 // locate follows a path. It fails only if the path makes no sense for the state's type.
 func (s *State) locate(path render.Path) (place, error) {
-	p, at := place{typ: s.root}, s.stored.Root()
+	p := place{typ: s.root, stored: s.stored}
 	for len(p.path) < len(path) {
 		from := p.typ.Indirect()
-		step, ok := patch.Step{From: from.Shape}, p.missing == nil
+		step := patch.Step{From: from.Shape}
 		if from.Shape.Kind.HasCases() {
-			if ok {
-				step, ok = at.Case(from.Shape)
-			}
+			var ok bool
+			step, ok = p.stored.Case(from.Shape)
 			if !ok || step.To() == nil {
 				return place{path: path, missing: cmp.Or(p.missing, fmt.Errorf("%w in %s", ErrAbsent, p.path))}, nil
 			}
@@ -43,11 +45,8 @@ func (s *State) locate(path render.Path) (place, error) {
 			}
 			p.path = append(p.path, from.StepText(step.Data))
 		}
-		p.steps, p.typ = append(p.steps, step), from.After(step.Data)
-		if ok {
-			at, ok = at.Part(step)
-		}
-		if !ok && p.missing == nil {
+		p.steps, p.typ, p.stored = append(p.steps, step), from.After(step.Data), p.stored.Part(step)
+		if p.stored == nil && p.missing == nil {
 			p.missing = fmt.Errorf("%w at %s", ErrAbsent, p.path)
 		}
 	}
@@ -57,13 +56,13 @@ func (s *State) locate(path render.Path) (place, error) {
 // placeOf returns the place that the steps of an operation lead to. It reports false if
 // they go through a field that has been dropped.
 func (s *State) placeOf(steps []patch.Step) (_ place, ok bool) {
-	p := place{steps: steps, typ: s.root}
+	p := place{path: make(render.Path, 0, len(steps)), steps: steps, typ: s.root, stored: s.stored}
 	for _, step := range steps {
 		from := p.typ.Indirect()
 		if !from.Shape.Kind.HasCases() {
 			p.path = append(p.path, from.StepText(step.Data))
 		}
-		p.typ = from.After(step.Data)
+		p.typ, p.stored = from.After(step.Data), p.stored.Part(step)
 		if p.typ.Shape == nil {
 			return place{}, false
 		}
@@ -107,12 +106,33 @@ func (s *State) Put(path render.Path, data []byte) error {
 
 // valueAt returns the value at a place, or nil.
 func (s *State) valueAt(p place) *render.Value {
-	if p.missing != nil {
+	if p.stored == nil {
 		return nil
 	}
-	data, ok := s.stored.At(p.steps)
-	if !ok {
-		return nil
+	return s.value(p.typ, p.stored.Encode(math.MaxInt))
+}
+
+// Get returns the part of the state at a path. It costs the size of that part. The error
+// may wrap [ErrAbsent].
+func (s *State) Get(path render.Path) (render.Value, error) {
+	p, err := s.locate(path)
+	if err := cmp.Or(err, p.missing); err != nil {
+		return render.Value{}, err
 	}
-	return s.value(p.typ, data)
+	return *s.valueAt(p), nil
+}
+
+// Diff yields the innermost differences between two states, within a path that at least
+// one of them must have.
+func Diff(from, to *State, path render.Path) (iter.Seq[render.Difference], error) {
+	old, fromErr := from.locate(path)
+	now, toErr := to.locate(path)
+	if fromErr != nil && toErr != nil {
+		return nil, toErr
+	}
+	path = now.path
+	if now.stored == nil {
+		path = old.path
+	}
+	return render.DiffAt(path, from.valueAt(old), to.valueAt(now)), nil
 }

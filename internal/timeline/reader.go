@@ -44,7 +44,8 @@ type reader struct {
 	base   *journal.Snapshot
 	types  *typing
 	filter filter
-	// state is at the revision reached. It is nil unless changes are wanted and known.
+	// state is at the revision reached. It is nil unless changes are wanted and known, and
+	// is right only within the query's path.
 	state   *State
 	reached uint64
 	// done is the last revision accounted for, and marked the number of the last batch that
@@ -153,7 +154,7 @@ func (r *reader) adopt(s *journal.Snapshot) (err error) {
 	}
 
 	e := Entry{
-		First: r.reached, Last: r.reached, Time: time.Unix(0, s.Time).UTC(), State: r.state,
+		First: r.reached, Last: r.reached, Time: time.Unix(0, s.Time).UTC(),
 		Calls: []Call{{Revision: r.reached, Actor: s.Actor}},
 	}
 	if previous != nil && previous.Schema.State.Version != s.Schema.State.Version {
@@ -166,11 +167,7 @@ func (r *reader) adopt(s *journal.Snapshot) (err error) {
 		lost--
 	}
 	if lost > r.done {
-		gap := Entry{Kind: Gap, First: r.done + 1, Last: lost}
-		if !s.TakesRevision {
-			gap.State = r.state
-		}
-		if err := r.emit(gap); err != nil {
+		if err := r.emit(Entry{Kind: Gap, First: r.done + 1, Last: lost}); err != nil {
 			return err
 		}
 		before = nil
@@ -216,27 +213,33 @@ func (r *reader) batch(b *journal.Batch) error {
 	return nil
 }
 
-func (r *reader) piece(piece *journal.Batch) (err error) {
-	known := r.state != nil && !piece.Unreported
-	if piece.End() <= r.done {
-		if known {
-			return r.state.apply(piece)
+func (r *reader) piece(piece *journal.Batch) error {
+	isNew := piece.End() > r.done
+	if r.state == nil || piece.Unreported {
+		if !isNew {
+			return nil
 		}
-		return nil
+		return r.emitPiece(piece, nil, nil)
 	}
-	var changes []render.Difference
-	if known {
-		if changes, err = r.state.applyNoting(piece, &r.filter); err != nil {
-			return err
-		}
-		if len(changes) == 0 && len(r.query.Path) > 0 {
-			return r.pass(piece.End())
-		}
+	t := transition{state: r.state, piece: piece, filter: &r.filter}
+	if !isNew {
+		return t.finish()
 	}
+	changes, more := t.begin()
+	switch {
+	case t.err != nil:
+		return t.err
+	case len(changes) == 0 && len(r.query.Path) > 0:
+		return r.pass(piece.End())
+	}
+	err := r.emitPiece(piece, changes, more)
+	return cmp.Or(t.finish(), err)
+}
+
+// emitPiece leaves out the calls that have been accounted for.
+func (r *reader) emitPiece(piece *journal.Batch, changes []render.Difference, more iter.Seq[render.Difference]) error {
 	e := r.types.entry(piece)
-	if known {
-		e.Changes, e.State = changes, r.state
-	}
+	e.Changes, e.More = changes, more
 	if e.First <= r.done {
 		e.Calls, e.First = e.Calls[r.done+1-e.First:], r.done+1
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/patch"
-	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -195,34 +194,4 @@ func errPatch(piece *journal.Batch, err error) error {
 		return fmt.Errorf("revision %d was %w: %w", piece.End(), journal.ErrNewer, err)
 	}
 	return corrupt("the patch of revision %d: %w", piece.End(), err)
-}
-
-// A Node is a part of a state.
-type Node struct {
-	// Path has the usual spelling, which is also that of changes.
-	Path render.Path
-	render.Value
-}
-
-// Children returns the fields, entries or elements of n, past any pointers and interfaces.
-// It reports false for nil, and for a value that is shown as a single text.
-func (n Node) Children() (children []Node, ok bool) {
-	parts, ok := n.Target().Parts()
-	for i, part := range parts {
-		children = append(children, Node{n.Path.With(part.Step(i)), part.Value})
-	}
-	return children, ok
-}
-
-// Get returns the part of the state at a path. It costs the size of that part. The error
-// may wrap [ErrAbsent].
-func (s *State) Get(path render.Path) (Node, error) {
-	p, err := s.locate(path)
-	if err != nil {
-		return Node{}, err
-	}
-	if p.missing != nil {
-		return Node{}, p.missing
-	}
-	return Node{p.path, *s.valueAt(p)}, nil
 }

@@ -119,6 +119,44 @@ func TestEntries(t *testing.T) {
 	}
 }
 
+// However many of a large transaction's changes are read, the state gets all of them.
+func TestALargeTransactionYieldsItsChangesAsTheyAreRead(t *testing.T) {
+	const keys = 2500
+	ctx := t.Context()
+	h, seg := openShop(t)
+	check(h.Rewrite(ctx, func(s *shop.Shop) error {
+		for i := range keys {
+			s.Stock[i] = 1
+		}
+		return nil
+	}))
+	must(h.Put(ctx, keys-1, 1))
+	l := must(timeline.Open(ctx, seg))
+	for _, path := range []render.Path{nil, {".Stock"}} {
+		for _, wanted := range []int{1, 1500, keys} {
+			read, last := 0, ""
+			for e, err := range l.Entries(ctx, timeline.Query{Path: path, Changes: true}) {
+				if must(e, err).Last == 2 {
+					last = describe(e)
+					continue
+				}
+				for d := range e.AllChanges {
+					if d.Path.String() != fmt.Sprintf("Stock[%d]", read) || d.Old != nil || len(e.Changes) == keys {
+						t.Fatalf("change %d is at %s, and the entry holds %d", read, d.Path, len(e.Changes))
+					}
+					read++
+					if read == wanted {
+						break
+					}
+				}
+			}
+			if read != wanted || last != "2 Put(2499, 1) | Stock[2499] 1>2\n" {
+				t.Errorf("after %d changes of %d came %s", read, wanted, last)
+			}
+		}
+	}
+}
+
 func TestAt(t *testing.T) {
 	l := busyShop(t)
 	for _, c := range []struct {

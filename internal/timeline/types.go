@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/syncgen/syncgen/internal/journal"
-	"github.com/syncgen/syncgen/internal/patch"
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/internal/schema"
 )
@@ -52,10 +51,10 @@ type typing struct {
 	program *Program
 	version int
 	catalog journal.Catalog
-	// root has every field that some writer has and none has dropped. mixed says that the
-	// writers differ, so that a stored value may have more or fewer fields than that.
-	root  render.Type
-	mixed bool
+	// root has every field that some writer has and none has dropped.
+	root render.Type
+	// mixed is set if the writers differ, so that a stored value may have more or fewer fields than root.
+	mixed conformer
 }
 
 // typing returns the types of a snapshot's state once the writers of a catalog have patched it.
@@ -70,17 +69,17 @@ func (l *Log) typing(s *journal.Snapshot, catalog journal.Catalog) *typing {
 	if l.Program.knows(s.Schema.State) {
 		shapes, t.root = append(shapes, l.Program.Schema.Type), l.Program.State
 	}
-	t.root.Shape, t.mixed = shapes[0], len(shapes) > 1
+	t.root.Shape = shapes[0]
 	for _, shape := range shapes[1:] {
-		t.root.Shape = union{}.of(t.root.Shape, shape)
+		t.root.Shape, t.mixed = union{}.of(t.root.Shape, shape), conformer{}
 	}
 	return t
 }
 
 // value returns a stored value with just the fields of its type.
 func (t *typing) value(typ render.Type, data []byte) *render.Value {
-	if t.mixed {
-		data = patch.Conform(typ.Shape, data)
+	if t.mixed != nil {
+		data = t.mixed.conform(typ.Shape, data)
 	}
 	return &render.Value{Type: typ, Data: data}
 }

@@ -3,6 +3,7 @@ package timeline
 import (
 	"testing"
 
+	"github.com/syncgen/syncgen/internal/cbor"
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/internal/schema"
 )
@@ -21,7 +22,7 @@ func TestAValueHasTheFieldsOfAllItsWriters(t *testing.T) {
 
 	// An old binary that restarts records its schema after the new one's.
 	for _, order := range [][2]*schema.Type{{old, next}, {next, old}} {
-		types := typing{root: render.Type{Shape: union{}.of(order[0], order[1])}, mixed: true}
+		types := typing{root: render.Type{Shape: union{}.of(order[0], order[1])}, mixed: conformer{}}
 		for _, c := range []struct {
 			writer       *schema.Type
 			stored, want string
@@ -38,4 +39,23 @@ func TestAValueHasTheFieldsOfAllItsWriters(t *testing.T) {
 			}
 		}
 	}
+}
+
+// FuzzConform checks that one item of CBOR stays one, whatever its shape.
+func FuzzConform(f *testing.F) {
+	number := &schema.Type{Kind: schema.Int, Size: 64}
+	t := node(nil,
+		schema.Field{Name: "P", Type: &schema.Type{Kind: schema.Slice, Elem: number}},
+		schema.Field{Name: "Q", Type: &schema.Type{Kind: schema.Map, Key: &schema.Type{Kind: schema.String}, Elem: number}})
+	f.Add([]byte("\xa2\x61P\x82\x01\x02\x61Q\xa1\x61a\x05"))
+	isOneItem := func(data []byte) bool {
+		r := cbor.NewReader(data)
+		r.Raw()
+		return r.End() == nil
+	}
+	f.Fuzz(func(test *testing.T, data []byte) {
+		if got := (conformer{}).conform(t, data); isOneItem(got) != isOneItem(data) {
+			test.Errorf("%x has become %x", data, got)
+		}
+	})
 }

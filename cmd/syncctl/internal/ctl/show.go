@@ -26,9 +26,9 @@ func (s *session) show(ctx context.Context, l *timeline.Log, _ []string) error {
 	if !s.JSON {
 		s.Printf("# Revision %d, as of %s.\n", state.Revision, render.Time(state.Time))
 		defer s.Printf("\n")
-		return s.PrintValue(whole.Value)
+		return s.PrintValue(whole)
 	}
 	s.Printf(`{"revision":%d,"time":%q,"updates":%d,"state":`, state.Revision, render.Time(state.Time), behind)
 	defer s.Printf("}\n")
-	return s.PrintValue(whole.Value)
+	return s.PrintValue(whole)
 }

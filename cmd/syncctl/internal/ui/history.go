@@ -33,8 +33,9 @@ type entry struct {
 	Actor               string
 	Calls               []call
 	Changes             []change
-	// These count what is not listed.
+	// These count what is not listed. Uncounted says that there may be yet more changes.
 	MoreCalls, MoreChanges int
+	Uncounted              bool
 	// Event describes what is not a call, and Note why the changes are not known.
 	Event, Note     string
 	Gap, Unreported bool
@@ -72,19 +73,12 @@ func showHistory(ctx context.Context, p *page, w *watch) error {
 	return nil
 }
 
-// latestEntries reads back beyond the newest snapshot only once, and only if the page is not full.
 func latestEntries(ctx context.Context, w *watch, path render.Path) ([]entry, error) {
-	if err := w.catchUp(); err != nil {
+	f, err := w.feed(path)
+	if err != nil {
 		return nil, err
 	}
-	if !w.filled && len(w.recent) <= pageSize {
-		older, err := entriesAt(ctx, w.log, path, timeline.AtRevision(w.liveAfter))
-		if err != nil {
-			return nil, err
-		}
-		w.recent, w.filled = append(w.recent, older...), true
-	}
-	return w.recent, nil
+	return f.latest(ctx)
 }
 
 // entriesAt returns the last entries through a moment: a page of them, and one more.
@@ -108,7 +102,7 @@ func describeEntry(e timeline.Entry) entry {
 	d := entry{
 		Before: max(e.First, 1) - 1, First: e.First, Last: e.Last, Time: e.Time,
 		MoreCalls: max(len(e.Calls)-maxPerEntry, 0), MoreChanges: max(len(e.Changes)-maxPerEntry, 0),
-		Gap: e.Kind == timeline.Gap, Unreported: errors.Is(e.Unknown, timeline.ErrUnreported),
+		Uncounted: e.More != nil, Gap: e.Kind == timeline.Gap, Unreported: errors.Is(e.Unknown, timeline.ErrUnreported),
 	}
 	var actors []string
 	for _, c := range e.Calls[:len(e.Calls)-d.MoreCalls] {

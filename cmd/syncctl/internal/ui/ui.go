@@ -102,11 +102,7 @@ func (s *server) view(name string, fill func(context.Context, *page) error) http
 // ofState gives a view the state that the URL names, with its log read to the end.
 func (s *server) ofState(fill func(context.Context, *page, *watch) error) func(context.Context, *page) error {
 	return func(ctx context.Context, p *page) error {
-		key := watchKey{name: parseName(p.Query.Get("name"))}
-		if p.View == "history" {
-			key.blame = p.Query.Get("path")
-		}
-		return s.watches.use(ctx, key, func(w *watch) error {
+		return s.watches.use(ctx, parseName(p.Query.Get("name")), func(w *watch) error {
 			p.State = summarize(w.log)
 			return fill(ctx, p, w)
 		})

@@ -76,7 +76,8 @@ func showValue(ctx context.Context, p *page, w *watch) error {
 
 	v, t := &valueView{Revision: state.Revision}, tree{page: p}
 	if at.IsNow() {
-		v.Calls, t.marks = slices.Clone(w.recent[:min(len(w.recent), sideCalls)]), w.marks
+		f := w.feeds[""] // The state has just come from it.
+		v.Calls, t.marks = slices.Clone(f.recent[:min(len(f.recent), sideCalls)]), f.marks
 	} else {
 		p.Status, t.at = still, fmt.Sprint(state.Revision) // Links stay at this revision, though "-10m" moves on.
 	}

@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -16,11 +17,8 @@ import (
 const (
 	maxWatches = 6
 	maxIdle    = 2 * time.Minute
-	maxMarks   = 100_000
+	maxFeeds   = 8
 )
-
-// A watchKey names a state and, for its blame, a path.
-type watchKey struct{ name, blame string }
 
 // watches keeps the states that have lately been looked at.
 type watches struct {
@@ -35,28 +33,22 @@ type watches struct {
 
 // A watch is what is known of one state.
 type watch struct {
-	key watchKey
-	ctx context.Context
+	name string
+	ctx  context.Context
 
 	mu   sync.Mutex
 	idle *time.Timer
-	// log is nil if the watch is closed, and live until a view needs it.
-	log  *timeline.Log
-	live *timeline.Live
-	// recent are the latest entries, newest first. Live has yielded those after the
-	// revision liveAfter, and filled says that the earlier ones have been looked for.
-	recent    []entry
-	liveAfter uint64
-	filled    bool
-	// marks has the time of the latest change at or below each path.
-	marks map[string]time.Time
+	// log is nil if the watch is closed.
+	log *timeline.Log
+	// feeds are under their paths. They share the memory of the log's snapshot.
+	feeds map[string]*feed
 	// past is the earlier state that was last asked for.
 	past *timeline.State
 }
 
 // use calls fn with sole use of a watch whose log is current.
-func (ws *watches) use(ctx context.Context, key watchKey, fn func(*watch) error) error {
-	w := ws.find(key)
+func (ws *watches) use(ctx context.Context, name string, fn func(*watch) error) error {
+	w := ws.find(name)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := ctx.Err(); err != nil {
@@ -69,15 +61,15 @@ func (ws *watches) use(ctx context.Context, key watchKey, fn func(*watch) error)
 	return fn(w)
 }
 
-func (ws *watches) find(key watchKey) *watch {
+func (ws *watches) find(name string) *watch {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	var w *watch
-	if i := slices.IndexFunc(ws.kept, func(w *watch) bool { return w.key == key }); i >= 0 {
+	if i := slices.IndexFunc(ws.kept, func(w *watch) bool { return w.name == name }); i >= 0 {
 		w = ws.kept[i]
 		ws.kept = slices.Delete(ws.kept, i, i+1)
 	} else {
-		w = &watch{key: key, ctx: ws.ctx}
+		w = &watch{name: name, ctx: ws.ctx}
 		w.idle = time.AfterFunc(maxIdle, w.close)
 	}
 	if len(ws.kept) == maxWatches {
@@ -108,7 +100,7 @@ func (w *watch) reset() {
 	if w.log != nil {
 		_ = w.log.Segment.Close() // It has only been read.
 	}
-	w.log, w.live, w.recent, w.filled, w.marks, w.past = nil, nil, nil, false, nil, nil
+	w.log, w.feeds, w.past = nil, nil, nil
 }
 
 func (w *watch) refresh(store segment.Store) (err error) {
@@ -118,7 +110,7 @@ func (w *watch) refresh(store segment.Store) (err error) {
 		return nil
 	}
 	w.reset() // The name may have gone to another state. If not, the error comes again.
-	seg, err := find(ctx, store, w.key.name)
+	seg, err := find(ctx, store, w.name)
 	if err != nil {
 		return err
 	}
@@ -137,58 +129,38 @@ func find(ctx context.Context, store segment.Store, name string) (segment.Segmen
 	return segment.Find(ctx, store, name)
 }
 
-// catchUp brings the live state, the recent entries and the marks to the end of the log.
-func (w *watch) catchUp() error {
-	isNew := w.live == nil
-	if isNew {
-		path, err := render.ParsePath(w.key.blame)
-		if err != nil {
-			return err
+// feed returns the feed of a path, brought to the end of the log.
+func (w *watch) feed(path render.Path) (*feed, error) {
+	maps.DeleteFunc(w.feeds, func(_ string, f *feed) bool { return time.Since(f.used) > maxIdle })
+	key := path.String()
+	f, known := w.feeds[key]
+	if !known {
+		if w.feeds == nil || len(w.feeds) == maxFeeds {
+			w.feeds = map[string]*feed{}
 		}
-		w.live, w.liveAfter, w.marks = w.log.Live(path), w.log.Image.Snapshot.StateRevision(), map[string]time.Time{}
+		f = newFeed(w.log, path)
 	}
 	ctx, cancel := context.WithTimeout(w.ctx, patience)
 	defer cancel()
-	var fresh []timeline.Entry
-	err := w.live.CatchUp(ctx, func(e timeline.Entry) {
-		if errors.Is(e.Unknown, timeline.ErrUnreported) && !w.log.Blocked() {
-			return // It comes again in a moment, with its outcome.
+	if err := f.catchUp(ctx); err != nil {
+		delete(w.feeds, key)
+		if !known && len(path) > 0 { // The first read also checks the path.
+			return nil, err
 		}
-		w.mark(e)
-		fresh = append(fresh[max(len(fresh)-pageSize, 0):], e)
-	})
-	if err != nil {
-		w.live, w.recent, w.filled = nil, nil, false
-		if isNew && w.key.blame != "" { // The first read also checks the path.
-			return err
-		}
-		return storeError{err}
+		return nil, storeError{err}
 	}
-	slices.Reverse(fresh)
-	w.recent = slices.Concat(describeEntries(fresh), slices.DeleteFunc(w.recent, func(e entry) bool { return e.Unreported }))
-	w.recent = w.recent[:min(len(w.recent), pageSize+1)]
-	return nil
-}
-
-// mark notes the paths that an entry has changed, and all those above them.
-func (w *watch) mark(e timeline.Entry) {
-	if len(w.marks) > maxMarks {
-		clear(w.marks)
-	}
-	for _, change := range e.Changes[:min(len(e.Changes), maxMarks)] {
-		for i := range change.Path {
-			w.marks[change.Path[:i+1].String()] = e.Time
-		}
-	}
+	w.feeds[key] = f
+	return f, nil
 }
 
 // at returns the state at a moment. It is valid until the watch is next used.
 func (w *watch) at(ctx context.Context, m timeline.Moment) (*timeline.State, error) {
 	if m.IsNow() {
-		if err := w.catchUp(); err != nil {
+		f, err := w.feed(nil)
+		if err != nil {
 			return nil, err
 		}
-		if state := w.live.State(); state != nil {
+		if state := f.live.State(); state != nil {
 			return state, nil
 		}
 		return w.log.At(ctx, m) // The log is of an old format, and this says how far it can be read.
