@@ -13,6 +13,7 @@ import (
 
 	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/timeline"
 )
 
 func (s *session) edit(ctx context.Context, operands []string) error {
@@ -24,6 +25,11 @@ func (s *session) edit(ctx context.Context, operands []string) error {
 	if err != nil {
 		return err
 	}
+	moves, err := s.followMoves(ctx, shown)
+	if err != nil {
+		return err
+	}
+	defer moves.Stop()
 	original := []byte(part.Text(render.ExactIndented) + "\n")
 	file, err := writeTemp(original)
 	if err != nil {
@@ -34,7 +40,7 @@ func (s *session) edit(ctx context.Context, operands []string) error {
 	text, readErr := os.ReadFile(file)
 	err = cmp.Or(err, readErr)
 	if err == nil {
-		err = s.saveEdit(ctx, shown, part.Type, string(text))
+		err = s.saveEdit(ctx, shown, moves, part.Type, string(text))
 	}
 	if err != nil && readErr == nil && !bytes.Equal(text, original) {
 		return fmt.Errorf("%w; your text is kept in %s", err, file)
@@ -43,12 +49,12 @@ func (s *session) edit(ctx context.Context, operands []string) error {
 	return err
 }
 
-func (s *session) saveEdit(ctx context.Context, shown view, t render.Type, text string) error {
+func (s *session) saveEdit(ctx context.Context, shown view, moves *timeline.Moves, t render.Type, text string) error {
 	parsed, err := render.Parse(t, text)
 	if err != nil {
 		return err
 	}
-	return s.propose(ctx, shown, parsed.Data, "Save these changes?")
+	return s.propose(ctx, shown, moves, parsed.Data, "Save these changes?")
 }
 
 // writeTemp makes a file that only its owner can read.

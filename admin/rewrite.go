@@ -33,6 +33,15 @@ func (s *session) show(ctx context.Context, path string) (v view, err error) {
 	return v, err
 }
 
+// followMoves notes what others move in a view's state while the operator thinks.
+func (s *session) followMoves(ctx context.Context, shown view) (*timeline.Moves, error) {
+	state, err := s.program.Parse(shown.data, shown.state.Revision)
+	if err != nil {
+		return nil, err
+	}
+	return timeline.FollowMoves(ctx, s.Log(), state), nil
+}
+
 func (s *session) set(ctx context.Context, operands []string) error {
 	shown, err := s.show(ctx, operands[0])
 	if err != nil {
@@ -80,16 +89,21 @@ func (s *session) restore(ctx context.Context, l *timeline.Log, operands []strin
 		return err
 	}
 
-	if !s.Yes {
-		err = s.propose(ctx, shown, part.Data, fmt.Sprintf("Restore revision %d?", then.Revision))
-		if errors.Is(err, errMoved) {
-			return fmt.Errorf("%w; give a path to restore less, or -y to restore whatever has moved", err)
-		}
+	if s.Yes {
+		return s.force(ctx, shown.path, func(now *timeline.State) ([]byte, error) {
+			return part.Data, sameType(now, shown.path, part)
+		})
+	}
+	moves, err := s.followMoves(ctx, shown)
+	if err != nil {
 		return err
 	}
-	return s.force(ctx, shown.path, func(now *timeline.State) ([]byte, error) {
-		return part.Data, sameType(now, shown.path, part)
-	})
+	defer moves.Stop()
+	err = s.propose(ctx, shown, moves, part.Data, fmt.Sprintf("Restore revision %d?", then.Revision))
+	if errors.Is(err, errMoved) {
+		return fmt.Errorf("%w; give a path to restore less, or -y to restore whatever has moved", err)
+	}
+	return err
 }
 
 // sameType refuses to put a part under an interface that now holds another case.
@@ -141,7 +155,7 @@ func (s *session) force(ctx context.Context, path render.Path, part func(now *ti
 
 // propose shows the replacement of a part and asks. It then makes those changes, and leaves
 // the rest of the state as it is by then.
-func (s *session) propose(ctx context.Context, shown view, part []byte, question string) error {
+func (s *session) propose(ctx context.Context, shown view, moves *timeline.Moves, part []byte, question string) error {
 	data, err := s.with(shown.state, shown.path, part)
 	if err != nil {
 		return err
@@ -157,46 +171,22 @@ func (s *session) propose(ctx context.Context, shown view, part []byte, question
 	if !s.Yes && !cli.Confirm(ctx, s.stdin, s.stdout, question) {
 		return errors.New("nothing was changed; answer y, or pass -y")
 	}
-	m := merger{stays: s.staying(ctx, shown.state.Revision)}
-	return s.report(s.save(ctx, func(current []byte) ([]byte, error) {
+	known := true
+	m := merger{stays: func(path render.Path) (stays bool) {
+		stays, known = moves.Stays(ctx, path, s.Revision())
+		return stays
+	}}
+	err = s.save(ctx, func(current []byte) ([]byte, error) {
 		merged, err := m.merge(nil, &from, &to, new(s.Value(current)))
 		if err != nil {
 			return nil, err
 		}
 		return merged.Data, nil
-	}))
-}
-
-// staying returns a function that asks the log whether the list element at a path has only
-// been changed within since a revision, and not replaced or shifted. It asks once for each
-// path, so that a write that is tried again is quick.
-func (s *session) staying(ctx context.Context, since uint64) func(render.Path) bool {
-	known := map[string]bool{}
-	return func(path render.Path) bool {
-		stays, asked := known[path.String()]
-		if !asked {
-			stays = s.withLog(ctx, "", func(l *timeline.Log) error { return checkStays(ctx, l, since, path) }) == nil
-			known[path.String()] = stays
-		}
-		return stays
+	})
+	if errors.Is(err, errMoved) && !known {
+		return fmt.Errorf("%w; it may only have changed within, but the calls that would tell could not be read in time ('syncctl retain' keeps them)", err)
 	}
-}
-
-func checkStays(ctx context.Context, l *timeline.Log, since uint64, path render.Path) error {
-	for e, err := range l.Entries(ctx, timeline.Query{After: since, Path: path}) {
-		if err != nil {
-			return err
-		}
-		if e.Kind != timeline.Transaction || e.Unknown != nil {
-			return errMoved
-		}
-		for _, change := range e.Changes {
-			if len(change.Path) <= len(path) {
-				return errMoved
-			}
-		}
-	}
-	return nil
+	return s.report(err)
 }
 
 var errNoChange = errors.New("no change")

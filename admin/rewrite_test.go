@@ -81,6 +81,7 @@ func TestWhatIsTypedIsNeverStoredAsSomethingElse(t *testing.T) {
 func TestAnEditConflictsOnlyWhereItChangesWhatHasMoved(t *testing.T) {
 	const (
 		a, b, c = `{"Timeout":"1s"}`, `{"Timeout":"2s"}`, `{"Timeout":"3s"}`
+		hosted  = `{"Timeout":"1s","Host":"10.0.0.2"}`
 		slower  = `{"Timeout":"9s"}`
 	)
 	for name, test := range map[string]struct {
@@ -99,43 +100,88 @@ func TestAnEditConflictsOnlyWhereItChangesWhatHasMoved(t *testing.T) {
 		"another case":          {"Shapes.gift.Side", `3`, []string{`call Pack gift {"Ball":2}`}, "", `Shapes["gift"]`},
 		"an append":             {"Routes[1]", slower, []string{"call Connect " + c}, `Routes[2].Timeout "3s"`, ""},
 		"within an element":     {"Routes[1].Timeout", `"9s"`, []string{"set Routes[1].Host 10.0.0.2"}, `Routes[1].Host "10.0.0.2"`, ""},
-		"that, but compacted":   {"Routes[1].Timeout", `"9s"`, []string{"set Routes[1].Host 10.0.0.2", "compact"}, "", "Routes[1]"},
+		"that, but compacted":   {"Routes[1].Timeout", `"9s"`, []string{"set Routes[1].Host 10.0.0.2", "compact"}, `Routes[1].Host "10.0.0.2"`, ""},
+		"compacted unread":      {"Routes[1].Timeout", `"9s"`, []string{"cut", "set Routes[1].Host 10.0.0.2", "compact", "mend"}, "", "may only have changed within"},
+		"another in its place":  {"Routes[1].Timeout", `"9s"`, []string{"set Routes [" + a + "]", "call Connect " + b, "compact"}, "", "Routes[1]"},
+		"a removal behind it":   {"Routes[0].Timeout", `"8s"`, []string{"set Routes[0].Host 10.0.0.2", "set Routes [" + hosted + "]", "compact"}, `Routes[0].Timeout "8s"`, ""},
 		"a shifted element":     {"Routes[0].Host", `"10.0.0.9"`, []string{"set Routes [" + b + "]", "call Connect " + c}, "", "Routes[0]"},
 		"a shorter list":        {"Routes[1]", slower, []string{"set Routes [" + a + "]"}, "", "Routes[1], which is now gone,"},
 		"a removal":             {"Routes", "[" + b + "]", []string{"call Connect " + c}, `Routes[1].Timeout "3s"`, ""},
 		"an insertion":          {"Routes", "[" + a + "," + slower + "," + b + "]", []string{"call Connect " + c}, `Routes[3].Timeout "3s"`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			store := memory.New()
-			_, o := openDepot(t, store)
-			_, other := openDepot(t, store)
-			for _, line := range []string{`set Stock {"tea":7,"jam":2}`, "set Routes [" + a + "," + b + "]", "call Pack gift " + box} {
-				other.do(line)
-			}
-			var before string
-			o.stdin = readerFunc(func() string {
-				for _, line := range test.meanwhile {
+			typing(t, test.text)
+			synctest.Test(t, func(t *testing.T) {
+				store := memory.New()
+				link := statetest.NewStore(store)
+				_, o := openDepot(t, link)
+				_, other := openDepot(t, store)
+				for _, line := range []string{`set Stock {"tea":7,"jam":2}`, "set Routes [" + a + "," + b + "]", "call Pack gift " + box} {
 					other.do(line)
 				}
-				before = other.do("get")
-				return "y\n"
-			})
-			typing(t, test.text)
-			if test.moved != "" {
-				if err := o.fails(test.moved, "edit", test.path); !strings.Contains(err.Error(), "has moved") {
-					t.Error(err)
+				var before string
+				o.stdin = readerFunc(func() string {
+					for _, line := range test.meanwhile {
+						time.Sleep(time.Second)
+						switch line {
+						case "cut":
+							link.Fail()
+						case "mend":
+							link.Recover()
+						default:
+							other.do(line)
+						}
+					}
+					before = other.do("get")
+					return "y\n"
+				})
+				if test.moved != "" {
+					if err := o.fails(test.moved, "edit", test.path); !strings.Contains(err.Error(), "has moved") {
+						t.Error(err)
+					}
+					other.prints(before, "get")
+					return
 				}
-				other.prints(before, "get")
-				return
-			}
-			o.do("edit", test.path)
-			path, value, _ := strings.Cut(test.want, " ")
-			other.prints(value+"\n", "get -json", path)
-			if strings.Contains(test.text, "9s") && !strings.Contains(other.do("get Routes[1].Timeout"), "9s") {
-				t.Errorf("the edit is lost: %s", other.do("get Routes"))
-			}
+				o.do("edit", test.path)
+				path, value, _ := strings.Cut(test.want, " ")
+				other.prints(value+"\n", "get -json", path)
+				if strings.Contains(test.text, "9s") && !strings.Contains(other.do("get Routes[1].Timeout"), "9s") {
+					t.Errorf("the edit is lost: %s", other.do("get Routes"))
+				}
+			})
 		})
 	}
+}
+
+// The element is written all the while, so the log must be read as far as each try has come.
+func TestAnEditLandsInABusyElement(t *testing.T) {
+	typing(t, `"9s"`)
+	synctest.Test(t, func(t *testing.T) {
+		store := memory.New()
+		far := statetest.NewStore(store)
+		far.Delay(5 * time.Millisecond)
+		_, o := openDepot(t, far)
+		d, other := openDepot(t, store, runtime.Retain(time.Hour))
+		other.do("call Connect", route)
+		ctx, stop := context.WithCancel(t.Context())
+		var writer sync.WaitGroup
+		defer writer.Wait()
+		defer stop()
+		writer.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+				_ = d.Rewrite(ctx, func(s *depot.Depot) error {
+					s.Routes[0].Host = s.Routes[0].Host.Next()
+					return nil
+				})
+			}
+		})
+		o.stdin = readerFunc(func() string {
+			time.Sleep(time.Second)
+			return "y\n"
+		})
+		o.do("edit Routes[0].Timeout")
+		other.prints("9s\n", "get Routes[0].Timeout")
+	})
 }
 
 func TestRepairsLandBesideBusyWriters(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/patch"
 	"github.com/syncgen/syncgen/internal/render"
 )
 
@@ -30,6 +31,9 @@ type Entry struct {
 	// More is set if Changes are so many that they are only the first. It yields any others,
 	// once, and only before the next entry is read.
 	More iter.Seq[render.Difference]
+
+	// ops are the operations of a transaction's patch, if the log has that.
+	ops iter.Seq2[patch.Op, error]
 }
 
 // AllChanges yields Changes, and then what More does.
@@ -144,6 +148,8 @@ func (t *typing) entry(piece *journal.Batch) Entry {
 		e.Unknown = ErrUnreported
 	case piece.Legacy:
 		e.Unknown = ErrLegacy
+	default:
+		e.ops = patch.Ops(t.writer(piece), patchOf(piece))
 	}
 	return e
 }
