@@ -11,13 +11,12 @@ import (
 	goruntime "runtime"
 	"strings"
 
-	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/internal/timeline"
 )
 
 func (s *session) edit(ctx context.Context, operands []string) error {
-	shown, err := s.show(ctx, cli.Optional(operands, 0))
+	shown, err := s.show(ctx, operands)
 	if err != nil {
 		return err
 	}

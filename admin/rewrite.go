@@ -19,10 +19,14 @@ type view struct {
 	path  render.Path
 }
 
-func (s *session) show(ctx context.Context, path string) (v view, err error) {
-	v.path, err = render.ParsePath(path)
+// show takes the path from the first operand, if there is one.
+func (s *session) show(ctx context.Context, operands []string) (v view, err error) {
+	v.path, err = render.ParsePath(cli.Optional(operands, 0))
 	if err != nil {
 		return v, err
+	}
+	if len(operands) > 0 && len(v.path) == 0 { // as when a script's variable is not set
+		return v, errors.New("the path is empty; to change the whole state, use edit or restore without a path")
 	}
 	data, revision, err := s.current(ctx)
 	if err != nil {
@@ -43,12 +47,9 @@ func (s *session) followMoves(ctx context.Context, shown view) (*timeline.Moves,
 }
 
 func (s *session) set(ctx context.Context, operands []string) error {
-	shown, err := s.show(ctx, operands[0])
+	shown, err := s.show(ctx, operands)
 	if err != nil {
 		return err
-	}
-	if len(shown.path) == 0 { // as when a script's variable is not set
-		return errors.New("the path is empty; use edit to change the whole state")
 	}
 	// An interface on the path may hold another case by the time that the value is stored.
 	return s.force(ctx, shown.path, func(now *timeline.State) ([]byte, error) {
@@ -68,7 +69,7 @@ func (s *session) restore(ctx context.Context, l *timeline.Log, operands []strin
 	if !s.At.Given {
 		return errors.New("restore needs -at, with " + timeline.MomentHelp)
 	}
-	shown, err := s.show(ctx, cli.Optional(operands, 0))
+	shown, err := s.show(ctx, operands)
 	if err != nil {
 		return err
 	}

@@ -46,6 +46,9 @@ func TestSetAndRestoreAPart(t *testing.T) {
 	o.prints("- Stock[\"tea\"]: 7\n+ Stock[\"tea\"]: 8\n", "diff 4 Stock")
 	o.prints("", "diff 4 Shapes")
 	_ = o.fails("Routes[0] is no entry of a map", "restore -y -at 1 Routes[0]")
+	for _, line := range []string{"restore -y -at 0", "edit -y"} {
+		_ = o.fails("the path is empty", line, "")
+	}
 	if d.Room() != 92 || d.State().Limit != 100 {
 		t.Errorf("the derived and local fields give %d and %d", d.Room(), d.State().Limit)
 	}

@@ -56,6 +56,10 @@ func appendFloat(b []byte, size int, n node) ([]byte, error) {
 		return cbor.AppendFloat64(b, math.Float64frombits(bits)), nil
 	}
 	f, err := strconv.ParseFloat(n.text, size)
+	digits, _, _ := strings.Cut(strings.ReplaceAll(strings.ToLower(n.text), "p", "e"), "e")
+	if err == nil && f == 0 && strings.ContainsAny(digits, "123456789") {
+		err = strconv.ErrRange // ParseFloat rounds what is too small to zero.
+	}
 	if size == 32 {
 		return cbor.AppendFloat32(b, float32(f)), err
 	}

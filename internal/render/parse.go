@@ -57,7 +57,11 @@ func ParseWord(t Type, text string) (Value, error) {
 	bracketed := strings.IndexAny(strings.TrimSpace(text), `{["`) == 0
 	target := t.Indirect()
 	isText := target.Shape.Kind == schema.String || target.Shape.Kind == schema.Text || target.spelling() != nil
-	if bracketed && !isText || target.Shape.Kind.HasCases() && json.Valid([]byte(text)) {
+	isQuoted := strings.HasPrefix(strings.TrimSpace(text), `"`)
+	if text == "nil" && nullable(t.Shape.Kind) { // That is how a nil one is printed.
+		return Value{}, errors.New(`write null for no value, or "nil" in double quotes for that text`)
+	}
+	if isQuoted || bracketed && !isText || target.Shape.Kind.HasCases() && json.Valid([]byte(text)) {
 		return Value{}, err
 	}
 	v, wordErr := encode(t, word(text))

@@ -27,6 +27,9 @@ func ParsePath(text string) (Path, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the path %s: %w", Name(text), err)
 		}
+		if after != "" && strings.IndexAny(after, ".[") != 0 {
+			return nil, fmt.Errorf("the path %s: want a dot or a bracket before %s", Name(text), Name(after))
+		}
 		step := rest[:len(rest)-len(after)]
 		if strings.IndexAny(step, ".[") != 0 {
 			step = "." + step
@@ -90,30 +93,39 @@ func (t Type) After(stored []byte) Type {
 	return t.Elem()
 }
 
-// cutStep takes the first step off a path.
+// quotes are those that a key may be typed or pasted in, though only JSON's will do.
+const quotes = "\"'`“”‘’"
+
+var errKey = errors.New(`write a key in brackets as it is, or as a JSON string such as ["a.b"]`)
+
+// cutStep takes the first step off a path. Like jq, it also reads ."a.b" and .["a.b"].
 func cutStep(path string) (key node, rest string, err error) {
+	path = strings.TrimPrefix(path, ".")
 	inside, bracket := strings.CutPrefix(path, "[")
-	if !bracket {
-		path = strings.TrimPrefix(path, ".")
-		end := strings.IndexAny(path+".", ".[")
-		if end == 0 { // as when a script's variable is not set
-			return node{}, "", errors.New(`a step is empty; an empty key is written [""]`)
-		}
-		return word(path[:end]), path[end:], nil
-	}
 	s := scanner{text: inside}
-	if key = s.value(); (key.kind == stringNode || len(key.items) > 0) && s.take("]") {
+	key = s.value()
+	if (key.kind == stringNode || bracket && len(key.items) > 0) && s.err == nil && (!bracket || s.take("]")) {
 		if key.kind == stringNode {
 			key.kind = wordNode
 		}
 		return key, inside[s.at:], nil
 	}
-	text, rest, closed := strings.Cut(inside, "]")
+	var text string
+	if bracket {
+		var closed bool
+		text, rest, closed = strings.Cut(inside, "]")
+		if !closed {
+			return node{}, "", errors.New("a bracket is not closed")
+		}
+	} else {
+		end := strings.IndexAny(path+".", ".[")
+		text, rest = path[:end], path[end:]
+	}
 	switch {
-	case !closed:
-		return node{}, "", errors.New("a bracket is not closed")
-	case text == "" || strings.IndexAny(text, `"'`) == 0:
-		return node{}, "", errors.New(`write a key in brackets as it is, or as a JSON string such as ["a.b"]`)
+	case text == "" && !bracket: // as when a script's variable is not set
+		return node{}, "", errors.New(`a step is empty; an empty key is written [""]`)
+	case text == "", strings.IndexAny(text, quotes) == 0, strings.Contains(text, "]"), strings.TrimSpace(text) != text:
+		return node{}, "", errKey // Taken as it is, it would be another key than was meant.
 	}
 	return word(text), rest, nil
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -64,8 +65,12 @@ func (p *printer) time(t time.Time) {
 // timeLayouts include those that date(1), PostgreSQL and most log viewers print.
 var timeLayouts = []string{
 	time.RFC3339, time.RFC3339 + ":00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05 Z0700",
+	"2006-01-02T15:04:05 Z07:00", "2006-01-02T15:04:05 UTC", "2006-01-02T15:04 UTC",
 	"2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly,
 }
+
+// goTime matches what Go prints for a time, in which the zone's abbreviation repeats the offset.
+var goTime = regexp.MustCompile(`^(.* [+-]\d{4}) [\w+-]+(?: m=\S+)?$`)
 
 var errTime = errors.New("write a time as 2006-01-02T15:04:05Z, or as 2006-01-02T15:04:05+01:00[Europe/Berlin]")
 
@@ -73,8 +78,16 @@ var errTime = errors.New("write a time as 2006-01-02T15:04:05Z, or as 2006-01-02
 // space may stand for the T, and a zone's name may follow.
 func ParseTime(text string) (time.Time, error) {
 	text, z := cutZone(text)
+	if m := goTime.FindStringSubmatch(text); m != nil {
+		text = m[1]
+	}
+	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
+	why := errTime
 	for _, layout := range timeLayouts {
-		t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.UTC)
+		t, err := time.ParseInLocation(layout, text, time.UTC)
+		if wrong, ok := errors.AsType[*time.ParseError](err); ok && strings.HasSuffix(wrong.Message, "out of range") {
+			why = errors.New("its" + strings.Replace(strings.TrimPrefix(wrong.Message, ":"), "out of", "is out of", 1))
+		}
 		if err != nil {
 			continue
 		}
@@ -92,7 +105,7 @@ func ParseTime(text string) (time.Time, error) {
 		}
 		return z.Time(t.Unix(), int64(t.Nanosecond())), nil
 	}
-	return time.Time{}, errTime
+	return time.Time{}, why
 }
 
 // appendTime reads a time's text, or an array of its seconds, nanoseconds, offset and perhaps zone.

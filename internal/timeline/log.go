@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
+	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
@@ -66,11 +67,17 @@ func (l *Log) LastWrite() time.Time {
 	return time.Unix(0, l.Image.Snapshot.Time).UTC()
 }
 
+// clockSkew is how far ahead of this machine's clock a moment may be, having been read off another's.
+const clockSkew = 5 * time.Minute
+
 // Revision returns the revision of a moment.
 func (l *Log) Revision(ctx context.Context, m Moment) (uint64, error) {
 	switch {
 	case m.IsNow():
 		return l.Head(), nil
+	case time.Until(m.Time) > clockSkew && m.Time.After(l.LastWrite()):
+		return 0, fmt.Errorf("%s is in the future; it is now %s, and a time without a zone is in UTC",
+			render.Time(m.Time), time.Now().UTC().Format(time.RFC3339))
 	case !m.Time.IsZero():
 		revision, _, err := journal.RevisionAt(ctx, l.Segment, l.Image.Cursor.Landmarks(), m.Time)
 		return min(revision, l.Head()), err

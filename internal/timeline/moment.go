@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"strings"
@@ -43,13 +44,22 @@ func LooksLikeMoment(word string) bool {
 	return word == "now" || strings.IndexAny(word, "+-0123456789") == 0
 }
 
-// ParseDuration is [time.ParseDuration], and also reads a whole number of days, such as 30d.
+// ParseDuration is [time.ParseDuration], and also reads a whole number of days in front, as in 30d or 1d12h.
 func ParseDuration(text string) (time.Duration, error) {
-	if digits, ok := strings.CutSuffix(text, "d"); ok {
-		days, err := strconv.ParseUint(digits, 10, 16)
-		return time.Duration(days) * 24 * time.Hour, err
+	digits, rest, hasDays := strings.Cut(text, "d")
+	if !hasDays {
+		return time.ParseDuration(text)
 	}
-	return time.ParseDuration(text)
+	days, err := strconv.ParseUint(digits, 10, 16)
+	if err != nil {
+		return 0, err
+	}
+	const day = 24 * time.Hour
+	part, err := time.ParseDuration(cmp.Or(rest, "0"))
+	if err != nil || part >= day || strings.ContainsAny(rest, "+-") {
+		return 0, errors.New("only a part of a day may follow the days")
+	}
+	return time.Duration(days)*day + part, nil
 }
 
 // String is for package flag. A Moment has no default to show.

@@ -40,6 +40,9 @@ func (s *State) locate(path render.Path) (place, error) {
 			if err != nil && len(p.path) > 0 {
 				err = fmt.Errorf("at %s: %w", p.path, err)
 			}
+			if err != nil && splitsKey(p, path) {
+				err = fmt.Errorf(`%w; a key with a dot in it goes in brackets, as in ["a.b"]`, err)
+			}
 			if err != nil {
 				return place{}, err
 			}
@@ -51,6 +54,12 @@ func (s *State) locate(path render.Path) (place, error) {
 		}
 	}
 	return p, nil
+}
+
+// splitsKey reports whether a path has a dot on both sides of the key that has led to a place.
+func splitsKey(p place, path render.Path) bool {
+	n := len(p.path)
+	return n > 0 && p.steps[len(p.steps)-1].From.Kind == schema.Map && path[n-1][0] == '.' && path[n][0] == '.'
 }
 
 // placeOf returns the place that the steps of an operation lead to. It reports false if
@@ -127,8 +136,11 @@ func (s *State) Get(path render.Path) (render.Value, error) {
 func Diff(from, to *State, path render.Path) (iter.Seq[render.Difference], error) {
 	old, fromErr := from.locate(path)
 	now, toErr := to.locate(path)
-	if fromErr != nil && toErr != nil {
-		return nil, toErr
+	if old.stored == nil && now.stored == nil {
+		if fromErr != nil && toErr != nil {
+			return nil, toErr
+		}
+		return nil, fmt.Errorf("%w, at either moment", cmp.Or(now.missing, old.missing))
 	}
 	path = now.path
 	if now.stored == nil {

@@ -171,6 +171,7 @@ func TestAt(t *testing.T) {
 		{5, "Queue.2", "there is nothing at Queue[2]"},
 		{5, "Top.Next.Next", "there is nothing at Top.Next"},
 		{5, "Queue.x", "at Queue: x is not an index"},
+		{5, "Stock.1.5", `at Stock[1]: a value of type int64 has no part 5; a key with a dot in it goes in brackets, as in ["a.b"]`},
 		{5, "Left.x", "at Left: a value of type int64 has no part x"},
 	} {
 		state := must(l.At(t.Context(), timeline.AtRevision(c.revision)))
@@ -185,6 +186,14 @@ func TestAt(t *testing.T) {
 	}
 	if _, err := l.At(t.Context(), timeline.AtRevision(4)); !errors.Is(err, journal.ErrInside) {
 		t.Errorf("inside a transaction: got %v", err)
+	}
+	// A local time east of Greenwich, typed without its zone, must not pass for now.
+	if _, err := l.At(t.Context(), timeline.Moment{Given: true, Time: time.Now().Add(time.Hour)}); !strings.Contains(fmt.Sprint(err), "is in the future") {
+		t.Errorf("in an hour: got %v", err)
+	}
+	now := must(l.At(t.Context(), timeline.Moment{Given: true, Time: time.Now().Add(time.Minute)}))
+	if _, err := timeline.Diff(now, now, render.Path{".Stock", "[7]"}); !errors.Is(err, timeline.ErrAbsent) {
+		t.Errorf("the difference at a mistyped key: got %v", err)
 	}
 	if err := l.Verify(t.Context()); err != nil {
 		t.Error(err)

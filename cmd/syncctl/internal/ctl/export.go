@@ -95,8 +95,8 @@ func checkUnused(path string) error {
 // createFile makes a private file that appears whole and durable, or not at all.
 func createFile(path string, data []byte) error {
 	temp, err := os.CreateTemp(filepath.Dir(path), ".savepoint-*")
-	if err != nil {
-		return err
+	if err != nil { // It names the temporary file, which would only confuse.
+		return fmt.Errorf("cannot create %s: %w", path, errors.Unwrap(err))
 	}
 	defer os.Remove(temp.Name())
 	_, err = temp.Write(data)

@@ -40,6 +40,14 @@ func (sh *shell) importData(code int, name string, data []byte) {
 	sh.run(code, "import", "-keep-revisions", name, "-")
 }
 
+func TestExportNamesTheFileThatItCannotCreate(t *testing.T) {
+	store := memory.New()
+	add(t, openCounter(t, store, "c"), 1)
+	sh, path := newShell(t, store), filepath.Join(t.TempDir(), "missing", "c.savepoint")
+	sh.run(exitFailure, "export", "c", path)
+	contains(t, sh.stderr.String(), "cannot create", "c.savepoint")
+}
+
 func TestExportBesideWriters(t *testing.T) {
 	for _, stores := range [][2]segment.Store{{memory.New(), openFolder(t)}, {openFolder(t), memory.New()}} {
 		from, to := stores[0], stores[1]
