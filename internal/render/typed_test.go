@@ -173,6 +173,7 @@ func TestParseWord(t *testing.T) {
 		{"\ufeff[1]", []int{1}}, {"[::1]:80", netip.MustParseAddrPort("[::1]:80")},
 		{"500ms", durationpb.New(500 * time.Millisecond)}, {"80", wrapperspb.Int64(80)}, {"80", wrapperspb.String("80")},
 		{"1.2.3", new(any("1.2.3"))}, {`{"@map[string]any":{"@id":1}}`, new(any(map[string]any{"@id": 1}))},
+		{"nil", "nil"}, {`"nil"`, new("nil")}, {"0.0e-999", 0.0}, {`say "hi"`, `say "hi"`},
 		{"2031-05-06", time.Date(2031, 5, 6, 0, 0, 0, 0, time.UTC)},
 		{`{"owner":"ann", "Wait":"1s", "Next":null, "tag list":[]}`, job{Owner: "ann", Wait: time.Second, Tags: []string{}}},
 	} {
@@ -192,6 +193,14 @@ func TestParseErrors(t *testing.T) {
 		{0, "1.5", "1.5 is not a valid int"},
 		{0, "", "an empty text is not a valid int"},
 		{int8(0), "300", "300 is not a valid int8: value out of range"},
+		{new(""), "nil", "write null for no value"},
+		{[]byte{}, "nil", "write null for no value"},
+		{new(any(1)), "nil", "write null for no value"},
+		{"", `"C:\dir"`, "a bad escape"},
+		{"", `"open`, "a string does not end"},
+		{float32(0), "1e-50", "value out of range"},
+		{time.Time{}, "2026-02-30 09:00", "its day is out of range"},
+		{time.Time{}, "2026-03-01 09:30:00 CET", "write a time as"},
 		{false, "1", "1 is not a valid bool"},
 		{time.Second, "5", "5 is not a valid time.Duration: time: missing unit"},
 		{phase(0), "Lost", "no constant has that name"},
@@ -265,6 +274,15 @@ func TestPaths(t *testing.T) {
 		"Jobs[]":                     "write a key in brackets",
 		"Jobs['c']":                  "write a key in brackets",
 		`Jobs["c]`:                   "write a key in brackets",
+		`Jobs."a.b".Owner`:           `Jobs["a.b"].Owner string`,
+		`Jobs.["a.b"]`:               `Jobs["a.b"] *job`,
+		"Jobs.o'brien":               `Jobs["o'brien"] *job`,
+		"Jobs.'c'":                   "write a key in brackets",
+		"Jobs[“c”]":                  "write a key in brackets",
+		"Jobs[ c ]":                  "write a key in brackets",
+		"Jobs.c]":                    "write a key in brackets",
+		`Jobs."c`:                    "write a key in brackets",
+		"Jobs[c]Owner":               "want a dot or a bracket before Owner",
 		"Jobs.caf\xe9":               "not UTF-8",
 		"Job":                        "board has no field Job; it has: Hosts, Jobs",
 	} {
@@ -295,6 +313,20 @@ func TestDiff(t *testing.T) {
 	const want = "Jobs[\"c\"].Next.Wait | 1s | 0s\nJobs[\"d\"] |  | nil\nJobs[\"a.b\"][\"tag list\"][0] | \"x\" | \nHosts | {10.0.0.1: 4} | nil\n"
 	if got.String() != want {
 		t.Errorf("got\n%s", &got)
+	}
+}
+
+// A queue that has moved on differs at its ends alone, as the log says of it.
+func TestDiffAlignsLists(t *testing.T) {
+	list := Type{Shape: &schema.Type{Kind: schema.Slice, Elem: &schema.Type{Kind: schema.Int, Size: 64}}}
+	old, _ := Parse(list, "[1,2,3,4,5,6,7]")
+	now, _ := Parse(list, "[2,3,4,5,6,7,8]")
+	var got []string
+	for d := range Diff(old, now) {
+		got = append(got, fmt.Sprint(d.Path, " ", d.Old != nil, d.New != nil))
+	}
+	if want := []string{"[0] true false", "[6] false true"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -119,6 +119,44 @@ func TestEntries(t *testing.T) {
 	}
 }
 
+// However many of a large transaction's changes are read, the state gets all of them.
+func TestALargeTransactionYieldsItsChangesAsTheyAreRead(t *testing.T) {
+	const keys = 2500
+	ctx := t.Context()
+	h, seg := openShop(t)
+	check(h.Rewrite(ctx, func(s *shop.Shop) error {
+		for i := range keys {
+			s.Stock[i] = 1
+		}
+		return nil
+	}))
+	must(h.Put(ctx, keys-1, 1))
+	l := must(timeline.Open(ctx, seg))
+	for _, path := range []render.Path{nil, {".Stock"}} {
+		for _, wanted := range []int{1, 1500, keys} {
+			read, last := 0, ""
+			for e, err := range l.Entries(ctx, timeline.Query{Path: path, Changes: true}) {
+				if must(e, err).Last == 2 {
+					last = describe(e)
+					continue
+				}
+				for d := range e.AllChanges {
+					if d.Path.String() != fmt.Sprintf("Stock[%d]", read) || d.Old != nil || len(e.Changes) == keys {
+						t.Fatalf("change %d is at %s, and the entry holds %d", read, d.Path, len(e.Changes))
+					}
+					read++
+					if read == wanted {
+						break
+					}
+				}
+			}
+			if read != wanted || last != "2 Put(2499, 1) | Stock[2499] 1>2\n" {
+				t.Errorf("after %d changes of %d came %s", read, wanted, last)
+			}
+		}
+	}
+}
+
 func TestAt(t *testing.T) {
 	l := busyShop(t)
 	for _, c := range []struct {
@@ -133,6 +171,7 @@ func TestAt(t *testing.T) {
 		{5, "Queue.2", "there is nothing at Queue[2]"},
 		{5, "Top.Next.Next", "there is nothing at Top.Next"},
 		{5, "Queue.x", "at Queue: x is not an index"},
+		{5, "Stock.1.5", `at Stock[1]: a value of type int64 has no part 5; a key with a dot in it goes in brackets, as in ["a.b"]`},
 		{5, "Left.x", "at Left: a value of type int64 has no part x"},
 	} {
 		state := must(l.At(t.Context(), timeline.AtRevision(c.revision)))
@@ -147,6 +186,14 @@ func TestAt(t *testing.T) {
 	}
 	if _, err := l.At(t.Context(), timeline.AtRevision(4)); !errors.Is(err, journal.ErrInside) {
 		t.Errorf("inside a transaction: got %v", err)
+	}
+	// A local time east of Greenwich, typed without its zone, must not pass for now.
+	if _, err := l.At(t.Context(), timeline.Moment{Given: true, Time: time.Now().Add(time.Hour)}); !strings.Contains(fmt.Sprint(err), "is in the future") {
+		t.Errorf("in an hour: got %v", err)
+	}
+	now := must(l.At(t.Context(), timeline.Moment{Given: true, Time: time.Now().Add(time.Minute)}))
+	if _, err := timeline.Diff(now, now, render.Path{".Stock", "[7]"}); !errors.Is(err, timeline.ErrAbsent) {
+		t.Errorf("the difference at a mistyped key: got %v", err)
 	}
 	if err := l.Verify(t.Context()); err != nil {
 		t.Error(err)
