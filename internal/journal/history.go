@@ -293,7 +293,8 @@ func firstAfter(ctx context.Context, seg segment.Segment, start segment.Position
 	return oldest, nil
 }
 
-// PollEvery is how often a follower asks for the tail, in case the store has failed to wake it.
+// PollEvery is how often a reader asks for the tail. With the second that a shared poll may take,
+// it is up to date within five. This is also the net for a wake-up that the store has failed to send.
 const PollEvery = 3 * time.Second
 
 // Await is [segment.Segment.Wait] for a follower that has no handle to poll for it. It

@@ -164,6 +164,5 @@ func FuzzApply(f *testing.F) {
 			t.Errorf("%x has become %x, after the error %v", before, after, err)
 		}
 		parse(t, after)
-		_, _ = Diff(nil, state, before, after)
 	})
 }

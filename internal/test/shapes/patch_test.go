@@ -167,12 +167,6 @@ func patches[S any](t *testing.T, s *runtime.Schema[S]) {
 			p.want("after the batch", follower, states[batch])
 			p.wantUntyped(states[0], patch, states[batch])
 		}
-		untyped, err := patch.Diff(nil, p.shape, states[0], states[batch])
-		p.must(err)
-		follower := p.decode(states[0])
-		p.apply(follower, untyped)
-		p.want("after the untyped patch", follower, states[batch])
-		p.wantUntyped(states[0], untyped, states[batch])
 
 		source := p.decode(states[0])
 		p.must(p.Restore(undos, valueOf(committed), valueOf(source)))

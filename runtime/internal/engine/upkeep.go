@@ -4,16 +4,13 @@ import (
 	"time"
 	"weak"
 
+	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/runtime/internal/commit"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
 const (
-	// pollEvery is how often a handle confirms the tail. With the second that a shared poll
-	// may take, it is up to date within five. This is also the net for a wake-up that the
-	// store has failed to send to a follower.
-	pollEvery = 3 * time.Second
-	// lookEvery is how often it reads the log instead, for a while after it has contended
+	// lookEvery is how often a handle reads the log in place of a poll, for a while after it has contended
 	// with others: they may still be ordering their calls, and may die before they report.
 	lookEvery = 500 * time.Millisecond
 
@@ -121,7 +118,7 @@ func (u *upkeep) pollDue() time.Time {
 	case u.lingering(last):
 		return last.Add(lookEvery)
 	}
-	return last.Add(pollEvery)
+	return last.Add(journal.PollEvery)
 }
 
 // lingering reports whether others may be ordering their calls at a time, on the strength

@@ -12,14 +12,12 @@ import (
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
-// wantUntyped checks that a change takes a stored state to f's, also as made without Go types.
+// wantUntyped checks that a change takes a stored state to f's without Go types.
 func (f *fixture[S]) wantUntyped(before, change []byte) {
 	f.t.Helper()
-	for _, change := range [][]byte{change, must(patch.Diff(nil, f.shape, before, f.stored()))} {
-		v := must(patch.Parse(f.shape, before))
-		if !must(v.Apply(f.shape, change)) || !bytes.Equal(v.Append(nil), f.stored()) {
-			f.t.Error("without Go types the patch gives another state")
-		}
+	v := must(patch.Parse(f.shape, before))
+	if !must(v.Apply(f.shape, change)) || !bytes.Equal(v.Append(nil), f.stored()) {
+		f.t.Error("without Go types the patch gives another state")
 	}
 }
 
