@@ -84,6 +84,14 @@ func (h untyped) Current(context.Context) (data []byte, revision uint64, err err
 	return data, revision, err
 }
 
+func (h untyped) EncodedAt(ctx context.Context, revision uint64) ([]byte, error) {
+	state, err := h.engine.Past(ctx).StateAt(revision)
+	if err != nil {
+		return nil, err
+	}
+	return state.Append(nil)
+}
+
 func (h untyped) Replace(ctx context.Context, fn func(current []byte) ([]byte, error)) error {
 	return h.engine.Rewrite(ctx, func(state typed.State) error {
 		data, err := state.Append(nil)

@@ -34,6 +34,8 @@ type Handle interface {
 	Working(ctx context.Context) ([]byte, error)
 	// Current returns the local state with its revision.
 	Current(ctx context.Context) (state []byte, revision uint64, err error)
+	// EncodedAt is StateAt.
+	EncodedAt(ctx context.Context, revision uint64) ([]byte, error)
 	// Log returns the handle's log, to be read beside it.
 	Log() segment.Segment
 	// Replace is Rewrite.
