@@ -153,13 +153,9 @@ func (d *differ) resumeDiff(p *plan, old, now reflect.Value) (changed bool) {
 func (d *differ) descend(p *plan, old, now reflect.Value) (changed, descended bool) {
 	switch kind := p.kind(); {
 	case kind == schema.Struct:
-		start := len(d.out.buf)
 		for i := range p.fields {
 			f := &p.fields[i]
 			changed = d.follow(hop{from: p, index: i}, f.plan, fieldOf(old, f.index), fieldOf(now, f.index)) || changed
-		}
-		if d.hidden.fields != nil && len(d.out.buf) > start && d.out.err == nil {
-			d.hidden.edit(d, p, old, now)
 		}
 	case kind == schema.Array && p.hasParts():
 		for i := range now.Len() {

@@ -19,27 +19,17 @@ type hidden struct {
 	// within caches the structs among those that a type can hold.
 	within map[*plan][]*plan
 
-	// These are about the current transaction.
-	removed, added traffic
-	edits          []edit
+	// These are about the current transaction. The maps give a path for each struct.
+	removed, added map[*plan]string
 	err            error
 }
-
-// traffic is the structs that a transaction removes, or those that it adds.
-type traffic struct {
-	// paths gives one for each type, and values has their fields, as far as those are known.
-	paths  map[*plan]string
-	values map[fieldValue]bool
-}
-
-func newTraffic() traffic { return traffic{map[*plan]string{}, map[fieldValue]bool{}} }
 
 func (h *hidden) note(p *plan, field string) {
 	if _, known := h.fields[p]; known {
 		return
 	}
 	if h.fields == nil {
-		h.fields, h.removed, h.added = map[*plan]string{}, newTraffic(), newTraffic()
+		h.fields, h.removed, h.added = map[*plan]string{}, map[*plan]string{}, map[*plan]string{}
 	}
 	h.fields[p], h.within = field, map[*plan][]*plan{}
 }
@@ -86,7 +76,7 @@ func (h *hidden) remove(d *differ, p *plan, old reflect.Value) {
 	if old.IsValid() {
 		var e Encoder
 		p.encode(&e, old)
-		structs = h.structsOf(p, e.buf, h.removed)
+		structs = h.structsOf(p, e.buf)
 	}
 	h.record(d, h.removed, structs)
 }
@@ -94,28 +84,14 @@ func (h *hidden) remove(d *differ, p *plan, old reflect.Value) {
 // add notes that the patch adds a value.
 func (h *hidden) add(d *differ, p *plan, encoded []byte) {
 	if len(h.structsIn(p)) > 0 {
-		h.record(d, h.added, h.structsOf(p, encoded, h.added))
+		h.record(d, h.added, h.structsOf(p, encoded))
 	}
 }
 
-// edit notes that the patch changes a struct where it is.
-func (h *hidden) edit(d *differ, p *plan, old, now reflect.Value) {
-	if h.fields[p] != "" && len(d.path) > 0 { // The state itself goes nowhere.
-		h.edits = append(h.edits, newEdit(p, format(d.steps(len(d.path))), old, now))
-	}
-}
-
-// structsOf returns the structs with hidden values of which an encoded value has one, and
-// notes their fields in t.
-func (h *hidden) structsOf(p *plan, encoded []byte, t traffic) (structs []*plan) {
-	s := scanner{Reader: cbor.NewReader(encoded), onStruct: func(p *plan, data []byte) {
-		if h.fields[p] == "" {
-			return
-		}
-		for _, value := range fieldValues(p, data) {
-			t.values[value] = true
-		}
-		if !slices.Contains(structs, p) {
+// structsOf returns the structs with hidden values of which an encoded value has one.
+func (h *hidden) structsOf(p *plan, encoded []byte) (structs []*plan) {
+	s := scanner{Reader: cbor.NewReader(encoded), onStruct: func(p *plan) {
+		if h.fields[p] != "" && !slices.Contains(structs, p) {
 			structs = append(structs, p)
 		}
 	}}
@@ -123,19 +99,15 @@ func (h *hidden) structsOf(p *plan, encoded []byte, t traffic) (structs []*plan)
 	return structs
 }
 
-func (h *hidden) record(d *differ, t traffic, structs []*plan) {
+func (h *hidden) record(d *differ, paths map[*plan]string, structs []*plan) {
 	for _, p := range structs {
-		if t.paths[p] == "" {
-			t.paths[p] = format(d.steps(len(d.path)))
+		if paths[p] == "" {
+			paths[p] = format(d.steps(len(d.path)))
 		}
-		if from, to := h.removed.paths[p], h.added.paths[p]; from != "" && to != "" {
-			h.refuseMove(p, from, to)
+		if h.removed[p] != "" && h.added[p] != "" {
+			h.refuse(p, fmt.Sprintf("removes a value at %s and adds one at %s", h.removed[p], h.added[p]))
 		}
 	}
-}
-
-func (h *hidden) refuseMove(p *plan, from, to string) {
-	h.refuse(p, fmt.Sprintf("removes a value at %s and adds one at %s", from, to))
 }
 
 func (h *hidden) refuse(p *plan, action string) {
@@ -184,17 +156,11 @@ func (h *hidden) checkEdits(d *differ, at *place, p *plan, edits []patch.Edit) {
 
 // endTransaction returns why the patches since its last call must not be sent, or nil.
 func (h *hidden) endTransaction() error {
-	if h.fields == nil {
-		return nil
-	}
-	for _, e := range h.edits {
-		if e.resembles(e.after, h.removed.values) {
-			h.refuseMove(e.of, h.removed.paths[e.of], e.path)
-		} else if e.resembles(e.before, h.added.values) {
-			h.refuseMove(e.of, e.path, h.added.paths[e.of])
-		}
-	}
 	err := h.err
-	h.removed, h.added, h.edits, h.err = newTraffic(), newTraffic(), nil, nil
+	if h.fields != nil {
+		h.err = nil
+		clear(h.removed)
+		clear(h.added)
+	}
 	return err
 }

@@ -10,8 +10,7 @@ import (
 type scanner struct {
 	cbor.Reader
 	levels
-	// onStruct is given the data from the start of each struct on.
-	onStruct func(p *plan, data []byte)
+	onStruct func(p *plan)
 	// onHidden is called for a field that is unknown, not dropped, and not known to be zero.
 	onHidden func(p *plan, field string)
 }
@@ -102,7 +101,7 @@ func (s *scanner) scan(v view) {
 
 func (s *scanner) scanStruct(v view) {
 	if s.onStruct != nil {
-		s.onStruct(v.plan, s.Rest())
+		s.onStruct(v.plan)
 	}
 	for n := s.Map(); n > 0 && s.Err() == nil; n-- {
 		if field, unknown := s.member(v); unknown == "" {
