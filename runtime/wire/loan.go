@@ -65,13 +65,8 @@ func (l Loan[Home, T]) Detach() Loan[Home, T] {
 func (l Loan[Home, T]) WriteBack(arg T, log *WriteLog) {
 	m := merger{moved: l.moved, objects: map[route]reflect.Value{}, log: log}
 	l.eachReference(&arg, func(at route, ref reflect.Value) { m.objects[at] = snapshotOf(ref) })
-	p, dst, firstUndo := planFor[Home, T](), reflect.ValueOf(&arg).Elem(), 0
-	if log != nil {
-		firstUndo = len(log.undos)
-	}
-	if p.err == nil {
-		m.merge(p, 0, dst, reflect.ValueOf(&l.Value).Elem())
-		m.rebuild(p, dst, firstUndo)
+	if p := planFor[Home, T](); p.err == nil {
+		m.merge(p, 0, reflect.ValueOf(&arg).Elem(), reflect.ValueOf(&l.Value).Elem())
 	}
 }
 

@@ -25,7 +25,7 @@ type merger struct {
 	moved   map[route]route         // see [Loan]
 	objects map[route]reflect.Value // the caller's references, as they were at first
 	log     *WriteLog
-	wrote   bool
+	writes  int
 }
 
 // merge gives dst the value of src. They may be one variable, in an object that the
@@ -35,10 +35,7 @@ func (m *merger) merge(p *plan, at route, dst, src reflect.Value) {
 	case isReference(src) && !p.flat:
 		m.mergeReference(p, at, dst, snapshotOf(src))
 	case kind == schema.Struct:
-		for _, f := range p.fields {
-			m.merge(f.plan, follow(at, f.index), fieldOf(dst, f.index), fieldOf(src, f.index))
-		}
-		m.mergeLocals(p, dst, src)
+		m.mergeFields(p, at, dst, src)
 	case kind == schema.Array:
 		m.mergeElements(p, at, dst, src)
 	case kind.HasCases() && !src.IsNil():
@@ -55,25 +52,26 @@ func (m *merger) merge(p *plan, at route, dst, src reflect.Value) {
 	}
 }
 
-// mergeLocals passes on the local fields that have come from the state. One that is zero may
-// only have been lost in storage.
-func (m *merger) mergeLocals(p *plan, dst, src reflect.Value) {
+// mergeFields rebuilds a struct's derived fields only if it has written something in it. Other
+// goroutines may be reading the parts of an argument that the method has left alone.
+func (m *merger) mergeFields(p *plan, at route, dst, src reflect.Value) {
+	before := m.writes
+	for _, f := range p.fields {
+		m.merge(f.plan, follow(at, f.index), fieldOf(dst, f.index), fieldOf(src, f.index))
+	}
+	wrote := m.writes > before
 	for _, f := range p.omitted {
 		to, from := fieldOf(dst, f.index), fieldOf(src, f.index)
-		if f.role == holdsLocal && !from.IsZero() && !sameMemory(address(to), address(from), to.Type().Size()) {
+		switch {
+		case f.role == holdsDerived && wrote:
+			m.set(to, reflect.Zero(to.Type()))
+		case f.role != holdsLocal || from.IsZero(): // A zero may only say that the argument was stored.
+		case !sameMemory(address(to), address(from), to.Type().Size()):
 			m.set(to, from)
 		}
 	}
-}
-
-// rebuild brings the derived fields of the caller's argument up to date, now and after an undo.
-func (m *merger) rebuild(p *plan, arg reflect.Value, firstUndo int) {
-	if !m.wrote || p.holds&holdsDerived == 0 {
-		return
-	}
-	p.rebuildValue(arg)
-	if m.log != nil {
-		m.log.undos = slices.Insert(m.log.undos, firstUndo, func() { p.rebuildValue(arg) })
+	if wrote && p.rebuild != nil {
+		p.rebuild(dst)
 	}
 }
 
@@ -159,7 +157,7 @@ func (m *merger) set(dst, value reflect.Value) {
 		old := snapshotOf(dst)
 		m.log.undos = append(m.log.undos, func() { dst.Set(old) })
 	}
-	m.wrote = true
+	m.writes++
 	dst.Set(value)
 }
 
@@ -169,7 +167,7 @@ func (m *merger) setEntry(table, key, value reflect.Value) {
 		old := table.MapIndex(key)
 		m.log.undos = append(m.log.undos, func() { table.SetMapIndex(key, old) })
 	}
-	m.wrote = true
+	m.writes++
 	table.SetMapIndex(key, value)
 }
 
