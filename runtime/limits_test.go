@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"context"
 	"errors"
+	goruntime "runtime"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +30,26 @@ func TestHugeArgumentIsRefusedAtTheLimit(t *testing.T) {
 			atMost(t, "bytes", bytes, uint64(len(huge)/4))
 		}
 	}
+}
+
+func TestHugeTransactionLeavesNoMemoryInUse(t *testing.T) {
+	heap := func() int {
+		var stats goruntime.MemStats
+		goruntime.GC()
+		goruntime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	s := openShop(t, memory.New())
+	before := heap()
+	ok(t, s.UpdateState(t.Context(), func(tx *shop.ShopTx) error {
+		for range 20_000 {
+			tx.Put(0, 1)
+		}
+		return nil
+	}))
+	ok(t, s.Compact(t.Context()))
+	equal(t, put(t, s, 1), 20_001)
+	atMost(t, "the bytes that stay", uint64(max(heap()-before, 0)), 4<<20) // The steps took 20 MB.
 }
 
 func TestErrorsQuoteOnlyTheStartOfAHugeName(t *testing.T) {

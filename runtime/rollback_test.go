@@ -156,6 +156,25 @@ func TestTraceOfAnAbandonedTransactionIsNotCommitted(t *testing.T) {
 	})
 }
 
+func TestStrayWriteOfACallThatEndsItsGoroutineIsNotCommitted(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		s := build{}.mutator("Take", func(m *runtime.Mutator[shop.Shop]) {
+			m.Footprint = func(*wire.Footprint, runtime.Update[shop.Shop], *shop.Shop, runtime.Stamp) {}
+		}).open(t, store)
+		put(t, s, 1)
+		go func() {
+			_, _ = runtime.Call(t.Context(), s.Synchronizer, shop.ShopTakeUpdate{},
+				func(_ shop.ShopTakeUpdate, _ context.Context, state *shop.Shop, _ runtime.Stamp) (struct{}, error) {
+					state.Stock[0] = 100
+					goruntime.Goexit()
+					return struct{}{}, nil
+				})
+		}()
+		synctest.Wait()
+		equal(t, put(t, s, 1), 2)
+	})
+}
+
 // The first rollbacks are sound, and many more follow than can be compared.
 func TestLateTraceInASmallStateGivesNoWrongAnswer(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {

@@ -26,7 +26,7 @@ type drafter struct {
 
 // orderable reports whether some work can go into an ordered record.
 func (d *drafter) orderable(w *work) bool {
-	return w.call.Mutator != nil && !w.exact && w.tries < maxTries && d.draft.Orderable(w.call.Mutator)
+	return w.call.Mutator != nil && !w.mustBeConditional && w.tries < maxTries && d.draft.Orderable(w.call.Mutator)
 }
 
 func (d *drafter) needsCondition(w *work) bool { return w.mayWrite() && !d.orderable(w) }
@@ -84,13 +84,13 @@ func (d *drafter) run(r *request, mode mode, now time.Time) {
 	if w.err != nil {
 		d.draft.Undo()
 	}
-	w.ran, w.exact = true, false
+	w.ran, w.mustBeConditional = true, false
 	switch {
 	case w.wrote:
 		d.round.writers = append(d.round.writers, r)
 	case mode == ordered:
 		// Its failure may rest on calls that will not come before it in the log.
-		w.exact = true
+		w.mustBeConditional = true
 		w.tries++
 	}
 }

@@ -33,10 +33,10 @@ type work struct {
 	// chain then had through records.
 	confirmed bool
 	through   uint64
-	// tries counts the times that the call has failed in an ordered draft, and exact says
-	// that it has not been in a conditional one since.
-	tries int
-	exact bool
+	// tries counts the call's failures in ordered drafts. After each, mustBeConditional sends it
+	// to a conditional one, where a failure is final.
+	tries             int
+	mustBeConditional bool
 }
 
 func (w *work) mayWrite() bool { return w.call.Mutator != nil || w.tx != nil || w.rewrite != nil }
@@ -88,7 +88,6 @@ func (r *round) abort(err error) {
 			q.Finish(err)
 		}
 	}
-	queue.SetSent(r.writers, false)
 }
 
 // end forgets the requests.

@@ -64,7 +64,7 @@ func (s *sender) perform(step commit.Step, record *journal.Record, callers []*re
 		}
 		a.Moved = r.moves != moves || r.replica.Condition != replica.CaughtUp
 		a.Unwanted = !step.InDoubt && !s.round.wanted()
-		if step.Op != commit.Accept { // which has read the clock
+		if step.Op != commit.Accept { // That one does not wait.
 			r.now = time.Now()
 		}
 		step = r.writer.Next(r.now, a)

@@ -22,7 +22,7 @@ func (l *loop) write() commit.Outcome {
 	mode := l.chooseMode(start)
 	switch sound := l.drafter.try(mode, start); {
 	case !sound:
-		l.orderedLast = !l.orderedLast // The same calls go next, while the draft knows what spoiled it.
+		l.orderedLast = !l.orderedLast // The retry must have the same mode, to learn from what spoiled this draft.
 		return commit.Retry(nil)
 	case len(l.round.writers) == 0 && mode == ordered:
 		return commit.Retry(nil)
@@ -117,7 +117,7 @@ func (l *loop) fail(o commit.Outcome) commit.Outcome {
 func (l *loop) answer() commit.Outcome {
 	r := &l.reader
 	l.finishCurrent(true)
-	// A task may be losing, and so may a call that was left for the next record.
+	// The writer keeps its turn while a task, or a call that was left for the next record, may need it.
 	if !l.round.awaits(func(w *work) bool { return !w.ran }) {
 		l.sender.withdraw()
 	}

@@ -171,7 +171,8 @@ func (d *Draft) run(c *Call, scope Scope) error {
 	case !saved && scope != Step && d.sharing:
 		return d.runUnsaved(c, revision)
 	}
-	// Making the shared patch may bring values to their stored form, after they were saved.
+	// To make the shared patch may change values that have just been saved, by bringing them to
+	// their stored form. Then they have to be saved again.
 	saved = saved && !d.sharesPatch()
 	d.endSharing()
 	if d.spoiled {
@@ -192,13 +193,17 @@ func (d *Draft) run(c *Call, scope Scope) error {
 	return err
 }
 
-// call runs the call that has been prepared, and notes if that has relied on its footprint.
+// call runs the call that has been prepared. Unless its footprint has been widened, the mutator
+// becomes a suspect until the next check, even if it ends the goroutine.
 func (d *Draft) call(c *Call, revision uint64) error {
-	t := &d.trial
+	t, succeeded := &d.trial, false
+	defer func() {
+		if !t.last().Footprint.Widened {
+			t.trust.ran(c.Mutator, succeeded, !succeeded)
+		}
+	}()
 	err := t.run(c, revision)
-	if !t.last().Footprint.Widened {
-		t.trust.ran(c.Mutator, err == nil, err != nil)
-	}
+	succeeded = err == nil
 	return err
 }
 
@@ -233,8 +238,9 @@ func (d *Draft) runUnsaved(c *Call, revision uint64) error {
 	switch {
 	case err == nil:
 	case d.wroteNothing(c, err) && t.trust.unchecked:
-		// Had it written after all, a shared patch would hide that from the check. The next draft
-		// may have no room for it, so its first failure is still to come.
+		// A check is due, and a shared patch would absorb whatever this refusal has written after
+		// all. So the draft is made again without one. The call may then be left for a later record,
+		// where its failure has to count as its first again.
 		d.spoil()
 		t.trust.of(c.Mutator).failed = false
 	case d.wroteNothing(c, err):
@@ -354,8 +360,8 @@ func (d *Draft) Clear() {
 	calls := d.Record.Batch.Calls
 	d.Record = journal.Record{}
 	d.Record.Batch.Calls, d.size, d.answered = calls, 0, false
-	if cap(d.args) > maxKept || cap(d.trial.patches) > maxKept {
-		d.args, d.trial.patches = nil, nil
+	if cap(d.args) > maxKept || cap(d.trial.patches) > maxKept || cap(d.trial.undos) > maxKeptCalls {
+		*d = Draft{trial: trial{copies: d.trial.copies}, limit: d.limit, spoiled: d.spoiled}
 	}
 }
 

@@ -112,8 +112,9 @@ func (r *replayer) rerun(on *instance, b *journal.Batch) (patches int) {
 		if logged.End != journal.EndsPatch {
 			continue
 		}
-		// Until the reload, readers get the likelier state. A replayable call differs only if its
-		// footprint is wrong, so it could not be undone. Any other may just have read another index.
+		// If the patch is not the log's, a reload follows. Until then a replayable call's effect stays:
+		// its footprint must be wrong, so an undo would be partial. Any other call is undone, and the
+		// log's patch applied.
 		if !bytes.Equal(t.patches, logged.Patch) {
 			r.differed = append(r.differed, call.Mutator)
 			if !call.Mutator.Replayable {
@@ -183,7 +184,8 @@ func (r *replayer) run(b *journal.Batch, own []*Call) (*journal.Batch, error) {
 		return nil, err
 	}
 	t.forget(0)
-	// If the calls run on both copies, the check is better spent on the next draft.
+	// If the calls are rerun on the committed copy, a stray write reaches both copies and a comparison
+	// shows nothing. The check is then left to the next draft.
 	r.unchecked = r.unchecked || !r.reruns()
 	return found, r.apply(found, nil, false)
 }

@@ -34,7 +34,7 @@ const (
 const reportPatience = 5 * time.Second
 
 // A Replica follows a cursor with typed copies. Apart from View, it belongs to one
-// goroutine at a time, which only reads its fields.
+// goroutine at a time. Other packages read its exported fields, and never set them.
 type Replica struct {
 	View  *View
 	Draft Draft
@@ -405,7 +405,4 @@ func (r *Replica) Covers(s *journal.Snapshot) bool {
 }
 
 // Rest gives up the working copy.
-func (r *Replica) Rest() {
-	r.Draft.Clear()
-	r.copies.working = nil
-}
+func (r *Replica) Rest() { r.copies.working = nil }

@@ -9,8 +9,11 @@ import (
 	"github.com/syncgen/syncgen/runtime/wire"
 )
 
-// maxKept bounds each buffer that one huge batch leaves behind.
-const maxKept = 256 << 10
+// These bound what one huge batch leaves behind: the bytes of each buffer, and the room for calls.
+const (
+	maxKept      = 256 << 10
+	maxKeptCalls = 1024
+)
 
 // A trial is a stack of calls that have run on one copy, and can be undone.
 //
@@ -127,9 +130,9 @@ func (t *trial) undo(keep int) {
 	t.forget(keep)
 }
 
-// rewind takes back all the calls, so that the copies can be compared. Undoing one call would
-// hide what a later one has written in its footprint and outside its own. So rewind makes each
-// patch again, and reports whether they all come out the same.
+// rewind takes back all the calls, so that the copies can be compared. If a call has strayed into
+// an earlier one's footprint, undoing that one erases the evidence. So rewind makes each patch
+// again just before its undo, and reports whether they all come out the same.
 func (t *trial) rewind() (same bool) {
 	rest := t.patches
 	var again []byte

@@ -62,8 +62,8 @@ func (t *trust) grow(bytes int) (measure bool) {
 	return t.small && t.size > smallState
 }
 
-// ran notes a call of a mutator on the working copy. A failure that is undone in any case
-// shows nothing about what others leave behind, and does not count as one.
+// ran makes a suspect of a mutator that has run on the working copy. failed is only for a failure
+// that may be taken on trust to have written nothing, since the first such has to be checked.
 func (t *trust) ran(m *Mutator, succeeded, failed bool) {
 	s := t.of(m)
 	if !s.suspect {
