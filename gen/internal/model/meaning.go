@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"go/types"
-	"regexp"
 	"slices"
 
 	"github.com/syncgen/syncgen/internal/schema"
@@ -17,10 +16,6 @@ type Meaning struct {
 	// Constants are those of one of the user's enums, in the order of their declarations.
 	Constants []*types.Const
 }
-
-// bound matches the names of constants that are limits or defaults, as against
-// members of an enum: numPhases, PhaseCount, DefaultLevel. Their values may change.
-var bound = regexp.MustCompile(`^_?([nN]um|[mM]ax|[mM]in|[dD]efault)\p{Lu}|(Count|Max|Sentinel|Default)$|^_|^\p{Ll}.*(End|Last)$`)
 
 // meanings returns the named types among those of a state, by their shapes.
 func (s *shaper) meanings() map[*schema.Type]Meaning {
@@ -63,5 +58,5 @@ func (s *shaper) constants(t *types.Named) []*types.Const {
 		x, y := s.pkg.Fset.Position(a.Pos()), s.pkg.Fset.Position(b.Pos())
 		return cmp.Or(cmp.Compare(a.Pkg().Path(), b.Pkg().Path()), cmp.Compare(x.Filename, y.Filename), cmp.Compare(x.Offset, y.Offset))
 	})
-	return slices.DeleteFunc(found, func(c *types.Const) bool { return bound.MatchString(c.Name()) })
+	return s.members(found)
 }
