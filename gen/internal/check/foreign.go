@@ -32,6 +32,8 @@ var (
 	callersOwn   = hazard{what: "takes its caller's context", fix: "remove the parameter: the generated method has one anyway"}
 	localZone    = hazard{what: "uses the local time zone", fix: "use UTC, as in time.Unix(n, 0).UTC()"}
 	zoneRules    = hazard{what: "uses the rules of a time zone, which each machine has for itself,", fix: "call UTC first"}
+	zoneNames    = hazard{what: "parses the name of a time zone, which depends on the local one,", fix: inCaller}
+	logsInvalid  = hazard{what: "logs what is not valid", fix: inCaller}
 	sameTime     = hazard{what: "compares the addresses of time zones", fix: "use Time.Equal"}
 	concurrency  = hazard{what: "shares memory with other goroutines", fix: "keep the data in the state, where a mutator has it to itself"}
 	capacity     = hazard{what: "uses a slice's capacity, which is not stored", fix: "use len and append, or keep the limit in a field"}
@@ -52,6 +54,9 @@ type rule struct {
 	members string
 	hazard  *hazard // nil for what is safe
 }
+
+// ioPackages are the standard packages whose members do I/O unless a rule says otherwise.
+const ioPackages = "os/... syscall io/fs io/ioutil net net/http/... net/rpc/... net/smtp crypto/tls database/sql/..."
 
 // rules lists what is safe in the standard library, so that whatever a later Go
 // release adds is doubted until someone has looked at it.
@@ -82,15 +87,27 @@ var rules = []rule{
 	{"os", "Setenv Unsetenv Clearenv", &setting},
 	{"os", "*env Environ Expand* LookupEnv Hostname Get* Args Executable User* TempDir", &environment},
 	{"runtime/... flag os/user", "*", &environment},
-	{"net", "IP* Parse* CIDRMask SplitHostPort JoinHostPort HardwareAddr.*", nil},
-	{"net/http", "StatusText CanonicalHeaderKey Header.*", nil},
+	{"net", "IP.* IPMask.* IPNet.* IPv[46]* Parse* CIDRMask SplitHostPort JoinHostPort HardwareAddr.* " +
+		"IPAddr.* TCPAddr.* UDPAddr.* UnixAddr.* *AddrFromAddrPort", nil},
+	{"net/http", "StatusText CanonicalHeaderKey Header.* DetectContentType ParseHTTPVersion ParseCookie Cookie.Valid Protocols.* " +
+		"*.ProtoAtLeast Request.*BasicAuth Request.Cookie* Request.*PathValue Request.Referer Request.UserAgent Response.Location", nil},
+	{"net/http", "ParseTime ParseSetCookie Response.Cookies", &zoneNames},
+	{"net/http", "Cookie.String Request.AddCookie", &logsInvalid},
+	{"net/http", "NewRequest* Request.Clone Request.Context Request.WithContext NoBody", &unseen},
+	{"net/http/httptest", "NewRecorder NewRequest* ResponseRecorder.*", &unseen},
+	{"net/http/httputil", "NewChunked*", &unseen},
+	{"net/http/cookiejar", "*", &clock},
+	{"crypto/tls", "CipherSuiteName VersionName", nil},
+	{"crypto/tls", "*CipherSuites X509KeyPair", &environment},
+	{"io/ioutil", "ReadAll NopCloser Discard", nil},
 	{"path/filepath", "Abs EvalSymlinks Glob Walk*", &inputOutput},
 	{"path/filepath mime", "*", &environment},
 	{"text/template html/template net/textproto", "*ParseFiles *ParseGlob Dial", &inputOutput},
-	{"database/sql database/sql/driver", "Null*.* Valuer.Value Scanner.Scan", nil},
+	{"database/sql database/sql/driver", "Null*.* NotNull.* Valuer.Value Scanner.Scan Named IsValue IsScanValue", nil},
 	{"io/fs", "FileMode.* ValidPath", nil},
-	{"os", "Is*", &environment},
-	{"os/... syscall io/fs io/ioutil net net/http/... net/rpc/... net/smtp crypto/tls database/sql/...", "*", &inputOutput},
+	{"os", "Is* NewSyscallError", &environment},
+	{ioPackages, "*.String *.Error *.Unwrap *.Is *.Timeout *.Temporary Addr.Network", &unseen}, // These only describe a value.
+	{ioPackages, "*", &inputOutput},
 	{"bufio bytes cmp compress/... container/... crypto crypto/aes crypto/cipher crypto/ed25519 crypto/hkdf " +
 		"crypto/hmac crypto/md5 crypto/pbkdf2 crypto/sha1 crypto/sha256 crypto/sha3 crypto/sha512 crypto/subtle " +
 		"embed encoding/... errors fmt go/token go/version hash/... html/... index/... io iter maps math/... " +
