@@ -55,10 +55,8 @@ func Run(ctx context.Context, config Config, patterns ...string) error {
 	} else if err != nil {
 		return err
 	}
-	for _, pkg := range pkgs {
-		if err := r.generate(pkg); err != nil {
-			return err
-		}
+	if err := r.generateAll(pkgs); err != nil {
+		return err
 	}
 	if r.states == 0 && !r.report.failed {
 		r.report.add(nowhere, warning, "found no struct marked //syncgen:state")

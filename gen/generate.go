@@ -2,6 +2,7 @@ package gen
 
 import (
 	"fmt"
+	"go/token"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -21,9 +22,30 @@ type run struct {
 	states  int // how many were found, in the build or not
 }
 
+// generateAll describes every package before it judges any, since a state in one may
+// offer a method that is marked in another.
+func (r *run) generateAll(pkgs []*load.Package) error {
+	models, faults := make([]*model.Package, len(pkgs)), make([][]source.Diagnostic, len(pkgs))
+	offered := map[token.Pos]bool{}
+	for i, pkg := range pkgs {
+		models[i], faults[i] = model.Build(pkg)
+		for _, s := range models[i].States {
+			for _, method := range slices.Concat(s.Mutators, s.Reads) {
+				offered[method.Func.Pos()] = true
+			}
+		}
+	}
+	for i, pkg := range pkgs {
+		unoffered := slices.DeleteFunc(models[i].Unoffered, func(d source.Diagnostic) bool { return offered[d.Pos] })
+		if err := r.generate(pkg, models[i], append(faults[i], unoffered...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // generate adds a package's diagnostics and, if it has no faults, its changes.
-func (r *run) generate(pkg *load.Package) error {
-	m, diagnostics := model.Build(pkg)
+func (r *run) generate(pkg *load.Package, m *model.Package, diagnostics []source.Diagnostic) error {
 	locked, err := readIfAny(filepath.Join(pkg.Dir, generated.Lock))
 	if err != nil {
 		return err

@@ -168,6 +168,8 @@ func (s *shaper) fillInterface(out *Type, t *types.Interface, at site) {
 		out.Shape.Kind, out.Shape.Name = schema.Any, schema.AnyName
 	case t.NumMethods() == 0:
 		out.Shape.Kind = schema.Any
+	case len(set.cases) == 0 && s.cannotList(out.Go, at):
+		s.refuseUnlisted(out.Go, at)
 	case len(set.cases) == 0:
 		s.refuse(at, storable.Interface)
 	}
@@ -185,13 +187,32 @@ func (s *shaper) fillInterface(out *Type, t *types.Interface, at site) {
 			// Nobody asked for this case, so one message about the choice says more.
 			first := s.faults[faults].Message
 			s.faults = s.faults[:faults]
-			s.errorf(at.pos, "%s; or leave %s out of the cases of %s, by listing the others with //syncgen:oneof", first, name, s.show(out.Go))
+			if s.cannotList(out.Go, at) {
+				s.refuseUnlisted(out.Go, at)
+			} else {
+				s.errorf(at.pos, "%s; or leave %s out of the cases of %s, by listing the others with //syncgen:oneof", first, name, s.show(out.Go))
+			}
 			return
 		}
 		out.Cases = append(out.Cases, Case{name, held})
 		out.Shape.Fields = append(out.Shape.Fields, schema.Field{Name: name, Type: held.Shape})
 		sortMembers(out.Shape)
 	}
+}
+
+// cannotList reports whether a oneof for an interface has no place to go: neither the
+// interface nor a field that holds it is the user's.
+func (s *shaper) cannotList(iface types.Type, at site) bool {
+	named := source.Named(iface)
+	return at.bare && (named == nil || !s.owns(named.Obj()))
+}
+
+func (s *shaper) refuseUnlisted(iface types.Type, at site) {
+	fix := "use a concrete type, or an interface of your own whose cases a //syncgen:oneof lists"
+	if isStream(iface) {
+		fix = "use a []byte, or let a read take an io.Writer and write to it"
+	}
+	s.errorf(at.pos, "cannot copy %s: the interface %s may hold any type; %s", at.path, s.show(iface), fix)
 }
 
 // checkCase says why c cannot join the cases that an interface has so far, or returns "".

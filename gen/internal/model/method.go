@@ -36,8 +36,9 @@ func (b *builder) addMethod(use directive.Use) {
 	case b.states[b.pkg.Types.Scope().Lookup(receiver)] != nil:
 		b.errorf(at, "method %s cannot be offered; give it a name of its own and a body", name)
 	default:
-		b.errorf(at, "%s is marked //syncgen:%s, but %s is not a state; mark the struct //syncgen:state, "+
-			"or embed it in a state that has no other %[1]s", name, use.Verb, receiver)
+		b.out.Unoffered = append(b.out.Unoffered, source.Diagnostic{Pos: at, Message: fmt.Sprintf(
+			"%s is marked //syncgen:%s, but %s is not a state; mark the struct //syncgen:state, "+
+				"or embed it in a state that has no other %[1]s and list that state's package too", name, use.Verb, receiver)})
 	}
 }
 
@@ -172,7 +173,7 @@ func (s *shaper) varSite(m *Method, kind string, i int, v *types.Var) site {
 	if name == "" || name == "_" {
 		name = fmt.Sprint(i + 1)
 	}
-	return site{cmp.Or(v.Pos(), m.Func.Pos()), fmt.Sprintf("%s's %s %s", m.Func.Name(), kind, name), s.calls}
+	return site{pos: cmp.Or(v.Pos(), m.Func.Pos()), path: fmt.Sprintf("%s's %s %s", m.Func.Name(), kind, name), scope: s.calls, bare: true}
 }
 
 // IsContext reports whether t is context.Context.

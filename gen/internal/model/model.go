@@ -10,6 +10,7 @@ import (
 
 	"github.com/syncgen/syncgen/gen/internal/footprint"
 	"github.com/syncgen/syncgen/gen/internal/manifest"
+	"github.com/syncgen/syncgen/gen/internal/source"
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
@@ -20,6 +21,9 @@ type Package struct {
 	States []*State
 	// Hidden are the states that build constraints keep out of sight.
 	Hidden []Hidden
+	// Unoffered has a fault at the name of each marked method that none of the States has.
+	// It stands unless a state of another package has the method.
+	Unoffered []source.Diagnostic
 	// Declared holds the package-level names of all files, in the build or not.
 	Declared map[string]bool
 	// Imported holds the names that imports declare in any file. The output may

@@ -73,6 +73,6 @@ func (s *shaper) widenForCalls(first int) {
 		if len(s.faults) > first { // The fields have been refused, and this would repeat why.
 			return
 		}
-		s.state.CallCases = append(s.state.CallCases, s.shape(set.iface, site{s.state.Pos(), "an argument of " + s.state.Name(), s.calls}))
+		s.state.CallCases = append(s.state.CallCases, s.shape(set.iface, site{pos: s.state.Pos(), path: "an argument of " + s.state.Name(), scope: s.calls}))
 	}
 }

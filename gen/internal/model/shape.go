@@ -43,13 +43,28 @@ type site struct {
 	pos   token.Pos
 	path  string
 	scope *scope
+	// bare says that the type is that of a parameter or result, and lies in no field
+	// of the user's, where a directive could go.
+	bare bool
 }
 
-func (at site) then(step string) site { return site{at.pos, at.path + step, at.scope} }
+func (at site) then(step string) site {
+	at.path += step
+	return at
+}
 
-func (at site) in(s *scope) site { return site{at.pos, at.path, s} }
+func (at site) in(s *scope) site {
+	at.scope = s
+	return at
+}
+
+// callWayOut takes the place of [storable.WayOut] at a bare site.
+const callWayOut = "; or use another type in the signature, or pass this one through a //syncgen:encode and //syncgen:decode pair"
 
 func (s *shaper) refuse(at site, reason string) {
+	if cause, ok := strings.CutSuffix(reason, storable.WayOut); ok && at.bare {
+		reason = cause + callWayOut
+	}
 	s.errorf(at.pos, "cannot store %s: %s", at.path, reason)
 }
 
@@ -215,7 +230,7 @@ func (s *shaper) fillFields(out *Type, t *types.Struct, at site) {
 		}
 		at := at.then("." + v.Name()).in(s.fieldScope(v))
 		if s.owns(v) {
-			at.pos = v.Pos()
+			at.pos, at.bare = v.Pos(), false
 		}
 		name, err := storable.FieldName(v.Name(), t.Tag(i))
 		switch {
