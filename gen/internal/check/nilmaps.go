@@ -53,7 +53,7 @@ func (u *mapUse) add(p *source.Program, d *source.Decl, field string) {
 			continue
 		}
 		guarded = true
-		if harmless := returnsZeros(test.If); !makesEmpty(test.If) && (u.tester == nil || !harmless) {
+		if harmless := makesNoDifference(p, test); !makesEmpty(test.If) && (u.tester == nil || !harmless) {
 			u.tester, u.test, u.harmless = d.Obj, test, harmless
 		}
 	}
@@ -89,13 +89,4 @@ func makesEmpty(s *ast.IfStmt) bool {
 		return types.ExprString(value.Fun) == "make"
 	}
 	return false
-}
-
-// returnsZeros reports whether s only returns zero values for a nil map.
-func returnsZeros(s *ast.IfStmt) bool {
-	ret, ok := soleStatement(s).(*ast.ReturnStmt)
-	return ok && !slices.ContainsFunc(ret.Results, func(e ast.Expr) bool {
-		lit, isLiteral := e.(*ast.CompositeLit)
-		return (!isLiteral || len(lit.Elts) > 0) && !slices.Contains([]string{"0", `""`, "false", "nil"}, types.ExprString(e))
-	})
 }
