@@ -342,14 +342,22 @@ func (r *emptyRun) hasNoEffect(exprs ...ast.Expr) bool {
 				continue
 			}
 			fn, _ := typeutil.Callee(r.info, call).(*types.Func)
-			if fn == nil || r.p.Decl(fn) == nil {
-				return false
-			}
-			trace := flow.Of(r.p, r.p.Decl(fn))
-			if trace.Incomplete || slices.ContainsFunc(trace.Writes, func(w *flow.Write) bool { return w.Place.Root.Step < flow.Local }) {
+			if fn == nil || !writesNothing(r.p, fn) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+func writesNothing(p *source.Program, fn *types.Func) bool {
+	d := p.Decl(fn)
+	if d == nil {
+		return false
+	}
+	trace := flow.Of(p, d)
+	return !trace.Incomplete && !slices.ContainsFunc(trace.Writes, func(w *flow.Write) bool {
+		root := w.Place.Root.Step // A plain function's result stands in for its receiver.
+		return root == flow.Param || root == flow.Global || root == flow.Receiver && fn.Signature().Recv() != nil
+	})
 }
