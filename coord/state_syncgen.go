@@ -790,8 +790,8 @@ func (stateCodec) footprintResignUpdate(f *wire.Footprint, update stateUpdate, _
 //go:embed errors.go group.go queue.go state.go
 var stateFiles embed.FS
 
-// stateSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// stateSource lets the runtime notice a method that has changed since this file
+// was generated.
 var stateSource = &verify.Source{
 	Files:  stateFiles,
 	Common: []uint32{0x5e90ffe4, 0x606cfa41, 0x657d2e2e, 0x8caa5e7e, 0xc24a61a7, 0xc2f9d521, 0xf6191836},
@@ -805,6 +805,11 @@ var stateSource = &verify.Source{
 		"Enroll":  {0x2b553fff, 0x39d4a735, 0x39e55dbc, 0x6ddec371, 0x7b42a440, 0xc6f2254f, 0xcaaa75cd, 0xfd6f9095},
 		"Yield":   {0x2b553fff, 0x5810579d, 0x6ddec371, 0xcaaa75cd},
 		"Resign":  {0x2b553fff, 0x6ddec371, 0x7b42a440, 0xc0b39d54, 0xca37bc45, 0xcaaa75cd, 0xfd6f9095},
+	},
+	MapFillers: map[string][]string{
+		"Groups":  {"Leave", "Evict", "Enroll", "Resign"},
+		"Locks":   {"Leave", "Evict", "Enqueue", "Dequeue"},
+		"Members": {"Join", "Beat"},
 	},
 }
 

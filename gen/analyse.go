@@ -50,13 +50,14 @@ func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 		}
 		var own []*types.Func
 		for _, method := range slices.Concat(s.Mutators, s.Reads) {
-			noteLoans(program, method)
+			noteParams(program, m.Types, method)
 			if len(method.Embedded) == 0 {
 				own = append(own, method.Func)
 			}
 		}
-		nilMaps, faults := check.NilMaps(program, s.Named.Underlying().(*types.Struct), own)
-		s.NilMaps, diagnostics = nilMaps, append(diagnostics, faults...)
+		starts, faults := check.NilMaps(program, s.Named.Underlying().(*types.Struct), own)
+		s.NilMaps, s.MapFillers = starts.KeptNil, starts.Fillers
+		diagnostics = append(diagnostics, faults...)
 		if s.Migration != nil {
 			diagnostics = append(diagnostics, check.Migration(program, s.Migration.Func).Diagnostics...)
 			s.Migration.Fingerprint = fingerprint.Of(program, s.Migration.Func)
@@ -65,12 +66,21 @@ func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 	return diagnostics
 }
 
-// noteLoans marks the parameters through which m may write.
-func noteLoans(program *source.Program, m *model.Method) {
+// noteParams marks the parameters through which m may write, and decides how its
+// callbacks are kept from the state's memory.
+func noteParams(program *source.Program, home *types.Package, m *model.Method) {
 	for i := range m.Signature.Params().Len() {
 		j := slices.IndexFunc(m.Params, func(p model.Var) bool { return p.Var == m.Signature.Params().At(i) })
-		if j >= 0 && m.Params[j].Mutable() {
-			m.Params[j].Lent, m.Params[j].WriteDepth = check.ParamWrites(program, m.Func, i)
+		if j < 0 {
+			continue
+		}
+		switch p := &m.Params[j]; {
+		case p.Mutable():
+			p.Lent, p.WriteDepth = check.ParamWrites(program, home, m.Func, i)
+		case slices.ContainsFunc(p.Passes, model.Var.Mutable):
+			handout := check.HandoutTo(program, home, m.Func, i)
+			p.GetsCopies = handout == check.OnlyState
+			m.OnCopy = m.OnCopy || handout == check.Mixed
 		}
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// identifyCode notes in the model which declarations each mutator relies on and, for one
-// that is pure, the fingerprint of those and the modules that it uses.
+// identifyCode notes in the model which declarations each marked method relies on and, for a
+// mutator that is pure, the fingerprint of those and the modules that it uses.
 func (r *run) identifyCode(program *source.Program, pkg *load.Package, m *model.Package) error {
 	index, err := manifest.NewIndex(program, pkg.Package)
 	if err != nil {
@@ -27,19 +27,20 @@ func (r *run) identifyCode(program *source.Program, pkg *load.Package, m *model.
 		s.Enums = guardedConstants(program, s)
 		common := append(reachedFrom(program, s.StorageFuncs()...), s.Named.Obj())
 		var all []types.Object
-		for _, mutator := range s.Mutators {
-			reached := append(reachedFrom(program, mutator.Func), common...)
+		for _, method := range slices.Concat(s.Mutators, s.Reads) {
+			reached := append(reachedFrom(program, method.Func), common...)
 			all = append(all, reached...)
 			relies := index.Closure(reached)
-			if mutator.Pure {
-				mutator.Code, mutator.Modules = codeOf(mutator.Fingerprint, relies), modulesOf(pkg, mutator.Imports)
+			if method.Pure {
+				method.Code, method.Modules = codeOf(method.Fingerprint, relies), modulesOf(pkg, method.Imports)
 			}
 			if !r.NoSource {
-				mutator.Relies = relies
+				method.Relies = relies
 			}
 		}
-		if !r.NoSource && len(s.Mutators) > 0 {
-			s.Relies, s.Promoted = index.Closure(common), index.Promoted(all)
+		s.Promoted = index.Promoted(all)
+		if !r.NoSource && len(all) > 0 {
+			s.Relies = index.Closure(common)
 		}
 	}
 	return nil

@@ -31,7 +31,7 @@ func (s *Schema[S]) program(initial *S) (*replica.Program, error) {
 	}
 	p := &replica.Program{
 		Mutators: make(map[string]*replica.Mutator, len(s.Mutators)), Zero: s.codec().Wrap(*new(S)),
-		MakeMaps: typed.Func(s.MakeMaps), Rebuild: typed.Func(s.Rebuild), Unlock: typed.Func(s.Unlock),
+		MakeMaps: typed.Func(s.makeMaps()), Rebuild: typed.Func(s.Rebuild), Unlock: typed.Func(s.Unlock),
 	}
 	if s.SetLocal != nil {
 		locals := wire.Locals(initial) // Keeping initial would keep all that it holds.

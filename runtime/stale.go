@@ -2,7 +2,9 @@ package runtime
 
 import (
 	"context"
+	"log/slog"
 	"reflect"
+	"slices"
 
 	"github.com/syncgen/syncgen/runtime/wire"
 )
@@ -43,4 +45,48 @@ func withoutFields[U any](u U, indices []int) U {
 		reflect.ValueOf(&u).Elem().Field(i).SetZero()
 	}
 	return u
+}
+
+// LendIn is for generated code. It replaces a read's argument with a copy, and returns a
+// function that passes on what the read wrote there, in a way that tx can undo.
+func LendIn[Home, S, T any](tx *Tx[S], arg *T) (writeBack func()) {
+	original := *arg
+	loan := wire.Lend[Home](wire.CopyAny[Home](original))
+	*arg = loan.Value
+	return func() { loan.Detach().WriteBack(original, tx.staleWrites) }
+}
+
+// changedMethods returns the Go names of the offered mutators and reads whose source has
+// changed since it was generated.
+func (s *Schema[S]) changedMethods() (mutators, reads []string) {
+	if s.Source == nil {
+		return nil, nil
+	}
+	for _, m := range s.Methods {
+		switch {
+		case m.Update != "" && !s.Source.Verified(m.Update):
+			mutators = append(mutators, m.Name)
+		case m.Update == "" && s.Source.ReadChanged(m.Name):
+			reads = append(reads, m.Name)
+		}
+	}
+	return mutators, reads
+}
+
+// logChangedReads does for reads what the engine does for mutators.
+func (s *Schema[S]) logChangedReads(logger *slog.Logger, state string) {
+	if _, reads := s.changedMethods(); len(reads) > 0 {
+		logger.Error("syncgen: the source has changed since the code was generated; run go generate. "+
+			"Until then each call of these reads copies the whole state", "state", state, "reads", reads)
+	}
+}
+
+// makeMaps returns s.MakeMaps, less the maps that a changed method may tell from nil.
+func (s *Schema[S]) makeMaps() func(state *S) {
+	mutators, reads := s.changedMethods()
+	changed := slices.Concat(mutators, reads)
+	if s.MakeMaps == nil || len(changed) == 0 {
+		return s.MakeMaps
+	}
+	return wire.KeepNil(s.MakeMaps, func(field string) bool { return s.Source.MayNeedNil(field, changed) })
 }

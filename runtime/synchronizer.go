@@ -32,6 +32,7 @@ func Open[S any](ctx context.Context, store segment.Store, name string, schema *
 	if err != nil {
 		return nil, engine.Named(name, err)
 	}
+	schema.logChangedReads(options.Logger, name)
 	e, err := engine.Open(ctx, store, name, p, schema.codec().Wrap(initial), options)
 	if err != nil {
 		return nil, engine.Named(name, err)

@@ -13,7 +13,7 @@ import (
 type Tx[S any] struct {
 	attempt *engine.Tx
 	stale   map[string]*Mutator[S]
-	// staleWrites are those that stale mutators have made through their arguments.
+	// staleWrites are those that stale mutators, and reads of a copy, have made through their arguments.
 	staleWrites *wire.WriteLog
 }
 

@@ -62,6 +62,10 @@ func (s *SharedCounter) Add(ctx context.Context, n int64) (int64, error) {
 
 // Value returns the total.
 func (s *SharedCounter) Value() int64 {
+	if counterSource.ReadChanged("Value") {
+		state := s.Synchronizer.State()
+		return state.Value()
+	}
 	var result int64
 	s.Synchronizer.View(func(state *Counter) {
 		result = state.Value()
@@ -84,6 +88,10 @@ func (tx *CounterTx) Add(n int64) int64 {
 
 // Value returns the total.
 func (tx *CounterTx) Value() int64 {
+	if counterSource.ReadChanged("Value") {
+		state := tx.Tx.State()
+		return state.Value()
+	}
 	var result int64
 	tx.Tx.View(func(state *Counter) {
 		result = state.Value()
@@ -185,13 +193,16 @@ func (counterCodec) footprintAddUpdate(f *wire.Footprint, _ CounterUpdate, _ *Co
 //go:embed counter.go
 var counterFiles embed.FS
 
-// counterSource lets the runtime notice a mutator that has changed since this
+// counterSource lets the runtime notice a method that has changed since this
 // file was generated.
 var counterSource = &verify.Source{
 	Files:  counterFiles,
 	Common: []uint32{0xafabbfe0},
 	Mutators: map[string][]uint32{
 		"Add": {0xa2a6f792},
+	},
+	Reads: map[string][]uint32{
+		"Value": {0xb6a8d0ea},
 	},
 }
 

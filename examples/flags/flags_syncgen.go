@@ -95,6 +95,10 @@ func (s *SharedFlags) Delete(ctx context.Context, flag string) (uint64, error) {
 // Enabled reports whether a flag is on for a user. One that does not exist is off, and
 // so is one whose rule is broken: an operator's edit of the state does not go through Set.
 func (s *SharedFlags) Enabled(flag string, user User) bool {
+	if flagsSource.ReadChanged("Enabled") {
+		state := s.Synchronizer.State()
+		return state.Enabled(flag, user)
+	}
 	user = wire.Copy(user, flagsCodec{}.cloneUser)
 	var result bool
 	s.Synchronizer.View(func(state *Flags) {
@@ -123,6 +127,11 @@ func (tx *FlagsTx) Delete(flag string) (uint64, error) {
 // Enabled reports whether a flag is on for a user. One that does not exist is off, and
 // so is one whose rule is broken: an operator's edit of the state does not go through Set.
 func (tx *FlagsTx) Enabled(flag string, user User) bool {
+	if flagsSource.ReadChanged("Enabled") {
+		defer runtime.LendIn[flagsCodec](tx.Tx, &user)()
+		state := tx.Tx.State()
+		return state.Enabled(flag, user)
+	}
 	user = wire.Copy(user, flagsCodec{}.cloneUser)
 	var result bool
 	tx.Tx.View(func(state *Flags) {
@@ -329,14 +338,20 @@ func (flagsCodec) footprintDeleteUpdate(f *wire.Footprint, update FlagsUpdate, _
 //go:embed flags.go rule.go
 var flagsFiles embed.FS
 
-// flagsSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// flagsSource lets the runtime notice a method that has changed since this file
+// was generated.
 var flagsSource = &verify.Source{
 	Files:  flagsFiles,
 	Common: []uint32{0x0fe005f8, 0x40d4e9ff, 0x92b939b7},
 	Mutators: map[string][]uint32{
 		"Set":    {0x099094c9, 0x147a6654, 0x1913c1ed, 0x1d2933a8, 0x22043e17, 0x379b401b, 0x5ff87d0b, 0x7bf0c617, 0x7cb3341a, 0x981313a7, 0xb3432896, 0xbe0ae9f9, 0xc8870a92, 0xc962fcc8},
 		"Delete": {0x2b32d95c, 0x761696e4},
+	},
+	Reads: map[string][]uint32{
+		"Enabled": {0x099094c9, 0x147a6654, 0x167194cd, 0x1913c1ed, 0x1d2933a8, 0x22043e17, 0x372cc316, 0x379b401b, 0x6ae4406c, 0x7bf0c617, 0x7cb3341a, 0x7f95ea7a, 0x981313a7, 0xb3432896, 0xbbbbe58d, 0xbe0ae9f9, 0xc11d0ae0, 0xc8870a92, 0xc962fcc8, 0xd69c9a0f},
+	},
+	MapFillers: map[string][]string{
+		"Rules": {"Set"},
 	},
 }
 

@@ -83,6 +83,10 @@ func (s *SharedJobs) Done(ctx context.Context, shard int, token uint64, job Job)
 
 // Next returns a shard's earliest job, or the zero Job.
 func (s *SharedJobs) Next(shard int) Job {
+	if jobsSource.ReadChanged("Next") {
+		state := s.Synchronizer.State()
+		return state.Next(shard)
+	}
 	var result Job
 	s.Synchronizer.View(func(state *Jobs) {
 		result = state.Next(shard)
@@ -110,6 +114,10 @@ func (tx *JobsTx) Done(shard int, token uint64, job Job) error {
 
 // Next returns a shard's earliest job, or the zero Job.
 func (tx *JobsTx) Next(shard int) Job {
+	if jobsSource.ReadChanged("Next") {
+		state := tx.Tx.State()
+		return state.Next(shard)
+	}
 	var result Job
 	tx.Tx.View(func(state *Jobs) {
 		result = state.Next(shard)
@@ -288,7 +296,7 @@ func (jobsCodec) footprintDoneUpdate(f *wire.Footprint, update JobsUpdate, _ *Jo
 //go:embed jobs.go
 var jobsFiles embed.FS
 
-// jobsSource lets the runtime notice a mutator that has changed since this file
+// jobsSource lets the runtime notice a method that has changed since this file
 // was generated.
 var jobsSource = &verify.Source{
 	Files:  jobsFiles,
@@ -296,6 +304,12 @@ var jobsSource = &verify.Source{
 	Mutators: map[string][]uint32{
 		"Add":  {0x8e66f297},
 		"Done": {0x1b53f8f4, 0xe8d892d2},
+	},
+	Reads: map[string][]uint32{
+		"Next": {0x5537855c},
+	},
+	MapFillers: map[string][]string{
+		"Shards": {"Add", "Done"},
 	},
 }
 

@@ -117,8 +117,12 @@ func (s *SharedMap[K, V]) Clear(ctx context.Context) (int, error) {
 
 // Get returns the value for key, and whether there is one.
 func (s *SharedMap[K, V]) Get(key K) (value V, ok bool) {
-	key = wire.CopyAny[mapCodec[K, V]](key)
 	key = wire.AsKey[mapCodec[K, V]](key)
+	if mapSource.ReadChanged("Get") {
+		state := s.Synchronizer.State()
+		return state.Get(key)
+	}
+	key = wire.CopyAny[mapCodec[K, V]](key)
 	s.Synchronizer.View(func(state *Map[K, V]) {
 		value, ok = state.Get(key)
 		value = wire.CopyAny[mapCodec[K, V]](value)
@@ -128,8 +132,12 @@ func (s *SharedMap[K, V]) Get(key K) (value V, ok bool) {
 
 // ContainsKey reports whether key has a value.
 func (s *SharedMap[K, V]) ContainsKey(key K) bool {
-	key = wire.CopyAny[mapCodec[K, V]](key)
 	key = wire.AsKey[mapCodec[K, V]](key)
+	if mapSource.ReadChanged("ContainsKey") {
+		state := s.Synchronizer.State()
+		return state.ContainsKey(key)
+	}
+	key = wire.CopyAny[mapCodec[K, V]](key)
 	var result bool
 	s.Synchronizer.View(func(state *Map[K, V]) {
 		result = state.ContainsKey(key)
@@ -139,6 +147,10 @@ func (s *SharedMap[K, V]) ContainsKey(key K) bool {
 
 // ContainsValue reports whether any key has that value.
 func (s *SharedMap[K, V]) ContainsValue(value V) bool {
+	if mapSource.ReadChanged("ContainsValue") {
+		state := s.Synchronizer.State()
+		return state.ContainsValue(value)
+	}
 	value = wire.CopyAny[mapCodec[K, V]](value)
 	var result bool
 	s.Synchronizer.View(func(state *Map[K, V]) {
@@ -149,6 +161,10 @@ func (s *SharedMap[K, V]) ContainsValue(value V) bool {
 
 // Len returns the number of entries.
 func (s *SharedMap[K, V]) Len() int {
+	if mapSource.ReadChanged("Len") {
+		state := s.Synchronizer.State()
+		return state.Len()
+	}
 	var result int
 	s.Synchronizer.View(func(state *Map[K, V]) {
 		result = state.Len()
@@ -158,6 +174,10 @@ func (s *SharedMap[K, V]) Len() int {
 
 // Keys returns the keys, in no particular order.
 func (s *SharedMap[K, V]) Keys() []K {
+	if mapSource.ReadChanged("Keys") {
+		state := s.Synchronizer.State()
+		return state.Keys()
+	}
 	var result []K
 	s.Synchronizer.View(func(state *Map[K, V]) {
 		result = state.Keys()
@@ -168,6 +188,10 @@ func (s *SharedMap[K, V]) Keys() []K {
 
 // All returns all the entries.
 func (s *SharedMap[K, V]) All() map[K]V {
+	if mapSource.ReadChanged("All") {
+		state := s.Synchronizer.State()
+		return state.All()
+	}
 	var result map[K]V
 	s.Synchronizer.View(func(state *Map[K, V]) {
 		result = state.All()
@@ -235,8 +259,13 @@ func (tx *MapTx[K, V]) Clear() int {
 
 // Get returns the value for key, and whether there is one.
 func (tx *MapTx[K, V]) Get(key K) (value V, ok bool) {
-	key = wire.CopyAny[mapCodec[K, V]](key)
 	key = wire.AsKey[mapCodec[K, V]](key)
+	if mapSource.ReadChanged("Get") {
+		defer runtime.LendIn[mapCodec[K, V]](tx.Tx, &key)()
+		state := tx.Tx.State()
+		return state.Get(key)
+	}
+	key = wire.CopyAny[mapCodec[K, V]](key)
 	tx.Tx.View(func(state *Map[K, V]) {
 		value, ok = state.Get(key)
 		value = wire.CopyAny[mapCodec[K, V]](value)
@@ -246,8 +275,13 @@ func (tx *MapTx[K, V]) Get(key K) (value V, ok bool) {
 
 // ContainsKey reports whether key has a value.
 func (tx *MapTx[K, V]) ContainsKey(key K) bool {
-	key = wire.CopyAny[mapCodec[K, V]](key)
 	key = wire.AsKey[mapCodec[K, V]](key)
+	if mapSource.ReadChanged("ContainsKey") {
+		defer runtime.LendIn[mapCodec[K, V]](tx.Tx, &key)()
+		state := tx.Tx.State()
+		return state.ContainsKey(key)
+	}
+	key = wire.CopyAny[mapCodec[K, V]](key)
 	var result bool
 	tx.Tx.View(func(state *Map[K, V]) {
 		result = state.ContainsKey(key)
@@ -257,6 +291,11 @@ func (tx *MapTx[K, V]) ContainsKey(key K) bool {
 
 // ContainsValue reports whether any key has that value.
 func (tx *MapTx[K, V]) ContainsValue(value V) bool {
+	if mapSource.ReadChanged("ContainsValue") {
+		defer runtime.LendIn[mapCodec[K, V]](tx.Tx, &value)()
+		state := tx.Tx.State()
+		return state.ContainsValue(value)
+	}
 	value = wire.CopyAny[mapCodec[K, V]](value)
 	var result bool
 	tx.Tx.View(func(state *Map[K, V]) {
@@ -267,6 +306,10 @@ func (tx *MapTx[K, V]) ContainsValue(value V) bool {
 
 // Len returns the number of entries.
 func (tx *MapTx[K, V]) Len() int {
+	if mapSource.ReadChanged("Len") {
+		state := tx.Tx.State()
+		return state.Len()
+	}
 	var result int
 	tx.Tx.View(func(state *Map[K, V]) {
 		result = state.Len()
@@ -276,6 +319,10 @@ func (tx *MapTx[K, V]) Len() int {
 
 // Keys returns the keys, in no particular order.
 func (tx *MapTx[K, V]) Keys() []K {
+	if mapSource.ReadChanged("Keys") {
+		state := tx.Tx.State()
+		return state.Keys()
+	}
 	var result []K
 	tx.Tx.View(func(state *Map[K, V]) {
 		result = state.Keys()
@@ -286,6 +333,10 @@ func (tx *MapTx[K, V]) Keys() []K {
 
 // All returns all the entries.
 func (tx *MapTx[K, V]) All() map[K]V {
+	if mapSource.ReadChanged("All") {
+		state := tx.Tx.State()
+		return state.All()
+	}
 	var result map[K]V
 	tx.Tx.View(func(state *Map[K, V]) {
 		result = state.All()
@@ -853,7 +904,7 @@ func (mapCodec[K, V]) footprintClearUpdate(f *wire.Footprint, _ MapUpdate[K, V],
 //go:embed sharedmap.go
 var mapFiles embed.FS
 
-// mapSource lets the runtime notice a mutator that has changed since this file
+// mapSource lets the runtime notice a method that has changed since this file
 // was generated.
 var mapSource = &verify.Source{
 	Files:  mapFiles,
@@ -867,6 +918,17 @@ var mapSource = &verify.Source{
 		"Replace":        {0x09e630b2},
 		"ReplaceIfEqual": {0x9b52c05e},
 		"Clear":          {0xfad9024a},
+	},
+	Reads: map[string][]uint32{
+		"Get":           {0xaf6f9c21},
+		"ContainsKey":   {0x21353e43},
+		"ContainsValue": {0x172236d1},
+		"Len":           {0xe91daa82},
+		"Keys":          {0x0f5ca436},
+		"All":           {0x596b1948},
+	},
+	MapFillers: map[string][]string{
+		"entries": {"Put", "PutAll", "PutIfAbsent", "Replace", "ReplaceIfEqual"},
 	},
 }
 

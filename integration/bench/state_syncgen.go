@@ -99,6 +99,10 @@ func (s *SharedTable) Sweep(ctx context.Context, key, value string) error {
 
 // Get returns a value.
 func (s *SharedTable) Get(key string) string {
+	if tableSource.ReadChanged("Get") {
+		state := s.Synchronizer.State()
+		return state.Get(key)
+	}
 	var result string
 	s.Synchronizer.View(func(state *Table) {
 		result = state.Get(key)
@@ -148,6 +152,10 @@ func (tx *TableTx) Sweep(key, value string) {
 
 // Get returns a value.
 func (tx *TableTx) Get(key string) string {
+	if tableSource.ReadChanged("Get") {
+		state := tx.Tx.State()
+		return state.Get(key)
+	}
 	var result string
 	tx.Tx.View(func(state *Table) {
 		result = state.Get(key)
@@ -516,8 +524,8 @@ func (tableCodec) footprintSweepUpdate(f *wire.Footprint, _ TableUpdate, _ *Tabl
 //go:embed state.go
 var tableFiles embed.FS
 
-// tableSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// tableSource lets the runtime notice a method that has changed since this file
+// was generated.
 var tableSource = &verify.Source{
 	Files:  tableFiles,
 	Common: []uint32{0xec7b88a4},
@@ -528,6 +536,12 @@ var tableSource = &verify.Source{
 		"PutStamped":  {0x925a5cc4},
 		"PutTimed":    {0x5ffb6711},
 		"Sweep":       {0xb82f7b6e},
+	},
+	Reads: map[string][]uint32{
+		"Get": {0x18299341},
+	},
+	MapFillers: map[string][]string{
+		"Rows": {"Put", "Claim", "PutNumbered", "PutStamped", "PutTimed", "Sweep"},
 	},
 }
 
@@ -695,8 +709,8 @@ func (tallyCodec) footprintAddUpdate(f *wire.Footprint, _ TallyUpdate, _ *Tally,
 //go:embed state.go
 var tallyFiles embed.FS
 
-// tallySource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// tallySource lets the runtime notice a method that has changed since this file
+// was generated.
 var tallySource = &verify.Source{
 	Files:  tallyFiles,
 	Common: []uint32{0xebed39df},
@@ -873,7 +887,7 @@ func (bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, _
 //go:embed state.go
 var bankFiles embed.FS
 
-// bankSource lets the runtime notice a mutator that has changed since this file
+// bankSource lets the runtime notice a method that has changed since this file
 // was generated.
 var bankSource = &verify.Source{
 	Files:  bankFiles,
@@ -1248,8 +1262,8 @@ func (depotCodec) footprintSwapUpdate(f *wire.Footprint, _ DepotUpdate, _ *Depot
 //go:embed state.go
 var depotFiles embed.FS
 
-// depotSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// depotSource lets the runtime notice a method that has changed since this file
+// was generated.
 var depotSource = &verify.Source{
 	Files:  depotFiles,
 	Common: []uint32{0xdd0fe423},
@@ -1462,8 +1476,8 @@ func (boardCodec) footprintRunNextUpdate(f *wire.Footprint, _ BoardUpdate, state
 //go:embed state.go
 var boardFiles embed.FS
 
-// boardSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// boardSource lets the runtime notice a method that has changed since this file
+// was generated.
 var boardSource = &verify.Source{
 	Files:  boardFiles,
 	Common: []uint32{0x1a7ea951, 0xc7b29d22},
@@ -1563,6 +1577,10 @@ func (s *SharedDirectory) Rename(ctx context.Context, key, name string) error {
 
 // Find returns the key of a name.
 func (s *SharedDirectory) Find(name string) string {
+	if directorySource.ReadChanged("Find") {
+		state := s.Synchronizer.State()
+		return state.Find(name)
+	}
 	var result string
 	s.Synchronizer.View(func(state *Directory) {
 		result = state.Find(name)
@@ -1584,6 +1602,10 @@ func (tx *DirectoryTx) Rename(key, name string) {
 
 // Find returns the key of a name.
 func (tx *DirectoryTx) Find(name string) string {
+	if directorySource.ReadChanged("Find") {
+		state := tx.Tx.State()
+		return state.Find(name)
+	}
 	var result string
 	tx.Tx.View(func(state *Directory) {
 		result = state.Find(name)
@@ -1707,13 +1729,19 @@ func (directoryCodec) footprintRenameUpdate(f *wire.Footprint, update DirectoryU
 //go:embed state.go
 var directoryFiles embed.FS
 
-// directorySource lets the runtime notice a mutator that has changed since this
+// directorySource lets the runtime notice a method that has changed since this
 // file was generated.
 var directorySource = &verify.Source{
 	Files:  directoryFiles,
 	Common: []uint32{0x3fbc08ee, 0x73422b3d},
 	Mutators: map[string][]uint32{
 		"Rename": {0x2eac09db},
+	},
+	Reads: map[string][]uint32{
+		"Find": {0x4b0e031b},
+	},
+	MapFillers: map[string][]string{
+		"Names": {"Rename"},
 	},
 }
 

@@ -393,7 +393,7 @@ func (clusterCodec) footprintRetireUpdate(f *wire.Footprint, update ClusterUpdat
 //go:embed cluster.go
 var clusterFiles embed.FS
 
-// clusterSource lets the runtime notice a mutator that has changed since this
+// clusterSource lets the runtime notice a method that has changed since this
 // file was generated.
 var clusterSource = &verify.Source{
 	Files:  clusterFiles,
@@ -403,6 +403,10 @@ var clusterSource = &verify.Source{
 		"Deploy":    {0x94fca8d9},
 		"Scale":     {0x0d0703cb},
 		"Retire":    {0xe6ab872a},
+	},
+	MapFillers: map[string][]string{
+		"Nodes":    {"Heartbeat"},
+		"Services": {"Deploy", "Scale"},
 	},
 }
 

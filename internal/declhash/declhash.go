@@ -19,8 +19,11 @@ type Decl struct {
 	// End is the offset in the file just past it.
 	End  int
 	Hash uint32
-	// Method is "T.name" for a method of the type T, and otherwise empty.
-	Method string
+	// Func is the name of a function or method, and otherwise empty.
+	Func string
+	// Calls holds the names that it calls, and NilTests those that it compares with nil.
+	// Of a selector, both have the last name.
+	Calls, NilTests []string
 }
 
 type word struct {
@@ -70,27 +73,30 @@ func (f *file) add(head []word, specs [][]word) {
 		if head[len(head)-1].tok == token.CONST && dependsOnPosition(spec) {
 			hash = earlier
 		}
-		f.decls = append(f.decls, Decl{spec[len(spec)-1].end, hash, methodOf(head[len(head)-1].tok, spec)})
+		decl := Decl{End: spec[len(spec)-1].end, Hash: hash}
+		if head[len(head)-1].tok == token.FUNC {
+			decl.outline(spec)
+		}
+		f.decls = append(f.decls, decl)
 	}
 }
 
-// methodOf returns a [Decl.Method], given a declaration's keyword and what follows that.
-func methodOf(keyword token.Token, spec []word) string {
-	end := slices.IndexFunc(spec, func(w word) bool { return w.tok == token.RPAREN })
-	if keyword != token.FUNC || spec[0].tok != token.LPAREN || end < 0 || end == len(spec)-1 {
-		return ""
+// outline fills in what d says of a function, given the words after its keyword.
+func (d *Decl) outline(spec []word) {
+	if spec[0].tok == token.LPAREN {
+		spec = spec[slices.IndexFunc(spec, func(w word) bool { return w.tok == token.RPAREN })+1:]
 	}
-	// The receiver's type is its last name before any type parameters.
-	var receiver string
-	for _, w := range spec[:end] {
-		if w.tok == token.LBRACK {
-			break
-		}
-		if w.tok == token.IDENT {
-			receiver = w.text
+	for i, w := range spec {
+		switch next := spec[i+1:]; {
+		case i == 0:
+			d.Func = w.text
+		case w.tok != token.IDENT || len(next) < 2:
+		case next[0].tok == token.LPAREN:
+			d.Calls = append(d.Calls, w.text)
+		case (next[0].tok == token.EQL || next[0].tok == token.NEQ) && next[1].text == "nil":
+			d.NilTests = append(d.NilTests, w.text)
 		}
 	}
-	return receiver + "." + spec[end+1].text
 }
 
 // importsOf returns the imports that code may use. It takes a package's name to be an

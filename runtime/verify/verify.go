@@ -14,19 +14,19 @@ import (
 // declarations in them that syncgen relied on.
 type Source struct {
 	Files fs.FS
-	// Common holds the declarations that every mutator relies on, such as stored types.
+	// Common holds the declarations that every method relies on, such as stored types.
 	Common []uint32
-	// Mutators holds the others, by the id of the mutator that reaches them.
-	Mutators map[string][]uint32
+	// Mutators and Reads hold the others, by the id of the mutator or the name of the
+	// read that reaches them.
+	Mutators, Reads map[string][]uint32
 	// Unformatted gives the hash that a declaration had before gofmt, where that differs.
 	Unformatted map[uint32]uint32
-	// Promoted names, as "T.name", the methods that mutators reach through an embedded
-	// field. Declaring one on T changes what they do, though not their text.
-	Promoted []string
+	// MapFillers gives, for a map field, the methods that count on its starting empty.
+	MapFillers map[string][]string
 
-	once       sync.Once
-	present    map[uint32]bool
-	overridden bool
+	once         sync.Once
+	present      map[uint32]bool
+	changedReads []string
 }
 
 // Verified reports whether all the code that a mutator reaches is as syncgen saw it.
@@ -36,7 +36,18 @@ func (s *Source) Verified(mutator string) bool {
 		return true
 	}
 	s.once.Do(s.read)
-	return !s.overridden && !slices.ContainsFunc(s.Common, s.lacks) && !slices.ContainsFunc(s.Mutators[mutator], s.lacks)
+	return s.has(s.Mutators[mutator])
+}
+
+// ReadChanged reports whether some code that a read reaches is not as syncgen saw it.
+func (s *Source) ReadChanged(name string) bool {
+	s.once.Do(s.read)
+	return len(s.changedReads) > 0 && slices.Contains(s.changedReads, name)
+}
+
+// has reports whether the files have these declarations, and the common ones.
+func (s *Source) has(hashes []uint32) bool {
+	return !slices.ContainsFunc(s.Common, s.lacks) && !slices.ContainsFunc(hashes, s.lacks)
 }
 
 func (s *Source) lacks(hash uint32) bool {
@@ -44,15 +55,25 @@ func (s *Source) lacks(hash uint32) bool {
 	return !s.present[hash] && (!differs || !s.present[before])
 }
 
-// read ignores errors, since a file that cannot be read leaves its declarations missing.
 func (s *Source) read() {
 	s.present = map[uint32]bool{}
+	for _, decl := range s.declarations() {
+		s.present[decl.Hash] = true
+	}
+	for name, hashes := range s.Reads {
+		if !s.has(hashes) {
+			s.changedReads = append(s.changedReads, name)
+		}
+	}
+}
+
+// declarations ignores errors, since a file that cannot be read leaves its declarations missing.
+func (s *Source) declarations() []declhash.Decl {
+	var decls []declhash.Decl
 	entries, _ := fs.ReadDir(s.Files, ".")
 	for _, entry := range entries {
 		src, _ := fs.ReadFile(s.Files, entry.Name())
-		for _, decl := range declhash.Of(src) {
-			s.present[decl.Hash] = true
-			s.overridden = s.overridden || slices.Contains(s.Promoted, decl.Method)
-		}
+		decls = append(decls, declhash.Of(src)...)
 	}
+	return decls
 }

@@ -10,10 +10,19 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// NilMaps returns those of a state's own map fields that must not be made empty when
-// it is created, because one of its methods can tell a nil map from an empty one. It
-// refuses a field that another method counts on not being nil.
-func NilMaps(p *source.Program, state *types.Struct, methods []*types.Func) (keep []string, _ []source.Diagnostic) {
+// MapStarts says how a state's own map fields start. Both fields go by their Go names.
+type MapStarts struct {
+	// KeptNil are not made empty when the state is created, because one of its methods can
+	// tell a nil map from an empty one.
+	KeptNil []string
+	// Fillers gives the names of the methods that count on a map not being nil.
+	Fillers map[string][]string
+}
+
+// NilMaps decides how a state's own map fields start. It refuses a field that one method
+// can tell from nil, and another counts on not being nil.
+func NilMaps(p *source.Program, state *types.Struct, methods []*types.Func) (MapStarts, []source.Diagnostic) {
+	starts := MapStarts{Fillers: map[string][]string{}}
 	var diagnostics []source.Diagnostic
 	for field := range state.Fields() {
 		if _, isMap := field.Type().Underlying().(*types.Map); !isMap || p.Role(field) != source.Stored {
@@ -25,25 +34,28 @@ func NilMaps(p *source.Program, state *types.Struct, methods []*types.Func) (kee
 				use.add(p, d, field.Name())
 			}
 		}
+		for _, method := range use.blind {
+			starts.Fillers[field.Name()] = append(starts.Fillers[field.Name()], method.Name())
+		}
 		switch {
 		case use.tester == nil:
-		case use.blind == nil:
-			keep = append(keep, field.Name())
+		case len(use.blind) == 0:
+			starts.KeptNil = append(starts.KeptNil, field.Name())
 		case !use.harmless:
 			diagnostics = append(diagnostics, source.Diagnostic{Pos: use.test.Own(p), Message: fmt.Sprintf(
 				"%s tells whether %s is nil, but %s writes to that map without making it, so it has to start empty; test len(%[2]s) == 0 instead, or make the map in %[3]s too",
-				source.Member(use.tester), use.test.Field, source.Member(use.blind))})
+				source.Member(use.tester), use.test.Field, source.Member(use.blind[len(use.blind)-1]))})
 		}
 	}
-	return keep, diagnostics
+	return starts, diagnostics
 }
 
 // A mapUse says how a state's methods treat one map field.
 type mapUse struct {
 	tester   types.Object // compares it with nil, other than to make it
 	test     flow.NilTest
-	harmless bool         // each such test only returns what an empty map would give
-	blind    types.Object // adds an entry without testing it or making it
+	harmless bool           // no such test makes a difference
+	blind    []types.Object // add an entry without testing it or making it
 }
 
 func (u *mapUse) add(p *source.Program, d *source.Decl, field string) {
@@ -61,7 +73,7 @@ func (u *mapUse) add(p *source.Program, d *source.Decl, field string) {
 	if !guarded && slices.ContainsFunc(trace.Writes, func(w *flow.Write) bool {
 		return w.Op != flow.Delete && w.Place.Step == flow.Element && w.Place.Parent.Step == flow.Pointee && isField(w.Place.Parent.Parent)
 	}) {
-		u.blind = d.Obj
+		u.blind = append(u.blind, d.Obj)
 	}
 }
 

@@ -7,17 +7,30 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// ParamWrites reports whether a marked method may write through its i'th parameter. The
+// ParamWrites reports whether a marked method of a state in the package home may write
+// through its i'th parameter, now or after an edit that a binary cannot notice. The
 // depth is the most pointers, maps and slices through which it is seen to do so.
-func ParamWrites(p *source.Program, fn *types.Func, i int) (may bool, depth int) {
+func ParamWrites(p *source.Program, home *types.Package, fn *types.Func, i int) (may bool, depth int) {
 	d := p.Decl(fn)
 	if d == nil {
 		return false, 0
 	}
-	trace := flow.Of(p, d)
+	may, depth = writesThrough(flow.Of(p, d), i)
+	if may {
+		return true, depth
+	}
+	verified := p.Verified(home)
+	if verified.Unverified(fn) {
+		return true, 0
+	}
+	may, _ = writesThrough(flow.Writes(verified, d), i)
+	return may, 0
+}
+
+func writesThrough(trace *flow.Trace, param int) (may bool, depth int) {
 	may = trace.Incomplete || trace.Unreliable
 	for _, w := range trace.Writes {
-		if w.Place.Root.Step != flow.Param || w.Place.Root.Index != i || w.Op == flow.Extend {
+		if w.Place.Root.Step != flow.Param || w.Place.Root.Index != param || w.Op == flow.Extend {
 			continue
 		}
 		may = true

@@ -10,14 +10,64 @@ import (
 )
 
 // read returns a read as a method of the wrapper or the transaction, either of
-// which embeds a type with a View method. All that passes between the read and its
-// caller is a copy.
+// which embeds a type with the methods View and State.
 func (w wrapperWriter) read(m *model.Method, typeName, receiver, embedded string) jen.Code {
 	sig := w.signature(m)
-	receiver, state := sig.locals.name(receiver), sig.locals.name("state")
+	r := readWriter{sig, sig.locals.name(receiver), embedded, sig.locals.name("state"), typeName == w.Names.Tx}
+	var body []jen.Code
+	for i, p := range m.Params {
+		if name := sig.params[i]; w.MayKeyByTime(p.Value) {
+			body = append(body, jen.Id(name).Op("=").Add(w.wire("AsKey")).Types(w.home(p.Value)).Call(jen.Id(name)))
+		}
+	}
+	switch {
+	case m.OnCopy:
+		body = append(body, r.onCopy()...)
+	case len(m.Relies) > 0:
+		stale := r.onCopy()
+		if len(m.Results) == 0 {
+			stale = append(stale, jen.Return())
+		}
+		changed := jen.Id(w.sources[w.State].source).Dot("ReadChanged").Call(jen.Lit(m.Func.Name()))
+		body = append(append(body, jen.If(changed).Block(stale...)), r.inView()...)
+	default:
+		body = append(body, r.inView()...)
+	}
+	return sig.doc().Func().Params(jen.Id(r.receiver).Add(pointer(w.generic(typeName)))).Id(m.Func.Name()).
+		Params(sig.paramList()...).Params(sig.resultList()...).Block(body...)
+}
+
+// A readWriter writes the body of one read.
+type readWriter struct {
+	*signature
+	receiver, embedded, state string
+	inTx                      bool
+}
+
+// onCopy returns a body that runs the read on a copy of the whole state, which is right
+// whatever the read does. A transaction must still be able to undo writes to arguments.
+func (r readWriter) onCopy() []jen.Code {
+	var body []jen.Code
+	for i, p := range r.Params {
+		if r.inTx && p.Mutable() {
+			lend := r.w.runtime("LendIn").Types(r.w.home(p.Value)).Call(jen.Id(r.receiver).Dot(r.embedded), jen.Op("&").Id(r.params[i]))
+			body = append(body, jen.Defer().Add(lend).Call())
+		}
+	}
+	call := jen.Id(r.state).Dot(r.Func.Name()).Call(spread(r.Method, ids(r.params))...)
+	if len(r.Results) > 0 {
+		call = jen.Return(call)
+	}
+	return append(body, jen.Id(r.state).Op(":=").Id(r.receiver).Dot(r.embedded).Dot("State").Call(), call)
+}
+
+// inView returns a body that runs the read on the shared copy. What passes between that
+// and the caller is copied.
+func (r readWriter) inView() []jen.Code {
+	w, m, sig := r.w, r.Method, r.signature
 	var log jen.Code = jen.Nil()
-	if typeName == w.Names.Tx {
-		log = jen.Id(receiver).Dot(w.writeLog())
+	if r.inTx {
+		log = jen.Id(r.receiver).Dot(w.writeLog())
 	}
 	var before, within, after []jen.Code
 	if check := w.overlapCheck(m, func(i int) *jen.Statement { return jen.Id(sig.params[i]) }); check != nil {
@@ -32,30 +82,20 @@ func (w wrapperWriter) read(m *model.Method, typeName, receiver, embedded string
 			before = append(before, jen.Id(loan).Op(":=").Add(w.lend(p, w.copyOf(p.Value, name))))
 			within = append(within, jen.Id(loan).Op("=").Id(loan).Dot("Detach").Call())
 			after = append(after, jen.Id(loan).Dot("WriteBack").Call(jen.Id(name), log))
-		case slices.ContainsFunc(p.Passes, model.Var.Mutable):
+		case p.GetsCopies:
 			before = append(before, sig.copyingCallback(p, name))
 		default:
 			before = append(before, w.copied(p.Value, name))
-			if w.MayKeyByTime(p.Value) {
-				before = append(before, jen.Id(name).Op("=").Add(w.wire("AsKey")).Types(w.home(p.Value)).Call(jen.Id(name)))
-			}
 		}
 	}
-	return sig.doc().Func().Params(jen.Id(receiver).Add(pointer(w.generic(typeName)))).Id(m.Func.Name()).
-		Params(sig.paramList()...).Params(sig.resultList()...).
-		BlockFunc(func(g *jen.Group) {
-			addAll(g, before)
-			sig.declareResults(g)
-			g.Id(receiver).Dot(embedded).Dot("View").Call(jen.Func().Params(jen.Id(state).Add(pointer(w.state()))).BlockFunc(func(g *jen.Group) {
-				g.Add(assign(ids(sig.results), jen.Id(state).Dot(m.Func.Name()).Call(spread(m, args)...)))
-				for i, r := range m.Results {
-					g.Add(sig.detached(r, sig.results[i]))
-				}
-				addAll(g, within)
-			}))
-			addAll(g, after)
-			sig.returnResults(g)
-		})
+	view := jen.Id(r.receiver).Dot(r.embedded).Dot("View").Call(jen.Func().Params(jen.Id(r.state).Add(pointer(w.state()))).BlockFunc(func(g *jen.Group) {
+		g.Add(assign(ids(sig.results), jen.Id(r.state).Dot(m.Func.Name()).Call(spread(m, args)...)))
+		for i, result := range m.Results {
+			g.Add(sig.detached(result, sig.results[i]))
+		}
+		addAll(g, within)
+	}))
+	return slices.Concat(before, sig.declareResults(), []jen.Code{view}, after, sig.returnResults())
 }
 
 // detached returns the statement that replaces a result with one that shares nothing with the state.

@@ -175,13 +175,15 @@ func (s *signature) result(name string, t jen.Code) jen.Code {
 	return t
 }
 
-// declareResults adds variables for the results, unless the declaration has them.
-func (s *signature) declareResults(g *jen.Group) {
+// declareResults returns variables for the results, unless the declaration has them.
+func (s *signature) declareResults() []jen.Code {
+	var decls []jen.Code
 	for i, r := range s.Results {
 		if !s.named {
-			g.Var().Id(s.results[i]).Add(s.w.spell(r.Type()))
+			decls = append(decls, jen.Var().Id(s.results[i]).Add(s.w.spell(r.Type())))
 		}
 	}
+	return decls
 }
 
 // spread marks the last of a call's arguments if m is variadic.
@@ -208,8 +210,9 @@ func assign(results []jen.Code, call jen.Code) jen.Code {
 	return jen.List(results...).Op("=").Add(call)
 }
 
-func (s *signature) returnResults(g *jen.Group) {
-	if len(s.results) > 0 {
-		g.Return(ids(s.results)...)
+func (s *signature) returnResults() []jen.Code {
+	if len(s.results) == 0 {
+		return nil
 	}
+	return []jen.Code{jen.Return(ids(s.results)...)}
 }

@@ -29,7 +29,7 @@ type writer struct {
 func newWriter(f *file, s *model.State) *writer {
 	w := &writer{file: f, State: s, codecName: f.codecs[s], methods: newScope(nil, nil), helperFor: map[*model.Type]*helper{}}
 	w.needed = newScope(nil, nil)
-	w.needed.reserve("error", "nil", s.Name(), s.Names.Tx, w.codecName, f.imported[source.RuntimePath], f.imported[wirePath])
+	w.needed.reserve("error", "nil", s.Name(), s.Names.Tx, w.codecName, f.sources[s].source, f.imported[source.RuntimePath], f.imported[wirePath])
 	for p := range s.Named.TypeParams().TypeParams() {
 		w.needed.reserve(p.Obj().Name())
 	}
@@ -53,17 +53,19 @@ func newWriter(f *file, s *model.State) *writer {
 // a stale build; then what users call; then the rest.
 func (w *writer) declarations() []jen.Code {
 	w.helper(w.Type) // The state has first claim to its name.
-	wrappers := wrapperWriter{w}
-	return slices.Concat([]jen.Code{guardWriter{w}.guard()}, wrappers.wrapper(), wrappers.transaction(), w.updates(), schemaWriter{w}.schema(), w.source(), w.helperFuncs())
+	guards, wrappers := guardWriter{w}, wrapperWriter{w}
+	return slices.Concat([]jen.Code{guards.guard()}, guards.promotionGuards(), wrappers.wrapper(), wrappers.transaction(), w.updates(), schemaWriter{w}.schema(), w.source(), w.helperFuncs())
 }
 
 // locals returns a scope for a function that has no names of the user's.
 func (w *writer) locals() *scope { return newScope(w.visible, nil) }
 
 // typeParams returns the state's type parameters, for a declaration.
-func (w *writer) typeParams() []jen.Code {
+func (w *writer) typeParams() []jen.Code { return w.declareTypeParams(w.Named.TypeParams()) }
+
+func (w *writer) declareTypeParams(list *types.TypeParamList) []jen.Code {
 	var params []jen.Code
-	for p := range w.Named.TypeParams().TypeParams() {
+	for p := range list.TypeParams() {
 		bound := w.spell(p.Constraint())
 		if t, ok := p.Constraint().(*types.Interface); ok && t.IsImplicit() {
 			bound = jen.Interface(bound) // Bare, [P *T] would read as an array's length.

@@ -1,5 +1,5 @@
 // Package manifest lists the declarations of a state's own package that the analyses
-// of a mutator rest on, so that a binary can check that none has changed since.
+// of a marked method rest on, so that a binary can check that none has changed since.
 package manifest
 
 import (
@@ -29,16 +29,17 @@ type Decl struct {
 
 // An Index holds the declarations of one package.
 type Index struct {
-	pkg   *packages.Package
-	nodes map[types.Object][]ast.Node // what declares an object, and for a constant what it repeats
-	files map[*token.File]hashedFile
+	program *source.Program
+	pkg     *packages.Package
+	nodes   map[types.Object][]ast.Node // what declares an object, and for a constant what it repeats
+	files   map[*token.File]hashedFile
 }
 
 type hashedFile struct{ formatted, asWritten []declhash.Decl }
 
 // NewIndex reads and hashes the files of pkg that generated code can embed.
 func NewIndex(p *source.Program, pkg *packages.Package) (*Index, error) {
-	x := &Index{pkg, map[types.Object][]ast.Node{}, map[*token.File]hashedFile{}}
+	x := &Index{p, pkg, map[types.Object][]ast.Node{}, map[*token.File]hashedFile{}}
 	for _, file := range pkg.Syntax {
 		for _, decl := range file.Decls {
 			x.add(decl)
@@ -111,25 +112,6 @@ func (x *Index) Closure(objects []types.Object) []Decl {
 		decls = append(decls, found[hash])
 	}
 	return decls
-}
-
-// Promoted returns, sorted and as "T.name", the methods in the closure of the objects
-// that one of its types gets from an embedded field.
-func (x *Index) Promoted(objects []types.Object) []string {
-	var names []string
-	reached := x.reached(objects)
-	for obj := range reached {
-		if _, isType := obj.(*types.TypeName); !isType || x.nodes[obj] == nil {
-			continue
-		}
-		for method := range types.NewMethodSet(types.NewPointer(obj.Type())).Methods() {
-			if len(method.Index()) > 1 && reached[method.Obj().(*types.Func).Origin()] {
-				names = append(names, obj.Name()+"."+method.Obj().Name())
-			}
-		}
-	}
-	slices.Sort(names)
-	return names
 }
 
 // reached returns the objects, and all that their declarations mention, however indirectly.

@@ -7,6 +7,7 @@ import (
 	"go/build/constraint"
 	"go/token"
 	"go/types"
+	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/footprint"
 	"github.com/syncgen/syncgen/gen/internal/manifest"
@@ -62,12 +63,14 @@ type State struct {
 	Enums []*types.Const
 	// NilMaps are the Go names of its map fields that are not made empty when it is created.
 	NilMaps []string
+	// MapFillers gives, for such a name, the methods that count on the map starting empty.
+	MapFillers map[string][]string
 	// KeyParams are the type parameters that are used in map keys.
 	KeyParams map[*types.TypeParam]bool
-	// Relies holds the declarations that all its mutators rely on. The analyses fill it in.
+	// Relies holds the declarations that all its methods rely on. The analyses fill it in.
 	Relies []manifest.Decl
-	// Promoted names the promoted methods that they rely on: see [manifest.Index.Promoted].
-	Promoted []string
+	// Promoted holds the promoted methods that they rely on.
+	Promoted []manifest.Promotion
 }
 
 // Name returns the state's Go name.
@@ -104,7 +107,7 @@ func (s *State) StorageFuncs() []*types.Func {
 // Manifest returns the declarations that a binary verifies, some more than once.
 func (s *State) Manifest() []manifest.Decl {
 	var all []manifest.Decl
-	for _, m := range s.Mutators {
+	for _, m := range slices.Concat(s.Mutators, s.Reads) {
 		all = append(all, m.Relies...)
 	}
 	return all
@@ -132,6 +135,9 @@ type Method struct {
 	Fails        bool // the last result is an error
 
 	// The analyses fill these in.
+	// OnCopy says that a read runs on a copy of the whole state, since it may give a
+	// callback both the state's memory and its own.
+	OnCopy bool
 	// Doubt says why it is not replayable, or is empty.
 	Doubt string
 	// Pure says that it is replayable, or would be but for the order in which an index is rebuilt.
@@ -179,6 +185,9 @@ type Var struct {
 	// Passes are what a read hands its caller through it: a callback's parameters, or
 	// what an iterator yields.
 	Passes []Var
+	// GetsCopies says that this callback is given the state's memory and no other, so
+	// that copies can stand in for that. The analyses fill it in.
+	GetsCopies bool
 	// Lent says that the method may write through this parameter. The analyses fill it in.
 	Lent bool
 	// WriteDepth is the most pointers, maps and slices through which it is seen to do so.

@@ -168,8 +168,8 @@ func (tallyCodec) footprintAddUpdate(f *wire.Footprint, _ TallyUpdate, _ *Tally,
 //go:embed tally.go
 var tallyFiles embed.FS
 
-// tallySource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// tallySource lets the runtime notice a method that has changed since this file
+// was generated.
 var tallySource = &verify.Source{
 	Files:  tallyFiles,
 	Common: []uint32{0xe2109930},

@@ -71,6 +71,10 @@ func (s *SharedMap) Replace(ctx context.Context, key, value, current string) err
 
 // Get returns a value.
 func (s *SharedMap) Get(key string) string {
+	if mapSource.ReadChanged("Get") {
+		state := s.Synchronizer.State()
+		return state.Get(key)
+	}
 	var result string
 	s.Synchronizer.View(func(state *Map) {
 		result = state.Get(key)
@@ -80,6 +84,10 @@ func (s *SharedMap) Get(key string) string {
 
 // All returns all the entries.
 func (s *SharedMap) All() map[string]string {
+	if mapSource.ReadChanged("All") {
+		state := s.Synchronizer.State()
+		return state.All()
+	}
 	var result map[string]string
 	s.Synchronizer.View(func(state *Map) {
 		result = state.All()
@@ -110,6 +118,10 @@ func (tx *MapTx) Replace(key, value, current string) error {
 
 // Get returns a value.
 func (tx *MapTx) Get(key string) string {
+	if mapSource.ReadChanged("Get") {
+		state := tx.Tx.State()
+		return state.Get(key)
+	}
 	var result string
 	tx.Tx.View(func(state *Map) {
 		result = state.Get(key)
@@ -119,6 +131,10 @@ func (tx *MapTx) Get(key string) string {
 
 // All returns all the entries.
 func (tx *MapTx) All() map[string]string {
+	if mapSource.ReadChanged("All") {
+		state := tx.Tx.State()
+		return state.All()
+	}
 	var result map[string]string
 	tx.Tx.View(func(state *Map) {
 		result = state.All()
@@ -290,7 +306,7 @@ func (mapCodec) footprintReplaceUpdate(f *wire.Footprint, update MapUpdate, _ *M
 //go:embed orderedmap.go
 var mapFiles embed.FS
 
-// mapSource lets the runtime notice a mutator that has changed since this file
+// mapSource lets the runtime notice a method that has changed since this file
 // was generated.
 var mapSource = &verify.Source{
 	Files:  mapFiles,
@@ -298,6 +314,13 @@ var mapSource = &verify.Source{
 	Mutators: map[string][]uint32{
 		"Put":     {0x5bf359a8},
 		"Replace": {0x5bf359a8, 0xa1683c3a, 0xc4edce31},
+	},
+	Reads: map[string][]uint32{
+		"Get": {0x45947a2a},
+		"All": {0xa511c446},
+	},
+	MapFillers: map[string][]string{
+		"Entries": {"Put", "Replace"},
 	},
 }
 

@@ -170,8 +170,8 @@ func (stallCodec) footprintOfferUpdate(f *wire.Footprint, _ StallUpdate, _ *Stal
 //go:embed shop.go
 var stallFiles embed.FS
 
-// stallSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// stallSource lets the runtime notice a method that has changed since this file
+// was generated.
 var stallSource = &verify.Source{
 	Files:  stallFiles,
 	Common: []uint32{0xddf4f924},
@@ -300,6 +300,10 @@ func (s *SharedShop) Move(ctx context.Context, home url.URL, rating float64) err
 
 // Waiting counts the jobs in the queue.
 func (s *SharedShop) Waiting() int {
+	if shopSource.ReadChanged("Waiting") {
+		state := s.Synchronizer.State()
+		return state.Waiting()
+	}
 	var result int
 	s.Synchronizer.View(func(state *Shop) {
 		result = state.Waiting()
@@ -309,6 +313,10 @@ func (s *SharedShop) Waiting() int {
 
 // Items lists the items, sorted.
 func (s *SharedShop) Items() []string {
+	if shopSource.ReadChanged("Items") {
+		state := s.Synchronizer.State()
+		return state.Items()
+	}
 	var result []string
 	s.Synchronizer.View(func(state *Shop) {
 		result = state.Items()
@@ -347,6 +355,10 @@ func (tx *ShopTx) Move(home url.URL, rating float64) {
 
 // Waiting counts the jobs in the queue.
 func (tx *ShopTx) Waiting() int {
+	if shopSource.ReadChanged("Waiting") {
+		state := tx.Tx.State()
+		return state.Waiting()
+	}
 	var result int
 	tx.Tx.View(func(state *Shop) {
 		result = state.Waiting()
@@ -356,6 +368,10 @@ func (tx *ShopTx) Waiting() int {
 
 // Items lists the items, sorted.
 func (tx *ShopTx) Items() []string {
+	if shopSource.ReadChanged("Items") {
+		state := tx.Tx.State()
+		return state.Items()
+	}
 	var result []string
 	tx.Tx.View(func(state *Shop) {
 		result = state.Items()
@@ -720,7 +736,7 @@ func (shopCodec) footprintShutUpdate(f *wire.Footprint, _ ShopUpdate, _ *Shop, _
 //go:embed shop.go
 var shopFiles embed.FS
 
-// shopSource lets the runtime notice a mutator that has changed since this file
+// shopSource lets the runtime notice a method that has changed since this file
 // was generated.
 var shopSource = &verify.Source{
 	Files:  shopFiles,
@@ -731,6 +747,14 @@ var shopSource = &verify.Source{
 		"Ship":    {0x4da462e1},
 		"Move":    {0xf3f5aaee},
 		"Shut":    {0xefc53a74},
+	},
+	Reads: map[string][]uint32{
+		"Waiting": {0x4b249434},
+		"Items":   {0x1259e359},
+	},
+	MapFillers: map[string][]string{
+		"Buyers": {"Place"},
+		"Stock":  {"Restock", "Place"},
 	},
 }
 
@@ -1021,13 +1045,16 @@ func (shelfCodec[K, V]) footprintPutUpdate(f *wire.Footprint, update ShelfUpdate
 //go:embed shop.go
 var shelfFiles embed.FS
 
-// shelfSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// shelfSource lets the runtime notice a method that has changed since this file
+// was generated.
 var shelfSource = &verify.Source{
 	Files:  shelfFiles,
 	Common: []uint32{0x6a3c5d22},
 	Mutators: map[string][]uint32{
 		"Put": {0xfc579168},
+	},
+	MapFillers: map[string][]string{
+		"Rows": {"Put"},
 	},
 }
 

@@ -168,8 +168,8 @@ func (draftCodec) footprintSayUpdate(f *wire.Footprint, _ DraftUpdate, _ *Draft,
 //go:embed archive.go
 var draftFiles embed.FS
 
-// draftSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// draftSource lets the runtime notice a method that has changed since this file
+// was generated.
 var draftSource = &verify.Source{
 	Files:  draftFiles,
 	Common: []uint32{0x563799a5},
@@ -414,13 +414,16 @@ func (archiveCodec) footprintAddUpdate(f *wire.Footprint, _ ArchiveUpdate, _ *Ar
 //go:embed archive.go
 var archiveFiles embed.FS
 
-// archiveSource lets the runtime notice a mutator that has changed since this
+// archiveSource lets the runtime notice a method that has changed since this
 // file was generated.
 var archiveSource = &verify.Source{
 	Files:  archiveFiles,
 	Common: []uint32{0x1b522c60, 0xc7b373f5, 0xd11b71c1},
 	Mutators: map[string][]uint32{
 		"Add": {0x840bc1a3},
+	},
+	MapFillers: map[string][]string{
+		"Stamps": {"Add"},
 	},
 }
 

@@ -91,6 +91,10 @@ func (s *SharedBank) SetMemo(ctx context.Context, memo []byte) (runtime.Stamp, e
 
 // Balance returns a balance.
 func (s *SharedBank) Balance(account int) int {
+	if bankSource.ReadChanged("Balance") {
+		state := s.Synchronizer.State()
+		return state.Balance(account)
+	}
 	var result int
 	s.Synchronizer.View(func(state *Bank) {
 		result = state.Balance(account)
@@ -129,6 +133,10 @@ func (tx *BankTx) SetMemo(memo []byte) runtime.Stamp {
 
 // Balance returns a balance.
 func (tx *BankTx) Balance(account int) int {
+	if bankSource.ReadChanged("Balance") {
+		state := tx.Tx.State()
+		return state.Balance(account)
+	}
 	var result int
 	tx.Tx.View(func(state *Bank) {
 		result = state.Balance(account)
@@ -412,7 +420,7 @@ func (bankCodec) footprintSetMemoUpdate(f *wire.Footprint, _ BankUpdate, _ *Bank
 //go:embed bank.go
 var bankFiles embed.FS
 
-// bankSource lets the runtime notice a mutator that has changed since this file
+// bankSource lets the runtime notice a method that has changed since this file
 // was generated.
 var bankSource = &verify.Source{
 	Files:  bankFiles,
@@ -422,6 +430,13 @@ var bankSource = &verify.Source{
 		"Transfer": {0x3da48a91, 0x5e64a2e0},
 		"Divide":   {0x49f5f3b8},
 		"SetMemo":  {0x98314031},
+	},
+	Reads: map[string][]uint32{
+		"Balance": {0x491ff495},
+	},
+	MapFillers: map[string][]string{
+		"Applied":  {"Deposit", "Transfer"},
+		"Balances": {"Deposit", "Transfer", "Divide"},
 	},
 }
 
@@ -512,6 +527,10 @@ func (s *SharedBank2) Transfer(ctx context.Context, op, from, to, n int) (int, e
 
 // Balance returns a balance.
 func (s *SharedBank2) Balance(account int) int {
+	if bank2Source.ReadChanged("Balance") {
+		state := s.Synchronizer.State()
+		return state.Balance(account)
+	}
 	var result int
 	s.Synchronizer.View(func(state *Bank2) {
 		result = state.Balance(account)
@@ -539,6 +558,10 @@ func (tx *Bank2Tx) Transfer(op, from, to, n int) (int, error) {
 
 // Balance returns a balance.
 func (tx *Bank2Tx) Balance(account int) int {
+	if bank2Source.ReadChanged("Balance") {
+		state := tx.Tx.State()
+		return state.Balance(account)
+	}
 	var result int
 	tx.Tx.View(func(state *Bank2) {
 		result = state.Balance(account)
@@ -723,14 +746,21 @@ func (bank2Codec) footprintTransferUpdate(f *wire.Footprint, update Bank2Update,
 //go:embed bank.go
 var bank2Files embed.FS
 
-// bank2Source lets the runtime notice a mutator that has changed since this
-// file was generated.
+// bank2Source lets the runtime notice a method that has changed since this file
+// was generated.
 var bank2Source = &verify.Source{
 	Files:  bank2Files,
 	Common: []uint32{0x7011ce07},
 	Mutators: map[string][]uint32{
 		"Deposit":  {0x0a9f885c},
 		"Transfer": {0x0a9f885c, 0x3da48a91, 0x6231529b},
+	},
+	Reads: map[string][]uint32{
+		"Balance": {0x6ab273c1},
+	},
+	MapFillers: map[string][]string{
+		"Applied":  {"Deposit", "Transfer"},
+		"Balances": {"Deposit", "Transfer"},
 	},
 }
 

@@ -292,7 +292,7 @@ func (unrulyCodec) footprintTieUpdate(f *wire.Footprint, _ UnrulyUpdate, _ *Unru
 //go:embed unruly.go
 var unrulyFiles embed.FS
 
-// unrulySource lets the runtime notice a mutator that has changed since this
+// unrulySource lets the runtime notice a method that has changed since this
 // file was generated.
 var unrulySource = &verify.Source{
 	Files:  unrulyFiles,

@@ -120,6 +120,10 @@ func (s *SharedDepot) annotate(ctx context.Context, note any) error {
 
 // Shape returns a shape, if there is one of that name.
 func (s *SharedDepot) Shape(name string) (Shape, bool) {
+	if depotSource.ReadChanged("Shape") {
+		state := s.Synchronizer.State()
+		return state.Shape(name)
+	}
 	var result Shape
 	var result2 bool
 	s.Synchronizer.View(func(state *Depot) {
@@ -131,6 +135,10 @@ func (s *SharedDepot) Shape(name string) (Shape, bool) {
 
 // Room is how much more the depot can take.
 func (s *SharedDepot) Room() int {
+	if depotSource.ReadChanged("Room") {
+		state := s.Synchronizer.State()
+		return state.Room()
+	}
 	var result int
 	s.Synchronizer.View(func(state *Depot) {
 		result = state.Room()
@@ -140,6 +148,11 @@ func (s *SharedDepot) Room() int {
 
 // Each calls visit for each item.
 func (s *SharedDepot) Each(visit func(item string)) {
+	if depotSource.ReadChanged("Each") {
+		state := s.Synchronizer.State()
+		state.Each(visit)
+		return
+	}
 	s.Synchronizer.View(func(state *Depot) {
 		state.Each(visit)
 	})
@@ -179,6 +192,10 @@ func (tx *DepotTx) annotate(note any) {
 
 // Shape returns a shape, if there is one of that name.
 func (tx *DepotTx) Shape(name string) (Shape, bool) {
+	if depotSource.ReadChanged("Shape") {
+		state := tx.Tx.State()
+		return state.Shape(name)
+	}
 	var result Shape
 	var result2 bool
 	tx.Tx.View(func(state *Depot) {
@@ -190,6 +207,10 @@ func (tx *DepotTx) Shape(name string) (Shape, bool) {
 
 // Room is how much more the depot can take.
 func (tx *DepotTx) Room() int {
+	if depotSource.ReadChanged("Room") {
+		state := tx.Tx.State()
+		return state.Room()
+	}
 	var result int
 	tx.Tx.View(func(state *Depot) {
 		result = state.Room()
@@ -199,6 +220,11 @@ func (tx *DepotTx) Room() int {
 
 // Each calls visit for each item.
 func (tx *DepotTx) Each(visit func(item string)) {
+	if depotSource.ReadChanged("Each") {
+		state := tx.Tx.State()
+		state.Each(visit)
+		return
+	}
 	tx.Tx.View(func(state *Depot) {
 		state.Each(visit)
 	})
@@ -550,8 +576,8 @@ func (depotCodec) footprintAnnotateUpdate(f *wire.Footprint, _ DepotUpdate, _ *D
 //go:embed depot.go
 var depotFiles embed.FS
 
-// depotSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// depotSource lets the runtime notice a method that has changed since this file
+// was generated.
 var depotSource = &verify.Source{
 	Files:  depotFiles,
 	Common: []uint32{0x3898a905, 0x679943f3, 0xbd9a2d38, 0xcc77f200},
@@ -561,6 +587,15 @@ var depotSource = &verify.Source{
 		"Connect":  {0x5a6e486f},
 		"Pack":     {0xca9df577},
 		"annotate": {0x0bd2a65b},
+	},
+	Reads: map[string][]uint32{
+		"Shape": {0xcd8206f4},
+		"Room":  {0x0c079d67},
+		"Each":  {0x1b0907b4},
+	},
+	MapFillers: map[string][]string{
+		"Shapes": {"Pack"},
+		"Stock":  {"Add"},
 	},
 }
 

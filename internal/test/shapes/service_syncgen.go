@@ -83,6 +83,20 @@ func (serviceCodec) _() {
 	_ = func(rerunSyncgen *service) func(int) int { return rerunSyncgen.share }
 }
 
+// If this does not compile, account no longer gets these methods from the same
+// embedded field: run syncgen again.
+func _() {
+	type promoted struct {
+		Lock, Unlock bool
+	}
+	var rerunSyncgen struct {
+		*account
+		promoted
+	}
+	rerunSyncgen.Lock = true
+	rerunSyncgen.Unlock = true
+}
+
 // sharedService is one process's handle on a shared [service]. It is safe for
 // concurrent use. Its mutators act on the latest state, and take effect once or
 // not at all. Its reads use the local copy, which may be stale.
@@ -178,6 +192,10 @@ func (s *sharedService) touch(ctx context.Context, key string) error {
 
 // share calls [service.share].
 func (s *sharedService) share(n int) int {
+	if serviceSource.ReadChanged("share") {
+		state := s.Synchronizer.State()
+		return state.share(n)
+	}
 	var result int
 	s.Synchronizer.View(func(state *service) {
 		result = state.share(n)
@@ -250,6 +268,10 @@ func (tx *serviceTx) touch(key string) {
 
 // share calls [service.share].
 func (tx *serviceTx) share(n int) int {
+	if serviceSource.ReadChanged("share") {
+		state := tx.Tx.State()
+		return state.share(n)
+	}
 	var result int
 	tx.Tx.View(func(state *service) {
 		result = state.share(n)
@@ -906,7 +928,7 @@ func (codec serviceCodec) decodeTouchUpdate(d *wire.Decoder) serviceUpdate {
 //go:embed directed.go service.go
 var serviceFiles embed.FS
 
-// serviceSource lets the runtime notice a mutator that has changed since this
+// serviceSource lets the runtime notice a method that has changed since this
 // file was generated.
 var serviceSource = &verify.Source{
 	Files:  serviceFiles,
@@ -924,7 +946,16 @@ var serviceSource = &verify.Source{
 		"match":    {0xc9e1364c},
 		"touch":    {0xe1de69a0},
 	},
-	Promoted: []string{"account.Lock", "account.Unlock"},
+	Reads: map[string][]uint32{
+		"share": {0xabfdbee4},
+	},
+	MapFillers: map[string][]string{
+		"Accounts": {"pay"},
+		"ByAny":    {"count"},
+		"ByTime":   {"mark"},
+		"Rules":    {"setRule", "setHook"},
+		"Times":    {"extend", "localize"},
+	},
 }
 
 func (codec serviceCodec) encodeService(e *wire.Encoder, v *service) {

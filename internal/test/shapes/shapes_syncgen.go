@@ -541,8 +541,8 @@ func (everythingCodec) footprintDeepenUpdate(f *wire.Footprint, _ everythingUpda
 //go:embed shapes.go
 var everythingFiles embed.FS
 
-// everythingSource lets the runtime notice a mutator that has changed since
-// this file was generated.
+// everythingSource lets the runtime notice a method that has changed since this
+// file was generated.
 var everythingSource = &verify.Source{
 	Files:  everythingFiles,
 	Common: []uint32{0x07f24e0a, 0x3a94d93e, 0x3aa6b0d3, 0x406bebf3, 0x420f49f8, 0x43baa013, 0x496abca2, 0x653546f0, 0x65ecc94e, 0xc41437c3, 0xd813183a, 0xdce4ff6e, 0xdd5e2d0a, 0xf5b7aee1},

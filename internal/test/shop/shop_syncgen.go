@@ -122,6 +122,10 @@ func (s *SharedShop) Push(ctx context.Context, n int) error {
 
 // InStock returns an item's stock.
 func (s *SharedShop) InStock(item int) int {
+	if shopSource.ReadChanged("InStock") {
+		state := s.Synchronizer.State()
+		return state.InStock(item)
+	}
 	var result int
 	s.Synchronizer.View(func(state *Shop) {
 		result = state.InStock(item)
@@ -181,6 +185,10 @@ func (tx *ShopTx) Push(n int) {
 
 // InStock returns an item's stock.
 func (tx *ShopTx) InStock(item int) int {
+	if shopSource.ReadChanged("InStock") {
+		state := tx.Tx.State()
+		return state.InStock(item)
+	}
 	var result int
 	tx.Tx.View(func(state *Shop) {
 		result = state.InStock(item)
@@ -643,7 +651,7 @@ func (shopCodec) footprintPushUpdate(f *wire.Footprint, _ ShopUpdate, _ *Shop, _
 //go:embed shop.go
 var shopFiles embed.FS
 
-// shopSource lets the runtime notice a mutator that has changed since this file
+// shopSource lets the runtime notice a method that has changed since this file
 // was generated.
 var shopSource = &verify.Source{
 	Files:  shopFiles,
@@ -657,6 +665,12 @@ var shopSource = &verify.Source{
 		"Dequeue": {0xc1778f09},
 		"Nestle":  {0x6fe5e3d1},
 		"Push":    {0x3968264d},
+	},
+	Reads: map[string][]uint32{
+		"InStock": {0xf5df7526},
+	},
+	MapFillers: map[string][]string{
+		"Stock": {"Put", "Take", "Spread"},
 	},
 }
 

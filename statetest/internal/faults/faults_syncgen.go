@@ -64,6 +64,10 @@ func (s *SharedSafe) Open(ctx context.Context, word string) error {
 
 // Word returns the last word that has opened the safe.
 func (s *SharedSafe) Word() string {
+	if safeSource.ReadChanged("Word") {
+		state := s.Synchronizer.State()
+		return state.Word()
+	}
 	var result string
 	s.Synchronizer.View(func(state *Safe) {
 		result = state.Word()
@@ -86,6 +90,10 @@ func (tx *SafeTx) Open(word string) error {
 
 // Word returns the last word that has opened the safe.
 func (tx *SafeTx) Word() string {
+	if safeSource.ReadChanged("Word") {
+		state := tx.Tx.State()
+		return state.Word()
+	}
 	var result string
 	tx.Tx.View(func(state *Safe) {
 		result = state.Word()
@@ -195,13 +203,16 @@ func (safeCodec) footprintOpenUpdate(f *wire.Footprint, _ SafeUpdate, _ *Safe, _
 //go:embed faults.go
 var safeFiles embed.FS
 
-// safeSource lets the runtime notice a mutator that has changed since this file
+// safeSource lets the runtime notice a method that has changed since this file
 // was generated.
 var safeSource = &verify.Source{
 	Files:  safeFiles,
 	Common: []uint32{0x04dcea30, 0x2c4048ab, 0xc0497287, 0xddd71b10},
 	Mutators: map[string][]uint32{
 		"Open": {0xe04671b8},
+	},
+	Reads: map[string][]uint32{
+		"Word": {0x20ef2e1b},
 	},
 }
 
@@ -262,6 +273,10 @@ func (s *SharedBook) UpdateState(ctx context.Context, fn func(*BookTx) error) er
 
 // Load fills its argument.
 func (s *SharedBook) Load(id int, into *string) error {
+	if bookSource.ReadChanged("Load") {
+		state := s.Synchronizer.State()
+		return state.Load(id, into)
+	}
 	wire.MustNotOverlap(wire.ArgOf[bookCodec]("into", into, 1))
 	intoLoan := wire.Lend[bookCodec](wire.Copy(into, bookCodec{}.cloneStringPointer))
 	var err error
@@ -283,6 +298,11 @@ type BookTx struct {
 
 // Load fills its argument.
 func (tx *BookTx) Load(id int, into *string) error {
+	if bookSource.ReadChanged("Load") {
+		defer runtime.LendIn[bookCodec](tx.Tx, &into)()
+		state := tx.Tx.State()
+		return state.Load(id, into)
+	}
 	wire.MustNotOverlap(wire.ArgOf[bookCodec]("into", into, 1))
 	intoLoan := wire.Lend[bookCodec](wire.Copy(into, bookCodec{}.cloneStringPointer))
 	var err error
@@ -329,6 +349,7 @@ func (codec bookCodec) schema() *runtime.Schema[Book] {
 			codec.cloneBook(c, dst)
 		},
 		MakeMaps: wire.MakeMaps[Book],
+		Source:   bookSource,
 		Methods: []runtime.Method{
 			{Name: "Load", Params: []string{"id", "into"}},
 		},
@@ -343,6 +364,21 @@ func (bookCodec) StorageRules() []wire.Rule {
 }
 
 func init() { wire.Register[bookCodec, Book]() }
+
+// If one of these files is gone, run syncgen again.
+//
+//go:embed faults.go
+var bookFiles embed.FS
+
+// bookSource lets the runtime notice a method that has changed since this file
+// was generated.
+var bookSource = &verify.Source{
+	Files:  bookFiles,
+	Common: []uint32{0xe3bbf382},
+	Reads: map[string][]uint32{
+		"Load": {0x313a8ebf},
+	},
+}
 
 func (codec bookCodec) encodeBook(e *wire.Encoder, v *Book) {
 	e.Struct(1)
@@ -517,7 +553,7 @@ func (bankCodec) footprintDepositUpdate(f *wire.Footprint, _ BankUpdate, _ *Bank
 //go:embed faults.go
 var bankFiles embed.FS
 
-// bankSource lets the runtime notice a mutator that has changed since this file
+// bankSource lets the runtime notice a method that has changed since this file
 // was generated.
 var bankSource = &verify.Source{
 	Files:  bankFiles,
@@ -705,7 +741,7 @@ func (boxCodec) footprintFillUpdate(f *wire.Footprint, _ BoxUpdate, _ *Box, _ ru
 //go:embed faults.go
 var boxFiles embed.FS
 
-// boxSource lets the runtime notice a mutator that has changed since this file
+// boxSource lets the runtime notice a method that has changed since this file
 // was generated.
 var boxSource = &verify.Source{
 	Files:  boxFiles,
@@ -887,7 +923,7 @@ func (gateCodec) footprintPassUpdate(f *wire.Footprint, _ GateUpdate, _ *Gate, _
 //go:embed faults.go
 var gateFiles embed.FS
 
-// gateSource lets the runtime notice a mutator that has changed since this file
+// gateSource lets the runtime notice a method that has changed since this file
 // was generated.
 var gateSource = &verify.Source{
 	Files:  gateFiles,
@@ -966,6 +1002,10 @@ func (s *SharedPool) Take(ctx context.Context) (uint64, error) {
 
 // Names returns the free names in a map's order.
 func (s *SharedPool) Names() (names []string) {
+	if poolSource.ReadChanged("Names") {
+		state := s.Synchronizer.State()
+		return state.Names()
+	}
 	s.Synchronizer.View(func(state *Pool) {
 		names = state.Names()
 		names = wire.Copy(names, poolCodec{}.cloneStringSlice)
@@ -992,6 +1032,10 @@ func (tx *PoolTx) Take() (uint64, error) {
 
 // Names returns the free names in a map's order.
 func (tx *PoolTx) Names() (names []string) {
+	if poolSource.ReadChanged("Names") {
+		state := tx.Tx.State()
+		return state.Names()
+	}
 	tx.Tx.View(func(state *Pool) {
 		names = state.Names()
 		names = wire.Copy(names, poolCodec{}.cloneStringSlice)
@@ -1155,7 +1199,7 @@ func (poolCodec) footprintTakeUpdate(f *wire.Footprint, _ PoolUpdate, _ *Pool, _
 //go:embed faults.go
 var poolFiles embed.FS
 
-// poolSource lets the runtime notice a mutator that has changed since this file
+// poolSource lets the runtime notice a method that has changed since this file
 // was generated.
 var poolSource = &verify.Source{
 	Files:  poolFiles,
@@ -1163,6 +1207,13 @@ var poolSource = &verify.Source{
 	Mutators: map[string][]uint32{
 		"Add":  {0x5ebb0915},
 		"Take": {0x876bd9f2},
+	},
+	Reads: map[string][]uint32{
+		"Names": {0x40025b84},
+	},
+	MapFillers: map[string][]string{
+		"Free":  {"Add"},
+		"Taken": {"Take"},
 	},
 }
 

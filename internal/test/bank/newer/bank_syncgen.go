@@ -77,6 +77,10 @@ func (s *SharedBank) Transfer(ctx context.Context, op, from, to, n int) (int, er
 
 // Balance returns a balance.
 func (s *SharedBank) Balance(account int) int {
+	if bankSource.ReadChanged("Balance") {
+		state := s.Synchronizer.State()
+		return state.Balance(account)
+	}
 	var result int
 	s.Synchronizer.View(func(state *Bank) {
 		result = state.Balance(account)
@@ -110,6 +114,10 @@ func (tx *BankTx) Transfer(op, from, to, n int) (int, error) {
 
 // Balance returns a balance.
 func (tx *BankTx) Balance(account int) int {
+	if bankSource.ReadChanged("Balance") {
+		state := tx.Tx.State()
+		return state.Balance(account)
+	}
 	var result int
 	tx.Tx.View(func(state *Bank) {
 		result = state.Balance(account)
@@ -351,7 +359,7 @@ func (bankCodec) footprintTransferUpdate(f *wire.Footprint, update BankUpdate, _
 //go:embed bank.go
 var bankFiles embed.FS
 
-// bankSource lets the runtime notice a mutator that has changed since this file
+// bankSource lets the runtime notice a method that has changed since this file
 // was generated.
 var bankSource = &verify.Source{
 	Files:  bankFiles,
@@ -360,6 +368,14 @@ var bankSource = &verify.Source{
 		"Deposit":  {0x02f91a75},
 		"Gift":     {0x02f91a75, 0xa282f6bc},
 		"Transfer": {0x02f91a75, 0x2ac0bf25},
+	},
+	Reads: map[string][]uint32{
+		"Balance": {0xd13cf807},
+	},
+	MapFillers: map[string][]string{
+		"Applied":  {"Deposit", "Gift", "Transfer"},
+		"Balances": {"Deposit", "Gift", "Transfer"},
+		"Gifts":    {"Gift"},
 	},
 }
 

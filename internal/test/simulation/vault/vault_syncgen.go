@@ -504,8 +504,8 @@ func (vaultCodec) footprintMoveUpdate(f *wire.Footprint, update VaultUpdate, sta
 //go:embed books.go vault.go
 var vaultFiles embed.FS
 
-// vaultSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// vaultSource lets the runtime notice a method that has changed since this file
+// was generated.
 var vaultSource = &verify.Source{
 	Files:  vaultFiles,
 	Common: []uint32{0x8019535f, 0x938ac63d, 0xaf658dc3},
@@ -515,6 +515,9 @@ var vaultSource = &verify.Source{
 		"Print":    {0x4459a4d5, 0x47534022, 0x47a83706, 0x4d73c1b6, 0x64549b10, 0x9a3c1230, 0xc295991b, 0xd6d683e0, 0xe4ee1531, 0xef1d6170},
 		"Gamble":   {0x35a6c482, 0x4459a4d5, 0x47534022, 0x47a83706, 0x4d73c1b6, 0x64549b10, 0xc295991b, 0xc45a92b5, 0xdfec2369, 0xef1d6170},
 		"Move":     {0x4459a4d5, 0x4665328f, 0x47534022, 0x47a83706, 0x4d73c1b6, 0x5af0e7e1, 0x64549b10, 0xc295991b, 0xef1d6170},
+	},
+	MapFillers: map[string][]string{
+		"Boxes": {"Move"},
 	},
 }
 
@@ -871,7 +874,7 @@ func (vault2Codec) footprintTransferUpdate(f *wire.Footprint, update Vault2Updat
 //go:embed books.go vault.go
 var vault2Files embed.FS
 
-// vault2Source lets the runtime notice a mutator that has changed since this
+// vault2Source lets the runtime notice a method that has changed since this
 // file was generated.
 var vault2Source = &verify.Source{
 	Files:  vault2Files,

@@ -428,8 +428,8 @@ func (vaultCodec) footprintGambleUpdate(f *wire.Footprint, _ VaultUpdate, _ *Vau
 //go:embed vault.go
 var vaultFiles embed.FS
 
-// vaultSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// vaultSource lets the runtime notice a method that has changed since this file
+// was generated.
 var vaultSource = &verify.Source{
 	Files:  vaultFiles,
 	Common: []uint32{0x85d29826},

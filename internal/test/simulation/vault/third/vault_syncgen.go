@@ -371,8 +371,8 @@ func (vaultCodec) footprintGiftUpdate(f *wire.Footprint, _ VaultUpdate, state *V
 //go:embed vault.go
 var vaultFiles embed.FS
 
-// vaultSource lets the runtime notice a mutator that has changed since this
-// file was generated.
+// vaultSource lets the runtime notice a method that has changed since this file
+// was generated.
 var vaultSource = &verify.Source{
 	Files:  vaultFiles,
 	Common: []uint32{0x6f184d47, 0xa3b96eb2, 0xc3195dc7},
@@ -380,6 +380,9 @@ var vaultSource = &verify.Source{
 		"Deposit":  {0x1806eab9, 0x9b068d38, 0xbf477ce6},
 		"Transfer": {0x9b068d38, 0xa6f17fc9},
 		"Gift":     {0x9b068d38, 0xd71397f3},
+	},
+	MapFillers: map[string][]string{
+		"Boxes": {"Gift"},
 	},
 }
 
