@@ -108,14 +108,21 @@ func (lib *library) appendTo(slice value, items []value, elem types.Type) value 
 
 // extend puts added in the spare capacity of slice.
 func (lib *library) extend(slice, added value) {
+	if slice.term.Kind == full {
+		return
+	}
 	arrays := slice.targets()
+	for _, array := range arrays {
+		// A footprint has to know this of every array: the result of an earlier append may show it.
+		if !array.given() || lib.code.p.IsVerified() {
+			lib.mem.poke(array.child(anyElement), added, false)
+		}
+	}
 	if lib.overwrite(slice, added, afterEnd) {
 		lib.store(arrays, added, nil, Extend)
 		return
 	}
 	switch slice.term.Kind {
-	case full:
-		return
 	case Entry, grown:
 		lib.store(arrays, added, nil, Extend)
 	default: // the slice may have been shortened, and then elements are overwritten
@@ -123,11 +130,6 @@ func (lib *library) extend(slice, added value) {
 			if array.given() || array.Root.owner != nil || lib.mem.formulas != nil {
 				lib.storeAs(effect{kind: spare}, []*Place{array.child(anyElement)}, added, nil, Set)
 			}
-		}
-	}
-	for _, array := range arrays {
-		if !array.given() {
-			lib.mem.poke(array.child(anyElement), added, false)
 		}
 	}
 }

@@ -95,6 +95,7 @@ func (fs *formulas) outdate(e *env) {
 		e.cells[cell] = fs.outdatedValue(e.cells[cell])
 	}
 	e.vacant = slices.DeleteFunc(slices.Clone(e.vacant), func(v vacancy) bool { return fs.outdatedPlace(v.place) != v.place })
+	e.proven = slices.DeleteFunc(slices.Clone(e.proven), func(q inequality) bool { return fs.outdated(q.low) != q.low || fs.outdated(q.high) != q.high })
 }
 
 func (fs *formulas) outdatedValue(v value) value {

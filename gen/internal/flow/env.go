@@ -15,6 +15,8 @@ type env struct {
 	marks map[mark]bool
 	// vacant holds what has been found on every path to here.
 	vacant []vacancy
+	// proven holds what the conditions on every path to here say about integers.
+	proven []inequality
 	// vacated holds the places in the receiver that have been overwritten on every path.
 	vacated []*Place
 }
@@ -51,10 +53,12 @@ const (
 	duplicated                 // the write left at moved a reference that list still holds
 )
 
-func newEnv(dead bool) *env { return &env{dead, map[*Place]value{}, map[mark]bool{}, nil, nil} }
+func newEnv(dead bool) *env {
+	return &env{dead: dead, cells: map[*Place]value{}, marks: map[mark]bool{}}
+}
 
 func (e *env) clone() *env {
-	return &env{e.dead, maps.Clone(e.cells), maps.Clone(e.marks), e.vacant, e.vacated}
+	return &env{e.dead, maps.Clone(e.cells), maps.Clone(e.marks), e.vacant, e.proven, e.vacated}
 }
 
 // join adds the paths of other to e, and reports whether that changed e.

@@ -196,6 +196,7 @@ func (ex *expressions) slice(e *ast.SliceExpr) value {
 		return v
 	}
 	low, high, limit := ex.eval(e.Low), ex.eval(e.High), ex.eval(e.Max)
+	ex.checkOverrun(e, x, high)
 	if term := ex.sliced(e, x, low, high); term.Kind != Unknown && !e.Slice3 {
 		return value{term: term, refs: pointerTo(arrays...).refs}
 	}

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
@@ -46,11 +47,20 @@ func (fs *formulas) guard(condition *Formula, then, otherwise *env) {
 
 func (fs *formulas) guarded(t Term, condition *Formula) Term {
 	return fs.of(t).mapped(func(f *Formula) *Formula {
-		if f.Type == nil || f.Form == Constant || f.Form == Guarded {
+		if f.Type == nil || f.Form == Guarded || f.Form == Constant && !condition.compares(f) {
 			return f
 		}
 		return fs.intern(Operation{Form: Guarded, Type: f.Type}, f, condition)
 	}).term()
+}
+
+// compares reports whether the condition f has x as an operand. For a constant, that is
+// the only kind of guard that can tell whether it is within the length of a slice.
+func (f *Formula) compares(x *Formula) bool {
+	if f.Form == Operator && f.Token == token.NOT {
+		return f.Args[0].compares(x)
+	}
+	return slices.Contains(f.Args, x)
 }
 
 func (f *Formula) isInteger() bool {

@@ -48,7 +48,7 @@ func summarise(p *source.Program, d *source.Decl, level detail) *summary {
 	if returnsError(sig) && len(s.results) > 0 {
 		failed := w.mem.env.clone().given(s.results[len(s.results)-1].term, true)
 		s.failsClean = !slices.ContainsFunc(slices.Collect(maps.Keys(failed.marks)), func(k mark) bool {
-			return k.kind == wrote && k.write.Place.given() && k.write.Op != Extend
+			return k.kind == wrote && k.write.Place.given() && k.write.Op.Edits()
 		})
 	}
 	s.gather(w)

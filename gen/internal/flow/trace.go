@@ -156,7 +156,13 @@ const (
 	Reslice
 	// Touch hands the place to code that cannot be seen, and need not write.
 	Touch
+	// Overrun reslices the place's array, perhaps past the length of its slice. It writes
+	// nothing, but may bring unknown elements into view. Only [Writes] has it.
+	Overrun
 )
+
+// Edits reports whether op can change the elements or the value that a place has.
+func (op Op) Edits() bool { return op != Extend && op != Overrun }
 
 // A Site is a position, and the calls that led there.
 type Site struct {

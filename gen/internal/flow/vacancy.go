@@ -58,21 +58,24 @@ func (e *env) found(p *Place) Condition {
 	return found
 }
 
-// keepCommon drops the vacancies that other lacks, and reports whether there were any.
+// keepCommon drops the vacancies and inequalities that other lacks, and reports whether there were any.
 func (e *env) keepCommon(other *env) bool {
-	before := len(e.vacant)
+	before := len(e.vacant) + len(e.proven)
 	e.vacant = slices.DeleteFunc(slices.Clone(e.vacant), func(v vacancy) bool { return !slices.Contains(other.vacant, v) })
-	return len(e.vacant) < before
+	e.proven = slices.DeleteFunc(slices.Clone(e.proven), func(q inequality) bool { return !slices.Contains(other.proven, q) })
+	return len(e.vacant)+len(e.proven) < before
 }
 
 // branchOnVacancy is branch for the walk with formulas. It learns from len(m) == 0
-// and its kin, and from the second result of a lookup.
+// and its kin, from the second result of a lookup, and from a comparison of integers.
 func (st *statements) branchOnVacancy(cond ast.Expr) (otherwise *env) {
 	table, emptyIf := st.code.emptiness(cond)
 	if table == nil {
 		t := st.exprs.eval(cond).term
 		st.test = test{cond, t}
 		otherwise = st.mem.env.clone()
+		st.mem.env.prove(t, true)
+		otherwise.prove(t, false)
 		if t.Kind == computed && t.formula.Form == keyAt {
 			otherwise.learn(t, IfNil)
 		}
@@ -112,7 +115,7 @@ func (st *statements) fillsVacancy(places []*Place, rhs ast.Expr) bool {
 	if len(places) != 1 || st.mem.env.found(places[0]) != IfNil || !st.code.makesEmpty(rhs) {
 		return false
 	}
-	if st.mem.env.hasWritten(func(w *Write) bool { return w.Op != Create && places[0].erased.Within(w.Place.bound().erased) }) {
+	if st.mem.env.hasWritten(func(w *Write) bool { return w.Op != Create && w.Op != Overrun && places[0].erased.Within(w.Place.bound().erased) }) {
 		return false
 	}
 	st.writes.add(&store{places: places, op: Create})

@@ -115,6 +115,6 @@ func (wl *writeLog) suspect(p *Place, copied bool) {
 // where err is a failure.
 func (wl *writeLog) failsClean(err Term) bool {
 	return !wl.mem.env.clone().given(err, true).hasWritten(func(w *Write) bool {
-		return w.Place.Root == wl.mem.state && w.Op != Extend && !w.Place.is(source.Local)
+		return w.Place.Root == wl.mem.state && w.Op.Edits() && !w.Place.is(source.Local)
 	})
 }

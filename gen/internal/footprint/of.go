@@ -58,7 +58,7 @@ func inState(p *flow.Place) bool { return p.Root.Step == flow.Receiver && roleOf
 // addWrites adds the places that are written.
 func (b *builder) addWrites() {
 	for _, w := range b.trace.Writes {
-		if !inState(w.Place) || w.Op == flow.Extend {
+		if !inState(w.Place) || !w.Op.Edits() {
 			continue
 		}
 		t := &translator{builder: b, write: w}
@@ -106,7 +106,7 @@ func (b *builder) addMoves() {
 		before = len(done)
 		for _, w := range b.trace.Writes {
 			stored := inState(w.Place) && (roleOf(w.Place) != source.Derived || b.exposed(w.Place))
-			if done[w] || w.Op == flow.Reslice || !stored && !slices.Contains(kept, w.Place.Root) {
+			if done[w] || w.Op == flow.Reslice || w.Op == flow.Overrun || !stored && !slices.Contains(kept, w.Place.Root) {
 				continue
 			}
 			done[w] = true

@@ -24,29 +24,79 @@ func TestRandomMutators(t *testing.T) {
 	if os.Getenv("SYNCGEN_TORTURE") != "" {
 		programs, mutators, rounds = 8, 300, 40
 	}
-	harness, err := os.ReadFile("../../../testdata/analysis/property/harness.txtar")
-	if err != nil {
-		t.Fatal(err)
-	}
 	dir := t.TempDir()
 	for seed := *firstSeed; seed < *firstSeed+programs; seed++ {
-		script := append(slices.Clip(harness), program(seed, mutators, rounds)...)
-		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint("seed", seed, ".txtar")), script, 0o666); err != nil {
-			t.Fatal(err)
-		}
+		writeScript(t, filepath.Join(dir, fmt.Sprint("seed", seed, ".txtar")), randomBodies(seed, mutators), rounds)
 	}
 	scripttest.Run(t, dir)
 }
 
-// program returns the files that the harness lacks.
-func program(seed uint64, mutators, rounds int) string {
-	var code, updates, sources strings.Builder
+// TestTrickyMutators gives the same harness mutators whose keys are easy to get wrong.
+// Each comes twice, the second time with so much more code that its calls are summarised.
+func TestTrickyMutators(t *testing.T) {
+	var bodies []string
+	for _, body := range tricky {
+		bodies = append(bodies, body+"\n", "s.replant(n, m)\n"+body+"\n")
+	}
+	dir := t.TempDir()
+	writeScript(t, filepath.Join(dir, "tricky.txtar"), bodies, 200)
+	scripttest.Run(t, dir)
+}
+
+var tricky = []string{
+	// These read a key from a slice's spare capacity.
+	`s.Ptr.Steps = s.Ptr.Steps[:s.Stack[:n][0]]`,
+	`s.Queue = s.Queue[:1]; for _, id := range s.Queue { s.Names[id] += "x" }`,
+	`for _, id := range ids[:n] { s.Names[id] += "x" }`,
+	`for _, id := range s.Queue[:n:n] { s.Names[id] += "x" }`,
+	`s.Names[s.Items[:n][0].ID] += "x"`,
+	`s.Names[s.Waiting[:n][0].ID] += "x"`,
+	`for k := range s.Items[:n][0].Counts { s.M[k]++ }`,
+	`s.Names[s.Items[:n][0].last().ID] += "x"`,
+	`s.Queue = s.Queue[:n]; s.Names[s.head()] += "x"`,
+	`for _, id := range front(s.Queue, n) { s.Names[id] += "x" }`,
+	`s.Queue = slices.Grow(s.Queue, 9)[:len(s.Queue)+1]; s.Names[s.Queue[len(s.Queue)-1]] += "x"`,
+	`var list []int; for _, id := range ids { list = append(list, id+1) }; s.Names[list[:4][3]] += "x"`,
+	`if n <= len(s.Queue)+1 { for _, id := range s.Queue[:n] { s.Names[id] += "x" } }`,
+	`if n <= len(s.Queue) || m > 0 { for _, id := range s.Queue[:n] { s.Names[id] += "x" } }`,
+	`if n <= len(s.Stack) { for _, id := range s.Queue[:n] { s.Names[id] += "x" } }`,
+	`for i := range s.Queue { s.Names[s.Queue[:i+2][i+1]] += "x" }`,
+	`if s.Queue[:n][0] > 0 { m++ }; s.Names[m] += "x"`,
+
+	// The second append overwrites the first, if both find spare capacity.
+	`list := append(s.Queue, n); _ = append(s.Queue, m+4); s.Names[list[len(list)-1]] += "x"`,
+	`list := append(s.Waiting, job); _ = append(s.Waiting, s.Ptr); s.Names[list[len(list)-1].ID] += "x"`,
+	`s.Names[second(s.Waiting, job, s.Ptr).ID] += "x"`,
+}
+
+// writeScript writes the harness, with a mutator for each of bodies.
+func writeScript(t *testing.T, path string, bodies []string, rounds int) {
+	t.Helper()
+	harness, err := os.ReadFile("../../../testdata/analysis/property/harness.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, append(harness, program(bodies, rounds)...), 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func randomBodies(seed uint64, mutators int) (bodies []string) {
 	for i := range mutators {
 		a := author{Rand: rand.New(rand.NewPCG(seed, uint64(i))), theme: 7 * i}
 		body := a.block(2+a.IntN(4), 3)
 		if i%5 == 0 {
 			body = "s.replant(n, m)\n" + body
 		}
+		bodies = append(bodies, body)
+	}
+	return bodies
+}
+
+// program returns the files that the harness lacks.
+func program(bodies []string, rounds int) string {
+	var code, updates, sources strings.Builder
+	for i, body := range bodies {
 		source := fmt.Sprintf("func (s *S) M%d(%s) (err error) {\n%sreturn nil\n}\n", i, parameters, body)
 		fmt.Fprintf(&code, "\n//syncgen:update\n//syncgen:allow it may share a pointer\n%s", source)
 		fmt.Fprintf(&updates, "SM%dUpdate{},\n", i)

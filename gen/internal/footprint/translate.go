@@ -56,7 +56,7 @@ func (t *translator) formula(f *flow.Formula) []*Expr {
 		return flatMap(t.each(f.Place, f.N), func(e *Expr) []*Expr { return t.bounded(e, f.Args) })
 	case flow.Guarded:
 		return flatMap(t.formula(f.Args[0]), func(e *Expr) []*Expr {
-			if condition := t.optional(f.Args[1]); len(condition) == 1 && condition[0] != nil {
+			if condition := t.optional(f.Args[1]); len(condition) == 1 && condition[0] != nil && !e.isConstant() {
 				e = &Expr{Op: guarded, Type: e.Type, Args: []*Expr{e, condition[0]}}
 			}
 			return []*Expr{e}

@@ -14,7 +14,7 @@ import (
 // in such a way before the translator's write. With keys set, a new key in p counts too.
 func (t *translator) changedUnseen(p *flow.Place, keys bool) bool {
 	return slices.ContainsFunc(t.trace.Writes, func(w *flow.Write) bool {
-		if w.Op == flow.Extend || !t.trace.Summarised && !t.write.Follows(w) {
+		if !w.Op.Edits() || !t.trace.Summarised && !t.write.Follows(w) {
 			return false
 		}
 		if w.Place.Step == flow.Beyond && p.MayBeWithin(w.Place.Parent) {
