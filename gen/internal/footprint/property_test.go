@@ -153,9 +153,9 @@ var grammar = map[string][]string{
 	"pointer": {"(&n)", "(&s.N)", "(&s.Next)", "(&<job>.ID)", "(&<list>[<index>])"},
 	"string": {
 		"a", "a", "b", `"a"`, "s.Name", "pair.A", "job.Name",
-		"<stringvar>", "<stringvar>", "s.Values[<string>].Name", "strings.ToLower(<string>)", "(<string>+<string>)", "initial(<string>)", "(<string>+a)[:1]",
+		"<stringvar>", "<stringvar>", "s.Values[<string>].Name", "strings.ToLower(<string>)", "(<string>+short(<string>))", "initial(<string>)", "(<string>+a)[:1]",
 		`fmt.Sprintf("%s", Label(<string>))`, "strconv.Itoa(<int>)", `strings.Split(<string>, "b")[0]`, "either(<bool>, <string>, <string>)",
-		"string([]byte(<string>))", `strings.Join([]string{<string>, <string>}, "")`, "pairs[<index>].A", "(<pair>).A",
+		"string([]byte(<string>))", `strings.Join([]string{<string>, short(<string>)}, "")`, "pairs[<index>].A", "(<pair>).A",
 	},
 	"stringvar": {"a", "b", "s.Name", "pair.A", "<job>.Name", "s.Names[<int>]", "s.Items[<index>].Name"},
 	"pair":      {"pair", "(Pair{<string>, <int>})", "(Pair{A: <string>})", "pairs[<index>]"},
@@ -167,7 +167,7 @@ var grammar = map[string][]string{
 	"mapvar": {"s.M", "s.Other", "s.Config.Limits", "s.Nested[<string>]", "s.Nested[<string>]", "<job>.Counts"},
 	"list": {
 		"s.Queue", "s.Queue", "s.Stack", "ids", "<listvar>", "s.Lists[<string>]", "<list>[1:]", "<list>[:<index>]", "<list>[<index>:]", "s.Ring[:]",
-		"append(<list>, <int>)", "append(<list>, <list>...)", "slices.Clone(<list>)", "([]int{<int>, <int>, 1, 2})", "make([]int, 4)",
+		"append(<list>, <int>)", "append(<list>, few(<list>)...)", "slices.Clone(<list>)", "([]int{<int>, <int>, 1, 2})", "make([]int, 4)",
 		"either(<bool>, <list>, <list>)", "s.Values[<string>].Steps", "[]int(s.Heap)",
 	},
 	"listvar":  {"s.Queue", "s.Queue", "s.Stack", "s.Config.Log", "<job>.Steps"},
@@ -181,7 +181,7 @@ var grammar = map[string][]string{
 	"statement": {
 		"s.M[a]++", "s.Queue = s.Queue[1:]", "s.Next++", "s.Waiting[0] = nil; s.Waiting = s.Waiting[1:]",
 		"s.Waiting[len(s.Waiting)-1] = nil; s.Waiting = s.Waiting[:len(s.Waiting)-1]",
-		"<intvar>++", "<intvar>++", "<intvar> = <int>", "<intvar> += <int>", "<intvar>, <intvar> = <int>, <int>", "<stringvar> = <string>", "<stringvar> += <string>",
+		"<intvar>++", "<intvar>++", "<intvar> = <int>", "<intvar> += <int>", "<intvar>, <intvar> = <int>, <int>", "<stringvar> = <string>", "<stringvar> += short(<string>)",
 		"<map>[<string>] += 5", "<map>[<string>] += 5", "s.Names[<int>] = <string>+a", "s.Names[<int>] += \"x\"", "s.Pairs[<pair>]++",
 		"delete(<map>, <string>)", "delete(s.Jobs, <int>)", "delete(s.Nested, <string>)", "delete(s.ByName, <string>)", "put(<map>, <string>, 7)",
 		"<+int> := <int>", "<+int> := <int>", "<+string> := <string>", "<+string> := <string>", "<+job> := <job>", "<+job> := <job>", "<+map> := <map>", "<+list> := <list>",
