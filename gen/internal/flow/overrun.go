@@ -28,13 +28,19 @@ func (ex *expressions) checkOverrun(e *ast.SliceExpr, x, high value) {
 			return
 		}
 	}
-	// Any other new array is already taken to hold zeros: see [memory.loaded].
-	arrays := slices.DeleteFunc(x.targets(), func(p *Place) bool { return p.Step == Beyond || !p.given() && p.Root.origin.tag != "append" })
+	arrays := slices.DeleteFunc(x.targets(), func(p *Place) bool { return !p.hidesElements() })
 	if len(arrays) == 0 {
 		return
 	}
 	leftover := pointerTo(ex.mem.allocate("spare", unknown).child(step{kind: Beyond})).as(Unknown)
 	ex.storeAs(effect{kind: spare, perhaps: true}, children(arrays, anyElement), ex.code.plain(leftover, elemOf(t)), nil, Overrun)
+}
+
+// hidesElements reports whether formulas can be wrong about the spare capacity of the array p.
+// The capacity of []byte(text) is up to the compiler, so generated code may get less than the
+// call does. Other new arrays are already taken to hold zeros: see [memory.loaded].
+func (p *Place) hidesElements() bool {
+	return p.Step != Beyond && (p.given() || p.Root.origin.tag == "append" || p.Root.origin.tag == "conversion")
 }
 
 // An inequality says that low+gap <= high, for two ints. A nil formula is 0.
