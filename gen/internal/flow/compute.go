@@ -199,7 +199,11 @@ func (ex *expressions) compute(e *ast.CallExpr, recv value, args []value, run fu
 		return run(args)
 	}
 	fs, logged, started := ex.mem.formulas, len(ex.writes.noticed), ex.mem.tick()
+	overruns := ex.writes.overruns
 	results := slices.Clone(run(args))
+	if ex.writes.overruns > overruns { // The formula of another key may append, and so change what it finds.
+		return results
+	}
 	if slices.ContainsFunc(ex.writes.noticed[logged:], func(p *Place) bool { return p.given() || p.Root.born < started }) {
 		return results
 	}

@@ -115,7 +115,9 @@ func (st *statements) fillsVacancy(places []*Place, rhs ast.Expr) bool {
 	if len(places) != 1 || st.mem.env.found(places[0]) != IfNil || !st.code.makesEmpty(rhs) {
 		return false
 	}
-	if st.mem.env.hasWritten(func(w *Write) bool { return w.Op != Create && w.Op != Overrun && places[0].erased.Within(w.Place.bound().erased) }) {
+	if st.mem.env.hasWritten(func(w *Write) bool {
+		return w.Op != Create && w.Op != Overrun && places[0].erased.Within(w.Place.bound().erased)
+	}) {
 		return false
 	}
 	st.writes.add(&store{places: places, op: Create})

@@ -16,7 +16,9 @@ type writeLog struct {
 	writes []*Write
 	index  map[writeKey]*Write
 	// noticed holds the places of the writes that a caller could notice, in order.
-	noticed  []*Place
+	noticed []*Place
+	// overruns counts each [Overrun] of an array that the traced function is given.
+	overruns int
 	suspects []Suspect
 	latest   []*Write // see replay
 	// keepValues says that a summary will be made of the writes.
@@ -52,8 +54,11 @@ func (wl *writeLog) add(s *store) []*Write {
 
 func (wl *writeLog) record(p *Place, s *store) *Write {
 	v, op := s.value, s.op
-	if op != Extend && (p.given() || p.Root.exposed) {
+	if op.Edits() && (p.given() || p.Root.exposed) {
 		wl.noticed = append(wl.noticed, p)
+	}
+	if op == Overrun && p.given() {
+		wl.overruns++
 	}
 	if owner := p.Root.owner; owner != nil {
 		p = owner.child(step{kind: Beyond})
