@@ -116,10 +116,24 @@ func (t *translator) each(container *flow.Place, loop int) []*Expr {
 			if container.Root.Step == flow.Receiver && !x.Contains(func(e *Expr) bool { return e.Op == indexing }) {
 				return nil
 			}
+			// A loop meets the entry under a NaN, but a lookup does not. Only a derived map can have one.
+			if roleOf(container) == source.Derived && mayHoldNaN(table.Key()) {
+				return nil
+			}
 			e.Type = table.Key()
 		}
 		return []*Expr{e}
 	})
+}
+
+func mayHoldNaN(t types.Type) bool {
+	switch t := t.Underlying().(type) {
+	case *types.Array:
+		return mayHoldNaN(t.Elem())
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return mayHoldNaN(f.Type()) })
+	}
+	return types.IsInterface(t) || source.Is(t, types.IsFloat|types.IsComplex)
 }
 
 // optional returns the expressions of a formula that only narrows a place. If they
