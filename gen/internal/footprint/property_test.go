@@ -24,29 +24,79 @@ func TestRandomMutators(t *testing.T) {
 	if os.Getenv("SYNCGEN_TORTURE") != "" {
 		programs, mutators, rounds = 8, 300, 40
 	}
-	harness, err := os.ReadFile("../../../testdata/analysis/property/harness.txtar")
-	if err != nil {
-		t.Fatal(err)
-	}
 	dir := t.TempDir()
 	for seed := *firstSeed; seed < *firstSeed+programs; seed++ {
-		script := append(slices.Clip(harness), program(seed, mutators, rounds)...)
-		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint("seed", seed, ".txtar")), script, 0o666); err != nil {
-			t.Fatal(err)
-		}
+		writeScript(t, filepath.Join(dir, fmt.Sprint("seed", seed, ".txtar")), randomBodies(seed, mutators), rounds)
 	}
 	scripttest.Run(t, dir)
 }
 
-// program returns the files that the harness lacks.
-func program(seed uint64, mutators, rounds int) string {
-	var code, updates, sources strings.Builder
+// TestTrickyMutators gives the same harness mutators whose keys are easy to get wrong.
+// Each comes twice, the second time with so much more code that its calls are summarised.
+func TestTrickyMutators(t *testing.T) {
+	var bodies []string
+	for _, body := range tricky {
+		bodies = append(bodies, body+"\n", "s.replant(n, m)\n"+body+"\n")
+	}
+	dir := t.TempDir()
+	writeScript(t, filepath.Join(dir, "tricky.txtar"), bodies, 200)
+	scripttest.Run(t, dir)
+}
+
+var tricky = []string{
+	// These read a key from a slice's spare capacity.
+	`s.Ptr.Steps = s.Ptr.Steps[:s.Stack[:n][0]]`,
+	`s.Queue = s.Queue[:1]; for _, id := range s.Queue { s.Names[id] += "x" }`,
+	`for _, id := range ids[:n] { s.Names[id] += "x" }`,
+	`for _, id := range s.Queue[:n:n] { s.Names[id] += "x" }`,
+	`s.Names[s.Items[:n][0].ID] += "x"`,
+	`s.Names[s.Waiting[:n][0].ID] += "x"`,
+	`for k := range s.Items[:n][0].Counts { s.M[k]++ }`,
+	`s.Names[s.Items[:n][0].last().ID] += "x"`,
+	`s.Queue = s.Queue[:n]; s.Names[s.head()] += "x"`,
+	`for _, id := range front(s.Queue, n) { s.Names[id] += "x" }`,
+	`s.Queue = slices.Grow(s.Queue, 9)[:len(s.Queue)+1]; s.Names[s.Queue[len(s.Queue)-1]] += "x"`,
+	`var list []int; for _, id := range ids { list = append(list, id+1) }; s.Names[list[:4][3]] += "x"`,
+	`if n <= len(s.Queue)+1 { for _, id := range s.Queue[:n] { s.Names[id] += "x" } }`,
+	`if n <= len(s.Queue) || m > 0 { for _, id := range s.Queue[:n] { s.Names[id] += "x" } }`,
+	`if n <= len(s.Stack) { for _, id := range s.Queue[:n] { s.Names[id] += "x" } }`,
+	`for i := range s.Queue { s.Names[s.Queue[:i+2][i+1]] += "x" }`,
+	`if s.Queue[:n][0] > 0 { m++ }; s.Names[m] += "x"`,
+
+	// The second append overwrites the first, if both find spare capacity.
+	`list := append(s.Queue, n); _ = append(s.Queue, m+4); s.Names[list[len(list)-1]] += "x"`,
+	`list := append(s.Waiting, job); _ = append(s.Waiting, s.Ptr); s.Names[list[len(list)-1].ID] += "x"`,
+	`s.Names[second(s.Waiting, job, s.Ptr).ID] += "x"`,
+}
+
+// writeScript writes the harness, with a mutator for each of bodies.
+func writeScript(t *testing.T, path string, bodies []string, rounds int) {
+	t.Helper()
+	harness, err := os.ReadFile("../../../testdata/analysis/property/harness.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, append(harness, program(bodies, rounds)...), 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func randomBodies(seed uint64, mutators int) (bodies []string) {
 	for i := range mutators {
 		a := author{Rand: rand.New(rand.NewPCG(seed, uint64(i))), theme: 7 * i}
 		body := a.block(2+a.IntN(4), 3)
 		if i%5 == 0 {
 			body = "s.replant(n, m)\n" + body
 		}
+		bodies = append(bodies, body)
+	}
+	return bodies
+}
+
+// program returns the files that the harness lacks.
+func program(bodies []string, rounds int) string {
+	var code, updates, sources strings.Builder
+	for i, body := range bodies {
 		source := fmt.Sprintf("func (s *S) M%d(%s) (err error) {\n%sreturn nil\n}\n", i, parameters, body)
 		fmt.Fprintf(&code, "\n//syncgen:update\n//syncgen:allow it may share a pointer\n%s", source)
 		fmt.Fprintf(&updates, "SM%dUpdate{},\n", i)
@@ -103,9 +153,9 @@ var grammar = map[string][]string{
 	"pointer": {"(&n)", "(&s.N)", "(&s.Next)", "(&<job>.ID)", "(&<list>[<index>])"},
 	"string": {
 		"a", "a", "b", `"a"`, "s.Name", "pair.A", "job.Name",
-		"<stringvar>", "<stringvar>", "s.Values[<string>].Name", "strings.ToLower(<string>)", "(<string>+<string>)", "initial(<string>)", "(<string>+a)[:1]",
+		"<stringvar>", "<stringvar>", "s.Values[<string>].Name", "strings.ToLower(<string>)", "(<string>+short(<string>))", "initial(<string>)", "(<string>+a)[:1]",
 		`fmt.Sprintf("%s", Label(<string>))`, "strconv.Itoa(<int>)", `strings.Split(<string>, "b")[0]`, "either(<bool>, <string>, <string>)",
-		"string([]byte(<string>))", `strings.Join([]string{<string>, <string>}, "")`, "pairs[<index>].A", "(<pair>).A",
+		"string([]byte(<string>))", `strings.Join([]string{<string>, short(<string>)}, "")`, "pairs[<index>].A", "(<pair>).A",
 	},
 	"stringvar": {"a", "b", "s.Name", "pair.A", "<job>.Name", "s.Names[<int>]", "s.Items[<index>].Name"},
 	"pair":      {"pair", "(Pair{<string>, <int>})", "(Pair{A: <string>})", "pairs[<index>]"},
@@ -117,7 +167,7 @@ var grammar = map[string][]string{
 	"mapvar": {"s.M", "s.Other", "s.Config.Limits", "s.Nested[<string>]", "s.Nested[<string>]", "<job>.Counts"},
 	"list": {
 		"s.Queue", "s.Queue", "s.Stack", "ids", "<listvar>", "s.Lists[<string>]", "<list>[1:]", "<list>[:<index>]", "<list>[<index>:]", "s.Ring[:]",
-		"append(<list>, <int>)", "append(<list>, <list>...)", "slices.Clone(<list>)", "([]int{<int>, <int>, 1, 2})", "make([]int, 4)",
+		"append(<list>, <int>)", "append(<list>, few(<list>)...)", "slices.Clone(<list>)", "([]int{<int>, <int>, 1, 2})", "make([]int, 4)",
 		"either(<bool>, <list>, <list>)", "s.Values[<string>].Steps", "[]int(s.Heap)",
 	},
 	"listvar":  {"s.Queue", "s.Queue", "s.Stack", "s.Config.Log", "<job>.Steps"},
@@ -131,7 +181,7 @@ var grammar = map[string][]string{
 	"statement": {
 		"s.M[a]++", "s.Queue = s.Queue[1:]", "s.Next++", "s.Waiting[0] = nil; s.Waiting = s.Waiting[1:]",
 		"s.Waiting[len(s.Waiting)-1] = nil; s.Waiting = s.Waiting[:len(s.Waiting)-1]",
-		"<intvar>++", "<intvar>++", "<intvar> = <int>", "<intvar> += <int>", "<intvar>, <intvar> = <int>, <int>", "<stringvar> = <string>", "<stringvar> += <string>",
+		"<intvar>++", "<intvar>++", "<intvar> = <int>", "<intvar> += <int>", "<intvar>, <intvar> = <int>, <int>", "<stringvar> = <string>", "<stringvar> += short(<string>)",
 		"<map>[<string>] += 5", "<map>[<string>] += 5", "s.Names[<int>] = <string>+a", "s.Names[<int>] += \"x\"", "s.Pairs[<pair>]++",
 		"delete(<map>, <string>)", "delete(s.Jobs, <int>)", "delete(s.Nested, <string>)", "delete(s.ByName, <string>)", "put(<map>, <string>, 7)",
 		"<+int> := <int>", "<+int> := <int>", "<+string> := <string>", "<+string> := <string>", "<+job> := <job>", "<+job> := <job>", "<+map> := <map>", "<+list> := <list>",

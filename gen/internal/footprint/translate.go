@@ -56,7 +56,7 @@ func (t *translator) formula(f *flow.Formula) []*Expr {
 		return flatMap(t.each(f.Place, f.N), func(e *Expr) []*Expr { return t.bounded(e, f.Args) })
 	case flow.Guarded:
 		return flatMap(t.formula(f.Args[0]), func(e *Expr) []*Expr {
-			if condition := t.optional(f.Args[1]); len(condition) == 1 && condition[0] != nil {
+			if condition := t.optional(f.Args[1]); len(condition) == 1 && condition[0] != nil && !e.isConstant() {
 				e = &Expr{Op: guarded, Type: e.Type, Args: []*Expr{e, condition[0]}}
 			}
 			return []*Expr{e}
@@ -116,10 +116,24 @@ func (t *translator) each(container *flow.Place, loop int) []*Expr {
 			if container.Root.Step == flow.Receiver && !x.Contains(func(e *Expr) bool { return e.Op == indexing }) {
 				return nil
 			}
+			// A loop meets the entry under a NaN, but a lookup does not. Only a derived map can have one.
+			if roleOf(container) == source.Derived && mayHoldNaN(table.Key()) {
+				return nil
+			}
 			e.Type = table.Key()
 		}
 		return []*Expr{e}
 	})
+}
+
+func mayHoldNaN(t types.Type) bool {
+	switch t := t.Underlying().(type) {
+	case *types.Array:
+		return mayHoldNaN(t.Elem())
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return mayHoldNaN(f.Type()) })
+	}
+	return types.IsInterface(t) || source.Is(t, types.IsFloat|types.IsComplex)
 }
 
 // optional returns the expressions of a formula that only narrows a place. If they
