@@ -35,9 +35,19 @@ func (is *idioms) accumulation(x, rhs ast.Expr) (effectKind, ast.Expr) {
 			return greatest, rhs.Args[i]
 		case (callee == ".min" || callee == "math.Min") && i >= 0:
 			return least, rhs.Args[i]
+		case slices.Contains(exactSums, callee):
+			if sel, ok := rhs.Fun.(*ast.SelectorExpr); ok && is.code.same(x, sel.X) {
+				return sum, sel.X
+			}
 		}
 	}
 	return overwrite, nil
+}
+
+// exactSums are methods that return their receiver plus or minus something,
+// without rounding.
+var exactSums = []string{
+	"time.Time.Add", "github.com/shopspring/decimal.Decimal.Add", "github.com/shopspring/decimal.Decimal.Sub",
 }
 
 // isBigSum recognises z.Add(z, y) on exact big numbers.

@@ -163,7 +163,7 @@ func (ex *expressions) conversion(v value, from, to types.Type) value {
 func (ex *expressions) keyFor(table types.Type, key value, t types.Type) Term {
 	fs := ex.mem.formulas
 	if fs == nil {
-		return key.whole()
+		return key.asKey()
 	}
 	f := fs.typed(key, types.Default(t))
 	if m, ok := source.Core(table).(*types.Map); ok && f != nil && !types.Identical(m.Key(), t) {

@@ -2,7 +2,9 @@ package flow
 
 import (
 	"go/ast"
+	"go/constant"
 	"go/types"
+	"regexp"
 	"strings"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
@@ -58,6 +60,14 @@ func (lib *library) call(fn *types.Func, args []value) ([]value, bool) {
 		lib.sortBy(first, args[min(1, len(args)):], true)
 	case "sort.Sort", "sort.Stable":
 		lib.sortInterface(fn, first)
+	case "strconv.Itoa":
+		result = lib.derive(first)
+	case "fmt.Sprintf":
+		key, ok := spelledKey(args)
+		if !ok {
+			return nil, false
+		}
+		result = lib.derive(key)
 	case "errors.As":
 		lib.order.useOrder(lib.mem.reach(first), "it takes the first match among errors that are not sorted")
 		lib.store(second.targets(), lib.mem.anything(first), nil, Set)
@@ -118,6 +128,40 @@ func (lib *library) deepCopy(v value) value {
 	}
 	lib.order.inherit(original, inner)
 	return parts
+}
+
+// derive returns the result of the current call, which gives each v a string of its own.
+func (lib *library) derive(v value) value {
+	key := v.whole()
+	if !key.isPlainKey() {
+		return unknown
+	}
+	key.derived = derivation{expr: lib.code.at}
+	return value{term: key}
+}
+
+// plainFormat matches a format that prints each of its arguments in full.
+var plainFormat = regexp.MustCompile(`^([^%]|%[sqv]|%(0\d+)?d)*$`)
+
+// spelledKey returns the one argument of a Sprintf that varies, if that is a
+// loop's key, and all of them are plain strings and integers printed in full.
+func spelledKey(args []value) (key value, ok bool) {
+	format := nth(args, 0).term
+	if format.Kind != Const || format.Const.Kind() != constant.String || !plainFormat.MatchString(constant.StringVal(format.Const)) {
+		return key, false
+	}
+	for _, arg := range args[1:] {
+		if basic, isBasic := typeOf(arg).(*types.Basic); !isBasic || basic.Info()&(types.IsString|types.IsInteger) == 0 {
+			return key, false
+		}
+		if !arg.term.fixed() {
+			if ok || arg.term.Kind != LoopKey {
+				return key, false
+			}
+			key, ok = arg, true
+		}
+	}
+	return key, ok
 }
 
 // iterator returns the sequence that fn makes of a map or slice.

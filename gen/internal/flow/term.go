@@ -20,13 +20,16 @@ type Term struct {
 	call    int        // for an outcome
 }
 
-// A derivation maps each key of a loop to another, by an expression or by taking
-// one of its fields. The zero value leaves the key as it is.
+// A derivation maps each key of a loop to another, by an expression or by putting
+// it in a struct's field. The zero value leaves the key as it is.
 type derivation struct {
 	expr  ast.Node
 	field string
 	affix string // the constant that expr puts beside the key, if it is one
 }
+
+// isPlainKey reports whether t is a loop's key as the loop gave it.
+func (t Term) isPlainKey() bool { return t.Kind == LoopKey && t.derived == derivation{} }
 
 // A Kind is a form of [Term].
 type Kind int

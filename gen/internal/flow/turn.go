@@ -121,7 +121,7 @@ func (l *loop) keyOf(p *Place) *Place {
 func (l *loop) apart(a, b access) bool {
 	x, y := l.keyOf(a.place), l.keyOf(b.place)
 	if x != nil && y != nil {
-		return x.depth == y.depth && x.Key.derived.expr == y.Key.derived.expr
+		return x.depth == y.depth && x.Key.derived.expr == y.Key.derived.expr && x.Key.derived.field == y.Key.derived.field
 	}
 	return (x != nil || a.owned) && (y != nil || b.owned)
 }

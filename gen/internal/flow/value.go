@@ -160,6 +160,18 @@ func (v value) whole() Term {
 	return v.term
 }
 
+// asKey is whole for a map's key. Structs differ from turn to turn of a loop if
+// one field holds its key.
+func (v value) asKey() Term {
+	for _, s := range v.steps() {
+		if key := v.parts[s].whole(); s.kind == Field && key.isPlainKey() {
+			key.derived = derivation{field: s.field}
+			return key
+		}
+	}
+	return v.whole()
+}
+
 func (v value) join(w value) value {
 	out := value{term: v.term.join(w.term), refs: v.refs, types: v.types}
 	if !slices.Equal(v.refs, w.refs) {
