@@ -71,6 +71,8 @@ func (r *report) unverifiedIn(step *reach.Step) {
 			r.doubt(step.Chain(), finding{use.pos, "uses " + r.name(use.obj) + ", whose file " + why, fix})
 		} else if _, isVar := use.obj.(*types.Var); isVar && holdsFuncs(use.obj.Type()) {
 			r.doubt(step.Chain(), finding{use.pos, "calls a function in the package variable " + use.obj.Name(), "declare it with func"})
+		} else if setByTheBuild(r.p.Decl(use.obj)) {
+			r.doubt(step.Chain(), finding{use.pos, "uses the package variable " + use.obj.Name() + ", which //go:embed or -ldflags -X can set", "declare it with const, or pass it"})
 		}
 	}
 	if pos := step.Decl.Obj.Pos(); step.Decl.Obj.Pkg() != r.root.Obj.Pkg() {
@@ -78,6 +80,26 @@ func (r *report) unverifiedIn(step *reach.Step) {
 	} else if why := r.p.Unembeddable(pos); why != "" {
 		r.doubt(step.Chain(), finding{pos, "runs code in a file that " + why, fix})
 	}
+}
+
+// setByTheBuild reports whether two binaries of the same source can have different values in
+// a package variable. d may be nil.
+func setByTheBuild(d *source.Decl) bool {
+	if d == nil {
+		return false
+	}
+	v, isVar := d.Obj.(*types.Var)
+	if !isVar {
+		return false
+	}
+	t := v.Type()
+	if d.Value != nil {
+		return types.Identical(t, types.Typ[types.String]) && d.Info.Types[d.Value].Value != nil
+	}
+	if list, ok := t.Underlying().(*types.Slice); ok {
+		return types.Identical(list.Elem().Underlying(), types.Typ[types.Byte])
+	}
+	return source.Is(t, types.IsString) || source.TypeName(t) == "embed.FS"
 }
 
 // waived reports whether every way from the root to a step is under //syncgen:allow.
