@@ -16,8 +16,12 @@ import (
 var (
 	// aliasName matches names such as DefaultLevel and PhaseMax.
 	aliasName = regexp.MustCompile(`^_?([mM]ax|[mM]in|[dD]efault)\p{Lu}|(Max|Min|Default)$`)
-	// sentinelName matches unexported names such as numPhases and phaseCount.
-	sentinelName = regexp.MustCompile(`^_|^(num|max)\p{Lu}|^\p{Ll}.*(Count|Max|Sentinel|End|Last)$`)
+	// sentinelName matches names such as numPhases, PhaseCount and phase_end.
+	sentinelName = regexp.MustCompile(`^_|^([nN]um|[mM]ax)\p{Lu}|(Count|Max|Sentinel|End|Last|_count|_max|_end)$`)
+	// Of those, unmistakable matches the ones that no member would have, and finalState the
+	// ones that the last member of a life cycle may well have.
+	unmistakable = regexp.MustCompile(`^_|^num\p{Lu}|Sentinel$`)
+	finalState   = regexp.MustCompile(`(End|Last|_end)$`)
 )
 
 // members returns the constants of one type, less those that are surely limits or defaults.
@@ -32,8 +36,19 @@ func isAlias(c *types.Const, all []*types.Const) bool {
 	})
 }
 
-// isSentinel reports whether c only marks the end of its enum: it is private to its
-// package, greater than the others, and never used as a value.
+// A use is what one mention of a constant says about it.
+type use uint8
+
+const (
+	asValue  use = iota // it may be stored
+	asNumber            // it is converted to another type
+	asBound             // values are compared with it, as they might be with a last member
+	asCount             // no value can equal it
+)
+
+// isSentinel reports whether c only marks the end of its enum: it is named so, is greater
+// than the others, and is never used as a value. Unless the name leaves no doubt, some use
+// must show it too.
 func (b *builder) isSentinel(c *types.Const, all []*types.Const) bool {
 	if !sentinelName.MatchString(c.Name()) || c.Val().Kind() != constant.Int {
 		return false
@@ -41,36 +56,47 @@ func (b *builder) isSentinel(c *types.Const, all []*types.Const) bool {
 	if slices.ContainsFunc(all, func(other *types.Const) bool { return constant.Compare(other.Val(), token.GTR, c.Val()) }) {
 		return false
 	}
-	onlyBounds := true
+	uses := map[use]bool{}
 	for _, p := range b.pkg.Local {
 		if p.Types != c.Pkg() {
 			continue
 		}
 		for _, file := range p.Syntax {
 			ast.PreorderStack(file, nil, func(n ast.Node, stack []ast.Node) bool {
-				if id, ok := n.(*ast.Ident); ok && p.TypesInfo.Uses[id] == c && !usedAsBound(p.TypesInfo, stack) {
-					onlyBounds = false
+				if id, ok := n.(*ast.Ident); ok && p.TypesInfo.Uses[id] == c {
+					uses[useOf(p.TypesInfo, id, stack)] = true
 				}
-				return onlyBounds
+				return true
 			})
 		}
 	}
-	return onlyBounds
+	return !uses[asValue] && (unmistakable.MatchString(c.Name()) || uses[asCount] || uses[asBound] && !finalState.MatchString(c.Name()))
 }
 
-// usedAsBound reports whether the expression within stack is a length, the end of a
-// range or the like.
-func usedAsBound(info *types.Info, stack []ast.Node) bool {
-	switch parent := stack[len(stack)-1].(type) {
+// useOf says how an expression is used, given the nodes that it is within.
+func useOf(info *types.Info, e ast.Expr, stack []ast.Node) use {
+	last := len(stack) - 1
+	switch parent := stack[last].(type) {
 	case *ast.ArrayType, *ast.RangeStmt:
-		return true
-	case *ast.BinaryExpr:
-		return slices.Contains([]token.Token{token.LSS, token.GEQ, token.SUB, token.REM}, parent.Op)
+		return asCount
 	case *ast.ParenExpr:
-		return usedAsBound(info, stack[:len(stack)-1])
+		return useOf(info, parent, stack[:last])
+	case *ast.BinaryExpr:
+		switch left := parent.X == e; {
+		case parent.Op == token.REM && !left:
+			return asCount
+		case left && (parent.Op == token.GTR || parent.Op == token.LEQ || parent.Op == token.SUB),
+			!left && (parent.Op == token.LSS || parent.Op == token.GEQ):
+			return asBound
+		}
 	case *ast.CallExpr:
 		callee := info.Types[parent.Fun]
-		return callee.IsType() && usedAsBound(info, stack[:len(stack)-1]) || callee.IsBuiltin() && types.ExprString(parent.Fun) == "make"
+		if callee.IsBuiltin() && types.ExprString(parent.Fun) == "make" {
+			return asCount
+		}
+		if callee.IsType() {
+			return max(useOf(info, parent, stack[:last]), asNumber)
+		}
 	}
-	return false
+	return asValue
 }
