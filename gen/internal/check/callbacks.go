@@ -43,7 +43,7 @@ func HandoutTo(p *source.Program, home *types.Package, fn *types.Func, i int) Ha
 		if hidesCalls(p, entered) {
 			return Mixed
 		}
-		if unverified(entered.Obj) {
+		if entered != nil && unverified(entered.Obj) {
 			mayLink, mayMake = true, mayMake || returnsMutable(entered.Obj.Type())
 		}
 	}
@@ -102,7 +102,7 @@ func leadsToState(trace *flow.Trace, places []*flow.Place) bool {
 // hidesCalls reports whether d gives a function with mutable parameters to code that the
 // walk does not follow, such as Regexp.ReplaceAllFunc, which may call it on memory of its own.
 func hidesCalls(p *source.Program, d *source.Decl) bool {
-	if d.Code() == nil {
+	if d == nil || d.Code() == nil {
 		return false
 	}
 	for n := range ast.Preorder(d.Code()) {

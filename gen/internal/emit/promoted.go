@@ -1,7 +1,6 @@
 package emit
 
 import (
-	"go/types"
 	"slices"
 
 	"github.com/dave/jennifer/jen"
@@ -27,10 +26,16 @@ func (w guardWriter) promotionGuard(p manifest.Promotion) jen.Code {
 	locals := w.locals()
 	locals.reserve(p.Methods...)
 	params := p.Type.TypeParams()
-	var args []types.Type
 	for param := range params.TypeParams() {
-		args = append(args, param)
 		locals.reserve(param.Obj().Name())
+	}
+	var declared, args []jen.Code
+	for param := range params.TypeParams() {
+		name := param.Obj().Name()
+		if name == "_" {
+			name = locals.name("T")
+		}
+		declared, args = append(declared, jen.Id(name).Add(w.constraint(param))), append(args, jen.Id(name))
 	}
 	hint, inner := locals.name("rerunSyncgen"), locals.name("promoted")
 	body := []jen.Code{jen.Type().Id(inner).Struct(jen.List(ids(p.Methods)...).Bool())}
@@ -38,7 +43,7 @@ func (w guardWriter) promotionGuard(p manifest.Promotion) jen.Code {
 		outer := locals.name("promoted")
 		body, inner = append(body, jen.Type().Id(outer).Struct(jen.Id(inner))), outer
 	}
-	embedded := w.instance(p.Type.Obj().Name(), args)
+	embedded := jen.Id(p.Type.Obj().Name()).Types(args...)
 	if slices.Contains(p.Methods, p.Type.Obj().Name()) { // Its own field would hide the method.
 		alias := locals.name("embedder")
 		body, embedded = append(body, jen.Type().Id(alias).Op("=").Add(embedded)), jen.Id(alias)
@@ -48,5 +53,5 @@ func (w guardWriter) promotionGuard(p manifest.Promotion) jen.Code {
 		body = append(body, jen.Id(hint).Dot(name).Op("=").True())
 	}
 	return doc("If this does not compile, %s no longer gets these methods from the same embedded field: run syncgen again.", p.Type.Obj().Name()).
-		Func().Id("_").Types(w.declareTypeParams(params)...).Params().Block(body...)
+		Func().Id("_").Types(declared...).Params().Block(body...)
 }

@@ -66,13 +66,17 @@ func (w *writer) typeParams() []jen.Code { return w.declareTypeParams(w.Named.Ty
 func (w *writer) declareTypeParams(list *types.TypeParamList) []jen.Code {
 	var params []jen.Code
 	for p := range list.TypeParams() {
-		bound := w.spell(p.Constraint())
-		if t, ok := p.Constraint().(*types.Interface); ok && t.IsImplicit() {
-			bound = jen.Interface(bound) // Bare, [P *T] would read as an array's length.
-		}
-		params = append(params, jen.Id(p.Obj().Name()).Add(bound))
+		params = append(params, jen.Id(p.Obj().Name()).Add(w.constraint(p)))
 	}
 	return params
+}
+
+func (w *writer) constraint(p *types.TypeParam) jen.Code {
+	bound := w.spell(p.Constraint())
+	if t, ok := p.Constraint().(*types.Interface); ok && t.IsImplicit() {
+		return jen.Interface(bound) // Bare, [P *T] would read as an array's length.
+	}
+	return bound
 }
 
 // generic returns name, instantiated with the state's type parameters.
