@@ -13,7 +13,7 @@ import (
 // only likely is left to mayShare, but for a package variable's memory, which no
 // check of the state alone could find.
 func (r *report) sharing() {
-	for _, s := range r.trace.Shared {
+	for _, s := range flow.Apart(r.p, r.root).Shared {
 		switch {
 		case s.Waived(r.p) || r.alwaysNil(s.First):
 		case s.First.Root.Step == flow.Global:
@@ -33,8 +33,9 @@ func (r *report) sharing() {
 // mayShare notes any doubt that a call leaves the state a tree. Only the caller's
 // process checks for that, so the mutator is not replayable.
 func (r *report) mayShare() {
-	sites := r.trace.MayShare
-	for _, s := range r.trace.Shared {
+	trace := flow.Apart(r.p, r.root)
+	sites := trace.MayShare
+	for _, s := range trace.Shared {
 		if !r.alwaysNil(s.First) {
 			sites = append(slices.Clip(sites), s.Site)
 		}

@@ -4,6 +4,7 @@ import (
 	"go/types"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/syncgen/syncgen/gen/internal/source"
@@ -230,11 +231,25 @@ func (u *unseen) results(sig *types.Signature, args []value) []value {
 			return slices.Repeat([]value{unknown}, n)
 		}
 	}
-	made := u.mem.allocate("result", unknown)
+	values := slices.Repeat([]value{u.result(resultTag, args)}, n)
+	for i := 1; i < n && u.apart != nil; i++ {
+		values[i] = u.result(resultTag+strconv.Itoa(i), args)
+	}
+	return values
+}
+
+func (u *unseen) result(tag string, args []value) value {
+	made := u.mem.allocate(tag, unknown)
 	v := u.mem.anything(args...).join(pointerTo(made))
 	u.mem.poke(made, v, false)
-	return slices.Repeat([]value{v}, n)
+	return v
 }
+
+const resultTag = "result"
+
+// isResult reports whether p is in what unseen code has made. One place stands for all
+// the objects in that.
+func (p *Place) isResult() bool { return strings.HasPrefix(p.Root.origin.tag, resultTag) }
 
 // callBack lets foreign code call the functions that it was given.
 // It returns what they return.

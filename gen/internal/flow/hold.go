@@ -46,7 +46,7 @@ func (m *memory) holdsOf(p *Place, v value, t types.Type, copied bool) []hold {
 		if object.Step == Beyond || copiedAny && object.given() {
 			continue
 		}
-		holds = append(holds, hold{p, object, kind, copied && kind == "slice", v.term.Kind == full, len(v.targets()) > 1})
+		holds = append(holds, hold{p, object, kind, copied && kind == "slice" || object.isResult(), v.term.Kind == full, len(v.targets()) > 1})
 		if object.Step == Local && kind == "pointer" && !object.relinked { // what was put in a variable has not been recorded
 			holds = append(holds, m.holdsWithin(p, object, elemOf(t), copied)...)
 		}

@@ -23,6 +23,7 @@ type walk struct {
 
 	writes  *writeLog
 	order   *orderCheck
+	apart   *keyLog // nil but in the walk of [Apart]
 	clients []client
 
 	trace *Trace
@@ -37,7 +38,7 @@ type client interface {
 	wrote(s *store)
 	// grew says that an append to one of old leaves its result there or in made.
 	grew(old []*Place, made *Place)
-	// raised says that a value of the user's own type is returned as an error.
+	// raised says that an error, which is not copied, may reach the caller.
 	raised(err value)
 	// conclude adds the client's answer to the trace.
 	conclude(end *ending, trace *Trace)
@@ -119,7 +120,11 @@ func (w *walk) tell(event func(client)) {
 func (w *walk) load(places []*Place) value {
 	w.tell(func(c client) { c.read(places) })
 	w.code.frame.reads = append(w.code.frame.reads, places...)
-	return w.order.sorting.tag(w.mem.loaded(w.mem.peekAll(places), places), places)
+	peek := w.mem.peekAll
+	if w.apart != nil {
+		peek = w.apart.peekAll
+	}
+	return w.order.sorting.tag(w.mem.loaded(peek(places), places), places)
 }
 
 // store writes v, of type t, to one of places.
