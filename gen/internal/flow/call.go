@@ -168,6 +168,7 @@ func (cs *calls) callValue(f value, sig *types.Signature, args ...value) []value
 		}
 	}
 	if hidden {
+		cs.lendArguments(f, sig, args)
 		calls = append(calls, func() []value { return cs.unseen.opaque(sig, append(slices.Clip(args), cs.mem.data(f))) })
 	}
 	return cs.mem.oneOf(calls)

@@ -49,6 +49,7 @@ func (u *unseen) call(fn *types.Func, all []value) []value {
 		how.kind = sum
 		u.inspect(args[1:])
 	case full == "fmt.Errorf", full == "errors.Join":
+		u.lendWrapped(fn, args)
 		args = append(slices.Clip(args), u.quote(args))
 		all = args
 	default:

@@ -16,7 +16,7 @@ func (st *statements) ret(s *ast.ReturnStmt) {
 			v := nth(values, i)
 			if i < len(s.Results) && isErrorValue(st.code.typeOf(s.Results[i]), st.code.frame.sig.Results().At(i).Type()) {
 				v = v.as(nonNil)
-				st.tell(func(c client) { c.raised(v) })
+				st.lend(v, st.code.typeOf(s.Results[i]), true)
 			}
 			st.mem.poke(p, v, true)
 			how.results = append(how.results, v.whole())

@@ -178,6 +178,7 @@ func (w *walk) start(d *source.Decl) []value {
 
 func (w *walk) runFunction(d *source.Decl) {
 	sig, results := d.Obj.(*types.Func).Signature(), w.start(d)
+	w.lendResults(d, results)
 	w.trace.FailsClean = true
 	if returnsError(sig) {
 		err := results[len(results)-1].term
