@@ -43,7 +43,7 @@ func Mutator(p *source.Program, fn *types.Func) Verdict {
 // Read checks a method that is marked //syncgen:read. A read is never replayed,
 // so it may do anything but write to the state.
 func Read(p *source.Program, fn *types.Func) Verdict {
-	return run(p, "read", fn, (*report).stateWrites, (*report).likelyWrites, (*report).lentErrors, (*report).liveResults)
+	return run(p, "read", fn, (*report).stateWrites, (*report).likelyWrites, (*report).lentErrors, (*report).liveResults, (*report).steering)
 }
 
 // Rebuild checks a method that is marked //syncgen:rebuild. Mutators read what it

@@ -20,6 +20,17 @@ func (r *report) lentErrors() {
 	}
 }
 
+// steering refuses an iterator that a loop's body steers through what it yields. It has
+// run to its end before that body sees the first copy.
+func (r *report) steering() {
+	for _, site := range flow.Steering(r.p, r.root) {
+		if !site.Waived(r.p) {
+			r.refuse(r.at(site, "reads what a loop's body writes to a yielded value, but its iterator ends before the loop starts",
+				"take a callback instead"))
+		}
+	}
+}
+
 // liveResults refuses a result that is a handle on the state. The caller gets a deep
 // copy, so whatever it did through that handle would be lost.
 func (r *report) liveResults() {

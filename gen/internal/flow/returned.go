@@ -21,7 +21,7 @@ func (m *memory) receiverParts(values []value) []*Place {
 	visit = func(v value) {
 		for r := range v.allRefs() {
 			switch p := r.place; {
-			case p.Step == Beyond:
+			case p.Step == Beyond, p.fn != nil: // An iterator is run during the read, and not kept.
 			case p.Root == m.state && !r.copied:
 				found = union(found, []*Place{p})
 			case p.Root == m.state:
