@@ -79,3 +79,37 @@ func TestUsefulWorkStaysNearCapacityUnderOverload(t *testing.T) {
 		})
 	}
 }
+
+// A writer that loses races sends its record late, and has no commit yet to tell it how slow the store is.
+func TestUnknownOutcomesAreRareAmongOverloadedRivals(t *testing.T) {
+	const handles, callers, patience = 4, 512, 100 * time.Millisecond
+	bubble(t, func(t *testing.T, mem *memory.Store) {
+		var shops []*shop.SharedShop
+		for range handles {
+			shops = append(shops, openShop(t, away(mem, 20*time.Millisecond), never))
+		}
+		var committed, unknown atomic.Int64
+		var wg sync.WaitGroup
+		end := time.Now().Add(3 * time.Second)
+		for i := range callers {
+			wg.Go(func() {
+				for time.Sleep(time.Duration(i) * patience / callers); time.Now().Before(end); {
+					ctx, cancel := context.WithTimeout(t.Context(), patience)
+					err := shops[i%handles].UpdateState(ctx, func(tx *shop.ShopTx) error {
+						time.Sleep(200 * time.Microsecond)
+						tx.Put(0, 1)
+						return nil
+					})
+					if cancel(); err == nil {
+						committed.Add(1)
+					} else if errors.Is(err, runtime.ErrOutcomeUnknown) {
+						unknown.Add(1)
+					}
+				}
+			})
+		}
+		wg.Wait()
+		atMost(t, "the least that must commit", 1000, committed.Load())
+		atMost(t, "the unknown outcomes", unknown.Load(), committed.Load()/50)
+	})
+}

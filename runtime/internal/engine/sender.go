@@ -67,6 +67,9 @@ func (s *sender) perform(step commit.Step, record *journal.Record, callers []*re
 		if step.Op != commit.Accept { // That one does not wait.
 			r.now = time.Now()
 		}
+		if !step.InDoubt && queue.Late(&s.round.window, callers, r.now) {
+			a.Moved = true
+		}
 		step = r.writer.Next(r.now, a)
 	}
 }
@@ -113,6 +116,8 @@ func (s *sender) commitDraft(start time.Time, orderable bool) commit.Outcome {
 	}
 	if o.Status == commit.Done {
 		s.round.window.Committed(r.now.Sub(sent))
+	} else if o.Err == nil {
+		s.round.window.Lost(r.now.Sub(sent))
 	}
 	return o
 }

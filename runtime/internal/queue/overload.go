@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -118,6 +119,16 @@ func Admit[W any](w *Window, r *Request[W]) bool {
 	return true
 }
 
+// Late reports whether a record that has been held up has a caller who would no longer be
+// admitted to it, and so would probably leave while it is in flight.
+func Late[W any](w *Window, requests []*Request[W], now time.Time) bool {
+	return slices.ContainsFunc(requests, func(r *Request[W]) bool {
+		deadline, _ := r.ctx.Deadline()
+		left := deadline.Sub(now)
+		return left <= w.latency && r.expiring(now, left)
+	})
+}
+
 // expiring reports whether a request has a deadline, and has spent most of its time in
 // the queue. One that has not is sent however slow the store has been, or nobody would
 // find out that it is fast again.
@@ -129,6 +140,10 @@ func (r *Request[W]) expiring(now time.Time, left time.Duration) bool {
 
 // Voided notes that a caller has left before the record could be sent.
 func (w *Window) Voided(now time.Time) { w.limit = max(now.Sub(w.start)/2, 1) }
+
+// Lost notes that the record has not counted, so long after it was sent. Until one has, that is
+// all that there is to go by.
+func (w *Window) Lost(latency time.Duration) { w.latency = cmp.Or(w.latency, latency) }
 
 // Committed notes that the record has its results, so long after it was sent.
 func (w *Window) Committed(latency time.Duration) {
