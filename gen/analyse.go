@@ -48,22 +48,56 @@ func analyse(program *source.Program, m *model.Package) []source.Diagnostic {
 		for _, read := range s.Reads {
 			diagnostics = append(diagnostics, check.Read(program, read.Func).Diagnostics...)
 		}
-		var own []*types.Func
 		for _, method := range slices.Concat(s.Mutators, s.Reads) {
 			noteParams(program, m.Types, method)
-			if len(method.Embedded) == 0 {
-				own = append(own, method.Func)
-			}
 		}
-		starts, faults := check.NilMaps(program, s.Named.Underlying().(*types.Struct), own)
-		s.NilMaps, s.MapFillers = starts.KeptNil, starts.Fillers
-		diagnostics = append(diagnostics, faults...)
+		noteMaps(program, s)
 		if s.Migration != nil {
 			diagnostics = append(diagnostics, check.Migration(program, s.Migration.Func).Diagnostics...)
 			s.Migration.Fingerprint = fingerprint.Of(program, s.Migration.Func)
 		}
 	}
 	return diagnostics
+}
+
+// noteMaps decides which of a state's own maps start nil, and which mutators have them made.
+func noteMaps(program *source.Program, s *model.State) {
+	s.MapFillers = map[string][]string{}
+	own := slices.DeleteFunc(slices.Concat(s.Mutators, s.Reads), func(m *model.Method) bool { return len(m.Embedded) > 0 })
+	for field := range s.Named.Underlying().(*types.Struct).Fields() {
+		if _, isMap := field.Type().Underlying().(*types.Map); !isMap || program.Role(field) != source.Stored {
+			continue
+		}
+		name, uses := field.Name(), make([]check.MapUse, len(own))
+		for i, method := range own {
+			uses[i] = check.UseOfMap(program, method.Func, name)
+		}
+		startsNil := slices.ContainsFunc(uses, func(u check.MapUse) bool { return u.Tells })
+		if startsNil {
+			s.NilMaps = append(s.NilMaps, name)
+		}
+		canMake := startsNil && (field.Exported() || field.Pkg() == s.Named.Obj().Pkg())
+		for i, method := range own {
+			switch use := uses[i]; {
+			case use.Fills && !startsNil:
+				s.MapFillers[name] = append(s.MapFillers[name], method.Func.Name())
+			case use.Fills && canMake:
+				method.Fills = append(method.Fills, name)
+			case use.Retriable && canMake && !readsState(method.Footprint):
+				method.Retries = append(method.Retries, name)
+			}
+		}
+	}
+}
+
+// readsState reports whether a footprint depends on the state. If so, it may not cover a
+// second run of a call that finds a map made.
+func readsState(f footprint.Footprint) bool {
+	return slices.ContainsFunc(f.Places, func(p footprint.Place) bool {
+		return slices.ContainsFunc(p.Exprs(), func(e *footprint.Expr) bool {
+			return e.Contains(func(e *footprint.Expr) bool { return e.Op == footprint.Receiver })
+		})
+	})
 }
 
 // noteParams marks the parameters through which m may write, and decides how its

@@ -32,7 +32,7 @@ func (r *run) identifyCode(program *source.Program, pkg *load.Package, m *model.
 			all = append(all, reached...)
 			relies := index.Closure(reached)
 			if method.Pure {
-				method.Code, method.Modules = codeOf(method.Fingerprint, relies), modulesOf(pkg, method.Imports)
+				method.Code, method.Modules = codeOf(method, relies), modulesOf(pkg, method.Imports)
 			}
 			if !r.NoSource {
 				method.Relies = relies
@@ -74,9 +74,13 @@ func reachedFrom(program *source.Program, funcs ...*types.Func) []types.Object {
 }
 
 // codeOf returns a mutator's second fingerprint. The first leaves out much that a call's
-// result can depend on, such as the fields of local types, rebuild methods and conversions.
-func codeOf(body string, decls []manifest.Decl) string {
-	text := []byte(body)
+// result can depend on, such as the fields of local types, rebuild methods, conversions
+// and the maps that are made for it.
+func codeOf(m *model.Method, decls []manifest.Decl) string {
+	text := []byte(m.Fingerprint)
+	if len(m.Fills)+len(m.Retries) > 0 {
+		text = fmt.Append(text, m.Fills, m.Retries)
+	}
 	for _, d := range decls {
 		text = fmt.Append(text, " ", d.Hash)
 	}

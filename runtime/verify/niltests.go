@@ -17,6 +17,12 @@ func (s *Source) MayNeedNil(field string, changed []string) bool {
 	return slices.ContainsFunc(changed, tests) && !slices.ContainsFunc(s.MapFillers[field], func(method string) bool { return !tests(method) })
 }
 
+// NowTests reports whether a mutator, given by its id and its Go name, has changed and now
+// compares a map field with nil. The map must then not be made for it.
+func (s *Source) NowTests(id, method, field string) bool {
+	return !s.Verified(id) && comparesWithNil(s.declarations(), method, field)
+}
+
 // comparesWithNil reports whether a function, or one that it mentions however indirectly,
 // compares a field with nil. It goes by names alone.
 func comparesWithNil(decls []declhash.Decl, function, field string) bool {

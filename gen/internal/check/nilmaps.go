@@ -1,8 +1,8 @@
 package check
 
 import (
-	"fmt"
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 
@@ -10,88 +10,101 @@ import (
 	"github.com/syncgen/syncgen/gen/internal/source"
 )
 
-// MapStarts says how a state's own map fields start. Both fields go by their Go names.
-type MapStarts struct {
-	// KeptNil are not made empty when the state is created, because one of its methods can
-	// tell a nil map from an empty one.
-	KeptNil []string
-	// Fillers gives the names of the methods that count on a map not being nil.
-	Fillers map[string][]string
+// A MapUse says how a method treats one of its state's own map fields.
+type MapUse struct {
+	// Tells says that it compares the map with nil, other than to make an empty one.
+	Tells bool
+	// Fills says that it may add an entry, and never compares the map with nil.
+	Fills bool
+	// Retriable says that it compares the map with nil, may add an entry to a nil map all the
+	// same, and has written nothing by the time that this panics.
+	Retriable bool
 }
 
-// NilMaps decides how a state's own map fields start. It refuses a field that one method
-// can tell from nil, and another counts on not being nil.
-func NilMaps(p *source.Program, state *types.Struct, methods []*types.Func) (MapStarts, []source.Diagnostic) {
-	starts := MapStarts{Fillers: map[string][]string{}}
-	var diagnostics []source.Diagnostic
-	for field := range state.Fields() {
-		if _, isMap := field.Type().Underlying().(*types.Map); !isMap || p.Role(field) != source.Stored {
-			continue
-		}
-		var use mapUse
-		for _, fn := range methods {
-			if d := p.Decl(fn); d != nil {
-				use.add(p, d, field.Name())
-			}
-		}
-		for _, method := range use.blind {
-			starts.Fillers[field.Name()] = append(starts.Fillers[field.Name()], method.Name())
-		}
-		switch {
-		case use.tester == nil:
-		case len(use.blind) == 0:
-			starts.KeptNil = append(starts.KeptNil, field.Name())
-		case !use.harmless:
-			diagnostics = append(diagnostics, source.Diagnostic{Pos: use.test.Own(p), Message: fmt.Sprintf(
-				"%s tells whether %s is nil, but %s writes to that map without making it, so it has to start empty; test len(%[2]s) == 0 instead, or make the map in %[3]s too",
-				source.Member(use.tester), use.test.Field, source.Member(use.blind[len(use.blind)-1]))})
-		}
+// UseOfMap returns what fn does with a map field of its receiver.
+func UseOfMap(p *source.Program, fn *types.Func, field string) MapUse {
+	d := p.Decl(fn)
+	if d == nil {
+		return MapUse{}
 	}
-	return starts, diagnostics
-}
-
-// A mapUse says how a state's methods treat one map field.
-type mapUse struct {
-	tester   types.Object // compares it with nil, other than to make it
-	test     flow.NilTest
-	harmless bool           // no such test makes a difference
-	blind    []types.Object // add an entry without testing it or making it
-}
-
-func (u *mapUse) add(p *source.Program, d *source.Decl, field string) {
-	trace, guarded := flow.Of(p, d), false
-	for _, test := range trace.NilTests {
-		if test.Field.Field != field {
-			continue
-		}
-		guarded = true
-		if harmless := makesNoDifference(p, test); !makesEmpty(test.If) && (u.tester == nil || !harmless) {
-			u.tester, u.test, u.harmless = d.Obj, test, harmless
-		}
-	}
-	isField := func(p *flow.Place) bool { return p.Field == field && p.Parent != nil && p.Parent.Step == flow.Receiver }
-	if !guarded && slices.ContainsFunc(trace.Writes, func(w *flow.Write) bool {
-		return w.Op != flow.Delete && w.Place.Step == flow.Element && w.Place.Parent.Step == flow.Pointee && isField(w.Place.Parent.Parent)
-	}) {
-		u.blind = append(u.blind, d.Obj)
+	trace := flow.Of(p, d)
+	tests := slices.DeleteFunc(slices.Clone(trace.NilTests), func(t flow.NilTest) bool { return t.Field.Field != field })
+	blind := slices.ContainsFunc(trace.Writes, func(w *flow.Write) bool {
+		return addsTo(w, field) && !slices.ContainsFunc(tests, func(t flow.NilTest) bool { return guards(d, t.If, w) })
+	})
+	return MapUse{
+		Tells:     slices.ContainsFunc(tests, func(t flow.NilTest) bool { return !makesEmpty(t.If) }),
+		Fills:     blind && len(tests) == 0,
+		Retriable: blind && len(tests) > 0 && panicsClean(trace, field),
 	}
 }
 
-// soleStatement returns the body of "if m == nil { statement }", or nil.
-func soleStatement(s *ast.IfStmt) ast.Stmt {
-	if s == nil || s.Else != nil || len(s.Body.List) != 1 {
-		return nil
+// addsTo reports whether w may add an entry to the map that a field of the receiver held on entry.
+func addsTo(w *flow.Write, field string) bool {
+	table := w.Place.Parent
+	if w.Op == flow.Delete || w.Place.Step != flow.Element && w.Place.Step != flow.Beyond {
+		return false
 	}
-	if cond, ok := s.Cond.(*ast.BinaryExpr); !ok || cond.Op.String() != "==" {
-		return nil
+	if table.Step == flow.Pointee {
+		table = table.Parent
 	}
-	return s.Body.List[0]
+	return isField(table, field)
+}
+
+func isField(p *flow.Place, field string) bool {
+	return p.Field == field && p.Parent != nil && p.Parent.Step == flow.Receiver
+}
+
+// panicsClean reports whether a call has changed nothing if it panics on a nil map while
+// field is still nil. The panic does not say which map it was, so all of them count.
+func panicsClean(trace *flow.Trace, field string) bool {
+	if trace.Incomplete || trace.Unreliable || trace.Summarised {
+		return false
+	}
+	noticed := slices.DeleteFunc(slices.Clone(trace.Writes), func(w *flow.Write) bool {
+		root := w.Place.Root.Step
+		return root == flow.Local || root == flow.Made || addsTo(w, field) || w.Op == flow.Create && isField(w.Place, field)
+	})
+	return !slices.ContainsFunc(trace.Writes, func(w *flow.Write) bool { return mayAddEntry(w) && slices.ContainsFunc(noticed, w.Follows) })
+}
+
+func mayAddEntry(w *flow.Write) bool {
+	if w.Op == flow.Delete || w.Place.Step != flow.Element {
+		return w.Place.Step == flow.Beyond
+	}
+	t := w.Place.Parent.Type
+	if t == nil {
+		return true
+	}
+	_, isMap := source.Core(t).(*types.Map)
+	return isMap
+}
+
+// guards reports whether a write plainly cannot meet a nil map, because it comes after one
+// of d's outermost statements that returns or makes the map if that is nil.
+func guards(d *source.Decl, test *ast.IfStmt, w *flow.Write) bool {
+	if test == nil || !slices.Contains(d.Func.Body.List, ast.Stmt(test)) || w.Pos < test.End() || w.Pos > d.Func.End() {
+		return false
+	}
+	cond, ok := test.Cond.(*ast.BinaryExpr)
+	if !ok || cond.Op != token.EQL || len(test.Body.List) == 0 {
+		return false
+	}
+	_, returns := test.Body.List[len(test.Body.List)-1].(*ast.ReturnStmt)
+	return returns || makesEmpty(test)
 }
 
 // makesEmpty reports whether s only replaces a nil map with an empty one.
 func makesEmpty(s *ast.IfStmt) bool {
-	assign, ok := soleStatement(s).(*ast.AssignStmt)
-	if !ok || len(assign.Lhs) != 1 || types.ExprString(assign.Lhs[0]) != types.ExprString(s.Cond.(*ast.BinaryExpr).X) {
+	if s == nil || s.Else != nil || len(s.Body.List) != 1 {
+		return false
+	}
+	cond, ok := s.Cond.(*ast.BinaryExpr)
+	if !ok || cond.Op != token.EQL {
+		return false
+	}
+	assign, ok := s.Body.List[0].(*ast.AssignStmt)
+	if !ok || len(assign.Lhs) != 1 || types.ExprString(assign.Lhs[0]) != types.ExprString(cond.X) {
 		return false
 	}
 	switch value := assign.Rhs[0].(type) {

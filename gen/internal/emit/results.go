@@ -89,7 +89,8 @@ func (w *writer) run(m *model.Method) []jen.Code {
 	if m.TakesContext {
 		ctx = locals.name("ctx")
 	}
-	var body, results, copies []jen.Code
+	body := w.madeMaps(m, state)
+	var results, copies []jen.Code
 	for _, v := range m.Values() {
 		name := locals.name(resultName(v))
 		results, copies = append(results, jen.Id(name)), append(copies, w.copyOf(v.Value, name))
@@ -101,6 +102,15 @@ func (w *writer) run(m *model.Method) []jen.Code {
 	}
 	var err jen.Code = jen.Nil()
 	switch call := mutatorCall(m, u, state, at, jen.Id(ctx)); {
+	case len(m.Retries) > 0:
+		if m.Fails {
+			err = jen.Id(locals.name("err"))
+			results = append(results, err)
+		}
+		for i, result := range results {
+			body = append(body, jen.Var().Add(result, w.spell(m.Results[i].Type())))
+		}
+		body = append(body, w.retried(m, state, results, call))
 	case m.Fails && len(copies) == 0:
 		err = call
 	case len(m.Results) == 0:

@@ -86,7 +86,17 @@ func (w *writer) applyTo(m *model.Method) jen.Code {
 		Func().Params(jen.Id(u).Add(w.generic(m.UpdateName))).Id("ApplyTo").
 		Params(jen.Id(state).Add(pointer(w.state())), jen.Id(at).Add(w.runtime("Stamp"))).Error().
 		BlockFunc(func(g *jen.Group) {
+			addAll(g, w.madeMaps(m, state))
 			switch call := mutatorCall(m, u, state, at, w.qual("context", "Background").Call()); {
+			case len(m.Retries) > 0:
+				targets, err := ids(slices.Repeat([]string{"_"}, len(m.Values()))), jen.Nil()
+				if m.Fails {
+					err = jen.Id(locals.name("err"))
+					g.Var().Add(err).Error()
+					targets = append(targets, err)
+				}
+				g.Add(w.retried(m, state, targets, call))
+				g.Return(err)
 			case !m.Fails && len(m.Results) == 0:
 				g.Add(call)
 				g.Return(jen.Nil())

@@ -63,7 +63,7 @@ type State struct {
 	Enums []*types.Const
 	// NilMaps are the Go names of its map fields that are not made empty when it is created.
 	NilMaps []string
-	// MapFillers gives, for such a name, the methods that count on the map starting empty.
+	// MapFillers gives, for each of its other map fields, the methods that count on its starting empty.
 	MapFillers map[string][]string
 	// KeyParams are the type parameters that are used in map keys.
 	KeyParams map[*types.TypeParam]bool
@@ -142,6 +142,9 @@ type Method struct {
 	Doubt string
 	// Pure says that it is replayable, or would be but for the order in which an index is rebuilt.
 	Pure bool
+	// Fills are those of the state's NilMaps that are made before a call, and Retries those
+	// that are made only once a call has panicked for want of them.
+	Fills, Retries []string
 	// Imports are the packages of other modules that it uses, and Modules their modules.
 	Imports, Modules []string
 	// Relies holds the declarations that the analyses read, unless no source is embedded.
