@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -142,8 +141,12 @@ func (r *Request[W]) expiring(now time.Time, left time.Duration) bool {
 func (w *Window) Voided(now time.Time) { w.limit = max(now.Sub(w.start)/2, 1) }
 
 // Lost notes that the record has not counted, so long after it was sent. Until one has, that is
-// all that there is to go by.
-func (w *Window) Lost(latency time.Duration) { w.latency = cmp.Or(w.latency, latency) }
+// all that there is to go by. It is too much, so it is not held against a caller who is alone.
+func (w *Window) Lost(latency time.Duration) {
+	if w.latency == 0 && w.admitted > 1 {
+		w.latency = latency
+	}
+}
 
 // Committed notes that the record has its results, so long after it was sent.
 func (w *Window) Committed(latency time.Duration) {
