@@ -5,8 +5,8 @@
 //	import _ "github.com/syncgen/syncgen/runtime/protobuf"
 //
 // A message is stored in the wire format, with its unknown fields, and with the
-// fields at every level in the order of their numbers. Binaries that know different
-// fields of a message therefore store the same bytes for it.
+// fields at every level in the order of their numbers. But the case of a oneof follows any
+// unknown fields: one of those may be an added case, and the last on the wire wins.
 package protobuf
 
 import (
@@ -28,81 +28,51 @@ func marshal(message any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return data, sortFields(data, m.ProtoReflect().Descriptor(), ascending)
+	return data, sortFields(data, m.ProtoReflect().Descriptor())
 }
 
 func unmarshal(data []byte, message any) error {
 	m := message.(proto.Message)
-	// A binary that sets a case of a oneof keeps a case that it lacks, as an unknown field. The
-	// last on the wire wins, and that must be the one it set. An added case has the higher number.
-	if described := m.ProtoReflect().Descriptor(); hasRivalCases(data, described) {
-		data = slices.Clone(data)
-		if err := sortFields(data, described, descending); err != nil {
-			return err
-		}
-	}
 	if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(data, m); err != nil {
 		return err
 	}
 	return checkFit(data, m.ProtoReflect().Descriptor())
 }
 
-// hasRivalCases reports whether an encoded message has two cases of one oneof, at any level.
-func hasRivalCases(data []byte, message protoreflect.MessageDescriptor) bool {
-	var set []protoreflect.OneofDescriptor
-	for len(data) > 0 {
-		number, kind, n := protowire.ConsumeField(data)
-		if n < 0 {
-			return false
-		}
-		field := message.Fields().ByNumber(number)
-		if field != nil && field.ContainingOneof() != nil {
-			if slices.Contains(set, field.ContainingOneof()) {
-				return true
-			}
-			set = append(set, field.ContainingOneof())
-		}
-		if field != nil && field.Message() != nil && kind == protowire.BytesType && hasRivalCases(payload(data), field.Message()) {
-			return true
-		}
-		data = data[n:]
-	}
-	return false
-}
-
-// payload returns the bytes in the length-delimited field with which data begins.
-func payload(data []byte) []byte {
-	_, _, tag := protowire.ConsumeTag(data)
-	inner, _ := protowire.ConsumeBytes(data[tag:])
-	return inner
-}
-
-// The orders of fields by their numbers.
-const ascending, descending = 1, -1
-
-// sortFields reorders an encoded message in place. The library puts oneofs and
-// unknown fields last, so its order depends on what the binary knows.
-func sortFields(data []byte, message protoreflect.MessageDescriptor, order int) error {
+// sortFields reorders an encoded message in place. The library puts unknown fields last.
+func sortFields(data []byte, message protoreflect.MessageDescriptor) error {
 	type field struct {
 		number protowire.Number
+		isCase bool
 		data   []byte
 	}
 	var fields []field
+	hasUnknown := false
 	for rest := data; len(rest) > 0; {
 		number, kind, n := protowire.ConsumeField(rest)
 		if n < 0 {
 			return protowire.ParseError(n)
 		}
-		if known := message.Fields().ByNumber(number); known != nil && known.Message() != nil && kind == protowire.BytesType {
-			if err := sortFields(payload(rest), known.Message(), order); err != nil {
+		known := message.Fields().ByNumber(number)
+		if known != nil && known.Message() != nil && kind == protowire.BytesType {
+			_, _, tag := protowire.ConsumeTag(rest)
+			inner, _ := protowire.ConsumeBytes(rest[tag:])
+			if err := sortFields(inner, known.Message()); err != nil {
 				return err
 			}
 		}
-		fields, rest = append(fields, field{number, rest[:n]}), rest[n:]
+		isCase := known != nil && known.ContainingOneof() != nil && !known.ContainingOneof().IsSynthetic()
+		fields, rest, hasUnknown = append(fields, field{number, isCase, rest[:n]}), rest[n:], hasUnknown || known == nil
 	}
-	byNumber := func(a, b field) int { return order * cmp.Compare(a.number, b.number) }
-	if !slices.IsSortedFunc(fields, byNumber) {
-		slices.SortStableFunc(fields, byNumber)
+	rank := func(f field) int64 {
+		if f.isCase && hasUnknown {
+			return int64(protowire.MaxValidNumber) + int64(f.number)
+		}
+		return int64(f.number)
+	}
+	byRank := func(a, b field) int { return cmp.Compare(rank(a), rank(b)) }
+	if !slices.IsSortedFunc(fields, byRank) {
+		slices.SortStableFunc(fields, byRank)
 		sorted := make([]byte, 0, len(data))
 		for _, f := range fields {
 			sorted = append(sorted, f.data...)
