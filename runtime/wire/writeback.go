@@ -52,26 +52,29 @@ func (m *merger) merge(p *plan, at route, dst, src reflect.Value) {
 	}
 }
 
-// mergeFields rebuilds a struct's derived fields only if it has written something in it. Other
-// goroutines may be reading the parts of an argument that the method has left alone.
+// mergeFields rebuilds a struct only if it has written something in it. Other goroutines may be
+// reading the parts of an argument that the method has left alone.
 func (m *merger) mergeFields(p *plan, at route, dst, src reflect.Value) {
-	before := m.writes
+	before, firstUndo := m.writes, 0
+	if m.log != nil {
+		firstUndo = len(m.log.undos)
+	}
 	for _, f := range p.fields {
 		m.merge(f.plan, follow(at, f.index), fieldOf(dst, f.index), fieldOf(src, f.index))
 	}
-	wrote := m.writes > before
 	for _, f := range p.omitted {
+		// A local field that is zero may only have been lost in storage.
 		to, from := fieldOf(dst, f.index), fieldOf(src, f.index)
-		switch {
-		case f.role == holdsDerived && wrote:
-			m.set(to, reflect.Zero(to.Type()))
-		case f.role != holdsLocal || from.IsZero(): // A zero may only say that the argument was stored.
-		case !sameMemory(address(to), address(from), to.Type().Size()):
+		if f.role == holdsLocal && !from.IsZero() && !sameMemory(address(to), address(from), to.Type().Size()) {
 			m.set(to, from)
 		}
 	}
-	if wrote && p.rebuild != nil {
-		p.rebuild(dst)
+	if m.writes == before || p.rebuild == nil {
+		return
+	}
+	p.rebuildValue(dst)
+	if m.log != nil { // Undos run backwards, so this one follows those of the fields.
+		m.log.undos = slices.Insert(m.log.undos, firstUndo, func() { p.rebuildValue(dst) })
 	}
 }
 
