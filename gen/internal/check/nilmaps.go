@@ -55,8 +55,8 @@ func isField(p *flow.Place, field string) bool {
 	return p.Field == field && p.Parent != nil && p.Parent.Step == flow.Receiver
 }
 
-// panicsClean reports whether a call has changed nothing if it panics on a nil map while
-// field is still nil. The panic does not say which map it was, so all of them count.
+// panicsClean reports whether a call that panics on a nil map has done so on field, and has
+// changed nothing. The panic does not say which map it was, so there must be no other.
 func panicsClean(trace *flow.Trace, field string) bool {
 	if trace.Incomplete || trace.Unreliable || trace.Summarised {
 		return false
@@ -65,7 +65,26 @@ func panicsClean(trace *flow.Trace, field string) bool {
 		root := w.Place.Root.Step
 		return root == flow.Local || root == flow.Made || addsTo(w, field) || w.Op == flow.Create && isField(w.Place, field)
 	})
-	return !slices.ContainsFunc(trace.Writes, func(w *flow.Write) bool { return mayAddEntry(w) && slices.ContainsFunc(noticed, w.Follows) })
+	if len(noticed) > 0 && defers(trace) { // A deferred write is made during the panic too.
+		return false
+	}
+	return !slices.ContainsFunc(trace.Writes, func(w *flow.Write) bool {
+		return mayAddEntry(w) && (!addsTo(w, field) && w.Place.Root.Step != flow.Made || slices.ContainsFunc(noticed, w.Follows))
+	})
+}
+
+func defers(trace *flow.Trace) bool {
+	for d := range trace.Entered {
+		if d == nil || d.Code() == nil {
+			continue
+		}
+		for n := range ast.Preorder(d.Code()) {
+			if _, ok := n.(*ast.DeferStmt); ok {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func mayAddEntry(w *flow.Write) bool {

@@ -35,7 +35,11 @@ func TestUseOfMap(t *testing.T) {
 		`if s.M != nil && s.M[k] > 0 { return }; s.M[k]++`:             retriable,
 		`if ok { if s.M == nil { s.M = map[string]int{} } }; s.M[k]++`: {Retriable: true},
 
+		// The panic may be another map's, and a second run would take another branch.
+		`if s.M != nil { s.M[k]++ } else { s.Sets[k][1] = true }`: tells,
+
 		// A second run would repeat a write.
+		`defer func() { s.N++ }(); s.M[k] = s.get(k)`:                     tells,
 		`s.N++; s.M[k] = s.get(k)`:                                        tells,
 		`*out++; s.M[k] = s.get(k)`:                                       tells,
 		`if ok { s.N++; s.Sets[k][1] = true; return }; s.M[k] = s.get(k)`: tells,
