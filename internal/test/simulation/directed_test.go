@@ -138,7 +138,7 @@ func TestCallThatFailsAtItsPlaceIsUndone(t *testing.T) {
 		if found := p.a.Stats().Divergences; !errors.Is(err, vault.ErrFunds) || found != 0 {
 			p.t.Errorf("got %v, and %d divergences", err, found)
 		}
-		if receipt := p.deposit(p.a); uint64(receipt.Length) != receipt.Revision || p.a.Stats().Divergences != 0 {
+		if receipt := p.deposit(p.a); receipt.Length != receipt.Revision || p.a.Stats().Divergences != 0 {
 			p.t.Errorf("the next call gave %+v", receipt)
 		}
 	})

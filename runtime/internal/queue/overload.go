@@ -141,7 +141,7 @@ func (r *Request[W]) expiring(now time.Time, left time.Duration) bool {
 func (w *Window) Voided(now time.Time) { w.limit = max(now.Sub(w.start)/2, 1) }
 
 // Lost notes that the record has not counted, so long after it was sent. Until one has, that is
-// all that there is to go by. It is too much, so it is not held against a caller who is alone.
+// all that there is to go by. It is too much, and is taken only from a batch, where overload is likely.
 func (w *Window) Lost(latency time.Duration) {
 	if w.latency == 0 && w.admitted > 1 {
 		w.latency = latency
