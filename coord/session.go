@@ -96,16 +96,19 @@ func (s *Session) leave() error {
 	c := s.client
 	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 	defer cancel()
-	var last error
+	var cause error
 	err := c.persist(ctx, func(ctx context.Context) error {
-		last = c.state.Leave(ctx, c.id)
-		if errors.Is(last, errNotMember) {
+		err := c.state.Leave(ctx, c.id)
+		if errors.Is(err, errNotMember) {
 			return nil
 		}
-		return last
+		if cause == nil || ctx.Err() == nil { // An attempt that is cut short says less than the one before it.
+			cause = err
+		}
+		return err
 	})
 	if err != nil {
-		return fmt.Errorf("coord: could not leave, so the others must wait for the TTL: %w", last)
+		return fmt.Errorf("coord: could not leave, so the others must wait for the TTL: %w", cause)
 	}
 	return nil
 }
