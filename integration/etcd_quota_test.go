@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -101,24 +102,28 @@ func TestEtcdIsNeverFilled(t *testing.T) {
 // compaction has freed. Here nobody but the refused store could make it count again.
 func TestEtcdWritesResumeOnAnIdleCluster(t *testing.T) {
 	t.Parallel()
-	// With a smaller quota, the pages that a commit leaves over could fill the last fifth.
 	const quota = 32 << 20
 	c := servers.Etcd(t, servers.Config{Settings: fmt.Sprint("quota-backend-bytes: ", quota)})
 	client, record := newEtcdClient(t, c, nil), make([]byte, 128<<10)
 	seg := openLog(t, openStore(t, c.URL("app")))
 	var revision int64
-	for range 206 { // The values alone are just over 80% of the quota.
-		resp, err := client.Put(t.Context(), "neighbour", string(record))
+	// Small values leave few pages over, so the file stays well under the quota. A member counts
+	// them only when it commits, so near the goal each step waits for that.
+	puts := make([]clientv3.Op, 128)
+	for i := range puts {
+		puts[i] = clientv3.OpPut(fmt.Sprint("neighbour", i), string(record[:1900]))
+	}
+	for percent := int64(0); percent < 82; {
+		resp, err := client.Txn(t.Context()).Then(puts...).Commit()
 		must(t, err)
 		revision = resp.Header.Revision
-	}
-	eventually(t, func() error {
-		status, err := client.Status(t.Context(), c.Addrs()[0])
-		if err == nil && status.DbSizeInUse < quota/100*80 {
-			return fmt.Errorf("%d bytes are in use", status.DbSizeInUse)
+		if revision*int64(len(puts))*2048 > quota/2 {
+			time.Sleep(150 * time.Millisecond)
 		}
-		return err
-	})
+		status, err := client.Status(t.Context(), c.Addrs()[0])
+		must(t, err)
+		percent = status.DbSizeInUse * 100 / quota
+	}
 	_, err := seg.Append(t.Context(), 0, record)
 	wantQuotaRefusal(t, "Append", err)
 
