@@ -74,6 +74,9 @@ func CheckSavepoint(s *journal.Snapshot) error {
 		return corrupt("the snapshot at revision %d does not match its schema: %w", s.StateRevision(), err)
 	}
 	for _, b := range s.Backlog {
+		if !b.Legacy && !b.Unreported && s.Catalog.Find(b.PatchedBy) == nil {
+			return corrupt("the patches after revision %d are of a schema that is not recorded", b.Revision)
+		}
 		if err := checkBatch(discard, s.Catalog, b); err != nil {
 			return err
 		}
