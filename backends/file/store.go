@@ -72,8 +72,9 @@ func newStore(fsys fileSystem, root string, fileSize int64) *Store {
 // Open returns a handle on the named segment, creating it if need be.
 func (s *Store) Open(ctx context.Context, name string) (segment.Segment, error) {
 	// An attempt fails if it loses a race with another process. Only one that
-	// keeps failing is an error.
-	const attempts = 10
+	// keeps failing is an error. Among processes that create and delete one name
+	// without a pause, ten losses in a row do happen.
+	const attempts = 100
 	var failure error
 	for failures := 0; ; {
 		h, at, err := s.find(ctx, name)
