@@ -109,12 +109,24 @@ func (*visitor) rebuild(p *plan, v reflect.Value) (changed bool) {
 	return changed || p.rebuild != nil
 }
 
-// rebuildValue rebuilds an argument or result. One with local fields is left as it
-// is, since those are set only in a state.
-func (p *plan) rebuildValue(v reflect.Value) {
-	if p.holds&(holdsDerived|holdsLocal) == holdsDerived {
+// rebuildValue rebuilds an argument or result, which has the local fields of original.
+// A rebuild method may need those, and they are known to be set only if original was built.
+func (p *plan) rebuildValue(v, original reflect.Value) {
+	if p.holds&holdsDerived != 0 && (p.holds&holdsLocal == 0 || p.isBuilt(original)) {
 		(&visitor{want: holdsDerived, at: (*visitor).rebuild}).visit(p, v)
 	}
+}
+
+// isBuilt reports whether any derived field in v is set.
+func (p *plan) isBuilt(v reflect.Value) (built bool) {
+	look := func(_ *visitor, p *plan, v reflect.Value) (changed bool) {
+		for _, f := range p.omitted {
+			built = built || f.role == holdsDerived && !fieldOf(v, f.index).IsZero()
+		}
+		return false
+	}
+	(&visitor{want: holdsDerived, at: look}).visit(p, v)
+	return built
 }
 
 // DecodeRebuilt is [DecodeAny] for an argument or result that has derived fields.
@@ -124,7 +136,8 @@ func DecodeRebuilt[Home, T any](d *Decoder, p *T) {
 	}
 	rebuild := func() (err error) {
 		defer explain("rebuilding", reflect.TypeFor[T](), &err)
-		planFor[Home, T]().rebuildValue(reflect.ValueOf(p).Elem())
+		v := reflect.ValueOf(p).Elem()
+		planFor[Home, T]().rebuildValue(v, v)
 		return nil
 	}
 	if err := rebuild(); err != nil {

@@ -110,8 +110,9 @@ func CopyAny[Home, T any](v T) T {
 		return v
 	}
 	return Copy(v, func(c *Cloner, p *T) {
+		original := v
 		if CloneAny[Home](c, p); c.err == nil {
-			planFor[Home, T]().rebuildValue(reflect.ValueOf(p).Elem())
+			planFor[Home, T]().rebuildValue(reflect.ValueOf(p).Elem(), reflect.ValueOf(&original).Elem())
 		}
 	})
 }
@@ -124,9 +125,9 @@ func DeepCopy[T any](v T) T {
 		return v
 	}
 	return Copy(v, func(c *Cloner, p *T) {
-		value := reflect.ValueOf(p).Elem()
+		original, value := v, reflect.ValueOf(p).Elem()
 		if plan.cloneChecked(c, value); c.err == nil {
-			plan.rebuildValue(value)
+			plan.rebuildValue(value, reflect.ValueOf(&original).Elem())
 		}
 	})
 }

@@ -72,9 +72,9 @@ func (m *merger) mergeFields(p *plan, at route, dst, src reflect.Value) {
 	if m.writes == before || p.rebuild == nil {
 		return
 	}
-	p.rebuildValue(dst)
+	p.rebuildValue(dst, dst)
 	if m.log != nil { // Undos run backwards, so this one follows those of the fields.
-		m.log.undos = slices.Insert(m.log.undos, firstUndo, func() { p.rebuildValue(dst) })
+		m.log.undos = slices.Insert(m.log.undos, firstUndo, func() { p.rebuildValue(dst, dst) })
 	}
 }
 

@@ -78,6 +78,11 @@ func (s *service) share(n int) int {
 	return share
 }
 
+//syncgen:read
+func (s *service) snapshot() *service {
+	return &service{Accounts: s.Accounts, limit: s.limit, richest: s.richest}
+}
+
 //syncgen:update
 func (s *service) setRule(name string, r rule) { s.Rules[name] = &not{r} }
 

@@ -81,6 +81,7 @@ func (serviceCodec) _() {
 	_ = func(rerunSyncgen *service) func(string) { return rerunSyncgen.match }
 	_ = func(rerunSyncgen *service) func(string) { return rerunSyncgen.touch }
 	_ = func(rerunSyncgen *service) func(int) int { return rerunSyncgen.share }
+	_ = func(rerunSyncgen *service) func() *service { return rerunSyncgen.snapshot }
 }
 
 // If this does not compile, account no longer gets these methods from the same
@@ -203,6 +204,20 @@ func (s *sharedService) share(n int) int {
 	return result
 }
 
+// snapshot calls [service.snapshot].
+func (s *sharedService) snapshot() *service {
+	if serviceSource.ReadChanged("snapshot") {
+		state := s.Synchronizer.State()
+		return state.snapshot()
+	}
+	var result *service
+	s.Synchronizer.View(func(state *service) {
+		result = state.snapshot()
+		result = wire.CopyAny[serviceCodec](result)
+	})
+	return result
+}
+
 // serviceTx is a transaction on a [service], valid only inside the function
 // passed to [sharedService.UpdateState]. Its methods see the transaction's own
 // writes. A step that returns an error leaves no trace.
@@ -275,6 +290,20 @@ func (tx *serviceTx) share(n int) int {
 	var result int
 	tx.Tx.View(func(state *service) {
 		result = state.share(n)
+	})
+	return result
+}
+
+// snapshot calls [service.snapshot].
+func (tx *serviceTx) snapshot() *service {
+	if serviceSource.ReadChanged("snapshot") {
+		state := tx.Tx.State()
+		return state.snapshot()
+	}
+	var result *service
+	tx.Tx.View(func(state *service) {
+		result = state.snapshot()
+		result = wire.CopyAny[serviceCodec](result)
 	})
 	return result
 }
@@ -746,6 +775,7 @@ func (codec serviceCodec) schema() *runtime.Schema[service] {
 			{Name: "match", Update: "match", Params: []string{"pattern"}},
 			{Name: "touch", Update: "touch", Params: []string{"key"}},
 			{Name: "share", Params: []string{"n"}},
+			{Name: "snapshot"},
 		},
 	}
 }
@@ -947,7 +977,8 @@ var serviceSource = &verify.Source{
 		"touch":    {0xe1de69a0},
 	},
 	Reads: map[string][]uint32{
-		"share": {0xabfdbee4},
+		"share":    {0xabfdbee4},
+		"snapshot": {0x5c1fb835},
 	},
 	MapFillers: map[string][]string{
 		"Accounts": {"pay"},

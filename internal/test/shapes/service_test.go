@@ -146,3 +146,20 @@ func TestInterfaceKeys(t *testing.T) {
 	const sliceAsKey = "\xa1\x65ByAny\xa1\x82\x65[]int\x80\x01"
 	wantError(t, new(serviceInitialUpdate).UnmarshalCBOR([]byte(sliceAsKey)), "map key")
 }
+
+func TestCopyWithLocalFieldsIsRebuilt(t *testing.T) {
+	s := services(t)(100)
+	if err := s.pay(t.Context(), 50); err != nil {
+		t.Fatal(err)
+	}
+	var cloned *service
+	s.View(func(state *service) { cloned = runtime.Clone(state) })
+	for name, c := range map[string]*service{"Clone": cloned, "a read's result": s.snapshot()} {
+		if c.richest == nil || c.richest != c.Accounts["ann"] || c.limit != 100 {
+			t.Errorf("%s: the richest is %v, and the limit %d", name, c.richest, c.limit)
+		}
+	}
+	if c := runtime.Clone(&service{Accounts: map[string]*account{"ann": {}}}); c.richest != nil {
+		t.Error("a value that was never built, and so may lack its local fields, was rebuilt")
+	}
+}
