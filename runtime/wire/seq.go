@@ -1,5 +1,13 @@
 package wire
 
+import "fmt"
+
+// maxYields bounds an iterator. An endless one would otherwise keep writers from the
+// state until it had taken all the memory.
+const maxYields = 1 << 24
+
+var errEndless = fmt.Errorf("syncgen: a read's iterator yielded over %d values; it is run to its end during the read, so pass it a limit", maxYields)
+
 // CopySeq runs a read's iterator to its end, while the read still has the state, and
 // returns an iterator over copies of what it yielded. Each pass yields new copies.
 func CopySeq[Seq ~func(func(V) bool), V any](seq Seq, copyOf func(V) V) Seq {
@@ -8,6 +16,9 @@ func CopySeq[Seq ~func(func(V) bool), V any](seq Seq, copyOf func(V) V) Seq {
 	}
 	var values []V
 	for v := range seq {
+		if len(values) == maxYields {
+			panic(errEndless)
+		}
 		values = append(values, copyOf(v))
 	}
 	return func(yield func(V) bool) {
@@ -29,6 +40,9 @@ func CopySeq2[Seq ~func(func(K, V) bool), K, V any](seq Seq, copyOf func(K, V) (
 		values []V
 	)
 	for k, v := range seq {
+		if len(keys) == maxYields {
+			panic(errEndless)
+		}
 		k, v = copyOf(k, v)
 		keys, values = append(keys, k), append(values, v)
 	}
