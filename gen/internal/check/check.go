@@ -37,13 +37,15 @@ func (v *Verdict) Add(other Verdict) {
 // Mutator checks a method that is marked //syncgen:update.
 func Mutator(p *source.Program, fn *types.Func) Verdict {
 	return run(p, "mutator", fn, (*report).hazards, (*report).mapOrder, (*report).sharing, (*report).mayShare, (*report).localWrites,
-		(*report).globalWrites, (*report).lentErrors, (*report).liveResults, (*report).capacities, (*report).limits, (*report).unverified)
+		(*report).globalWrites, (*report).lentErrors, (*report).liveResults, (*report).fixedCapacities, (*report).capacities,
+		(*report).unsentFields, (*report).limits, (*report).unverified)
 }
 
 // Read checks a method that is marked //syncgen:read. A read is never replayed,
 // so it may do anything but write to the state.
 func Read(p *source.Program, fn *types.Func) Verdict {
-	return run(p, "read", fn, (*report).stateWrites, (*report).likelyWrites, (*report).lentErrors, (*report).liveResults, (*report).steering)
+	return run(p, "read", fn, (*report).stateWrites, (*report).likelyWrites, (*report).lentErrors, (*report).liveResults, (*report).steering,
+		(*report).fixedCapacities)
 }
 
 // Rebuild checks a method that is marked //syncgen:rebuild. Mutators read what it

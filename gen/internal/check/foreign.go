@@ -103,6 +103,7 @@ var rules = []rule{
 	{"path/filepath", "Abs EvalSymlinks Glob Walk*", &inputOutput},
 	{"path/filepath mime", "*", &environment},
 	{"text/template html/template net/textproto", "*ParseFiles *ParseGlob Dial", &inputOutput},
+	{"archive/zip debug/... go/parser", "Open OpenReader ParseDir", &inputOutput},
 	{"database/sql database/sql/driver", "Null*.* NotNull.* Valuer.Value Scanner.Scan Named IsValue IsScanValue", nil},
 	{"io/fs", "FileMode.* ValidPath", nil},
 	{"os", "Is* NewSyscallError", &environment},

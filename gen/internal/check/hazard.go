@@ -113,7 +113,7 @@ func (s *scan) pollsContext(sel *ast.SelectStmt) bool {
 			hasDefault = true
 		case *ast.ExprStmt:
 			receive, ok := comm.X.(*ast.UnaryExpr)
-			if !ok || s.calleeName(receive.X) != "context.Context.Done" {
+			if !ok || calleeName(s.info, receive.X) != "context.Context.Done" {
 				return false
 			}
 		default:
@@ -123,11 +123,14 @@ func (s *scan) pollsContext(sel *ast.SelectStmt) bool {
 	return hasDefault && len(sel.Body.List) > 1
 }
 
-// calleeName returns the full name of the function that e calls, or "".
-func (s *scan) calleeName(e ast.Expr) string {
+// calleeName returns the name of what e calls, such as "make" or "slices.Grow", or "".
+func calleeName(info *types.Info, e ast.Expr) string {
 	if call, ok := e.(*ast.CallExpr); ok {
-		if fn, ok := typeutil.Callee(s.info, call).(*types.Func); ok {
-			return source.FullName(fn)
+		switch callee := typeutil.Callee(info, call).(type) {
+		case *types.Builtin:
+			return callee.Name()
+		case *types.Func:
+			return source.FullName(callee)
 		}
 	}
 	return ""

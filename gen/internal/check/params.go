@@ -27,6 +27,16 @@ func ParamWrites(p *source.Program, home *types.Package, fn *types.Func, i int) 
 	return may, 0
 }
 
+// unsentFields refuses a mutator that reads what its stored arguments lack.
+func (r *report) unsentFields() {
+	for _, u := range r.trace.Unsent {
+		if !u.Waived(r.p) {
+			r.refuse(r.at(u.Site, "reads "+u.Field.String()+", which is not stored, and so is zero in an argument",
+				"use the state's own field, or pass the value as a parameter"))
+		}
+	}
+}
+
 func writesThrough(trace *flow.Trace, param int) (may bool, depth int) {
 	may = trace.Incomplete || trace.Unreliable
 	for _, w := range trace.Writes {

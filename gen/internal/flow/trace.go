@@ -48,6 +48,8 @@ type Trace struct {
 	Returned []*Place
 	// NilTests holds the comparisons of the receiver's own fields with nil.
 	NilTests []NilTest
+	// Unsent holds the reads of an argument's fields that storage leaves zero.
+	Unsent []Unsent
 	// Suspects holds what standard code may write through a value built from the receiver.
 	Suspects []Suspect
 	// Unread holds the calls of library functions that could not be followed.
@@ -118,6 +120,12 @@ type NilTest struct {
 	Field *Place
 	// If is the statement whose condition has the comparison, or nil.
 	If *ast.IfStmt
+}
+
+// An Unsent is a read of an argument's field that is not stored.
+type Unsent struct {
+	Site
+	Field *Place
 }
 
 // A Suspect is a place that a call may write.

@@ -89,7 +89,8 @@ func (w *walk) askAll() {
 	code, mem := w.code, w.mem
 	w.clients = append(w.clients, &sharingCheck{code: code, mem: mem}, &lendingCheck{code: code, mem: mem})
 	if !code.p.IsFrozen() {
-		w.clients = append(w.clients, &capacityCheck{code: code, mem: mem}, &aliasCheck{code: code, mem: mem, keys: map[*Place][]string{}})
+		w.clients = append(w.clients, &capacityCheck{code: code, mem: mem}, &aliasCheck{code: code, mem: mem, keys: map[*Place][]string{}},
+			&unsentCheck{code: code, mem: mem})
 	}
 }
 

@@ -130,7 +130,7 @@ func (l *loader) Import(path string) (*types.Package, error) {
 
 var loadLibraries = sync.OnceValues(func() (map[string]*types.Package, error) {
 	pkgs, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, strings.Fields(`
-		bytes cmp container/heap container/list context crypto/rand crypto/sha256 database/sql encoding/binary encoding/hex
+		archive/zip bytes cmp container/heap container/list context crypto/rand crypto/sha256 database/sql encoding/binary encoding/hex
 		encoding/asn1 encoding/json encoding/xml errors flag fmt hash/fnv hash/maphash io iter log log/slog maps math math/big math/rand
 		math/rand/v2 net net/http net/netip net/url crypto/tls io/ioutil os path reflect regexp runtime slices sort strconv strings sync
 		sync/atomic time unicode unicode/utf8 unique unsafe github.com/syncgen/syncgen/runtime`)...)

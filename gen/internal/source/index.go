@@ -9,6 +9,7 @@ import (
 
 // An index holds the declarations of some packages.
 type index struct {
+	all   []*Decl
 	decls map[types.Object]*Decl
 	users map[key][]*Decl
 	named []*types.Named
@@ -66,7 +67,7 @@ func (x *index) add(d *Decl) {
 	if d.Obj == nil {
 		return // declared twice
 	}
-	x.decls[d.Obj] = d
+	x.all, x.decls[d.Obj] = append(x.all, d), d
 	if d.Code() == nil {
 		return
 	}

@@ -134,6 +134,9 @@ func (p *Program) Decl(obj types.Object) *Decl {
 	return p.code.decls[obj]
 }
 
+// Decls returns the user's declarations, in the order of their source.
+func (p *Program) Decls() []*Decl { return p.code.all }
+
 // Users returns the declarations that name a function or package variable.
 // For one of a library, those are the user's and its own package's.
 func (p *Program) Users(obj types.Object) []*Decl {
