@@ -66,18 +66,49 @@ func (c *client) await(ctx context.Context, cond func(*state) bool) error {
 type request struct {
 	client     *client
 	take, undo func(context.Context) error
+	// rivals returns those for whose sake take can be refused.
+	rivals func(*state) []ticket
 	// placed and inDoubt say that some attempt at take has succeeded, or may have.
 	placed, inDoubt bool
 }
 
 // send takes the place, or keeps it if the request has it already.
 func (r *request) send(ctx context.Context) error {
-	return r.client.persist(ctx, func(ctx context.Context) error {
-		err := r.take(ctx)
-		r.placed = r.placed || err == nil
-		r.inDoubt = r.inDoubt || errors.Is(err, runtime.ErrOutcomeUnknown)
-		return err
+	for {
+		err := r.client.persist(ctx, func(ctx context.Context) error {
+			err := r.take(ctx)
+			r.placed = r.placed || err == nil
+			r.inDoubt = r.inDoubt || errors.Is(err, runtime.ErrOutcomeUnknown)
+			return err
+		})
+		if !errors.Is(err, ErrHeld) && !errors.Is(err, ErrMismatch) || !r.outlastsRival(ctx) {
+			return err
+		}
+	}
+}
+
+// outlastsRival follows a refusal. If all the rivals seem to be dead, it waits until one has
+// either beaten or been evicted, and reports which. Programs that exit when they are refused
+// would otherwise never stay long enough to evict anyone.
+func (r *request) outlastsRival(ctx context.Context) (evicted bool) {
+	c := r.client
+	var (
+		id    string
+		beat  uint64
+		alive bool
+	)
+	c.state.View(func(s *state) {
+		for _, t := range r.rivals(s) {
+			m := s.Members[t.Member]
+			id, beat = t.Member, m.Beat
+			alive = alive || id == c.id || c.clock.Now().Sub(m.Heard) < m.TTL
+		}
 	})
+	return beat != 0 && !alive && c.state.WaitUntil(ctx, func(s *state) bool {
+		m, present := s.Members[id]
+		evicted = !present
+		return m.Beat != beat
+	}) == nil && evicted
 }
 
 // withdraw gives up the place, however long that takes. It fails only if the session

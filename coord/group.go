@@ -13,6 +13,7 @@ type group struct {
 }
 
 type shard struct {
+	// Owner is the zero ticket if there is no worker to give the shard to.
 	Owner ticket
 	// Token is the revision at which the owner was given the shard.
 	Token uint64
@@ -26,9 +27,23 @@ func (s *shard) handOver(revision uint64) {
 	s.Token = revision
 }
 
+// users returns the workers, and those that have resigned but still own shards.
+func (g *group) users() []ticket {
+	users := slices.Clone(g.Workers)
+	for _, s := range g.Shards {
+		if s.Owner != (ticket{}) && !slices.Contains(users, s.Owner) {
+			users = append(users, s.Owner)
+		}
+	}
+	return users
+}
+
 // balance names each shard's heir, so that the workers' shares differ by at most one
-// and as few shards as possible move. A shard whose owner has gone moves at once.
+// and as few shards as possible move. A shard that has no owner moves at once.
 func (g *group) balance(revision uint64) {
+	if len(g.Workers) == 0 {
+		return
+	}
 	room := g.shares()
 	var spare []int
 	for i, s := range g.Shards {
@@ -46,7 +61,7 @@ func (g *group) balance(revision uint64) {
 		}
 		room[g.Workers[next]]--
 		g.Shards[i].Heir = g.Workers[next]
-		if _, present := room[g.Shards[i].Owner]; !present {
+		if g.Shards[i].Owner == (ticket{}) {
 			g.Shards[i].handOver(revision)
 		}
 	}

@@ -31,7 +31,8 @@ func (s *Session) Holders(ctx context.Context, key string) ([]Holder, error) {
 	return list(ctx, s.client, func(s *state) []Holder { return s.holders(key) })
 }
 
-// Owners returns the holder of each shard of a group, or nothing if it has no workers.
+// Owners returns the holder of each shard of a group, or nothing if it is not in use. While
+// its last worker is stopping, the shards that it has given up have the zero Holder.
 func (s *Session) Owners(ctx context.Context, group string) ([]Holder, error) {
 	return list(ctx, s.client, func(s *state) []Holder { return s.owners(group) })
 }

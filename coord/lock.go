@@ -47,7 +47,8 @@ func (s *Session) Lock(ctx context.Context, key string) (*Hold, error) {
 	return s.hold(ctx, key, 1, true)
 }
 
-// TryLock is like [Session.Lock], but returns [ErrHeld] if the key is taken.
+// TryLock is like [Session.Lock], but returns [ErrHeld] if the key is taken. If those who
+// have it seem to be dead, it first waits to find out, for about a TTL at most.
 func (s *Session) TryLock(ctx context.Context, key string) (*Hold, error) {
 	return s.hold(ctx, key, 1, false)
 }
@@ -96,7 +97,8 @@ func (s *Session) acquire(ctx context.Context, key string, limit int, wait bool)
 			g.token, err = c.state.Enqueue(ctx, key, t, limit, wait)
 			return err
 		},
-		undo: func(ctx context.Context) error { return c.state.Dequeue(ctx, key, t) },
+		undo:   func(ctx context.Context) error { return c.state.Dequeue(ctx, key, t) },
+		rivals: func(s *state) []ticket { return s.Locks[key].users() },
 	}
 	// A waiter that lapses keeps its place, unless it is evicted.
 	err := s.underLease(ctx, func(ctx context.Context, l *lease) error {

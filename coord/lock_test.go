@@ -2,6 +2,7 @@ package coord_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -139,4 +140,47 @@ func TestBadArguments(t *testing.T) {
 		mentions(t, s.Shards(ctx, "g", 0, nil), "1 to 4096 shards, not 0")
 		mentions(t, s.Shards(ctx, "g", 4097, nil), "not 4097")
 	})
+}
+
+func TestProgramsThatExitWhenRefusedOutlastTheDead(t *testing.T) {
+	for name, try := range map[string]func(context.Context, *coord.Session) error{
+		"TryLock": func(ctx context.Context, s *coord.Session) error {
+			_, err := s.TryLock(ctx, "k")
+			return err
+		},
+		"another limit": func(ctx context.Context, s *coord.Session) error {
+			_, err := s.Acquire(ctx, "k", 2)
+			return err
+		},
+		"more shards": func(ctx context.Context, s *coord.Session) error {
+			err := s.Shards(ctx, "g", 8, func(context.Context, int, uint64) error { return errBroken })
+			if errors.Is(err, errBroken) {
+				return nil
+			}
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(t *testing.T, store *memory.Store) {
+				link := statetest.NewStore(store)
+				holder := join(t, link, "holder")
+				lock(t, holder, "k")
+				start(func() error { return holder.Shards(t.Context(), "g", 4, idle) })
+				once := func() (took time.Duration, err error) {
+					time.Sleep(2 * ttl)
+					s, began := join(t, store, "cron"), time.Now()
+					defer s.Close()
+					err = try(t.Context(), s)
+					return time.Since(began), err
+				}
+				if took, err := once(); err == nil || took > ttl/10 {
+					t.Fatalf("beside a live holder, got %v after %v", err, took)
+				}
+				link.Fail()
+				if took, err := once(); err != nil || took < ttl || took > ttl*3/2 {
+					t.Fatalf("beside a dead holder, got %v after %v", err, took)
+				}
+			})
+		})
+	}
 }

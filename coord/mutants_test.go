@@ -20,7 +20,7 @@ var mutants = []struct{ rule, file, old, new string }{
 	{"a heartbeat restarts the count", "evict.go", "before.member == m {", "before.member.Joined == m.Joined {"},
 	{"only the head of a queue holds", "queue.go", "min(l.Limit, ", "min(l.Limit+1, "},
 	{"a shard gets a new token", "group.go", "s.Token = revision", "s.Token = revision%50 + 1"},
-	{"a present owner keeps its shard until it yields", "group.go", "; !present {", "; !present || true {"},
+	{"a present owner keeps its shard until it yields", "group.go", "if g.Shards[i].Owner == (ticket{}) {", "if true {"},
 	{"a restore is noticed", "state.go", "at.Revision != s.Revision+1", "false"},
 	{"a restore is waited out", "client.go", " && !s.quarantined()", ""},
 	{"a request in doubt is withdrawn", "client.go", "r.inDoubt || errors.Is(err, runtime.ErrOutcomeUnknown)", "false"},

@@ -21,3 +21,11 @@ func (l lock) place(t ticket) int {
 }
 
 func (l lock) holders() []claim { return l.Queue[:min(l.Limit, len(l.Queue))] }
+
+func (l lock) users() []ticket {
+	var users []ticket
+	for _, c := range l.Queue {
+		users = append(users, c.Ticket)
+	}
+	return users
+}

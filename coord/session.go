@@ -40,10 +40,13 @@ func Join(ctx context.Context, store segment.Store, name string, opts ...Option)
 		return nil, err
 	}
 	// The handle does not follow the log, or every heartbeat would wake every idle member.
-	shared, err := openState(ctx, store, name, state{}, append([]runtime.Option{runtime.WithLogger(cfg.logger)}, cfg.runtime...)...)
+	schema := stateCodec{}.schema()
+	schema.Methods = nil // An operator's call could take a hold away unnoticed, as an edit cannot.
+	opened, err := runtime.Open(ctx, store, name, schema, state{}, append([]runtime.Option{runtime.WithLogger(cfg.logger)}, cfg.runtime...)...)
 	if err != nil {
 		return nil, fmt.Errorf("coord: %w", err)
 	}
+	shared := &sharedState{opened}
 	id, sent := rand.Text()[:16], cfg.clock.Now()
 	err = shared.Join(runtime.WithIdempotencyKey(ctx, ""), id, cfg.label, cfg.ttl)
 	if err != nil {

@@ -258,3 +258,15 @@ func TestIdleSessionsOnlyBeat(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOperatorCannotCallTheStatesMethods(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		s := join(t, store, "a")
+		var out strings.Builder
+		mentions(t, admin.Run(t.Context(), s.Handle(), []string{"call", "Leave", s.ID()}, nil, &out), "no method")
+		ok(t, admin.Run(t.Context(), s.Handle(), []string{"log"}, nil, &out))
+		if !strings.Contains(out.String(), `Join("`+s.ID()+`", "a", 10s)`) {
+			t.Errorf("the log is %s", &out)
+		}
+	})
+}

@@ -34,7 +34,8 @@ func (s *Session) Shards(ctx context.Context, group string, n int, fn func(ctx c
 		seat := &request{
 			client: c,
 			take:   func(ctx context.Context) error { return c.state.Enroll(ctx, group, w.ticket, n) },
-			undo:   func(ctx context.Context) error { return c.state.Resign(ctx, group, w.ticket) },
+			undo:   func(ctx context.Context) error { return c.state.Resign(ctx, group, w.ticket, nil) },
+			rivals: func(s *state) []ticket { return new(s.Groups[group]).users() },
 		}
 		err := s.underLease(w.ctx, func(ctx context.Context, l *lease) error {
 			err := seat.send(ctx)
@@ -44,7 +45,7 @@ func (s *Session) Shards(ctx context.Context, group string, n int, fn func(ctx c
 			return err
 		})
 		w.fail(fmt.Errorf("coord: group %q: %w", group, err))
-		w.running.Wait()
+		w.drain()
 		seat.abandon(c.beatInterval())
 		return cmp.Or(w.failure, ctx.Err())
 	})
@@ -74,6 +75,32 @@ func (w *worker) fail(err error) {
 	w.stop()
 }
 
+// drain waits for the functions of a worker that has stopped. If some take long, it
+// meanwhile gives up the other shards, and its claim to new ones.
+func (w *worker) drain() {
+	c := w.client
+	ctx, drained := context.WithCancel(c.life)
+	go func() {
+		defer drained()
+		w.running.Wait()
+	}()
+	for kept := -1; ctx.Err() == nil; {
+		sleep(ctx, c.clock, c.restartPause())
+		var running []int
+		for i, r := range w.runs {
+			if r != nil && !closed(r.returned) {
+				running = append(running, i)
+			}
+		}
+		if len(running) != kept {
+			// After a failure, the last resignation gives them all up.
+			_ = c.persist(ctx, func(ctx context.Context) error { return c.state.Resign(ctx, w.group, w.ticket, running) })
+			kept = len(running)
+		}
+	}
+	w.running.Wait()
+}
+
 // A run is the tenure of one shard under one token.
 type run struct {
 	token    uint64
@@ -82,9 +109,11 @@ type run struct {
 	returned chan struct{} // closed when the function has returned
 }
 
-func (r *run) isMoving() bool {
+func (r *run) isMoving() bool { return closed(r.moving) }
+
+func closed(signal <-chan struct{}) bool {
 	select {
-	case <-r.moving:
+	case <-signal:
 		return true
 	default:
 		return false

@@ -168,3 +168,25 @@ func TestWorkersMustAgreeOnTheNumberOfShards(t *testing.T) {
 		equal(t, len(owners(t, b)), 8)
 	})
 }
+
+func TestAStoppingWorkerKeepsOnlyTheShardsThatStillRun(t *testing.T) {
+	bubble(t, func(t *testing.T, store *memory.Store) {
+		a, b, stuck := join(t, store, "a"), join(t, store, "b"), make(chan struct{})
+		done := start(func() error {
+			return a.Shards(expiring(t, ttl), "g", 4, func(ctx context.Context, shard int, token uint64) error {
+				if shard == 0 {
+					<-stuck
+				}
+				return idle(ctx, shard, token)
+			})
+		})
+		time.Sleep(2 * ttl)
+		equal(t, fmt.Sprint(shares(owners(t, b))), "map[:3 a:1]")
+		start(func() error { return b.Shards(t.Context(), "g", 4, idle) })
+		time.Sleep(ttl)
+		equal(t, fmt.Sprint(shares(owners(t, b))), "map[a:1 b:3]")
+		close(stuck)
+		equal(t, <-done, context.DeadlineExceeded)
+		equal(t, fmt.Sprint(shares(owners(t, b))), "map[b:4]")
+	})
+}

@@ -9,8 +9,8 @@ import (
 	"github.com/syncgen/syncgen/runtime"
 )
 
-// state is what the sessions of one name share. It holds no time of day: heartbeats
-// and tokens are revisions. Every mutator can be repeated after an unknown outcome.
+// state is what the sessions of one name share. Heartbeats and tokens are revisions, not
+// times. Every mutator can be repeated after an unknown outcome.
 //
 //syncgen:state id=coord
 type state struct {
@@ -28,6 +28,9 @@ type member struct {
 	TTL   time.Duration
 	// Joined and Beat are the revisions of its arrival and of its last heartbeat.
 	Joined, Beat uint64
+	// Heard is its own clock's time at that heartbeat. It decides no eviction: it only
+	// tells a newcomer whether one is worth waiting for.
+	Heard time.Time
 }
 
 // A ticket names one call of Lock, Acquire or Shards. The caller chooses it, so it
@@ -79,7 +82,7 @@ func (s *state) Join(at runtime.Stamp, id, label string, ttl time.Duration) {
 		clear(s.Locks)
 		clear(s.Groups)
 	}
-	s.Members[id] = member{Label: label, TTL: ttl, Joined: at.Revision, Beat: at.Revision}
+	s.Members[id] = member{Label: label, TTL: ttl, Joined: at.Revision, Beat: at.Revision, Heard: at.Time}
 }
 
 // Beat is a member's heartbeat.
@@ -90,7 +93,7 @@ func (s *state) Beat(at runtime.Stamp, id string) error {
 		return err
 	}
 	m := s.Members[id]
-	m.Beat = at.Revision
+	m.Beat, m.Heard = at.Revision, at.Time
 	s.Members[id] = m
 	return nil
 }
@@ -108,7 +111,7 @@ func (s *state) Leave(at runtime.Stamp, id string) error {
 		s.removeClaims(key, its)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Groups)) {
-		s.removeWorkers(name, its, at.Revision)
+		s.removeWorkers(name, its, nil, at.Revision)
 	}
 	return nil
 }
@@ -206,24 +209,30 @@ func (s *state) Yield(at runtime.Stamp, name string, index int, token uint64) er
 	return nil
 }
 
-// Resign takes a worker out of a group, once all its functions have returned.
+// Resign takes a worker out of a group. It keeps the shards whose functions are still
+// running, until it resigns again without them.
 //
 //syncgen:update
-func (s *state) Resign(at runtime.Stamp, name string, t ticket) error {
+func (s *state) Resign(at runtime.Stamp, name string, t ticket, running []int) error {
 	if err := s.advance(at); err != nil {
 		return err
 	}
-	s.removeWorkers(name, func(other ticket) bool { return other == t }, at.Revision)
+	s.removeWorkers(name, func(other ticket) bool { return other == t }, running, at.Revision)
 	return nil
 }
 
-func (s *state) removeWorkers(name string, match func(ticket) bool, revision uint64) {
+func (s *state) removeWorkers(name string, match func(ticket) bool, running []int, revision uint64) {
 	g := s.Groups[name]
-	if !slices.ContainsFunc(g.Workers, match) {
+	if !slices.ContainsFunc(g.users(), match) {
 		return
 	}
 	g.Workers = slices.DeleteFunc(g.Workers, match)
-	if len(g.Workers) == 0 {
+	for i, sh := range g.Shards {
+		if match(sh.Owner) && !slices.Contains(running, i) {
+			g.Shards[i] = shard{}
+		}
+	}
+	if len(g.users()) == 0 {
 		delete(s.Groups, name)
 		return
 	}

@@ -64,6 +64,7 @@ func (stateCodec) _() {
 		TTL    time.Duration
 		Joined uint64
 		Beat   uint64
+		Heard  time.Time
 	} {
 		return rerunSyncgen
 	}
@@ -78,7 +79,7 @@ func (stateCodec) _() {
 	_ = func(rerunSyncgen *state) func(runtime.Stamp, string, ticket) error { return rerunSyncgen.Dequeue }
 	_ = func(rerunSyncgen *state) func(runtime.Stamp, string, ticket, int) error { return rerunSyncgen.Enroll }
 	_ = func(rerunSyncgen *state) func(runtime.Stamp, string, int, uint64) error { return rerunSyncgen.Yield }
-	_ = func(rerunSyncgen *state) func(runtime.Stamp, string, ticket) error { return rerunSyncgen.Resign }
+	_ = func(rerunSyncgen *state) func(runtime.Stamp, string, ticket, []int) error { return rerunSyncgen.Resign }
 }
 
 // sharedState is one process's handle on a shared [state]. It is safe for
@@ -157,9 +158,10 @@ func (s *sharedState) Yield(ctx context.Context, name string, index int, token u
 	return err
 }
 
-// Resign takes a worker out of a group, once all its functions have returned.
-func (s *sharedState) Resign(ctx context.Context, name string, t ticket) error {
-	_, err := runtime.Call(ctx, s.Synchronizer, stateResignUpdate{Name: name, T: t}, stateResignUpdate.run)
+// Resign takes a worker out of a group. It keeps the shards whose functions are still
+// running, until it resigns again without them.
+func (s *sharedState) Resign(ctx context.Context, name string, t ticket, running []int) error {
+	_, err := runtime.Call(ctx, s.Synchronizer, stateResignUpdate{Name: name, T: t, Running: running}, stateResignUpdate.run)
 	return err
 }
 
@@ -218,9 +220,10 @@ func (tx *stateTx) Yield(name string, index int, token uint64) error {
 	return err
 }
 
-// Resign takes a worker out of a group, once all its functions have returned.
-func (tx *stateTx) Resign(name string, t ticket) error {
-	_, err := runtime.CallIn(tx.Tx, stateResignUpdate{Name: name, T: t}, stateResignUpdate.run)
+// Resign takes a worker out of a group. It keeps the shards whose functions are still
+// running, until it resigns again without them.
+func (tx *stateTx) Resign(name string, t ticket, running []int) error {
+	_, err := runtime.CallIn(tx.Tx, stateResignUpdate{Name: name, T: t, Running: running}, stateResignUpdate.run)
 	return err
 }
 
@@ -439,8 +442,9 @@ func (u stateYieldUpdate) run(_ context.Context, state2 *state, at runtime.Stamp
 
 // stateResignUpdate is a call of [state.Resign], as a value.
 type stateResignUpdate struct {
-	Name string
-	T    ticket
+	Name    string
+	T       ticket
+	Running []int
 }
 
 // UpdateID returns the id under which the call is logged.
@@ -448,18 +452,20 @@ func (stateResignUpdate) UpdateID() string { return "Resign" }
 
 // ApplyTo makes the call on a plain state.
 func (u stateResignUpdate) ApplyTo(state2 *state, at runtime.Stamp) error {
-	return state2.Resign(at, u.Name, u.T)
+	return state2.Resign(at, u.Name, u.T, u.Running)
 }
 
 // EncodeArgs is for the runtime.
 func (u stateResignUpdate) EncodeArgs(e *wire.Encoder) {
-	e.Args(2)
+	e.Args(3)
 	wire.EncodeString(e, &u.Name)
 	stateCodec{}.encodeTicket(e, &u.T)
+	wire.EncodeSlice(e, &u.Running, wire.EncodeInt)
+	wire.Locate(e, u)
 }
 
 func (u stateResignUpdate) run(_ context.Context, state2 *state, at runtime.Stamp) (struct{}, error) {
-	return struct{}{}, state2.Resign(at, u.Name, u.T)
+	return struct{}{}, state2.Resign(at, u.Name, u.T, u.Running)
 }
 
 // stateInitialUpdate is a whole [state], as an initial state or a snapshot
@@ -489,14 +495,14 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 	field Locks map[string]lock
 	field Members map[string]member
 	field Revision uint64
-	update Beat(string) body=2b13d8f85a800236
+	update Beat(string) body=d6674bff3fb08b2e
 	update Dequeue(string, ticket) body=eff4e4e356d9314b
 	update Enqueue(string, ticket, int64, bool) body=1ebc818c4c4b9946
-	update Enroll(string, ticket, int64) body=9770fbc21ed63585
-	update Evict(string, uint64) body=f26240ce0b2aaf1d
-	update Join(string, string, int64) body=dd10c5467de68c89
-	update Leave(string) body=3edf6c6d6a2726ae
-	update Resign(string, ticket) body=002023a4fa793d9c
+	update Enroll(string, ticket, int64) body=f7856165dcfabd8d
+	update Evict(string, uint64) body=4bafc14c41847c67
+	update Join(string, string, int64) body=0540a9745a89563d
+	update Leave(string) body=1043446a0c05ce71
+	update Resign(string, ticket, []int64) body=2867a097e0ef7fdb
 	update Yield(string, int64, uint64) body=01522b7027e3eb09
 	type claim struct
 		field Ticket ticket
@@ -509,6 +515,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 		field Queue []claim
 	type member struct
 		field Beat uint64
+		field Heard time.Time
 		field Joined uint64
 		field Label string
 		field TTL int64
@@ -530,20 +537,21 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 		Source:   stateSource,
 		Mutators: []runtime.Mutator[state]{
 			{
-				ID:         "Join",
-				Decode:     codec.decodeJoinUpdate,
-				Body:       runtime.BodyOf(stateJoinUpdate.run, nil, nil),
-				Plain:      true,
-				Code:       "bf1edd6ee91bd244",
-				FailsClean: true,
-				Footprint:  codec.footprintJoinUpdate,
+				ID:          "Join",
+				Decode:      codec.decodeJoinUpdate,
+				Body:        runtime.BodyOf(stateJoinUpdate.run, nil, nil),
+				ArgsMeaning: 0xc9e98ff0,
+				Plain:       true,
+				Code:        "a13a993bb0edf879",
+				FailsClean:  true,
+				Footprint:   codec.footprintJoinUpdate,
 			},
 			{
 				ID:         "Beat",
 				Decode:     codec.decodeBeatUpdate,
 				Body:       runtime.BodyOf(stateBeatUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "f6bc6c30273b305f",
+				Code:       "2e152a087eaef862",
 				FailsClean: true,
 				Footprint:  codec.footprintBeatUpdate,
 			},
@@ -552,7 +560,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:     codec.decodeLeaveUpdate,
 				Body:       runtime.BodyOf(stateLeaveUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "3edd26919b064228",
+				Code:       "2324fab8e3bb5da2",
 				FailsClean: true,
 				Footprint:  codec.footprintLeaveUpdate,
 			},
@@ -561,7 +569,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:     codec.decodeEvictUpdate,
 				Body:       runtime.BodyOf(stateEvictUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "2645cd0d9675be45",
+				Code:       "e3e7e89999f112f7",
 				FailsClean: true,
 				Footprint:  codec.footprintEvictUpdate,
 			},
@@ -570,7 +578,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:    codec.decodeEnqueueUpdate,
 				Body:      runtime.BodyOf(stateEnqueueUpdate.run, wire.EncodeUint, wire.DecodeUint),
 				Plain:     true,
-				Code:      "72eb08bb23f4ee27",
+				Code:      "941d176e1bc3fcea",
 				Footprint: codec.footprintEnqueueUpdate,
 			},
 			{
@@ -578,7 +586,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:     codec.decodeDequeueUpdate,
 				Body:       runtime.BodyOf(stateDequeueUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "b41cedac314a91fc",
+				Code:       "b6fa3e4a132e4eae",
 				FailsClean: true,
 				Footprint:  codec.footprintDequeueUpdate,
 			},
@@ -587,7 +595,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:    codec.decodeEnrollUpdate,
 				Body:      runtime.BodyOf(stateEnrollUpdate.run, nil, nil),
 				Plain:     true,
-				Code:      "cc64b9a4510745b2",
+				Code:      "73d391c5a4ecfdb4",
 				Footprint: codec.footprintEnrollUpdate,
 			},
 			{
@@ -595,7 +603,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				Decode:     codec.decodeYieldUpdate,
 				Body:       runtime.BodyOf(stateYieldUpdate.run, nil, nil),
 				Plain:      true,
-				Code:       "a4f32c3c3b4202cf",
+				Code:       "a51a364d2eba069c",
 				FailsClean: true,
 				Footprint:  codec.footprintYieldUpdate,
 			},
@@ -603,8 +611,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				ID:         "Resign",
 				Decode:     codec.decodeResignUpdate,
 				Body:       runtime.BodyOf(stateResignUpdate.run, nil, nil),
-				Plain:      true,
-				Code:       "775951ad26f48f03",
+				Code:       "2092febb2abf8429",
 				FailsClean: true,
 				Footprint:  codec.footprintResignUpdate,
 			},
@@ -618,7 +625,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 			{Name: "Dequeue", Update: "Dequeue", Params: []string{"key", "t"}},
 			{Name: "Enroll", Update: "Enroll", Params: []string{"name", "t", "shards"}},
 			{Name: "Yield", Update: "Yield", Params: []string{"name", "index", "token"}},
-			{Name: "Resign", Update: "Resign", Params: []string{"name", "t"}},
+			{Name: "Resign", Update: "Resign", Params: []string{"name", "t", "running"}},
 		},
 	}
 }
@@ -774,6 +781,7 @@ func (codec stateCodec) decodeResignUpdate(d *wire.Decoder) stateUpdate {
 	args := d.Args()
 	wire.DecodeString(args.Next(), &u.Name)
 	codec.decodeTicket(args.Next(), &u.T)
+	wire.DecodeSlice(args.Next(), &u.Running, wire.DecodeInt)
 	args.End()
 	return u
 }
@@ -794,17 +802,17 @@ var stateFiles embed.FS
 // was generated.
 var stateSource = &verify.Source{
 	Files:  stateFiles,
-	Common: []uint32{0x5e90ffe4, 0x606cfa41, 0x657d2e2e, 0x8caa5e7e, 0xc24a61a7, 0xc2f9d521, 0xf6191836},
+	Common: []uint32{0x5e90ffe4, 0x606cfa41, 0x8caa5e7e, 0xb7b6a6f8, 0xc24a61a7, 0xc2f9d521, 0xf6191836},
 	Mutators: map[string][]uint32{
-		"Join":    {0x6ddec371, 0x8e7ed36f, 0xcaaa75cd, 0xe08c499b},
-		"Beat":    {0x39d4a735, 0x39ea8e54, 0x6ddec371, 0xcaaa75cd},
-		"Leave":   {0x1c9b6cbd, 0x2b553fff, 0x39d4a735, 0x6ddec371, 0x7b42a440, 0xca37bc45, 0xcaaa75cd, 0xda0eab27, 0xfd6f9095},
-		"Evict":   {0x1c9b6cbd, 0x2aa89a71, 0x2b553fff, 0x39d4a735, 0x649df243, 0x6ddec371, 0x7b42a440, 0xca37bc45, 0xcaaa75cd, 0xda0eab27, 0xfd6f9095},
+		"Join":    {0x6ddec371, 0x8d892845, 0x8e7ed36f, 0xcaaa75cd},
+		"Beat":    {0x39d4a735, 0x6ddec371, 0xcaaa75cd, 0xfe2844a5},
+		"Leave":   {0x1ff7856c, 0x2b553fff, 0x39d4a735, 0x6ddec371, 0xb8552b74, 0xc11a8348, 0xcaaa75cd, 0xda0eab27, 0xe592c9b1, 0xfd6f9095},
+		"Evict":   {0x1ff7856c, 0x2aa89a71, 0x2b553fff, 0x39d4a735, 0x649df243, 0x6ddec371, 0xb8552b74, 0xc11a8348, 0xcaaa75cd, 0xda0eab27, 0xe592c9b1, 0xfd6f9095},
 		"Enqueue": {0x0b513e2b, 0x39d4a735, 0x6ddec371, 0x84335cdd, 0xa12d3dc9, 0xc6f2254f, 0xcaaa75cd},
 		"Dequeue": {0x4eb48c1c, 0x6ddec371, 0xcaaa75cd, 0xda0eab27},
-		"Enroll":  {0x2b553fff, 0x39d4a735, 0x39e55dbc, 0x6ddec371, 0x7b42a440, 0xc6f2254f, 0xcaaa75cd, 0xfd6f9095},
+		"Enroll":  {0x2b553fff, 0x39d4a735, 0x39e55dbc, 0x6ddec371, 0xb8552b74, 0xc6f2254f, 0xcaaa75cd, 0xfd6f9095},
 		"Yield":   {0x2b553fff, 0x5810579d, 0x6ddec371, 0xcaaa75cd},
-		"Resign":  {0x2b553fff, 0x6ddec371, 0x7b42a440, 0xc0b39d54, 0xca37bc45, 0xcaaa75cd, 0xfd6f9095},
+		"Resign":  {0x1ff7856c, 0x2b553fff, 0x6ddec371, 0x7c964598, 0xb8552b74, 0xcaaa75cd, 0xe592c9b1, 0xfd6f9095},
 	},
 	MapFillers: map[string][]string{
 		"Groups":  {"Leave", "Evict", "Enroll", "Resign"},
@@ -885,9 +893,10 @@ func (codec stateCodec) cloneGroup(c *wire.Cloner, v *group) {
 }
 
 func (codec stateCodec) encodeMember(e *wire.Encoder, v *member) {
-	e.Struct(4)
+	e.Struct(5)
 	wire.EncodeInt(e.Field("TTL"), &v.TTL)
 	wire.EncodeUint(e.Field("Beat"), &v.Beat)
+	wire.EncodeTime(e.Field("Heard"), &v.Heard)
 	wire.EncodeString(e.Field("Label"), &v.Label)
 	wire.EncodeUint(e.Field("Joined"), &v.Joined)
 }
@@ -896,6 +905,7 @@ func (codec stateCodec) decodeMember(d *wire.Decoder, v *member) {
 	fields := d.Struct()
 	wire.DecodeInt(fields.Field("TTL"), &v.TTL)
 	wire.DecodeUint(fields.Field("Beat"), &v.Beat)
+	wire.DecodeTime(fields.Field("Heard"), &v.Heard)
 	wire.DecodeString(fields.Field("Label"), &v.Label)
 	wire.DecodeUint(fields.Field("Joined"), &v.Joined)
 	fields.End()
