@@ -40,6 +40,7 @@ import (
 
 	"github.com/syncgen/syncgen/internal/cli"
 	"github.com/syncgen/syncgen/internal/invoke"
+	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/internal/timeline"
 	"github.com/syncgen/syncgen/runtime"
@@ -82,11 +83,15 @@ type session struct {
 func newSession(h runtime.Handle, stdin io.Reader, stdout io.Writer) *session {
 	s := &session{Target: invoke.Of(h), stdin: stdin, stdout: stdout}
 	s.Shell = cli.Shell{Out: bufio.NewWriter(stdout), Note: s.note, WithLog: s.withLog, JSONStyle: render.Exact}
-	s.program = timeline.Program{
-		Schema: s.Schema, State: s.State, Current: s.current, StateAt: s.EncodedAt,
-		Params: func(id string) []render.Type { return invoke.Types(s.Updates[id]) },
-	}
+	s.program = timeline.Program{Schema: s.Schema, State: s.State, Current: s.current, StateAt: s.EncodedAt, Params: s.params}
 	return s
+}
+
+func (s *session) params(writer *journal.Schema, id string) []render.Type {
+	if agrees, _ := s.Logged.Agrees(writer, id); !agrees {
+		return nil
+	}
+	return invoke.Types(s.Updates[id])
 }
 
 func (s *session) run(ctx context.Context, args []string) error {

@@ -90,6 +90,10 @@ func (s *session) restore(ctx context.Context, l *timeline.Log, operands []strin
 		return err
 	}
 
+	if err := s.seesAll(ctx, l, then, shown.path); err != nil {
+		return err
+	}
+
 	if s.Yes {
 		return s.force(ctx, shown.path, func(now *timeline.State) ([]byte, error) {
 			return part.Data, sameType(now, shown.path, part)
@@ -103,6 +107,22 @@ func (s *session) restore(ctx context.Context, l *timeline.Log, operands []strin
 	err = s.propose(ctx, shown, moves, part.Data, fmt.Sprintf("Restore revision %d?", then.Revision))
 	if errors.Is(err, errMoved) {
 		return fmt.Errorf("%w; give a path to restore less, or -y to restore whatever has moved", err)
+	}
+	return err
+}
+
+// seesAll refuses a restore that would have to write a field which this binary lacks.
+func (s *session) seesAll(ctx context.Context, l *timeline.Log, then *timeline.State, path render.Path) error {
+	if !then.ExceedsProgram() {
+		return nil
+	}
+	now, err := l.At(ctx, timeline.Moment{})
+	if err != nil {
+		return err
+	}
+	unseen, found, err := timeline.Unseen(now, then, path, s.Normalize)
+	if found {
+		return fmt.Errorf("%w: restoring %s would write a field that this binary lacks; use a newer one", runtime.ErrNewerSchema, unseen)
 	}
 	return err
 }

@@ -60,6 +60,7 @@ func TestWhatIsTypedIsNeverStoredAsSomethingElse(t *testing.T) {
 		_ = o.fails("", "set Note", word)
 		_ = o.fails("", "call annotate", word)
 	}
+	_ = o.fails("could mean octal", "set Stock.tea 0644")
 	for text, want := range map[string]string{
 		"{\n\"caf\xe9\": 1}":       "line 2 is not UTF-8",
 		"\xff\xfe{\x00}\x00":       "line 1 is not UTF-8",

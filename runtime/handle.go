@@ -60,7 +60,7 @@ func (h untyped) Compact(ctx context.Context) error { return h.engine.Compact(ct
 
 func (h untyped) Describe() inspect.Description {
 	p := h.engine.Program
-	return inspect.Description{Schema: p.Schema.State, Type: p.Zero.Struct().Type(), Methods: h.methods, Replayable: h.replayable()}
+	return inspect.Description{Schema: p.Schema.State, Logged: &p.Schema, Type: p.Zero.Struct().Type(), Methods: h.methods, Replayable: h.replayable()}
 }
 
 func (h untyped) Encoded() (data []byte, err error) {

@@ -41,11 +41,13 @@ func (s *Schema[S]) program(initial *S) (*replica.Program, error) {
 		p.Previous = s.Previous.into(s.codec())
 	}
 
-	hashes := map[string]uint64{}
+	codes := map[string]journal.Code{}
 	for i, code := range s.code() {
-		p.Mutators[s.Mutators[i].ID], hashes[s.Mutators[i].ID] = s.mutator(i, code), code.hash
+		m := &s.Mutators[i]
+		p.Mutators[m.ID] = s.mutator(i, code)
+		codes[m.ID] = journal.Code{Body: code.hash, Signature: journal.Signature{Args: m.ArgsMeaning, Results: m.ResultsMeaning}}
 	}
-	p.Schema = journal.NewSchema(desc, withTypes(desc, hashes))
+	p.Schema = journal.NewSchema(desc, withTypes(desc, codes))
 	return p, nil
 }
 
@@ -68,19 +70,20 @@ func (s *Schema[S]) mutator(i int, code mutatorCode) *replica.Mutator {
 
 // withTypes returns a code for each of a state's updates, which adds to the hash of its
 // mutator the stored types that it works on.
-func withTypes(desc *schema.State, hashes map[string]uint64) []uint64 {
+func withTypes(desc *schema.State, byID map[string]journal.Code) []journal.Code {
 	fields := *desc.Type
 	fields.Dropped = nil // It lists dropped methods too.
 	state := (&schema.State{Type: &fields}).Append(nil)
 
-	codes := make([]uint64, len(desc.Updates))
+	codes := make([]journal.Code, len(desc.Updates))
 	for i, u := range desc.Updates {
-		if hashes[u.ID] == 0 {
+		codes[i] = byID[u.ID]
+		if codes[i].Body == 0 {
 			continue
 		}
 		params := &schema.State{Type: &schema.Type{Kind: schema.Struct}, Updates: []schema.Update{{Params: u.Params, Fingerprint: u.Fingerprint}}}
-		sum := sha256.Sum256(binary.BigEndian.AppendUint64(params.Append(slices.Clip(state)), hashes[u.ID]))
-		codes[i] = binary.BigEndian.Uint64(sum[:]) | 1
+		sum := sha256.Sum256(binary.BigEndian.AppendUint64(params.Append(slices.Clip(state)), codes[i].Body))
+		codes[i].Body = binary.BigEndian.Uint64(sum[:]) | 1
 	}
 	return codes
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/syncgen/syncgen/internal/render"
 	"github.com/syncgen/syncgen/internal/timeline"
@@ -60,7 +61,8 @@ func (s *Shell) printCallJSON(e *timeline.Entry, call timeline.Call) (err error)
 }
 
 func (s *Shell) printCallText(e *timeline.Entry, call timeline.Call) (err error) {
-	s.Printf("%d  %s  ", call.Revision, e.Time.Format("2006-01-02T15:04:05.000Z"))
+	// The time is rounded up, so that as a moment it comes after the call.
+	s.Printf("%d  %s  ", call.Revision, e.Time.Add(time.Millisecond-1).Format("2006-01-02T15:04:05.000Z"))
 	switch {
 	case e.Kind == timeline.Migration && e.From == 0:
 		s.Printf("Migrated to version %d.", e.To)

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/syncgen/syncgen/internal/journal"
 	"github.com/syncgen/syncgen/internal/schema"
 	"github.com/syncgen/syncgen/runtime/segment"
 )
@@ -79,7 +80,9 @@ type Plain interface {
 
 // A Description is what the generated code says of a state.
 type Description struct {
-	Schema  *schema.State
+	Schema *schema.State
+	// Logged is Schema as the log records it.
+	Logged  *journal.Schema
 	Type    reflect.Type
 	Methods []Method
 	// Replayable holds the ids of the mutators that the generator has proved deterministic.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -24,40 +25,81 @@ type Schema struct {
 	Superseded bool
 
 	encoded []byte
-	// codes has a number for each of State.Updates, or is empty in a legacy schema.
-	codes []uint64
+	// codes has one for each of State.Updates, or is empty in a legacy schema.
+	codes []Code
 }
 
-// NewSchema prepares a description for the log. codes has a number for each of the
-// state's updates, which [Schema.Code] returns.
-func NewSchema(state *schema.State, codes []uint64) Schema {
+// A Code holds digests of what a mutator's stored types do not tell.
+type Code struct {
+	// Body is of all that decides what it does, or is 0 if that is not known. Two
+	// binaries with the same one can run each other's calls.
+	Body uint64
+	Signature
+}
+
+// A Signature holds digests of what a mutator's arguments and results stand for: their
+// units, and which is which. They are 0 where the stored types leave no doubt.
+type Signature struct{ Args, Results uint32 }
+
+func (c Code) append(b []byte) []byte {
+	if c.Signature == (Signature{}) {
+		return cbor.AppendUint(b, c.Body)
+	}
+	return appendList(b, []uint64{c.Body, uint64(c.Args), uint64(c.Results)})
+}
+
+func readCode(in *cbor.Reader) Code {
+	if nextIs(in, cbor.Uint) {
+		return Code{Body: in.Uint()}
+	}
+	in.Tuple(3)
+	return Code{in.Uint(), Signature{uint32(readUpTo(in, math.MaxUint32)), uint32(readUpTo(in, math.MaxUint32))}}
+}
+
+// NewSchema prepares a description for the log. codes has one for each of the state's updates.
+func NewSchema(state *schema.State, codes []Code) Schema {
 	return newSchema(state, state.Append(nil), codes)
 }
 
-func newSchema(state *schema.State, encoded []byte, codes []uint64) Schema {
+func newSchema(state *schema.State, encoded []byte, codes []Code) Schema {
 	hashed := slices.Clip(encoded)
 	for _, code := range codes {
-		hashed = binary.BigEndian.AppendUint64(hashed, code)
+		hashed = binary.BigEndian.AppendUint64(hashed, code.Body)
+		if code.Signature != (Signature{}) {
+			hashed = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(hashed, code.Args), code.Results)
+		}
 	}
 	sum := sha256.Sum256(hashed)
 	return Schema{ID: SchemaID(binary.BigEndian.Uint64(sum[:])), State: state, encoded: encoded, codes: codes}
 }
 
-// Code returns a digest of all that decides what a mutator does, or 0 if that is not
-// known. Two binaries with the same one can run each other's calls.
-func (s *Schema) Code(updateID string) uint64 {
+// Code returns that of a mutator, or the zero Code.
+func (s *Schema) Code(updateID string) Code {
 	i := slices.IndexFunc(s.State.Updates, func(u schema.Update) bool { return u.ID == updateID })
 	if i < 0 || len(s.codes) == 0 {
-		return 0
+		return Code{}
 	}
 	return s.codes[i]
 }
 
+// Agrees reports whether a mutator's arguments, and its results, stand for the same in s as
+// in the schema of their writer. A legacy schema does not say, and is taken to agree.
+func (s *Schema) Agrees(writer *Schema, updateID string) (args, results bool) {
+	ours, theirs, legacy := s.Code(updateID), writer.Code(updateID), len(writer.codes) == 0
+	return legacy || ours.Args == theirs.Args, legacy || ours.Results == theirs.Results
+}
+
 // append appends two items: the description and the codes.
-func (s *Schema) append(b []byte) []byte { return appendList(append(b, s.encoded...), s.codes) }
+func (s *Schema) append(b []byte) []byte {
+	b = cbor.AppendArray(append(b, s.encoded...), len(s.codes))
+	for _, code := range s.codes {
+		b = code.append(b)
+	}
+	return b
+}
 
 func readSchema(in *cbor.Reader) Schema {
-	s, codes := readOldSchema(in), readUints[uint64](in)
+	s, codes := readOldSchema(in), readList(in, func() Code { return readCode(in) })
 	if in.Err() == nil && len(codes) > 0 && len(codes) != len(s.State.Updates) {
 		in.Fail(errors.New("a schema's codes do not match its updates"))
 	}

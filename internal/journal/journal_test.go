@@ -23,7 +23,7 @@ func testSchema(fingerprint string) Schema {
 		ID: "Counter", Version: 1,
 		Type:    &schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: "N", Type: number}}},
 		Updates: []schema.Update{{ID: "Add", Params: []*schema.Type{number}, Fingerprint: fingerprint}},
-	}, []uint64{math.MaxUint64})
+	}, []Code{{Body: math.MaxUint64}})
 }
 
 // testPatch stands for a patch, which this package never looks into.
@@ -149,7 +149,7 @@ func TestMalformedRecordsAreCorrupt(t *testing.T) {
 		"a part beyond its count":          {Kind: KindSpill, Seq: 2, Part: Part{Count: 2}},
 		"an origin that is not last":       {Kind: KindOrigin, Part: Part{Count: 2}},
 		"a part that ends an origin":       {Kind: KindPart, Seq: 1, Part: Part{Count: 2}},
-		"more codes than updates":          {Kind: KindSchema, Schema: NewSchema(testSchema("aa").State, []uint64{1, 2})},
+		"more codes than updates":          {Kind: KindSchema, Schema: NewSchema(testSchema("aa").State, []Code{{Body: 1}, {Body: 2}})},
 	} {
 		if _, err := parse(r.Encode()); !errors.Is(err, segment.ErrCorrupt) {
 			t.Errorf("%s: got %v", name, err)
@@ -265,7 +265,23 @@ func TestCatalogForgetsOnlySupersededSchemas(t *testing.T) {
 func TestSchemaIDCoversItsCodes(t *testing.T) {
 	s := testSchema("aa")
 	sum := sha256.Sum256(binary.BigEndian.AppendUint64(s.State.Append(nil), math.MaxUint64))
-	if want := SchemaID(binary.BigEndian.Uint64(sum[:])); s.ID != want || s.Code("Add") != math.MaxUint64 || s.Code("Other") != 0 {
+	if want := SchemaID(binary.BigEndian.Uint64(sum[:])); s.ID != want || s.Code("Add").Body != math.MaxUint64 || s.Code("Other") != (Code{}) {
 		t.Errorf("got %+v, want the id %d", s, want)
+	}
+}
+
+func TestASchemaKeepsItsSignatures(t *testing.T) {
+	plain := testSchema("aa")
+	signed := NewSchema(plain.State, []Code{{math.MaxUint64, Signature{Args: 7}}})
+	in := cbor.NewReader(signed.append(nil))
+	read := readSchema(&in)
+	if in.End() != nil || read.ID != signed.ID || read.ID == plain.ID || read.Code("Add") != signed.Code("Add") {
+		t.Errorf("got %+v: %v", read, in.End())
+	}
+	if args, results := plain.Agrees(&read, "Add"); args || !results {
+		t.Errorf("the arguments agree: %t; the results: %t", args, results)
+	}
+	if args, _ := read.Agrees(new(NewSchema(plain.State, nil)), "Add"); !args {
+		t.Error("a legacy schema disagrees")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,12 @@ import (
 // errMismatch means that a node is of the wrong kind for its type.
 var errMismatch = errors.New("the wrong kind of value")
 
+var (
+	// looksOctal reports whether a number has another value in octal, and a zero in front.
+	looksOctal = regexp.MustCompile(`^[-+]?0[0_]*[1-7][0-7_]+$`).MatchString
+	errOctal   = errors.New("a leading zero could mean octal; write it in decimal")
+)
+
 func (n node) is(kind nodeKind) bool { return n.kind == kind || n.kind == wordNode }
 
 // appendScalar appends a value that holds no others.
@@ -23,6 +30,8 @@ func appendScalar(b []byte, t *schema.Type, n node) ([]byte, error) {
 	switch {
 	case t.Kind == schema.Bool && n.is(boolNode) && (n.text == "true" || n.text == "false"):
 		return cbor.AppendBool(b, n.text == "true"), nil
+	case (t.Kind == schema.Int || t.Kind == schema.Uint) && looksOctal(n.text):
+		return b, errOctal
 	case t.Kind == schema.Int && n.is(numberNode):
 		i, err := strconv.ParseInt(n.text, 10, t.Size)
 		return cbor.AppendInt(b, i), err

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/big"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -159,6 +161,8 @@ func (p *parser) spelled(b []byte, t Type, s *spelling, n node) []byte {
 		return p.stored(b, t, n)
 	case n.kind == arrayNode || n.kind == objectNode:
 		return p.stored(b, t, n)
+	case s.t == reflect.TypeFor[big.Int]() && looksOctal(text):
+		p.refuse(t, n, errOctal)
 	}
 	data, err := s.stored(text)
 	if err != nil {

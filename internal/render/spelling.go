@@ -77,7 +77,10 @@ func spellWith[T any](s *spelling, format func(T) string, parse func(string) (T,
 	}
 }
 
-var errNoName = errors.New("no constant has that name")
+// A name is looked for among this many values from 0 up, and then from -1 down.
+const namedValues = 1024
+
+var errNoName = errors.New("no constant has that name among those near zero; write the number")
 
 func constantName(p any) (name string, err error) {
 	defer survive(&err)
@@ -87,10 +90,13 @@ func constantName(p any) (name string, err error) {
 	return name, nil
 }
 
-// findConstant looks among the first values of an enumeration for one with a name.
+// findConstant looks for the value of an enumeration that has a name.
 func findConstant(p any, name string) error {
 	v := reflect.ValueOf(p).Elem()
-	for n := range 256 {
+	for n := range 2 * namedValues {
+		if n >= namedValues {
+			n = namedValues - 1 - n
+		}
 		v.Set(reflect.ValueOf(n).Convert(v.Type()))
 		if got, err := constantName(p); err == nil && got == name {
 			return nil

@@ -41,7 +41,9 @@ type reader struct {
 
 	history *journal.History // nil if the log must be loaded again
 	// base is the snapshot that began the version being read, and types are those since.
+	// active are the schemas that have made patches since.
 	base   *journal.Snapshot
+	active []journal.SchemaID
 	types  *typing
 	filter filter
 	// state is at the revision reached. It is nil unless changes are wanted and known, and
@@ -91,7 +93,7 @@ func (r *reader) checkPath() error {
 	if len(r.query.Path) == 0 {
 		return nil
 	}
-	s, err := newState(r.log.typing(img.Snapshot, img.Cursor.Catalog), 0, img.Snapshot.State)
+	s, err := newState(r.log.typing(img.Snapshot, img.Cursor.Catalog, patchers(img.Batches)...), 0, img.Snapshot.State)
 	if err == nil {
 		_, err = s.locate(r.query.Path)
 	}
@@ -143,7 +145,7 @@ func (r *reader) read(ctx context.Context, through segment.Position) error {
 // migration, or a rewrite in an earlier format.
 func (r *reader) adopt(s *journal.Snapshot) (err error) {
 	before, previous := r.state, r.base
-	r.base, r.reached, r.state = s, s.StateRevision(), nil
+	r.base, r.active, r.reached, r.state = s, nil, s.StateRevision(), nil
 	r.retype(s.Catalog)
 	if r.query.Changes {
 		r.state, err = newState(r.types, r.reached, s.State)
@@ -187,7 +189,7 @@ func (r *reader) adopt(s *journal.Snapshot) (err error) {
 }
 
 func (r *reader) retype(catalog journal.Catalog) {
-	r.types = r.log.typing(r.base, catalog)
+	r.types = r.log.typing(r.base, catalog, r.active...)
 	r.filter = filter{r.query.Path, map[filterStep][]byte{}}
 	if r.state != nil {
 		r.state.typing = r.types
@@ -198,6 +200,10 @@ func (r *reader) batch(b *journal.Batch) error {
 	// A catalog is never changed in place. The cursor's may be that of the next version already.
 	if now := r.history.Cursor.Catalog; &now[0] != &r.types.catalog[0] && now.Latest().Version == r.base.Schema.State.Version {
 		r.retype(now)
+	}
+	if !slices.Contains(r.active, b.PatchedBy) {
+		r.active = append(r.active, b.PatchedBy)
+		r.retype(r.types.catalog)
 	}
 	if !b.Unreported {
 		r.reached = b.End()

@@ -146,7 +146,7 @@ func (l *Log) replay(img *journal.Image, revision uint64, atLeast bool) (*State,
 	if catalog.Latest().Version != snapshot.Schema.State.Version { // The cursor has passed a migration.
 		catalog = snapshot.Catalog
 	}
-	s, err := newState(l.typing(snapshot, catalog), snapshot.StateRevision(), snapshot.State)
+	s, err := newState(l.typing(snapshot, catalog, patchers(img.Batches)...), snapshot.StateRevision(), snapshot.State)
 	if err != nil {
 		return nil, err
 	}

@@ -15,8 +15,8 @@ import (
 type Program struct {
 	Schema *schema.State
 	State  render.Type
-	// Params returns the types of a mutator's parameters.
-	Params func(id string) []render.Type
+	// Params returns the types of a mutator's parameters, or nil if a writer's mean something else.
+	Params func(writer *journal.Schema, id string) []render.Type
 	// Current and StateAt return the state as the program has it, which can run calls.
 	Current func(ctx context.Context) (state []byte, revision uint64, err error)
 	StateAt func(ctx context.Context, revision uint64) ([]byte, error)
@@ -51,29 +51,43 @@ type typing struct {
 	program *Program
 	version int
 	catalog journal.Catalog
-	// root has every field that some writer has and none has dropped.
+	// root has every field that some writer has, unless it has been dropped for good.
 	root render.Type
 	// mixed is set if the writers differ, so that a stored value may have more or fewer fields than root.
 	mixed conformer
 }
 
 // typing returns the types of a snapshot's state once the writers of a catalog have patched it.
-func (l *Log) typing(s *journal.Snapshot, catalog journal.Catalog) *typing {
+// active are those that have done so. After a rollback, such a writer or the snapshot's own
+// keeps using a field that an earlier one in the catalog has dropped.
+func (l *Log) typing(s *journal.Snapshot, catalog journal.Catalog, active ...journal.SchemaID) *typing {
 	t := &typing{program: &l.Program, version: s.Schema.State.Version, catalog: catalog}
-	shapes := []*schema.Type{s.Schema.State.Type}
+	if l.Program.knows(s.Schema.State) {
+		t.root = l.Program.State
+	}
+	t.root.Shape = s.Schema.State.Type
+	add := func(shape *schema.Type, revives bool) {
+		t.root.Shape, t.mixed = union{}.of(t.root.Shape, shape, revives), conformer{}
+	}
 	for _, writer := range catalog {
-		if writer.ID != s.Schema.ID {
-			shapes = append(shapes, writer.State.Type)
+		if own := writer.ID == s.Schema.ID; !own || t.mixed != nil {
+			add(writer.State.Type, own || slices.Contains(active, writer.ID))
 		}
 	}
 	if l.Program.knows(s.Schema.State) {
-		shapes, t.root = append(shapes, l.Program.Schema.Type), l.Program.State
-	}
-	t.root.Shape = shapes[0]
-	for _, shape := range shapes[1:] {
-		t.root.Shape, t.mixed = union{}.of(t.root.Shape, shape), conformer{}
+		add(l.Program.Schema.Type, true)
 	}
 	return t
+}
+
+// patchers returns the schemas that have made the patches of some batches.
+func patchers(batches []*journal.Batch) (ids []journal.SchemaID) {
+	for _, b := range batches {
+		if !slices.Contains(ids, b.PatchedBy) {
+			ids = append(ids, b.PatchedBy)
+		}
+	}
+	return ids
 }
 
 // value returns a stored value with just the fields of its type.
@@ -104,7 +118,7 @@ func (t *typing) params(b *journal.Batch, id string) []render.Type {
 	}
 	// A parameter may since have been added or changed. Go types are only hints, and the
 	// stored shape decides.
-	for i, own := range t.program.Params(id) {
+	for i, own := range t.program.Params(writer, id) {
 		if i < len(params) && own.Shape.Kind == params[i].Shape.Kind {
 			own.Shape = params[i].Shape
 			params[i] = own
@@ -116,7 +130,8 @@ func (t *typing) params(b *journal.Batch, id string) []render.Type {
 // A union merges the types of two writers. It remembers its results, since types can be recursive.
 type union map[[2]*schema.Type]*schema.Type
 
-func (u union) of(a, b *schema.Type) *schema.Type {
+// of leaves out the fields that either has dropped, but for those of b if it revives them.
+func (u union) of(a, b *schema.Type, revives bool) *schema.Type {
 	switch {
 	case a == nil || a == b:
 		return b
@@ -131,17 +146,18 @@ func (u union) of(a, b *schema.Type) *schema.Type {
 	}
 	t := new(*b)
 	u[[2]*schema.Type{a, b}] = t
-	t.Size, t.Key, t.Elem = max(a.Size, b.Size), u.of(a.Key, b.Key), u.of(a.Elem, b.Elem)
+	t.Size, t.Key, t.Elem = max(a.Size, b.Size), u.of(a.Key, b.Key, revives), u.of(a.Elem, b.Elem, revives)
 	if len(t.Proto) == 0 {
 		t.Proto = a.Proto
 	}
 	t.Dropped = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Dropped, b.Dropped))))
+	t.Dropped = slices.DeleteFunc(t.Dropped, func(name string) bool { return revives && b.Field(name) != nil })
 	t.Fields = nil
 	for _, f := range slices.Concat(a.Fields, b.Fields) {
 		// A dropped case stays, since a value that holds it has to be shown somehow.
 		dropped := t.Kind == schema.Struct && t.Drops(f.Name)
 		if !dropped && !slices.ContainsFunc(t.Fields, func(have schema.Field) bool { return have.Name == f.Name }) {
-			t.Fields = append(t.Fields, schema.Field{Name: f.Name, Type: u.of(a.Field(f.Name), b.Field(f.Name))})
+			t.Fields = append(t.Fields, schema.Field{Name: f.Name, Type: u.of(a.Field(f.Name), b.Field(f.Name), revives)})
 		}
 	}
 	slices.SortFunc(t.Fields, func(a, b schema.Field) int { return strings.Compare(a.Name, b.Name) })

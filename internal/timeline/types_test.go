@@ -22,7 +22,7 @@ func TestAValueHasTheFieldsOfAllItsWriters(t *testing.T) {
 
 	// An old binary that restarts records its schema after the new one's.
 	for _, order := range [][2]*schema.Type{{old, next}, {next, old}} {
-		types := typing{root: render.Type{Shape: union{}.of(order[0], order[1])}, mixed: conformer{}}
+		types := typing{root: render.Type{Shape: union{}.of(order[0], order[1], false)}, mixed: conformer{}}
 		for _, c := range []struct {
 			writer       *schema.Type
 			stored, want string

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"fmt"
 	"go/types"
 	"slices"
 
@@ -141,6 +142,12 @@ func (w schemaWriter) mutator(m *model.Method, codec jen.Code) (entry jen.Code, 
 	body, funcs := w.body(m, codec)
 	fields, funcs = append(fields, keyed("Body", body)), append(funcs, w.decodeArgs(m, "decode"+label))
 
+	if digest := w.MeaningOf(m.Params); digest != 0 {
+		fields = append(fields, keyed("ArgsMeaning", jen.Op(fmt.Sprintf("%#08x", digest))))
+	}
+	if digest := w.MeaningOf(m.Values()); digest != 0 {
+		fields = append(fields, keyed("ResultsMeaning", jen.Op(fmt.Sprintf("%#08x", digest))))
+	}
 	if plain, params := plainArgs(m); plain {
 		condition := jen.True()
 		for i, p := range params {

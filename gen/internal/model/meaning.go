@@ -2,7 +2,9 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"go/types"
+	"hash/crc32"
 	"slices"
 
 	"github.com/syncgen/syncgen/internal/schema"
@@ -39,6 +41,39 @@ func (s *shaper) meanings() map[*schema.Type]Meaning {
 		}
 	}
 	return meanings
+}
+
+// MeaningOf returns a digest of what a mutator's parameters or results stand for, or 0 if their
+// shapes say it all. It covers the names of those that could change places unnoticed, other
+// modules' units, and the enums that the state does not store, which no lock guards.
+func (s *State) MeaningOf(vars []Var) uint32 {
+	stored := map[*types.TypeName]bool{}
+	for _, site := range (&schema.State{Type: s.Type.Shape}).Sites() {
+		stored[s.Meanings[site.Type].Obj] = true
+	}
+	var facts []byte
+	for i, v := range vars {
+		if v.Value == nil {
+			continue
+		}
+		twin := func(other Var) bool {
+			return other.Var != v.Var && other.Value != nil && other.Value.Kind() == v.Value.Kind()
+		}
+		if v.Name() != "" && slices.ContainsFunc(vars, twin) {
+			facts = fmt.Appendln(facts, i, v.Name())
+		}
+		for _, site := range (&schema.State{Type: v.Value.Shape}).Sites() {
+			switch m := s.Meanings[site.Type]; {
+			case m.Foreign:
+				facts = fmt.Appendln(facts, i, site.Path, m.Obj.Pkg().Name(), m.Obj.Name())
+			case !stored[m.Obj]:
+				for _, c := range m.Constants {
+					facts = fmt.Appendln(facts, i, site.Path, c.Name(), c.Val().ExactString())
+				}
+			}
+		}
+	}
+	return crc32.ChecksumIEEE(facts)
 }
 
 // constants returns the members of an enum. One constant alone makes none.

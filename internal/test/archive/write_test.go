@@ -99,7 +99,7 @@ func writeLog(t *testing.T, store segment.Store, save func(name string)) {
 	// Another build has come and gone, and so has a writer that asked for a turn.
 	other := writer{ctx: ctx, seg: must(store.Open(ctx, "a"))}
 	own := other.cursor().Catalog[0]
-	other.post(1, journal.Record{Kind: journal.KindSchema, Schema: journal.NewSchema(own.State, []uint64{0})})
+	other.post(1, journal.Record{Kind: journal.KindSchema, Schema: journal.NewSchema(own.State, []journal.Code{{}})})
 	other.post(2, journal.Record{Kind: journal.KindTurn, Turn: journal.Turn{Duration: time.Nanosecond, AskedAt: start.UnixNano(), Schema: own.ID}})
 	other.post(3, journal.Record{Kind: journal.KindNotice})
 

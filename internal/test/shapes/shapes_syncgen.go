@@ -423,13 +423,14 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 		Source:   everythingSource,
 		Mutators: []runtime.Mutator[everything]{
 			{
-				ID:         "transfer",
-				Decode:     codec.decodeTransferUpdate,
-				Body:       runtime.BodyOf(everythingTransferUpdate.run, nil, nil),
-				Plain:      true,
-				Code:       "ff01f3bc33f86040",
-				FailsClean: true,
-				Footprint:  codec.footprintTransferUpdate,
+				ID:          "transfer",
+				Decode:      codec.decodeTransferUpdate,
+				Body:        runtime.BodyOf(everythingTransferUpdate.run, nil, nil),
+				ArgsMeaning: 0xc4c63c7e,
+				Plain:       true,
+				Code:        "ff01f3bc33f86040",
+				FailsClean:  true,
+				Footprint:   codec.footprintTransferUpdate,
 			},
 			{
 				ID:         "plant",

@@ -108,7 +108,7 @@ var mutants = []mutant{
 	{"an ordered call is reported unasked", upkeepFile, "receiptDue() time.Time {", "receiptDue() time.Time {\nif MUTANT { return time.Time{} }"},
 
 	// Other code.
-	force("only the same code runs an ordered call", replayFile, "writer.Code(m.ID) == own.Code(m.ID)"),
+	force("only the same code runs an ordered call", replayFile, "writer.Code(m.ID).Body == own.Code(m.ID).Body"),
 	force("only a replayable mutator is ordered", draftFile, "m.Replayable"),
 	{"a report is awaited for five seconds", replicaFile, ">= reportPatience", ">= either(MUTANT, 0, reportPatience)"},
 	swap("a report is overdue only at the tail", replicaFile, "r.confirmed.Sub(r.awaitedAt)", "now.Sub(r.awaitedAt)"),

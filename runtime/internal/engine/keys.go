@@ -96,6 +96,8 @@ func (k *keyring) repeat(w *work, key, first *journal.Key) error {
 		return explain(ErrRepeated, "")
 	case w.call.Body == nil:
 		return nil
+	case !k.sameResults(first.Schema, w.call.Mutator.ID):
+		return explain(ErrRepeated, ", by another binary, whose results may mean something else")
 	}
 	if err := w.call.Body.SetResults(first.Results); err != nil {
 		return explain(ErrRepeated, ", with results that this binary cannot read: "+err.Error())
@@ -116,8 +118,19 @@ func (w *work) known() []replica.Update {
 func (k *keyring) sameArgs(id journal.SchemaID, w *work) bool {
 	theirs := k.cursor.Catalog.Find(id)
 	return id == k.program.Schema.ID || theirs != nil && !slices.ContainsFunc(w.known(), func(u replica.Update) bool {
-		return u != nil && !k.program.SameArgs(theirs.State, u.UpdateID())
+		return u != nil && !k.program.SameArgs(theirs, u.UpdateID())
 	})
+}
+
+// sameResults reports false if a mutator's results are known to stand for something else
+// in a binary with that schema.
+func (k *keyring) sameResults(id journal.SchemaID, mutator string) bool {
+	theirs := k.cursor.Catalog.Find(id)
+	if theirs == nil {
+		return true
+	}
+	_, agrees := k.program.Schema.Agrees(theirs, mutator)
+	return agrees
 }
 
 // fingerprint returns digests of what some work will apply, or zeros if that is not known.

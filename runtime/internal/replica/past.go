@@ -95,8 +95,9 @@ func (p *Program) CheckVersion(then *schema.State, revision uint64) error {
 
 // SameArgs reports whether a binary with another schema stores the arguments of an
 // update just as this one does.
-func (p *Program) SameArgs(writer *schema.State, id string) bool {
-	return !slices.ContainsFunc(schema.Compare(writer, p.Schema.State), func(c schema.Change) bool {
+func (p *Program) SameArgs(writer *journal.Schema, id string) bool {
+	agrees, _ := p.Schema.Agrees(writer, id)
+	return agrees && !slices.ContainsFunc(schema.Compare(writer.State, p.Schema.State), func(c schema.Change) bool {
 		return c.Update == id && c.Kind != schema.Rewritten
 	})
 }
@@ -148,7 +149,8 @@ func (d *Decoder) sameParams(writer *journal.Schema, id string, legacy bool) boo
 	}
 	own := d.program.Schema.State
 	theirs := writer.State.Update(id)
-	alike = theirs != nil && (legacy || len(theirs.Params) == len(own.Update(id).Params)) &&
+	agrees, _ := d.program.Schema.Agrees(writer, id)
+	alike = agrees && theirs != nil && (legacy || len(theirs.Params) == len(own.Update(id).Params)) &&
 		!slices.ContainsFunc(schema.Compare(writer.State, own), func(c schema.Change) bool { return c.Update == id && c.Kind == schema.Retyped })
 	d.alike[key] = alike
 	return alike

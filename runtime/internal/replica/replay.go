@@ -146,7 +146,7 @@ func (r *replayer) sameCode(b *journal.Batch, logged *journal.Call) bool {
 		theirs := writer.State.Update(m.ID)
 		return theirs != nil && theirs.Fingerprint == own.State.Update(m.ID).Fingerprint
 	}
-	return writer.Code(m.ID) == own.Code(m.ID)
+	return writer.Code(m.ID).Body == own.Code(m.ID).Body
 }
 
 // unrunnable says why this binary must not run a batch, unless it may run calls of any code.

@@ -1,0 +1,49 @@
+package timeline
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/syncgen/syncgen/internal/render"
+	"github.com/syncgen/syncgen/internal/schema"
+)
+
+// ExceedsProgram reports whether the state has fields that the log's program lacks.
+func (s *State) ExceedsProgram() bool {
+	changes := schema.Compare(&schema.State{Type: s.root.Shape}, &schema.State{Type: s.program.Schema.Type})
+	return slices.ContainsFunc(changes, func(c schema.Change) bool { return c.Kind == schema.Removed })
+}
+
+// Unseen finds the first change from one state to another, within a path, that a program
+// would not make in the same way. normalize returns a state as that program has it.
+func Unseen(from, to *State, path render.Path, normalize func([]byte) ([]byte, error)) (_ render.Path, found bool, _ error) {
+	var seen [2]*State
+	for i, s := range []*State{from, to} {
+		whole, err := s.Get(nil)
+		if err == nil {
+			whole.Data, err = normalize(whole.Data)
+		}
+		if err == nil {
+			seen[i], err = newState(s.typing, s.Revision, whole.Data)
+		}
+		if err != nil {
+			return nil, false, err
+		}
+	}
+	wanted, err := Diff(from, to, path)
+	if err != nil {
+		return nil, false, err
+	}
+	made, err := Diff(seen[0], seen[1], path)
+	if err != nil {
+		return path, true, nil //nolint:nilerr // The path itself is one that the program lacks.
+	}
+	next, stop := iter.Pull(made)
+	defer stop()
+	for d := range wanted {
+		if m, ok := next(); !ok || !slices.Equal(m.Path, d.Path) || !render.Same(m.New, d.New) {
+			return d.Path, true, nil
+		}
+	}
+	return nil, false, nil
+}
