@@ -114,8 +114,14 @@ func noteParams(program *source.Program, home *types.Package, m *model.Method) {
 		case slices.ContainsFunc(p.Passes, model.Var.Mutable):
 			handout := check.HandoutTo(program, home, m.Func, i)
 			p.GetsCopies = handout == check.OnlyState
-			m.OnCopy = m.OnCopy || handout == check.Mixed
+			if handout == check.Mixed {
+				m.OnCopy = "a callback may get both a part of that and other memory"
+			}
 		}
+	}
+	// A loan is settled when the read returns, which is too late for a callback and too early for an iterator.
+	if lends := len(m.Loans()) > 0; lends && m.CallsBack() || m.ReturnsIterator() && (lends || m.TakesStream()) {
+		m.OnCopy = cmp.Or(m.OnCopy, "its caller's code runs while it may change an argument")
 	}
 }
 

@@ -85,8 +85,8 @@ func (r *run) explain(m *model.Package) {
 			fmt.Fprintln(r.Explain, line)
 		}
 		for _, read := range s.Reads {
-			if read.OnCopy {
-				fmt.Fprintf(r.Explain, "%s.%s.%s: copies the whole state, since a callback may get both a part of that and other memory\n", m.Types.Name(), s.Name(), read.Func.Name())
+			if read.OnCopy != "" {
+				fmt.Fprintf(r.Explain, "%s.%s.%s: copies the whole state, since %s\n", m.Types.Name(), s.Name(), read.Func.Name(), read.OnCopy)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"fmt"
 	"hash/maphash"
 	"reflect"
 	"unsafe"
@@ -18,8 +19,40 @@ type Loan[Home, T any] struct {
 	// Value is the method's copy.
 	Value T
 
-	first map[object]route // where each object of Value was at first
+	lent  []reference      // those of Value at first, outer ones first
+	first map[object]route // where each of their objects was
 	moved map[route]route  // from where an object is now to where it was; see Detach
+	// dropped are copies of those that the method has taken out of Value, in whole or in part.
+	// It may have written to them, and the caller may still have them.
+	dropped []reference
+}
+
+// A reference is a pointer, map or slice that is not nil, and its place in an argument.
+type reference struct {
+	at    route
+	plan  *plan
+	value reflect.Value
+}
+
+// aside returns the route under which the parts of a dropped reference are known.
+func (r reference) aside() route { return follow(r.at, struct{}{}) }
+
+// copied returns r with a deep copy of its value. It panics as [Copy] does.
+func (r reference) copied() reference {
+	var c Cloner
+	r.value = snapshotOf(r.value)
+	if r.plan.cloneChecked(&c, r.value); c.err != nil {
+		panic(fmt.Errorf("syncgen: cannot copy what the call has taken out of an argument: %w", c.err))
+	}
+	return r
+}
+
+// length is that of a slice, or else 1.
+func (r reference) length() int {
+	if r.value.Kind() == reflect.Slice {
+		return r.value.Len()
+	}
+	return 1
 }
 
 // An object is what a pointer, map or slice refers to.
@@ -44,18 +77,30 @@ func follow[Step comparable](r route, step Step) route {
 // Lend begins a loan of arg, which must be a copy of the caller's value.
 func Lend[Home, T any](arg T) Loan[Home, T] {
 	l := Loan[Home, T]{Value: arg, first: map[object]route{}}
-	l.eachReference(&l.Value, func(at route, ref reflect.Value) { l.first[objectOf(ref)] = at })
+	l.whole(&l.Value).each(func(ref reference) {
+		ref.value = snapshotOf(ref.value)
+		l.lent, l.first[objectOf(ref.value)] = append(l.lent, ref), ref.at
+	})
 	return l
 }
 
 // Detach follows the call. It returns the loan with a value that shares nothing with the state.
 func (l Loan[Home, T]) Detach() Loan[Home, T] {
 	detached := Loan[Home, T]{Value: CopyAny[Home](l.Value), moved: map[route]route{}}
-	l.eachReference(&l.Value, func(at route, ref reflect.Value) {
-		if from, ok := l.first[objectOf(ref)]; ok {
-			detached.moved[at] = from
+	found := map[route]int{} // the length that is left of each object
+	note := func(ref reference) {
+		if from, ok := l.first[objectOf(ref.value)]; ok {
+			detached.moved[ref.at], found[from] = from, max(found[from], ref.length())
 		}
-	})
+	}
+	l.whole(&l.Value).each(note)
+	for _, ref := range l.lent {
+		if found[ref.at] >= ref.length() {
+			continue
+		}
+		detached.dropped = append(detached.dropped, ref.copied())
+		reference{ref.aside(), ref.plan, ref.value}.each(note)
+	}
 	return detached
 }
 
@@ -63,30 +108,41 @@ func (l Loan[Home, T]) Detach() Loan[Home, T] {
 // differs, and notes each write in log unless that is nil. A loan that was decoded
 // from stored results knows of no moves.
 func (l Loan[Home, T]) WriteBack(arg T, log *WriteLog) {
-	m := merger{moved: l.moved, objects: map[route]reflect.Value{}, log: log}
-	l.eachReference(&arg, func(at route, ref reflect.Value) { m.objects[at] = snapshotOf(ref) })
-	if p := planFor[Home, T](); p.err == nil {
-		m.merge(p, 0, reflect.ValueOf(&arg).Elem(), reflect.ValueOf(&l.Value).Elem())
+	m, whole := merger{moved: l.moved, objects: map[route]reflect.Value{}, log: log}, l.whole(&arg)
+	if whole.plan.err != nil {
+		return
 	}
+	whole.each(func(ref reference) { m.objects[ref.at] = snapshotOf(ref.value) })
+	for _, ref := range l.dropped {
+		if original := m.objects[ref.at]; original.IsValid() && original.Type() == ref.value.Type() {
+			m.merge(ref.plan, ref.aside(), snapshotOf(original), ref.value)
+		}
+	}
+	m.merge(whole.plan, 0, whole.value, reflect.ValueOf(&l.Value).Elem())
 }
 
-// eachReference visits the pointers, maps and slices of *v that are not nil. The value
-// has been copied or encoded before, so it has no cycle.
-func (Loan[Home, T]) eachReference(v *T, visit func(route, reflect.Value)) {
-	planFor[Home, T]().eachReference(0, 1, reflect.ValueOf(v).Elem(), func(at route, _ int, ref reflect.Value) bool {
-		visit(at, ref)
+// whole returns *v as the place at which all routes start.
+func (Loan[Home, T]) whole(v *T) reference {
+	return reference{plan: planFor[Home, T](), value: reflect.ValueOf(v).Elem()}
+}
+
+// each visits the references within r, itself included. The value has been copied or
+// encoded before, so it has no cycle.
+func (r reference) each(visit func(reference)) {
+	r.plan.eachReference(r.at, 1, r.value, func(ref reference, _ int) bool {
+		visit(ref)
 		return true
 	})
 }
 
 // eachReference gives visit the depth of each reference, which counts itself and those that
 // lead to it. It goes on through a reference only if visit returns true.
-func (p *plan) eachReference(at route, depth int, v reflect.Value, visit func(at route, depth int, ref reflect.Value) bool) {
+func (p *plan) eachReference(at route, depth int, v reflect.Value, visit func(ref reference, depth int) bool) {
 	if p.flat || p.err != nil || isReference(v) && v.IsNil() {
 		return
 	}
 	if isReference(v) {
-		if !visit(at, depth, v) {
+		if !visit(reference{at, p, v}, depth) {
 			return
 		}
 		depth++

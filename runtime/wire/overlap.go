@@ -49,9 +49,9 @@ func overlap(args []Arg) error {
 	deepest := slices.MaxFunc(args, func(a, b Arg) int { return cmp.Compare(a.writeDepth, b.writeDepth) }).writeDepth
 	var ranges []memoryRange
 	for _, arg := range args {
-		arg.plan.eachReference(0, 1, arg.value, func(_ route, depth int, ref reflect.Value) bool {
-			if size := referentSize(ref); size > 0 {
-				ranges = append(ranges, memoryRange{ref.Pointer(), ref.Pointer() + size, arg.name, depth <= arg.writeDepth})
+		arg.plan.eachReference(0, 1, arg.value, func(ref reference, depth int) bool {
+			if start, size := ref.value.Pointer(), referentSize(ref.value); size > 0 {
+				ranges = append(ranges, memoryRange{start, start + size, arg.name, depth <= arg.writeDepth})
 			}
 			return depth <= deepest // This also ends a cycle.
 		})

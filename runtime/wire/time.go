@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/schema"
@@ -33,6 +34,15 @@ func AsKey[Home, T any](v T) T {
 		p.storeTimes(reflect.ValueOf(&stored).Elem())
 	}
 	return stored
+}
+
+// AsKeys is [AsKey] for each element of a slice, of which it returns a copy.
+func AsKeys[Home any, List ~[]T, T any](list List) List {
+	list = slices.Clone(list)
+	for i, v := range list {
+		list[i] = AsKey[Home](v)
+	}
+	return list
 }
 
 // storeTimes replaces the times that lie in v's own memory.

@@ -73,6 +73,9 @@ func (r *report) stateWrites() {
 			what = fmt.Sprintf("appends to %s, whose spare capacity other readers share", w.Place)
 			fix = "use slices.Concat, or append to a slices.Clone of it"
 		}
+		if !w.Certain {
+			fix += "; if this is one already, mark the statement //syncgen:allow REASON"
+		}
 		r.refuseWrite(w, what, fix)
 	}
 }

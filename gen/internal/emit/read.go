@@ -16,12 +16,16 @@ func (w wrapperWriter) read(m *model.Method, typeName, receiver, embedded string
 	r := readWriter{sig, sig.locals.name(receiver), embedded, sig.locals.name("state"), typeName == w.Names.Tx}
 	var body []jen.Code
 	for i, p := range m.Params {
-		if name := sig.params[i]; w.MayKeyByTime(p.Value) {
-			body = append(body, jen.Id(name).Op("=").Add(w.wire("AsKey")).Types(w.home(p.Value)).Call(jen.Id(name)))
+		name, key, convert := sig.params[i], p.Value, "AsKey"
+		if _, isList := p.Type().Underlying().(*types.Slice); isList && !p.Lent && key != nil && key.Stored == nil {
+			key, convert = key.Elem, "AsKeys"
+		}
+		if w.MayKeyByTime(key) {
+			body = append(body, jen.Id(name).Op("=").Add(w.wire(convert)).Types(w.home(key)).Call(jen.Id(name)))
 		}
 	}
 	switch {
-	case m.OnCopy:
+	case m.OnCopy != "":
 		body = append(body, r.onCopy()...)
 	case len(m.Relies) > 0:
 		stale := r.onCopy()
@@ -84,6 +88,7 @@ func (r readWriter) inView() []jen.Code {
 			after = append(after, jen.Id(loan).Dot("WriteBack").Call(jen.Id(name), log))
 		case p.GetsCopies:
 			before = append(before, sig.copyingCallback(p, name))
+		case m.CallsBack(): // The read must see what its callback does to the argument.
 		default:
 			before = append(before, w.copied(p.Value, name))
 		}

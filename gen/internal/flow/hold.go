@@ -93,7 +93,13 @@ func (m *memory) holdsOfFields(p *Place, v value, t types.Type, copied bool) []h
 		_, explicit := v.parts[s]
 		switch role := m.code.p.Role(field); {
 		case role == source.Stored:
-			holds = append(holds, m.holdsOf(p.child(s).describe(field), v.part(s), field.Type(), copied || !explicit)...)
+			inField := m.holdsOf(p.child(s).describe(field), v.part(s), field.Type(), copied || !explicit)
+			// A deep copy starts as a shallow one, and replaces a field unless that is nil.
+			renewed := len(v.refs) > 0 && slices.ContainsFunc(v.part(s).targets(), func(p *Place) bool { return !p.given() })
+			for _, h := range inField {
+				h.incidental = h.incidental || renewed && h.object.given()
+				holds = append(holds, h)
+			}
 		case role == source.Private && growable(field) && changesInPlace(t):
 			for _, r := range v.part(s).refs {
 				if r.copied {

@@ -61,6 +61,22 @@ func length(x *Expr) *Expr {
 	return &Expr{Op: Result, Type: intType, Obj: types.Universe.Lookup("len"), Args: []*Expr{x}}
 }
 
+// addressable reports whether e lies behind a pointer or in a slice.
+func (e *Expr) addressable() bool {
+	switch e.Op {
+	case operator:
+		return e.Token == token.MUL && len(e.Args) == 1
+	case selection, indexing:
+		switch e.Args[0].Type.Underlying().(type) {
+		case *types.Pointer, *types.Slice:
+			return true
+		case *types.Struct, *types.Array:
+			return e.Args[0].addressable()
+		}
+	}
+	return false
+}
+
 func (e *Expr) field(f *types.Var) *Expr {
 	return &Expr{Op: selection, Type: f.Type(), Obj: f, Args: []*Expr{e}}
 }

@@ -163,7 +163,12 @@ func (pr *Printer) variable(e *Expr) string {
 	if pr.Name == nil || !isArray && !e.isConstant() && e.Op != Result || e.Op == Result && resultCount(e) > 1 {
 		return pr.primary(e)
 	}
-	return pr.bind(e, "value", func(name string) Clause { return Clause{Text: name + " := " + pr.Expr(e)} })
+	return pr.bind(e, "value", func(name string) Clause {
+		if isArray && e.addressable() { // A copy could be large, or hold mutexes.
+			return Clause{Text: name + " := &" + pr.primary(e)}
+		}
+		return Clause{Text: name + " := " + pr.Expr(e)}
+	})
 }
 
 func (pr *Printer) each(e *Expr) string {

@@ -8,6 +8,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/syncgen/syncgen/gen/internal/footprint"
 	"github.com/syncgen/syncgen/gen/internal/manifest"
@@ -135,9 +136,8 @@ type Method struct {
 	Fails        bool // the last result is an error
 
 	// The analyses fill these in.
-	// OnCopy says that a read runs on a copy of the whole state, since it may give a
-	// callback both the state's memory and its own.
-	OnCopy bool
+	// OnCopy says why a read runs on a copy of the whole state, or is empty.
+	OnCopy string
 	// Doubt says why it is not replayable, or is empty.
 	Doubt string
 	// Pure says that it is replayable, or would be but for the order in which an index is rebuilt.
@@ -171,6 +171,17 @@ func (m *Method) Loans() []int {
 	return lent
 }
 
+// CallsBack reports whether m takes a function.
+func (m *Method) CallsBack() bool { return slices.ContainsFunc(m.Params, Var.isFunc) }
+
+// ReturnsIterator reports whether m returns a function.
+func (m *Method) ReturnsIterator() bool { return slices.ContainsFunc(m.Results, Var.isFunc) }
+
+// TakesStream reports whether m takes one of the interfaces of package io.
+func (m *Method) TakesStream() bool {
+	return slices.ContainsFunc(m.Params, func(p Var) bool { return p.Value == nil && strings.HasPrefix(source.TypeName(p.Type()), "io.") })
+}
+
 // Values returns a mutator's results, less its error.
 func (m *Method) Values() []Var {
 	if m.Fails {
@@ -195,6 +206,11 @@ type Var struct {
 	Lent bool
 	// WriteDepth is the most pointers, maps and slices through which it is seen to do so.
 	WriteDepth int
+}
+
+func (v Var) isFunc() bool {
+	_, ok := v.Type().Underlying().(*types.Signature)
+	return ok && v.Value == nil
 }
 
 // Mutable reports whether v needs a deep copy.
