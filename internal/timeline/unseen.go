@@ -36,7 +36,7 @@ func Unseen(from, to *State, path render.Path, normalize func([]byte) ([]byte, e
 	}
 	made, err := Diff(seen[0], seen[1], path)
 	if err != nil {
-		return path, true, nil //nolint:nilerr // The path itself is one that the program lacks.
+		return path, true, nil // The path itself is one that the program lacks.
 	}
 	next, stop := iter.Pull(made)
 	defer stop()
