@@ -113,7 +113,7 @@ func (s *session) restore(ctx context.Context, l *timeline.Log, operands []strin
 
 // seesAll refuses a restore that would have to write a field which this binary lacks.
 func (s *session) seesAll(ctx context.Context, l *timeline.Log, then *timeline.State, path render.Path) error {
-	if !then.ExceedsProgram() {
+	if !l.ExceedsProgram() {
 		return nil
 	}
 	now, err := l.At(ctx, timeline.Moment{})

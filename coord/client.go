@@ -88,9 +88,9 @@ func (r *request) send(ctx context.Context) error {
 }
 
 // outlastsRival follows a refusal. If all the rivals seem to be dead, it waits until one has
-// either beaten or been evicted, and reports which. Programs that exit when they are refused
+// either beaten or been evicted, and reports whether one has gone. Programs that exit when they are refused
 // would otherwise never stay long enough to evict anyone.
-func (r *request) outlastsRival(ctx context.Context) (evicted bool) {
+func (r *request) outlastsRival(ctx context.Context) (gone bool) {
 	c := r.client
 	var (
 		id    string
@@ -104,11 +104,15 @@ func (r *request) outlastsRival(ctx context.Context) (evicted bool) {
 			alive = alive || id == c.id || c.clock.Now().Sub(m.Heard) < m.TTL
 		}
 	})
-	return beat != 0 && !alive && c.state.WaitUntil(ctx, func(s *state) bool {
+	if alive || beat == 0 {
+		return id == ""
+	}
+	err := c.state.WaitUntil(ctx, func(s *state) bool {
 		m, present := s.Members[id]
-		evicted = !present
+		gone = !present
 		return m.Beat != beat
-	}) == nil && evicted
+	})
+	return err == nil && gone
 }
 
 // withdraw gives up the place, however long that takes. It fails only if the session

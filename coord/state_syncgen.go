@@ -540,7 +540,7 @@ func (codec stateCodec) schema() *runtime.Schema[state] {
 				ID:          "Join",
 				Decode:      codec.decodeJoinUpdate,
 				Body:        runtime.BodyOf(stateJoinUpdate.run, nil, nil),
-				ArgsMeaning: 0xc9e98ff0,
+				ArgsMeaning: "2:time.Duration id=0 label=1",
 				Plain:       true,
 				Code:        "a13a993bb0edf879",
 				FailsClean:  true,

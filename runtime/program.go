@@ -45,7 +45,7 @@ func (s *Schema[S]) program(initial *S) (*replica.Program, error) {
 	for i, code := range s.code() {
 		m := &s.Mutators[i]
 		p.Mutators[m.ID] = s.mutator(i, code)
-		codes[m.ID] = journal.Code{Body: code.hash, Signature: journal.Signature{Args: m.ArgsMeaning, Results: m.ResultsMeaning}}
+		codes[m.ID] = journal.Code{Body: code.hash, Args: journal.Meaning(m.ArgsMeaning), Results: journal.Meaning(m.ResultsMeaning)}
 	}
 	p.Schema = journal.NewSchema(desc, withTypes(desc, codes))
 	return p, nil

@@ -74,9 +74,9 @@ type Mutator[S any] struct {
 	// and extra ones are skipped.
 	Decode func(d *wire.Decoder) Update[S]
 
-	// ArgsMeaning and ResultsMeaning are digests of what those stand for, where their
-	// stored types leave that in doubt.
-	ArgsMeaning, ResultsMeaning uint32
+	// ArgsMeaning and ResultsMeaning say what those stand for, where their stored types
+	// leave that in doubt.
+	ArgsMeaning, ResultsMeaning string
 	// Plain says that the arguments hold nothing mutable and decode to exactly
 	// what was encoded, so that every copy can be given the caller's own values.
 	Plain bool

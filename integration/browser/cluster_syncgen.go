@@ -291,7 +291,7 @@ func (codec clusterCodec) schema() *runtime.Schema[Cluster] {
 				ID:          "Deploy",
 				Decode:      codec.decodeDeployUpdate,
 				Body:        runtime.BodyOf(ClusterDeployUpdate.run, nil, nil),
-				ArgsMeaning: 0x568c0edc,
+				ArgsMeaning: "image=1 name=0",
 				Plain:       true,
 				Code:        "ecaac62c648761d1",
 				FailsClean:  true,

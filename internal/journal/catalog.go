@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/syncgen/syncgen/internal/cbor"
@@ -29,33 +28,6 @@ type Schema struct {
 	codes []Code
 }
 
-// A Code holds digests of what a mutator's stored types do not tell.
-type Code struct {
-	// Body is of all that decides what it does, or is 0 if that is not known. Two
-	// binaries with the same one can run each other's calls.
-	Body uint64
-	Signature
-}
-
-// A Signature holds digests of what a mutator's arguments and results stand for: their
-// units, and which is which. They are 0 where the stored types leave no doubt.
-type Signature struct{ Args, Results uint32 }
-
-func (c Code) append(b []byte) []byte {
-	if c.Signature == (Signature{}) {
-		return cbor.AppendUint(b, c.Body)
-	}
-	return appendList(b, []uint64{c.Body, uint64(c.Args), uint64(c.Results)})
-}
-
-func readCode(in *cbor.Reader) Code {
-	if nextIs(in, cbor.Uint) {
-		return Code{Body: in.Uint()}
-	}
-	in.Tuple(3)
-	return Code{in.Uint(), Signature{uint32(readUpTo(in, math.MaxUint32)), uint32(readUpTo(in, math.MaxUint32))}}
-}
-
 // NewSchema prepares a description for the log. codes has one for each of the state's updates.
 func NewSchema(state *schema.State, codes []Code) Schema {
 	return newSchema(state, state.Append(nil), codes)
@@ -65,8 +37,8 @@ func newSchema(state *schema.State, encoded []byte, codes []Code) Schema {
 	hashed := slices.Clip(encoded)
 	for _, code := range codes {
 		hashed = binary.BigEndian.AppendUint64(hashed, code.Body)
-		if code.Signature != (Signature{}) {
-			hashed = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(hashed, code.Args), code.Results)
+		if code.hasMeanings() {
+			hashed = code.appendMeanings(hashed)
 		}
 	}
 	sum := sha256.Sum256(hashed)
@@ -86,7 +58,7 @@ func (s *Schema) Code(updateID string) Code {
 // in the schema of their writer. A legacy schema does not say, and is taken to agree.
 func (s *Schema) Agrees(writer *Schema, updateID string) (args, results bool) {
 	ours, theirs, legacy := s.Code(updateID), writer.Code(updateID), len(writer.codes) == 0
-	return legacy || ours.Args == theirs.Args, legacy || ours.Results == theirs.Results
+	return legacy || ours.Args.agrees(theirs.Args), legacy || ours.Results.agrees(theirs.Results)
 }
 
 // append appends two items: the description and the codes.

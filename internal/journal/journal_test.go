@@ -270,9 +270,9 @@ func TestSchemaIDCoversItsCodes(t *testing.T) {
 	}
 }
 
-func TestASchemaKeepsItsSignatures(t *testing.T) {
+func TestASchemaKeepsItsMeanings(t *testing.T) {
 	plain := testSchema("aa")
-	signed := NewSchema(plain.State, []Code{{math.MaxUint64, Signature{Args: 7}}})
+	signed := NewSchema(plain.State, []Code{{Body: math.MaxUint64, Args: "0:time.Duration"}})
 	in := cbor.NewReader(signed.append(nil))
 	read := readSchema(&in)
 	if in.End() != nil || read.ID != signed.ID || read.ID == plain.ID || read.Code("Add") != signed.Code("Add") {
@@ -283,5 +283,20 @@ func TestASchemaKeepsItsSignatures(t *testing.T) {
 	}
 	if args, _ := read.Agrees(new(NewSchema(plain.State, nil)), "Add"); !args {
 		t.Error("a legacy schema disagrees")
+	}
+}
+
+func TestMeaningsAgreeUnlessTheyConflict(t *testing.T) {
+	const ours Meaning = "from=0 to=1 Soft=0 2:time.Duration"
+	for other, want := range map[Meaning]bool{
+		"src=0 dst=1 2:time.Duration":               true,
+		"from=0 to=1 Soft=0 Hard=1 2:time.Duration": true,
+		"to=0 from=1 Soft=0 2:time.Duration":        false,
+		"from=0 to=1 Dry=0 Soft=1 2:time.Duration":  false,
+		"from=0 to=1 Soft=0":                        false,
+	} {
+		if ours.agrees(other) != want || other.agrees(ours) != want {
+			t.Errorf("%q: want %t", other, want)
+		}
 	}
 }

@@ -8,15 +8,18 @@ import (
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
-// ExceedsProgram reports whether the state has fields that the log's program lacks.
-func (s *State) ExceedsProgram() bool {
-	changes := schema.Compare(&schema.State{Type: s.root.Shape}, &schema.State{Type: s.program.Schema.Type})
+// ExceedsProgram reports whether the state now has fields that the log's program lacks.
+func (l *Log) ExceedsProgram() bool {
+	types := l.typing(l.Image.Snapshot, l.Image.Cursor.Catalog, patchers(l.Image.Batches)...)
+	changes := schema.Compare(&schema.State{Type: types.root.Shape}, &schema.State{Type: l.Program.Schema.Type})
 	return slices.ContainsFunc(changes, func(c schema.Change) bool { return c.Kind == schema.Removed })
 }
 
 // Unseen finds the first change from one state to another, within a path, that a program
 // would not make in the same way. normalize returns a state as that program has it.
 func Unseen(from, to *State, path render.Path, normalize func([]byte) ([]byte, error)) (_ render.Path, found bool, _ error) {
+	retyped := *to // It may be older than a field, which it then gives its zero value.
+	retyped.typing, to = from.typing, &retyped
 	var seen [2]*State
 	for i, s := range []*State{from, to} {
 		whole, err := s.Get(nil)

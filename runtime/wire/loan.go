@@ -44,6 +44,7 @@ func (r reference) copied() reference {
 	if r.plan.cloneChecked(&c, r.value); c.err != nil {
 		panic(fmt.Errorf("syncgen: cannot copy what the call has taken out of an argument: %w", c.err))
 	}
+	r.plan.rebuildValue(r.value)
 	return r
 }
 
@@ -108,11 +109,11 @@ func (l Loan[Home, T]) Detach() Loan[Home, T] {
 // differs, and notes each write in log unless that is nil. A loan that was decoded
 // from stored results knows of no moves.
 func (l Loan[Home, T]) WriteBack(arg T, log *WriteLog) {
-	m, whole := merger{moved: l.moved, objects: map[route]reflect.Value{}, log: log}, l.whole(&arg)
+	whole := l.whole(&arg)
 	if whole.plan.err != nil {
 		return
 	}
-	whole.each(func(ref reference) { m.objects[ref.at] = snapshotOf(ref.value) })
+	m := merger{moved: l.moved, objects: whole.objects(), log: log}
 	for _, ref := range l.dropped {
 		if original := m.objects[ref.at]; original.IsValid() && original.Type() == ref.value.Type() {
 			m.merge(ref.plan, ref.aside(), snapshotOf(original), ref.value)
@@ -121,9 +122,25 @@ func (l Loan[Home, T]) WriteBack(arg T, log *WriteLog) {
 	m.merge(whole.plan, 0, whole.value, reflect.ValueOf(&l.Value).Elem())
 }
 
+// Remember is for an argument that a method changes in place, since its caller's code
+// runs meanwhile. It has log put the argument back as it is now.
+func Remember[Home, T any](arg T, log *WriteLog) {
+	saved := Loan[Home, T]{Value: CopyAny[Home](arg)}
+	whole := saved.whole(&arg)
+	m := merger{objects: whole.objects()}
+	log.undos = append(log.undos, func() { m.merge(whole.plan, 0, whole.value, reflect.ValueOf(&saved.Value).Elem()) })
+}
+
 // whole returns *v as the place at which all routes start.
 func (Loan[Home, T]) whole(v *T) reference {
 	return reference{plan: planFor[Home, T](), value: reflect.ValueOf(v).Elem()}
+}
+
+// objects returns the references within r as they are now, by their routes.
+func (r reference) objects() map[route]reflect.Value {
+	objects := map[route]reflect.Value{}
+	r.each(func(ref reference) { objects[ref.at] = snapshotOf(ref.value) })
+	return objects
 }
 
 // each visits the references within r, itself included. The value has been copied or

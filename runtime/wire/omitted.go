@@ -97,36 +97,38 @@ func (*visitor) unlock(p *plan, v reflect.Value) bool {
 func Rebuilder[Home, S any]() func(*S) { return visitFunc[Home, S](holdsDerived, (*visitor).rebuild) }
 
 func (*visitor) rebuild(p *plan, v reflect.Value) (changed bool) {
-	for _, f := range p.omitted {
-		if f.role == holdsDerived {
-			fieldOf(v, f.index).SetZero()
-			changed = true
-		}
-	}
+	changed = p.forget(v)
 	if p.rebuild != nil {
 		p.rebuild(v)
 	}
 	return changed || p.rebuild != nil
 }
 
-// rebuildValue rebuilds an argument or result, which has the local fields of original.
-// A rebuild method may need those, and they are known to be set only if original was built.
-func (p *plan) rebuildValue(v, original reflect.Value) {
-	if p.holds&holdsDerived != 0 && (p.holds&holdsLocal == 0 || p.isBuilt(original)) {
-		(&visitor{want: holdsDerived, at: (*visitor).rebuild}).visit(p, v)
+// forget clears a struct's own derived fields, and reports whether it has any.
+func (p *plan) forget(v reflect.Value) (cleared bool) {
+	for _, f := range p.omitted {
+		if f.role == holdsDerived {
+			fieldOf(v, f.index).SetZero()
+			cleared = true
+		}
 	}
+	return cleared
 }
 
-// isBuilt reports whether any derived field in v is set.
-func (p *plan) isBuilt(v reflect.Value) (built bool) {
-	look := func(_ *visitor, p *plan, v reflect.Value) (changed bool) {
-		for _, f := range p.omitted {
-			built = built || f.role == holdsDerived && !fieldOf(v, f.index).IsZero()
+// rebuildValue rebuilds an argument or result.
+func (p *plan) rebuildValue(v reflect.Value) {
+	(&visitor{want: holdsDerived, at: (*visitor).rebuildLoose}).visit(p, v)
+}
+
+// rebuildLoose is rebuild for a struct outside a state, where local fields need not be
+// set. If its method cannot do without them, the value was never built, and stays so.
+func (t *visitor) rebuildLoose(p *plan, v reflect.Value) (changed bool) {
+	defer func() {
+		if p.holds&holdsLocal != 0 && recover() != nil {
+			changed = p.forget(v)
 		}
-		return false
-	}
-	(&visitor{want: holdsDerived, at: look}).visit(p, v)
-	return built
+	}()
+	return t.rebuild(p, v)
 }
 
 // DecodeRebuilt is [DecodeAny] for an argument or result that has derived fields.
@@ -136,8 +138,7 @@ func DecodeRebuilt[Home, T any](d *Decoder, p *T) {
 	}
 	rebuild := func() (err error) {
 		defer explain("rebuilding", reflect.TypeFor[T](), &err)
-		v := reflect.ValueOf(p).Elem()
-		planFor[Home, T]().rebuildValue(v, v)
+		planFor[Home, T]().rebuildValue(reflect.ValueOf(p).Elem())
 		return nil
 	}
 	if err := rebuild(); err != nil {

@@ -110,9 +110,8 @@ func CopyAny[Home, T any](v T) T {
 		return v
 	}
 	return Copy(v, func(c *Cloner, p *T) {
-		original := v
 		if CloneAny[Home](c, p); c.err == nil {
-			planFor[Home, T]().rebuildValue(reflect.ValueOf(p).Elem(), reflect.ValueOf(&original).Elem())
+			planFor[Home, T]().rebuildValue(reflect.ValueOf(p).Elem())
 		}
 	})
 }
@@ -125,9 +124,9 @@ func DeepCopy[T any](v T) T {
 		return v
 	}
 	return Copy(v, func(c *Cloner, p *T) {
-		original, value := v, reflect.ValueOf(p).Elem()
+		value := reflect.ValueOf(p).Elem()
 		if plan.cloneChecked(c, value); c.err == nil {
-			plan.rebuildValue(value, reflect.ValueOf(&original).Elem())
+			plan.rebuildValue(value)
 		}
 	})
 }

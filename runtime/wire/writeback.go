@@ -40,16 +40,24 @@ func (m *merger) merge(p *plan, at route, dst, src reflect.Value) {
 		m.mergeElements(p, at, dst, src)
 	case kind.HasCases() && !src.IsNil():
 		held := unbox(src)
-		if !dst.IsNil() && dst.Elem().Type() == held.Type() {
+		sameCase := !dst.IsNil() && dst.Elem().Type() == held.Type()
+		if sameCase {
 			held = unbox(dst)
 		}
-		m.merge(p.held(src), at, held, unbox(src))
-		if dst.IsNil() || !held.Comparable() || !held.Equal(dst.Elem()) {
+		if changed := m.mergeCopy(p.held(src), at, held, unbox(src)); changed || !sameCase {
 			m.set(dst, held)
 		}
 	case !p.storedAlike(dst, src):
 		m.set(dst, src)
 	}
+}
+
+// mergeCopy is merge into a copy of a map's entry or of what an interface holds. It
+// reports whether that has to be stored back.
+func (m *merger) mergeCopy(p *plan, at route, dst, src reflect.Value) (changed bool) {
+	old, before := snapshotOf(dst), m.writes
+	m.merge(p, at, dst, src)
+	return m.writes != before && (!dst.Comparable() || !dst.Equal(old))
 }
 
 // mergeFields rebuilds a struct only if it has written something in it. Other goroutines may be
@@ -72,9 +80,9 @@ func (m *merger) mergeFields(p *plan, at route, dst, src reflect.Value) {
 	if m.writes == before || p.rebuild == nil {
 		return
 	}
-	p.rebuildValue(dst, dst)
+	p.rebuildValue(dst)
 	if m.log != nil { // Undos run backwards, so this one follows those of the fields.
-		m.log.undos = slices.Insert(m.log.undos, firstUndo, func() { p.rebuildValue(dst, dst) })
+		m.log.undos = slices.Insert(m.log.undos, firstUndo, func() { p.rebuildValue(dst) })
 	}
 }
 
@@ -132,8 +140,7 @@ func (m *merger) mergeEntries(p *plan, at route, dst, src reflect.Value) {
 		if old.IsValid() {
 			entry = snapshotOf(old)
 		}
-		m.merge(p.elem, follow(at, key.Interface()), entry, value)
-		if !old.IsValid() || !entry.Comparable() || !entry.Equal(old) {
+		if changed := m.mergeCopy(p.elem, follow(at, key.Interface()), entry, value); changed || !old.IsValid() {
 			m.setEntry(dst, key, entry)
 		}
 	}

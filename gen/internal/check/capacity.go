@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/types"
 	"iter"
+	"regexp"
 	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/reach"
@@ -11,19 +12,19 @@ import (
 )
 
 // fixedCapacities refuses code that takes a stored slice's capacity for a limit, as a
-// bounded queue may: a constructor sets it, and the code asks for it but never makes
-// more. Code that asks only in order to grow is right whatever the answer.
+// bounded queue may: a constructor sets it, and the code asks for it but never changes
+// it. Code that asks only in order to grow or shrink is right whatever the answer.
 func (r *report) fixedCapacities() {
 	steps := Reached(r.p, r.root)
 	for _, step := range steps {
 		for call, field := range capacityUses(step.Decl) {
 			if r.p.Role(field) != source.Stored || r.p.Waived(call.Pos()) || r.waived(step) ||
-				slices.ContainsFunc(steps, func(s *reach.Step) bool { return grows(s.Decl, field) }) {
+				slices.ContainsFunc(steps, func(s *reach.Step) bool { return replaces(s.Decl, field) }) {
 				continue
 			}
 			if by := sizer(r.p, field); by != nil {
 				r.refuse(step.Chain(), finding{call.Pos(), "depends on the capacity that " + r.name(by.Obj) + " gives to " + field.Name() + ", which is not stored",
-					"keep the limit in a field"})
+					"keep the limit in a field or, if this is no limit, mark the statement //syncgen:allow REASON"})
 			}
 		}
 	}
@@ -54,12 +55,32 @@ func capacityOf(d *source.Decl, e ast.Expr) *types.Var {
 	return sliceField(d, call.Args[0])
 }
 
-// grows reports whether d makes a slice that may replace the field's, with another capacity.
-func grows(d *source.Decl, field *types.Var) bool {
+// replaces reports whether d makes a slice that may replace the field's, with another capacity.
+func replaces(d *source.Decl, field *types.Var) bool {
 	for name, call := range callsIn(d) {
-		if (name == "slices.Grow" || name == "make" && capacityOf(d, call.Args[len(call.Args)-1]) != field) &&
-			mayFit(source.TypeOf(d.Info, call), field) {
+		if (resizes(name) || name == "make" && capacityOf(d, call.Args[len(call.Args)-1]) != field) && mayFit(source.TypeOf(d.Info, call), field) {
 			return true
+		}
+	}
+	return assigns(d, field, func(value ast.Expr) bool {
+		_, isLiteral := value.(*ast.CompositeLit)
+		return isLiteral || d.Info.Types[value].IsNil()
+	})
+}
+
+var resizes = regexp.MustCompile(`^(slices\.(Grow|Clone|Clip|Concat)|bytes\.Clone)$`).MatchString
+
+// assigns reports whether d gives the field a value that matches.
+func assigns(d *source.Decl, field *types.Var, matches func(ast.Expr) bool) bool {
+	if d.Code() == nil {
+		return false
+	}
+	for n := range ast.Preorder(d.Code()) {
+		assign, _ := n.(*ast.AssignStmt)
+		for i := 0; assign != nil && i < len(assign.Lhs); i++ {
+			if sliceField(d, assign.Lhs[i]) == field && matches(assign.Rhs[min(i, len(assign.Rhs)-1)]) {
+				return true
+			}
 		}
 	}
 	return false
@@ -80,19 +101,14 @@ func sizer(p *source.Program, field *types.Var) *source.Decl {
 // sets reports whether d assigns the field, or writes a literal of its struct.
 func sets(d *source.Decl, field *types.Var) bool {
 	for n := range ast.Preorder(d.Code()) {
-		switch n := n.(type) {
-		case *ast.AssignStmt:
-			if slices.ContainsFunc(n.Lhs, func(e ast.Expr) bool { return sliceField(d, e) == field }) {
-				return true
-			}
-		case *ast.CompositeLit:
-			fields, ok := source.Core(source.TypeOf(d.Info, n)).(*types.Struct)
+		if literal, ok := n.(*ast.CompositeLit); ok {
+			fields, ok := source.Core(source.TypeOf(d.Info, literal)).(*types.Struct)
 			if ok && slices.ContainsFunc(slices.Collect(fields.Fields()), func(f *types.Var) bool { return f.Origin() == field }) {
 				return true
 			}
 		}
 	}
-	return false
+	return assigns(d, field, func(ast.Expr) bool { return true })
 }
 
 // mayFit reports whether t is a slice of the field's elements, for some type arguments.

@@ -32,7 +32,7 @@ func (r *report) unsentFields() {
 	for _, u := range r.trace.Unsent {
 		if !u.Waived(r.p) {
 			r.refuse(r.at(u.Site, "reads "+u.Field.String()+", which is not stored, and so is zero in an argument",
-				"use the state's own field, or pass the value as a parameter"))
+				"use the state's own field or pass the value or, if zero will do, mark the statement //syncgen:allow REASON"))
 		}
 	}
 }

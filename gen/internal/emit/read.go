@@ -53,7 +53,11 @@ type readWriter struct {
 func (r readWriter) onCopy() []jen.Code {
 	var body []jen.Code
 	for i, p := range r.Params {
-		if r.inTx && p.Mutable() {
+		switch interleaved := r.CallsBack() || r.ReturnsIterator(); {
+		case !r.inTx:
+		case interleaved && p.Lent:
+			body = append(body, r.w.wire("Remember").Types(r.w.home(p.Value)).Call(jen.Id(r.params[i]), jen.Id(r.receiver).Dot(r.w.writeLog())))
+		case !interleaved && p.Mutable():
 			lend := r.w.runtime("LendIn").Types(r.w.home(p.Value)).Call(jen.Id(r.receiver).Dot(r.embedded), jen.Op("&").Id(r.params[i]))
 			body = append(body, jen.Defer().Add(lend).Call())
 		}

@@ -1,7 +1,6 @@
 package emit
 
 import (
-	"fmt"
 	"go/types"
 	"slices"
 
@@ -142,11 +141,11 @@ func (w schemaWriter) mutator(m *model.Method, codec jen.Code) (entry jen.Code, 
 	body, funcs := w.body(m, codec)
 	fields, funcs = append(fields, keyed("Body", body)), append(funcs, w.decodeArgs(m, "decode"+label))
 
-	if digest := w.MeaningOf(m.Params); digest != 0 {
-		fields = append(fields, keyed("ArgsMeaning", jen.Op(fmt.Sprintf("%#08x", digest))))
+	if meaning := w.MeaningOf(m.Params); meaning != "" {
+		fields = append(fields, keyed("ArgsMeaning", jen.Lit(meaning)))
 	}
-	if digest := w.MeaningOf(m.Values()); digest != 0 {
-		fields = append(fields, keyed("ResultsMeaning", jen.Op(fmt.Sprintf("%#08x", digest))))
+	if meaning := w.MeaningOf(m.Values()); meaning != "" {
+		fields = append(fields, keyed("ResultsMeaning", jen.Lit(meaning)))
 	}
 	if plain, params := plainArgs(m); plain {
 		condition := jen.True()

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"go/types"
-	"hash/crc32"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/syncgen/syncgen/internal/schema"
 )
@@ -43,15 +44,15 @@ func (s *shaper) meanings() map[*schema.Type]Meaning {
 	return meanings
 }
 
-// MeaningOf returns a digest of what a mutator's parameters or results stand for, or 0 if their
-// shapes say it all. It covers the names of those that could change places unnoticed, other
-// modules' units, and the enums that the state does not store, which no lock guards.
-func (s *State) MeaningOf(vars []Var) uint32 {
-	stored := map[*types.TypeName]bool{}
-	for _, site := range (&schema.State{Type: s.Type.Shape}).Sites() {
-		stored[s.Meanings[site.Type].Obj] = true
+// MeaningOf returns what a mutator's parameters or results stand for, as the log records it: the
+// places of those that could be swapped unnoticed, other modules' units, and enums' constants.
+// It leaves out what the state stores too, since the lock guards that.
+func (s *State) MeaningOf(vars []Var) string {
+	storedTypes, storedFields := map[*types.TypeName]bool{}, map[schema.Site]bool{}
+	for _, site := range sitesOf(s.Type) {
+		storedTypes[s.Meanings[site.Type].Obj], storedFields[site.Declaration()] = true, true
 	}
-	var facts []byte
+	var words []string
 	for i, v := range vars {
 		if v.Value == nil {
 			continue
@@ -59,22 +60,26 @@ func (s *State) MeaningOf(vars []Var) uint32 {
 		twin := func(other Var) bool {
 			return other.Var != v.Var && other.Value != nil && other.Value.Kind() == v.Value.Kind()
 		}
-		if v.Name() != "" && slices.ContainsFunc(vars, twin) {
-			facts = fmt.Appendln(facts, i, v.Name())
+		if v.Name() != "" && v.Name() != "_" && slices.ContainsFunc(vars, twin) {
+			words = append(words, fmt.Sprintf("%s=%d", v.Name(), i))
 		}
-		for _, site := range (&schema.State{Type: v.Value.Shape}).Sites() {
+		for _, site := range sitesOf(v.Value) {
 			switch m := s.Meanings[site.Type]; {
+			case storedFields[site.Declaration()]:
 			case m.Foreign:
-				facts = fmt.Appendln(facts, i, site.Path, m.Obj.Pkg().Name(), m.Obj.Name())
-			case !stored[m.Obj]:
+				words = append(words, fmt.Sprintf("%d%s:%s.%s", i, site.Path, m.Obj.Pkg().Name(), m.Obj.Name()))
+			case !storedTypes[m.Obj]:
 				for _, c := range m.Constants {
-					facts = fmt.Appendln(facts, i, site.Path, c.Name(), c.Val().ExactString())
+					words = append(words, "."+c.Name()+"="+url.QueryEscape(strings.Trim(c.Val().ExactString(), `"`)))
 				}
 			}
 		}
 	}
-	return crc32.ChecksumIEEE(facts)
+	slices.Sort(words)
+	return strings.Join(slices.Compact(words), " ")
 }
+
+func sitesOf(t *Type) []schema.Site { return (&schema.State{Type: t.Shape}).Sites() }
 
 // constants returns the members of an enum. One constant alone makes none.
 func (s *shaper) constants(t *types.Named) []*types.Const {

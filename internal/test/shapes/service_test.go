@@ -159,7 +159,4 @@ func TestCopyWithLocalFieldsIsRebuilt(t *testing.T) {
 			t.Errorf("%s: the richest is %v, and the limit %d", name, c.richest, c.limit)
 		}
 	}
-	if c := runtime.Clone(&service{Accounts: map[string]*account{"ann": {}}}); c.richest != nil {
-		t.Error("a value that was never built, and so may lack its local fields, was rebuilt")
-	}
 }

@@ -426,7 +426,7 @@ func (codec everythingCodec) schema() *runtime.Schema[everything] {
 				ID:          "transfer",
 				Decode:      codec.decodeTransferUpdate,
 				Body:        runtime.BodyOf(everythingTransferUpdate.run, nil, nil),
-				ArgsMeaning: 0xc4c63c7e,
+				ArgsMeaning: "from=0 to=1",
 				Plain:       true,
 				Code:        "ff01f3bc33f86040",
 				FailsClean:  true,
