@@ -22,8 +22,8 @@ func (l *WriteLog) Undo() {
 
 // A merger makes a caller's argument equal to the copy that a method has changed.
 type merger struct {
-	moved   map[route]route         // see [Loan]
-	objects map[route]reflect.Value // the caller's references, as they were at first
+	moved   map[route]route     // see [Loan]
+	objects map[route]reference // the caller's references, as they were at first
 	log     *WriteLog
 	writes  int
 }
@@ -68,7 +68,7 @@ func (m *merger) mergeFields(p *plan, at route, dst, src reflect.Value) {
 		firstUndo = len(m.log.undos)
 	}
 	for _, f := range p.fields {
-		m.merge(f.plan, follow(at, f.index), fieldOf(dst, f.index), fieldOf(src, f.index))
+		m.merge(f.plan, at.field(f.name), fieldOf(dst, f.index), fieldOf(src, f.index))
 	}
 	for _, f := range p.omitted {
 		// A local field that is zero may only have been lost in storage.
@@ -91,7 +91,7 @@ func (m *merger) mergeReference(p *plan, at route, dst, src reflect.Value) {
 	switch kind := p.structure(); {
 	case src.IsNil():
 	case kind == schema.Pointer:
-		m.merge(p.elem, follow(at, 0), target.Elem(), src.Elem())
+		m.merge(p.elem, at.index(0), target.Elem(), src.Elem())
 	case kind == schema.Slice:
 		m.mergeElements(p, at, target, src)
 	case kind == schema.Map:
@@ -108,11 +108,11 @@ func (m *merger) mergeReference(p *plan, at route, dst, src reflect.Value) {
 // itself if the method has made its object.
 func (m *merger) original(at route, ref reflect.Value) reflect.Value {
 	from, ok := m.moved[at]
-	if m.moved == nil {
-		from, ok = at, true
+	if !ok {
+		from = at
 	}
-	switch old := m.objects[from]; {
-	case !ok || ref.IsNil() || !old.IsValid() || old.Type() != ref.Type():
+	switch old := m.objects[from].value; {
+	case ref.IsNil() || !old.IsValid() || old.Type() != ref.Type():
 		return ref
 	case ref.Kind() != reflect.Slice:
 		return old
@@ -124,7 +124,7 @@ func (m *merger) original(at route, ref reflect.Value) reflect.Value {
 
 func (m *merger) mergeElements(p *plan, at route, dst, src reflect.Value) {
 	for i := range src.Len() {
-		m.merge(p.elem, follow(at, i), dst.Index(i), src.Index(i))
+		m.merge(p.elem, at.index(i), dst.Index(i), src.Index(i))
 	}
 }
 
@@ -140,7 +140,7 @@ func (m *merger) mergeEntries(p *plan, at route, dst, src reflect.Value) {
 		if old.IsValid() {
 			entry = snapshotOf(old)
 		}
-		if changed := m.mergeCopy(p.elem, follow(at, key.Interface()), entry, value); changed || !old.IsValid() {
+		if changed := m.mergeCopy(p.elem, at.key(p.key, key), entry, value); changed || !old.IsValid() {
 			m.setEntry(dst, key, entry)
 		}
 	}

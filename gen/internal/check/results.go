@@ -95,16 +95,24 @@ func (r *report) writtenBy(method *types.Func) *flow.Place {
 		if memory == nil {
 			continue
 		}
-		if _, isList := memory.Underlying().(*types.Slice); isList {
+		if _, isList := memory.Underlying().(*types.Slice); isList && !atOwnIndex(written) {
 			continue // A result may sort its own list.
 		}
+		_, isAny := memory.(*types.TypeParam)
 		for _, place := range r.trace.Returned {
-			if place.Type != nil && sameOrigin(place.Type, memory) {
+			if place.Type != nil && (isAny || sameOrigin(place.Type, memory)) {
 				return place
 			}
 		}
 	}
 	return nil
+}
+
+// atOwnIndex reports whether the way to p has an index that the receiver itself holds.
+func atOwnIndex(p *flow.Place) bool {
+	return slices.ContainsFunc(p.Path(), func(q *flow.Place) bool {
+		return q.Step == flow.Element && q.Key.Kind == flow.Entry && q.Key.Place.Root.Step == flow.Receiver
+	})
 }
 
 // placesWrittenBy returns what a method writes through its receiver.

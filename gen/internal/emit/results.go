@@ -169,8 +169,11 @@ func (w *writer) body(m *model.Method, codec jen.Code) (body jen.Code, funcs []j
 		name := model.Unexported(passes[p].verb) + label
 		decl, locals, receiver := w.codecMethod(name)
 		tool, v := locals.name(passes[p].toolName), locals.name("v")
-		decl.Params(jen.Id(tool).Add(pointer(w.wire(passes[p].tool))), jen.Id(v).Add(pointer(w.holder(m)))).
-			Block(coder{w, p, receiver}.list(locals, tool, v, fields, vars)...)
+		statements := coder{w, p, receiver}.list(locals, tool, v, fields, vars)
+		for _, loan := range loans {
+			statements = append(statements, jen.Id(v).Dot(loan).Dot(passes[p].verb+"Moves").Call(jen.Id(tool)))
+		}
+		decl.Params(jen.Id(tool).Add(pointer(w.wire(passes[p].tool))), jen.Id(v).Add(pointer(w.holder(m)))).Block(statements...)
 		args, funcs = append(args, jen.Add(codec).Dot(name)), append(funcs, decl)
 	}
 	return w.runtime("BodyOf").Call(args...), funcs

@@ -160,7 +160,7 @@ func otherHolder(h holding, held []holding, writes []*Write) (other *Place, unsu
 	}
 	single := h.object.single()
 	if single && h.by.repeated && h.by.follows(h.by, false) && (h.place.varying || h.place.Root.many) {
-		return h.place, h.incidental
+		return h.place, h.incidental || h.full // Capped pieces of one slice need not overlap.
 	}
 	for _, g := range held {
 		together := g.by == h.by || h.by.follows(g.by, !single)
