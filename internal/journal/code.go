@@ -17,7 +17,7 @@ type Code struct {
 
 // A Meaning says what some values stand for, in words between spaces. A word such as
 // "from=0" or "Hard=1" binds a name, which other binaries may lack but not bind otherwise.
-// Any other word, such as "0:time.Duration", they must have too.
+// Any other word, such as "0:time.Duration", they must have too, as a word or a name.
 type Meaning string
 
 func (m Meaning) agrees(other Meaning) bool {
@@ -29,7 +29,7 @@ func (m Meaning) allows(other Meaning) bool {
 	for word := range strings.FieldsSeq(string(other)) {
 		name, _, binds := strings.Cut(word, "=")
 		bound := func(w string) bool { return strings.HasPrefix(w, name+"=") }
-		if !slices.Contains(ours, word) && (!binds || slices.ContainsFunc(ours, bound)) {
+		if !slices.Contains(ours, word) && binds == slices.ContainsFunc(ours, bound) {
 			return false
 		}
 	}

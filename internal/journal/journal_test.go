@@ -289,11 +289,12 @@ func TestASchemaKeepsItsMeanings(t *testing.T) {
 func TestMeaningsAgreeUnlessTheyConflict(t *testing.T) {
 	const ours Meaning = "from=0 to=1 Soft=0 2:time.Duration"
 	for other, want := range map[Meaning]bool{
-		"src=0 dst=1 2:time.Duration":               true,
-		"from=0 to=1 Soft=0 Hard=1 2:time.Duration": true,
-		"to=0 from=1 Soft=0 2:time.Duration":        false,
-		"from=0 to=1 Dry=0 Soft=1 2:time.Duration":  false,
-		"from=0 to=1 Soft=0":                        false,
+		"src=0 dst=1 2:time.Duration":                       true,
+		"from=0 to=1 Soft=0 Hard=1 2:time.Duration":         true,
+		"from=0 to=1 Soft=0 2:time.Duration= 3:time.Month=": true,
+		"to=0 from=1 Soft=0 2:time.Duration":                false,
+		"from=0 to=1 Dry=0 Soft=1 2:time.Duration":          false,
+		"from=0 to=1 Soft=0":                                false,
 	} {
 		if ours.agrees(other) != want || other.agrees(ours) != want {
 			t.Errorf("%q: want %t", other, want)

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -105,13 +106,21 @@ func (l Loan[Home, T]) EncodeMoves(e *Encoder) {
 func (l *Loan[Home, T]) DecodeMoves(d *Decoder) {
 	l.moved, l.stored = map[route]route{}, map[route][]byte{}
 	for n := d.r.Map(); n > 0 && d.ok(); n-- {
-		at := route(d.r.Uint())
-		l.moved[at] = route(d.r.Uint())
+		at := readRoute(d)
+		l.moved[at] = readRoute(d)
 	}
 	for n := d.r.Map(); n > 0 && d.ok(); n-- {
-		at := route(d.r.Uint())
+		at := readRoute(d)
 		l.stored[at] = d.r.Bytes()
 	}
+}
+
+func readRoute(d *Decoder) route {
+	r := route(d.r.Uint())
+	if r&local != 0 {
+		d.r.Fail(errors.New("the call has rearranged a map in its argument, whose keys are not plain data"))
+	}
+	return r
 }
 
 // decodeDropped decodes the stored objects, whose types only the caller's objects tell.

@@ -15,14 +15,18 @@ import (
 // An idempotency key stores routes, so docs/spec/log.md specifies them.
 type route uint64
 
-// nowhere is the route of no part.
-const nowhere = ^route(0)
+const (
+	// local is the bit that marks a route which only this process can compute.
+	local route = 1
+	// nowhere is the route of no part.
+	nowhere = ^local
+)
 
 func (r route) then(step []byte) route {
 	h := fnv.New64a()
 	h.Write(binary.BigEndian.AppendUint64(make([]byte, 0, 8), uint64(r)))
 	h.Write(step)
-	return route(h.Sum64())
+	return route(h.Sum64())&^local | r&local
 }
 
 func (r route) field(name string) route { return r.then([]byte(name)) }
@@ -35,13 +39,13 @@ var keySeed = maphash.MakeSeed()
 
 // key goes by a key's encoding, unless that may not tell it from the others.
 func (r route) key(p *plan, key reflect.Value) route {
-	if p.flat && p.err == nil && p.shape.Kind != 0 {
+	if p.plain && p.err == nil {
 		var e Encoder
 		if p.encode(&e, snapshotOf(key)); e.err == nil {
 			return r.then(e.buf)
 		}
 	}
-	return r.index(int(maphash.Comparable(keySeed, key.Interface())))
+	return r.index(int(maphash.Comparable(keySeed, key.Interface()))) | local
 }
 
 // A reference is a pointer, map or slice that is not nil, and its place in an argument.

@@ -58,17 +58,17 @@ func capacityOf(d *source.Decl, e ast.Expr) *types.Var {
 // replaces reports whether d makes a slice that may replace the field's, with another capacity.
 func replaces(d *source.Decl, field *types.Var) bool {
 	for name, call := range callsIn(d) {
-		if (resizes(name) || name == "make" && capacityOf(d, call.Args[len(call.Args)-1]) != field) && mayFit(source.TypeOf(d.Info, call), field) {
+		if (name == "slices.Grow" || name == "make" && capacityOf(d, call.Args[len(call.Args)-1]) != field) && mayFit(source.TypeOf(d.Info, call), field) {
 			return true
 		}
 	}
 	return assigns(d, field, func(value ast.Expr) bool {
 		_, isLiteral := value.(*ast.CompositeLit)
-		return isLiteral || d.Info.Types[value].IsNil()
+		return isLiteral || d.Info.Types[value].IsNil() || resizes(calleeName(d.Info, value))
 	})
 }
 
-var resizes = regexp.MustCompile(`^(slices\.(Grow|Clone|Clip|Concat)|bytes\.Clone)$`).MatchString
+var resizes = regexp.MustCompile(`^(slices\.(Clone|Clip|Concat)|bytes\.Clone)$`).MatchString
 
 // assigns reports whether d gives the field a value that matches.
 func assigns(d *source.Decl, field *types.Var, matches func(ast.Expr) bool) bool {

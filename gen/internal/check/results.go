@@ -90,17 +90,20 @@ func (r *report) writtenBy(method *types.Func) *flow.Place {
 	if len(r.trace.Returned) == 0 {
 		return nil
 	}
+	recv := source.Named(method.Signature().Recv().Type())
 	for _, written := range r.placesWrittenBy(method) {
 		memory := written.Memory()
 		if memory == nil {
 			continue
 		}
-		if _, isList := memory.Underlying().(*types.Slice); isList && !atOwnIndex(written) {
+		if _, isList := memory.Underlying().(*types.Slice); isList && (!atOwnIndex(written) || holdsSeveral(recv, memory)) {
 			continue // A result may sort its own list.
 		}
-		_, isAny := memory.(*types.TypeParam)
+		if param, ok := memory.(*types.TypeParam); ok && param.Index() < recv.TypeArgs().Len() {
+			memory = recv.TypeArgs().At(param.Index())
+		}
 		for _, place := range r.trace.Returned {
-			if place.Type != nil && (isAny || sameOrigin(place.Type, memory)) {
+			if place.Type != nil && sameOrigin(place.Type, memory) {
 				return place
 			}
 		}
@@ -113,6 +116,19 @@ func atOwnIndex(p *flow.Place) bool {
 	return slices.ContainsFunc(p.Path(), func(q *flow.Place) bool {
 		return q.Step == flow.Element && q.Key.Kind == flow.Entry && q.Key.Place.Root.Step == flow.Receiver
 	})
+}
+
+// holdsSeveral reports whether a struct has more than one field of type t, so that types
+// cannot tell which of them is the state's.
+func holdsSeveral(holder *types.Named, t types.Type) bool {
+	fields, _ := holder.Underlying().(*types.Struct)
+	n := 0
+	for i := 0; fields != nil && i < fields.NumFields(); i++ {
+		if types.Identical(fields.Field(i).Type(), t) {
+			n++
+		}
+	}
+	return n > 1
 }
 
 // placesWrittenBy returns what a method writes through its receiver.

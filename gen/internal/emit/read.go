@@ -57,7 +57,7 @@ func (r readWriter) onCopy() []jen.Code {
 		case !r.inTx:
 		case interleaved && p.Lent:
 			body = append(body, r.w.wire("Remember").Types(r.w.home(p.Value)).Call(jen.Id(r.params[i]), jen.Id(r.receiver).Dot(r.w.writeLog())))
-		case !interleaved && p.Mutable():
+		case p.Mutable() && (!interleaved || r.OnCopy == ""): // A stale read may now write to any argument.
 			lend := r.w.runtime("LendIn").Types(r.w.home(p.Value)).Call(jen.Id(r.receiver).Dot(r.embedded), jen.Op("&").Id(r.params[i]))
 			body = append(body, jen.Defer().Add(lend).Call())
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/syncgen/syncgen/gen/internal/source"
 	"github.com/syncgen/syncgen/internal/schema"
 )
 
@@ -46,7 +47,7 @@ func (s *shaper) meanings() map[*schema.Type]Meaning {
 
 // MeaningOf returns what a mutator's parameters or results stand for, as the log records it: the
 // places of those that could be swapped unnoticed, other modules' units, and enums' constants.
-// It leaves out what the state stores too, since the lock guards that.
+// What the state stores too is left out or optional, since the lock guards that.
 func (s *State) MeaningOf(vars []Var) string {
 	storedTypes, storedFields := map[*types.TypeName]bool{}, map[schema.Site]bool{}
 	for _, site := range sitesOf(s.Type) {
@@ -60,14 +61,21 @@ func (s *State) MeaningOf(vars []Var) string {
 		twin := func(other Var) bool {
 			return other.Var != v.Var && other.Value != nil && other.Value.Kind() == v.Value.Kind()
 		}
+		sameType := func(other Var) bool { return other.Var != v.Var && types.Identical(other.Type(), v.Type()) }
 		if v.Name() != "" && v.Name() != "_" && slices.ContainsFunc(vars, twin) {
 			words = append(words, fmt.Sprintf("%s=%d", v.Name(), i))
 		}
+		if named := source.Named(v.Type()); named != nil && slices.ContainsFunc(vars, twin) && !slices.ContainsFunc(vars, sameType) {
+			words = append(words, fmt.Sprintf("@%s=%d", named.Obj().Name(), i))
+		}
 		for _, site := range sitesOf(v.Value) {
 			switch m := s.Meanings[site.Type]; {
-			case storedFields[site.Declaration()]:
 			case m.Foreign:
-				words = append(words, fmt.Sprintf("%d%s:%s.%s", i, site.Path, m.Obj.Pkg().Name(), m.Obj.Name()))
+				unit := fmt.Sprintf("%d%s:%s.%s", i, site.Path, m.Obj.Pkg().Name(), m.Obj.Name())
+				if storedFields[site.Declaration()] {
+					unit += "="
+				}
+				words = append(words, unit)
 			case !storedTypes[m.Obj]:
 				for _, c := range m.Constants {
 					words = append(words, "."+c.Name()+"="+url.QueryEscape(strings.Trim(c.Val().ExactString(), `"`)))
