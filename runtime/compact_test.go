@@ -56,13 +56,14 @@ func TestDefaultPolicyIsProportional(t *testing.T) {
 			b, err := bank.OpenBank(t.Context(), store, name, bank.Bank{Memo: make([]byte, size)})
 			ok(t, err)
 			defer b.Close()
-			var before runtime.Stats
+			var earlier, before runtime.Stats
 			for b.Stats().Compactions == 0 {
-				before = b.Stats()
+				earlier, before = before, b.Stats()
 				deposit(t, b, 1)
 				synctest.Wait()
 			}
-			if limit := max(before.SnapshotBytes, 64<<10); before.LogBytes >= limit || before.LogBytes < limit-100 {
+			record := before.LogBytes - earlier.LogBytes
+			if limit := max(before.SnapshotBytes, 64<<10); before.LogBytes >= limit || before.LogBytes+record < limit {
 				t.Errorf("compacted at %+v", before)
 			}
 			equal(t, b.Stats().LogBytes, 0)
