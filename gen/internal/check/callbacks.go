@@ -1,7 +1,6 @@
 package check
 
 import (
-	"go/ast"
 	"go/types"
 	"regexp"
 	"slices"
@@ -63,18 +62,12 @@ func HandoutTo(p *source.Program, home *types.Package, fn *types.Func, i int) Ha
 	given = slices.DeleteFunc(given, isCallback)
 	switch {
 	case len(given) == 0, mayMake:
-	case !slices.ContainsFunc(given, func(place *flow.Place) bool { return !inSharedCopy(place) }):
+	case !slices.ContainsFunc(given, func(place *flow.Place) bool { return !place.InState() }):
 		return OnlyState
 	case !mayLink && !leadsToState(trace, given):
 		return NoState
 	}
 	return Mixed
-}
-
-// inSharedCopy reports whether p is a stored or derived part of the receiver.
-func inSharedCopy(p *flow.Place) bool {
-	role, _ := p.Role()
-	return p.Root.Step == flow.Receiver && role != source.Local
 }
 
 // leadsToState reports whether places are in the state, or refer to it at any time. A
@@ -83,7 +76,7 @@ func leadsToState(trace *flow.Trace, places []*flow.Place) bool {
 	seen := map[*flow.Place]bool{}
 	for queue := slices.Clone(places); len(queue) > 0; queue = queue[1:] {
 		place := queue[0]
-		if inSharedCopy(place) {
+		if place.InState() {
 			return true
 		}
 		if seen[place.Root] {
@@ -102,16 +95,12 @@ func leadsToState(trace *flow.Trace, places []*flow.Place) bool {
 // hidesCalls reports whether d gives a function with mutable parameters to code that the
 // walk does not follow, such as Regexp.ReplaceAllFunc, which may call it on memory of its own.
 func hidesCalls(p *source.Program, d *source.Decl) bool {
-	if d == nil || d.Code() == nil {
+	if d == nil {
 		return false
 	}
-	for n := range ast.Preorder(d.Code()) {
-		call, ok := n.(*ast.CallExpr)
-		if !ok {
-			continue
-		}
+	for name, call := range callsIn(d) {
 		fn, _ := typeutil.Callee(d.Info, call).(*types.Func)
-		if fn == nil || p.Owns(fn) || p.InLibrary(fn) || followed.MatchString(source.FullName(fn)) {
+		if fn == nil || p.Owns(fn) || p.InLibrary(fn) || followed.MatchString(name) {
 			continue
 		}
 		if slices.ContainsFunc(source.TypesOf(d.Info, call.Args), takesMutable) {

@@ -61,11 +61,9 @@ func (w *writer) declarations() []jen.Code {
 func (w *writer) locals() *scope { return newScope(w.visible, nil) }
 
 // typeParams returns the state's type parameters, for a declaration.
-func (w *writer) typeParams() []jen.Code { return w.declareTypeParams(w.Named.TypeParams()) }
-
-func (w *writer) declareTypeParams(list *types.TypeParamList) []jen.Code {
+func (w *writer) typeParams() []jen.Code {
 	var params []jen.Code
-	for p := range list.TypeParams() {
+	for p := range w.Named.TypeParams().TypeParams() {
 		params = append(params, jen.Id(p.Obj().Name()).Add(w.constraint(p)))
 	}
 	return params

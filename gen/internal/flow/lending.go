@@ -26,8 +26,6 @@ func (lc *lendingCheck) raised(err value) {
 
 func (lc *lendingCheck) conclude(_ *ending, trace *Trace) { trace.Lent = lc.sites }
 
-var errorType = types.Universe.Lookup("error").Type()
-
 // lend raises v, of type t, if an error in it refers to the receiver's memory. If inError
 // is set, v is itself such an error.
 func (w *walk) lend(v value, t types.Type, inError bool) {
@@ -68,7 +66,7 @@ func (w *walk) lendArguments(f value, sig *types.Signature, args []value) {
 		return
 	}
 	for i, arg := range args {
-		t := errorType
+		t := source.ErrorType
 		if sig != nil && (sig.Variadic() || i < sig.Params().Len()) {
 			t = source.ParamType(sig, i)
 		}
@@ -94,9 +92,9 @@ func (w *walk) lendWrapped(fn *types.Func, args []value) {
 	}
 	for i, arg := range args {
 		if arg.spread {
-			w.lend(arg, types.NewSlice(errorType), false)
+			w.lend(arg, types.NewSlice(source.ErrorType), false)
 		} else if verbs == nil || i > 0 && i <= len(verbs) && isWrapping(verbs[i-1]) {
-			w.lend(arg, errorType, false)
+			w.lend(arg, source.ErrorType, false)
 		}
 	}
 }
@@ -166,7 +164,7 @@ func (ls *loanSearch) findsInCases(v value, isError bool) bool {
 		})
 	}
 	return slices.ContainsFunc(v.types, func(held types.Type) bool {
-		return !types.IsInterface(held) && ls.finds(v, held, isError && types.AssignableTo(held, errorType))
+		return !types.IsInterface(held) && ls.finds(v, held, isError && types.AssignableTo(held, source.ErrorType))
 	})
 }
 

@@ -58,6 +58,9 @@ func (p *Place) is(role source.Role) bool {
 	return actual == role
 }
 
+// InState reports whether p is a stored or a derived part of the receiver.
+func (p *Place) InState() bool { return p.Root.Step == Receiver && !p.is(source.Local) }
+
 // Memory returns the type of the variable, array or table that p is a part of. It
 // is nil if unknown.
 func (p *Place) Memory() types.Type { return p.cell().Type }

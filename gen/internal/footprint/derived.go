@@ -49,7 +49,7 @@ func (b *builder) mayBeStored(t types.Type) bool {
 		trace := flow.Writes(b.p, d)
 		return trace.Incomplete || trace.Unreliable || slices.ContainsFunc(trace.Writes, func(w *flow.Write) bool {
 			return slices.ContainsFunc(w.Carries, func(taken *flow.Place) bool {
-				return inState(taken) && roleOf(taken) != source.Derived && !taken.IsKey() && (taken.Type == nil || leadsTo(taken.Type, t, 0))
+				return taken.InState() && roleOf(taken) != source.Derived && !taken.IsKey() && (taken.Type == nil || leadsTo(taken.Type, t, 0))
 			})
 		})
 	})

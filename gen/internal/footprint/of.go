@@ -52,13 +52,10 @@ func roleOf(p *flow.Place) source.Role {
 	return role
 }
 
-// inState reports whether p is a stored or a derived part of the state.
-func inState(p *flow.Place) bool { return p.Root.Step == flow.Receiver && roleOf(p) != source.Local }
-
 // addWrites adds the places that are written.
 func (b *builder) addWrites() {
 	for _, w := range b.trace.Writes {
-		if !inState(w.Place) || !w.Op.Edits() {
+		if !w.Place.InState() || !w.Op.Edits() {
 			continue
 		}
 		t := &translator{builder: b, write: w}
@@ -105,7 +102,7 @@ func (b *builder) addMoves() {
 	for before := -1; before < len(done); {
 		before = len(done)
 		for _, w := range b.trace.Writes {
-			stored := inState(w.Place) && (roleOf(w.Place) != source.Derived || b.exposed(w.Place))
+			stored := w.Place.InState() && (roleOf(w.Place) != source.Derived || b.exposed(w.Place))
 			if done[w] || w.Op == flow.Reslice || w.Op == flow.Overrun || !stored && !slices.Contains(kept, w.Place.Root) {
 				continue
 			}
@@ -125,7 +122,7 @@ func (b *builder) addMove(w *flow.Write, moved *flow.Place) {
 		return
 	}
 	b.mayShare = true
-	if !inState(moved) {
+	if !moved.InState() {
 		return
 	}
 	t := &translator{builder: b, write: w}

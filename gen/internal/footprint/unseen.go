@@ -20,7 +20,7 @@ func (t *translator) changedUnseen(p *flow.Place, keys bool) bool {
 		if w.Place.Step == flow.Beyond && p.MayBeWithin(w.Place.Parent) {
 			return true
 		}
-		if !inState(w.Place) || !inState(p) {
+		if !w.Place.InState() || !p.InState() {
 			return false
 		}
 		return slices.ContainsFunc(p.Path(), func(q *flow.Place) bool {

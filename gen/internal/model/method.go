@@ -185,5 +185,5 @@ func isNamed(t types.Type, path, name string) bool {
 }
 
 func implementsError(t types.Type) bool {
-	return types.NewMethodSet(t).Lookup(nil, "Error") != nil && types.AssignableTo(t, types.Universe.Lookup("error").Type())
+	return types.NewMethodSet(t).Lookup(nil, "Error") != nil && types.AssignableTo(t, source.ErrorType)
 }

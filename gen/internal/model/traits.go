@@ -204,7 +204,7 @@ pairs:
 
 func marshals(t types.Type, format string) bool {
 	data := types.NewParam(0, nil, "", types.NewSlice(types.Typ[types.Byte]))
-	err := types.NewParam(0, nil, "", types.Universe.Lookup("error").Type())
+	err := types.NewParam(0, nil, "", source.ErrorType)
 	has := func(name string, params, results *types.Tuple) bool {
 		obj, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
 		fn, ok := obj.(*types.Func)

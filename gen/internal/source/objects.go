@@ -99,8 +99,11 @@ func IsStandard(obj types.Object) bool {
 	return !strings.Contains(first, ".")
 }
 
+// ErrorType is the type error.
+var ErrorType = types.Universe.Lookup("error").Type()
+
 // IsError reports whether t is the type error.
-func IsError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
+func IsError(t types.Type) bool { return types.Identical(t, ErrorType) }
 
 // Core returns the underlying type of t. For a type parameter that is
 // constrained like ~[]E, it returns that of the constraint's first term.
