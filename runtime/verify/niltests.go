@@ -10,9 +10,9 @@ import (
 // chose to start it empty. That is so if a changed method compares it with nil, and
 // none that lacks such a test writes to it. changed holds the Go names of those methods.
 func (s *Source) MayNeedNil(field string, changed []string) bool {
-	decls := s.declarations()
+	s.once.Do(s.read)
 	tests := func(method string) bool {
-		return slices.Contains(changed, method) && comparesWithNil(decls, method, field)
+		return slices.Contains(changed, method) && comparesWithNil(s.decls, method, field)
 	}
 	return slices.ContainsFunc(changed, tests) && !slices.ContainsFunc(s.MapFillers[field], func(method string) bool { return !tests(method) })
 }
@@ -20,7 +20,7 @@ func (s *Source) MayNeedNil(field string, changed []string) bool {
 // NowTests reports whether a mutator, given by its id and its Go name, has changed and now
 // compares a map field with nil. The map must then not be made for it.
 func (s *Source) NowTests(id, method, field string) bool {
-	return !s.Verified(id) && comparesWithNil(s.declarations(), method, field)
+	return !s.Verified(id) && comparesWithNil(s.decls, method, field)
 }
 
 // comparesWithNil reports whether a function, or one that it mentions however indirectly,

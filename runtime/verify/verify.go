@@ -25,6 +25,7 @@ type Source struct {
 	MapFillers map[string][]string
 
 	once         sync.Once
+	decls        []declhash.Decl
 	present      map[uint32]bool
 	changedReads []string
 }
@@ -55,9 +56,15 @@ func (s *Source) lacks(hash uint32) bool {
 	return !s.present[hash] && (!differs || !s.present[before])
 }
 
+// read ignores errors, since a file that cannot be read leaves its declarations missing.
 func (s *Source) read() {
+	entries, _ := fs.ReadDir(s.Files, ".")
+	for _, entry := range entries {
+		src, _ := fs.ReadFile(s.Files, entry.Name())
+		s.decls = append(s.decls, declhash.Of(src)...)
+	}
 	s.present = map[uint32]bool{}
-	for _, decl := range s.declarations() {
+	for _, decl := range s.decls {
 		s.present[decl.Hash] = true
 	}
 	for name, hashes := range s.Reads {
@@ -65,15 +72,4 @@ func (s *Source) read() {
 			s.changedReads = append(s.changedReads, name)
 		}
 	}
-}
-
-// declarations ignores errors, since a file that cannot be read leaves its declarations missing.
-func (s *Source) declarations() []declhash.Decl {
-	var decls []declhash.Decl
-	entries, _ := fs.ReadDir(s.Files, ".")
-	for _, entry := range entries {
-		src, _ := fs.ReadFile(s.Files, entry.Name())
-		decls = append(decls, declhash.Of(src)...)
-	}
-	return decls
 }
