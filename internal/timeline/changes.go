@@ -26,11 +26,16 @@ type transition struct {
 	err   error
 }
 
+// newTransition gives the state the piece's revision and time at once.
+func newTransition(s *State, piece *journal.Batch, f *filter) *transition {
+	s.Revision, s.Time = piece.End(), piece.When()
+	return &transition{state: s, piece: piece, filter: f}
+}
+
 // begin returns the first changes, and an iterator if there may be more. The state is past
 // the piece only after finish.
 func (t *transition) begin() (changes []render.Difference, more iter.Seq[render.Difference]) {
 	s := t.state
-	s.Revision, s.Time = t.piece.End(), t.piece.When()
 	if t.filter.reachesAbove(s.root, patch.Ops(s.writer(t.piece), patchOf(t.piece))) {
 		_, old := s.find(t.filter.path)
 		if t.finish() != nil {

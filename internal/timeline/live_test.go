@@ -48,6 +48,16 @@ func TestLive(t *testing.T) {
 	}
 }
 
+func TestLiveStateFollowsTheEntriesThatItPassesOver(t *testing.T) {
+	l := busyShop(t)
+	live := l.Live(nil)
+	live.MarkYielded(l.Head())
+	check(live.CatchUp(t.Context(), func(e timeline.Entry) { t.Errorf("got %s", describe(e)) }))
+	if got, want := live.State(), must(l.At(t.Context(), timeline.Moment{})); got.Revision != want.Revision || !got.Time.Equal(want.Time) {
+		t.Errorf("the state is of revision %d at %v, want %d at %v", got.Revision, got.Time, want.Revision, want.Time)
+	}
+}
+
 func TestOutline(t *testing.T) {
 	ctx := t.Context()
 	h, seg := openShop(t)

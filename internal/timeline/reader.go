@@ -89,11 +89,10 @@ func (r *reader) awaitReports(ctx context.Context) error {
 
 // checkPath refuses a path that the state's type cannot have, such as a mistyped field.
 func (r *reader) checkPath() error {
-	img := r.log.Image
 	if len(r.query.Path) == 0 {
 		return nil
 	}
-	s, err := newState(r.log.typing(img.Snapshot, img.Cursor.Catalog, patchers(img.Batches)...), 0, img.Snapshot.State)
+	s, err := newState(r.log.currentTyping(), 0, r.log.Image.Snapshot.State)
 	if err == nil {
 		_, err = s.locate(r.query.Path)
 	}
@@ -227,7 +226,7 @@ func (r *reader) piece(piece *journal.Batch) error {
 		}
 		return r.emitPiece(piece, nil, nil)
 	}
-	t := transition{state: r.state, piece: piece, filter: &r.filter}
+	t := newTransition(r.state, piece, &r.filter)
 	if !isNew {
 		return t.finish()
 	}

@@ -80,6 +80,11 @@ func (l *Log) typing(s *journal.Snapshot, catalog journal.Catalog, active ...jou
 	return t
 }
 
+// currentTyping returns the types of the state at the log's "now".
+func (l *Log) currentTyping() *typing {
+	return l.typing(l.Image.Snapshot, l.Image.Cursor.Catalog, patchers(l.Image.Batches)...)
+}
+
 // patchers returns the schemas that have made the patches of some batches.
 func patchers(batches []*journal.Batch) (ids []journal.SchemaID) {
 	for _, b := range batches {

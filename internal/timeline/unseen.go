@@ -10,8 +10,7 @@ import (
 
 // ExceedsProgram reports whether the state now has fields that the log's program lacks.
 func (l *Log) ExceedsProgram() bool {
-	types := l.typing(l.Image.Snapshot, l.Image.Cursor.Catalog, patchers(l.Image.Batches)...)
-	changes := schema.Compare(&schema.State{Type: types.root.Shape}, &schema.State{Type: l.Program.Schema.Type})
+	changes := schema.Compare(&schema.State{Type: l.currentTyping().root.Shape}, &schema.State{Type: l.Program.Schema.Type})
 	return slices.ContainsFunc(changes, func(c schema.Change) bool { return c.Kind == schema.Removed })
 }
 
