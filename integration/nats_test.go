@@ -12,6 +12,7 @@ import (
 	natsgo "github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/syncgen/syncgen/backends"
 	"github.com/syncgen/syncgen/backends/nats"
 	"github.com/syncgen/syncgen/integration/internal/servers"
 	"github.com/syncgen/syncgen/runtime/segment"
@@ -325,4 +326,37 @@ func TestNATSCluster(t *testing.T) {
 	c := servers.NATS(t, servers.Config{Nodes: 3})
 	exchangeSuffices(t, c, 3)
 	writeAndFollow(t, openStore(t, "nats://"+strings.Join(c.Addrs(), ",nats://")+"?accept_loss=true"))
+}
+
+// A cluster places no stream on a server that it has yet to hear from, as when all have just started.
+func TestNATSClusterThatIsStarting(t *testing.T) {
+	t.Parallel()
+	c := servers.NATS(t, servers.Config{Nodes: 3})
+	c.Kill(2)
+	for node := range 2 {
+		c.Kill(node)
+		c.Restart(node)
+	}
+	js := newNATSClient(t, c)
+	eventually(t, func() error {
+		_, err := js.CreateStream(within(t, time.Second), jetstream.StreamConfig{Name: "probe", Replicas: 3})
+		if !strings.Contains(fmt.Sprint(err), "no suitable peers") {
+			return fmt.Errorf("the cluster does not miss a server: %w", err)
+		}
+		return nil
+	})
+
+	opened := make(chan error, 1)
+	go func() {
+		store, err := backends.Open(t.Context(), c.URLVia("early", c.Addrs()[0]))
+		if err == nil {
+			err = store.Close()
+		}
+		opened <- err
+	}()
+	c.Restart(2)
+	must(t, <-opened)
+	if replicas := js.stream(t, "early").CachedInfo().Config.Replicas; replicas != 3 {
+		t.Errorf("the stream has %d replicas, want 3", replicas)
+	}
 }

@@ -32,6 +32,7 @@ const (
 // JetStream's error codes.
 const (
 	codeAccountFull     jetstream.ErrorCode = 10002
+	codeNoPeers         jetstream.ErrorCode = 10005
 	codeUnavailable     jetstream.ErrorCode = 10008
 	codeServerFull      jetstream.ErrorCode = 10023
 	codeNoStorage       jetstream.ErrorCode = 10047

@@ -40,7 +40,8 @@ func (s layout) check(c jetstream.StreamConfig) error {
 
 // setUp finds the stream or creates it, and never changes one that exists. A
 // cluster leaves some requests unanswered while the stream elects its first
-// leader, so setUp asks again after a silence.
+// leader, and places no stream until it has heard from its servers, as just after
+// it starts. So setUp asks again in both cases.
 func (c *client) setUp(ctx context.Context, wanted config) (jetstream.Stream, error) {
 	const patience = requestTimeout / 2
 	deadline := time.Now().Add(remote.Timeout)
@@ -58,7 +59,7 @@ func (c *client) setUp(ctx context.Context, wanted config) (jetstream.Stream, er
 		if err == nil {
 			return stream, c.layout.check(stream.CachedInfo().Config)
 		}
-		again := transient(err) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse)
+		again := transient(err) || code(err) == codeNoPeers || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse)
 		if last := c.conn.LastError(); again && errors.Is(last, nats.ErrPermissionViolation) && c.ownsConn {
 			return nil, last
 		}

@@ -44,6 +44,8 @@ func serveNATS(configFile string) error {
 	if err != nil {
 		return err
 	}
+	_, err = os.Stat(opts.StoreDir)
+	restarted := err == nil
 	s, err := server.NewServer(opts)
 	if err != nil {
 		return err
@@ -51,10 +53,12 @@ func serveNATS(configFile string) error {
 	s.ConfigureLogger()
 	s.Start()
 
-	// Streams can be placed once the cluster's leader has heard from every peer.
 	peers := len(opts.Routes) + 1
-	for !s.ReadyForConnections(time.Second) ||
-		peers > 1 && (!s.JetStreamIsCurrent() || s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) < peers) {
+	for !s.ReadyForConnections(time.Second) || peers > 1 && !s.JetStreamIsCurrent() {
+		time.Sleep(10 * time.Millisecond)
+	}
+	// The leader of a new cluster waits to hear from every peer. After a restart, one may be down.
+	for peers > 1 && !restarted && s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) < peers {
 		time.Sleep(10 * time.Millisecond)
 	}
 	logger.Print("ready")
