@@ -14,13 +14,14 @@ const (
 	snapshotFile   = "internal/journal/snapshot.go"
 	writersFile    = "internal/journal/writers.go"
 	flightFile     = "runtime/internal/commit/flight.go"
+	agendaFile     = "runtime/internal/engine/agenda.go"
 	compactionFile = "runtime/internal/engine/compaction.go"
 	compactorFile  = "runtime/internal/engine/compactor.go"
 	feedFile       = "runtime/internal/engine/feed.go"
 	keysFile       = "runtime/internal/engine/keys.go"
+	planFile       = "runtime/internal/engine/plan.go"
 	readerFile     = "runtime/internal/engine/reader.go"
 	senderFile     = "runtime/internal/engine/sender.go"
-	upkeepFile     = "runtime/internal/engine/upkeep.go"
 	writeFile      = "runtime/internal/engine/write.go"
 	draftFile      = "runtime/internal/replica/draft.go"
 	replayFile     = "runtime/internal/replica/replay.go"
@@ -50,8 +51,8 @@ func swap(rule, file, expression, other string) mutant {
 
 var mutants = []mutant{
 	// Snapshots, loading and migration.
-	{"a snapshot describes the last counted record", compactorFile,
-		"position: r.cursor.Position", "position: either(MUTANT, r.cursor.Read, r.cursor.Position)"},
+	{"a snapshot describes the last counted record", planFile,
+		"position: cursor.Position", "position: either(MUTANT, cursor.Read, cursor.Position)"},
 	{"truncate only when all parts are durable", compactionFile,
 		"	parts, err := journal.Split(", "if MUTANT { _ = c.engine().log.Truncate(c.engine().health.life, c.through) }\nparts, err := journal.Split("},
 	force("the newest snapshot describes the greatest position", loadFile, "whole.describes >= l.newest.describes"),
@@ -105,7 +106,7 @@ var mutants = []mutant{
 	force("a report is compared with the local outcome", replicaFile, "len(differing) == 0"),
 	swap("an outcome keeps its patch", replayFile, "bytes.Clone(t.patches[first:])", "t.patches[first:]"),
 	{"a report names a schema that the log knows", replayFile, "if r.unrunnable(b, false) != nil {", "if MUTANT || r.unrunnable(b, false) != nil {"},
-	{"an ordered call is reported unasked", upkeepFile, "receiptDue() time.Time {", "receiptDue() time.Time {\nif MUTANT { return time.Time{} }"},
+	{"an ordered call is reported unasked", agendaFile, "receiptDue(s *situation) time.Time {", "receiptDue(s *situation) time.Time {\nif MUTANT { return time.Time{} }"},
 
 	// Other code.
 	force("only the same code runs an ordered call", replayFile, "writer.Code(m.ID).Body == own.Code(m.ID).Body"),
@@ -137,7 +138,7 @@ var mutants = []mutant{
 
 	// Idempotency keys.
 	omit("snapshots carry the keys", snapshotFile, "s.Keys.Add(k)"),
-	omit("snapshots carry the keys of unreported calls", compactorFile, "head.Keys.AddAll(b)"),
+	omit("snapshots carry the keys of unreported calls", planFile, "head.Keys.AddAll(b)"),
 	omit("a report brings its keys", cursorFile, "c.Keys.AddAll(b)"),
 	{"the keys of unreported calls count", keysFile, "		search(b)\n", "if !MUTANT { search(b) }\n"},
 	omit("the keys of a draft count", keysFile, "search(&k.replica.Draft.Record.Batch)"),
@@ -146,7 +147,7 @@ var mutants = []mutant{
 	{"a feed yields only reported calls", replicaFile, "found: found})\n		return nil, true", "found: found})\nreturn either(MUTANT, found, nil), true"},
 	force("a watch begins with a state that is reported", feedFile, "revision <= e.hub.reported.Load()"),
 	skip("a feed that begins inside a patch does not apply it", feedFile, "piece.Revision < f.after"),
-	force("an idle handle catches up", upkeepFile, "e.opts.Manual"),
+	force("an idle handle catches up", agendaFile, "s.manual"),
 	{"a read-only handle does not report", senderFile, "&& !r.engine.opts.ReadOnly", "&& (MUTANT || !r.engine.opts.ReadOnly)"},
 
 	// The old formats.

@@ -20,12 +20,11 @@ const (
 	auditGap = 10 * time.Microsecond
 )
 
-// An auditor compares the committed copy with what other processes' snapshots lead to. If
-// they differ the snapshot wins: it is what every later opener will see.
+// An auditor decides which snapshots are audited.
 type auditor struct {
 	// next is the newest snapshot, if that has yet to be audited.
 	next *journal.Snapshot
-	busy bool
+	busy bool // an audit is under way in the background
 	// restUntil is when the next audit in the background may begin.
 	restUntil time.Time
 }
@@ -38,15 +37,33 @@ func (a *auditor) saw(s *journal.Snapshot, own uint64) {
 	}
 }
 
-// audit follows a read that has caught up, so that one that passes many snapshots audits
-// only the last.
-func (a *auditor) audit(r *reader) {
-	s, e := a.next, r.engine
-	if s == nil || r.replica.Condition > replica.Behind || r.replica.Revision() < s.Revision {
-		return
+// take returns the snapshot, if there is one, to compare now with a copy at a revision.
+func (a *auditor) take(revision uint64, now time.Time) *journal.Snapshot {
+	s := a.next
+	if s == nil || revision < s.Revision {
+		return nil
 	}
 	a.next = nil
-	if s.Size > maxInlineAudit && (a.busy || r.now.Before(a.restUntil)) {
+	if s.Size <= maxInlineAudit {
+		return s
+	}
+	if a.busy || now.Before(a.restUntil) {
+		return nil
+	}
+	a.busy, a.restUntil = true, now.Add(time.Duration(s.Size)*auditGap)
+	return s
+}
+
+// audit compares the committed copy with what another process's snapshot leads to. If they
+// differ the snapshot wins: it is what every later opener will see.
+//
+// It follows a read that has caught up, so that one that passes many snapshots audits only the last.
+func audit(r *reader) {
+	if r.replica.Condition > replica.Behind {
+		return
+	}
+	s, e := r.auditor.take(r.replica.Revision(), r.now), r.engine
+	if s == nil {
 		return
 	}
 	state, revision, err := r.replica.View.Copy()
@@ -64,17 +81,16 @@ func (a *auditor) audit(r *reader) {
 	}
 	if s.Size <= maxInlineAudit {
 		if !agrees(r.ctx) {
-			a.yield(r, s)
+			yieldTo(r, s)
 		}
 		return
 	}
-	a.restUntil = r.now.Add(time.Duration(s.Size) * auditGap)
-	a.busy = e.health.start(func() {
+	e.health.start(func() {
 		same := agrees(e.health.life)
 		_ = e.housekeep(func() commit.Outcome { // It fails only if the handle has stopped.
-			a.busy = false
+			r.auditor.busy = false
 			if !same {
-				a.yield(r, s)
+				yieldTo(r, s)
 				_ = r.catchUp() // If this fails, the next round reloads.
 			}
 			return commit.Outcome{}
@@ -82,8 +98,8 @@ func (a *auditor) audit(r *reader) {
 	})
 }
 
-// yield gives up the copies for a snapshot that differs.
-func (*auditor) yield(r *reader, s *journal.Snapshot) {
+// yieldTo gives up the copies for a snapshot that differs.
+func yieldTo(r *reader, s *journal.Snapshot) {
 	r.replica.Invalidate()
 	if !r.engine.Program.LosesFieldsTo(s.Schema.State) {
 		r.divergences++

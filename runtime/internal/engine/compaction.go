@@ -32,22 +32,15 @@ var errContradicted = errors.New("the log may give a call another outcome than t
 // handle has read a whole snapshot back. It reaches the cursor and the replica through tasks.
 type compaction struct {
 	compactor *compactor
-	// position is the one that its snapshot describes. truncates says that it goes on to drop
-	// the records through a position.
-	position  segment.Position
-	truncates bool
-	through   segment.Position
+	plan
 
-	base *journal.Snapshot
-	head journal.Snapshot
 	like journal.Record
 	// state is nil if there is nothing to write.
 	state typed.State
 	// unread says that the snapshot covers records that the handle has not read back.
 	unread bool
-	// unreported, if not 0, is the number of the last ordered record that it covers, whose
-	// outcome the log did not have. loads is the replica's count then.
-	unreported, loads uint64
+	// loads is the replica's count when the state was copied.
+	loads uint64
 
 	// err is final once done is closed.
 	err  error
@@ -220,7 +213,7 @@ func (c *compaction) persist(step func(context.Context) error) error {
 			return health.note(err)
 		}
 		if err != nil && health.life.Err() == nil {
-			c.compactor.noteFailure(err)
+			c.compactor.jobs.noteFailure(err)
 		}
 		return err
 	})

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/syncgen/syncgen/internal/journal"
@@ -16,30 +13,26 @@ import (
 	"github.com/syncgen/syncgen/runtime/segment"
 )
 
-// A compactor decides when a handle writes a snapshot, and how far it truncates.
+// A compactor begins a handle's compactions: when its policy and its [schedule] say so, and
+// as a [plan] says.
 //
 // The driver copies the state, which is all that writes wait for. A [compaction] encodes it
 // on another goroutine and appends the parts unconditionally, so that it neither blocks
-// writers nor starves. Its methods are the driver's, unless they say otherwise.
+// writers nor starves.
 type compactor struct {
 	reader *reader
 	sender *sender
+	jobs   *compactions
 	count  func(id string) uint64
 
 	finished uint64 // the compactions that have succeeded
 	missed   bool   // the policy went unasked while a compaction was under way
 	wrote    bool
 	warned   bool // that this binary cannot compact
-
-	running atomic.Pointer[compaction]
-	overdue atomic.Pointer[compaction]
-
-	mu      sync.Mutex
-	lastErr error
 }
 
 func (c *compactor) init(s *sender) {
-	c.reader, c.sender = s.reader, s
+	c.reader, c.sender, c.jobs = s.reader, s, &s.reader.engine.compactions
 	cursor := &s.reader.cursor
 	c.count = func(id string) uint64 { return cursor.Totals.Calls(id) - cursor.Base.Totals.Calls(id) }
 }
@@ -74,7 +67,7 @@ func (c *compactor) canBegin() bool {
 func (c *compactor) afterCommit() {
 	r, first := c.reader, !c.wrote
 	c.wrote = true
-	if c.running.Load() != nil {
+	if c.jobs.running.Load() != nil {
 		c.missed = true
 		return
 	}
@@ -88,7 +81,7 @@ func (c *compactor) afterCommit() {
 	}
 	job := c.begin(true)
 	if first && c.ask(2) {
-		c.overdue.Store(job)
+		c.jobs.overdue.Store(job)
 	}
 }
 
@@ -98,7 +91,7 @@ func (c *compactor) afterRound() {
 	if r.cursor.Keys.Size() > 0 {
 		r.cursor.Keys.Expire(r.engine.opts.expiry(r.now))
 	}
-	if r.cursor.Since.Requested && c.running.Load() == nil && c.canBegin() {
+	if r.cursor.Since.Requested && c.jobs.running.Load() == nil && c.canBegin() {
 		c.begin(!r.engine.opts.NeverCompact || r.cursor.Since.Compact)
 	}
 }
@@ -124,7 +117,7 @@ func (c *compactor) ask(share uint64) bool {
 	var err error
 	defer func() {
 		if err != nil {
-			c.noteFailure(fmt.Errorf("the compaction policy failed: %w", err))
+			c.jobs.noteFailure(fmt.Errorf("the compaction policy failed: %w", err))
 		}
 	}()
 	defer replica.Catch(&err)
@@ -152,31 +145,15 @@ func (c *compactor) landmarks(now time.Time) []journal.Landmark {
 // begin copies the committed state, and leaves the rest to another goroutine.
 func (c *compactor) begin(truncate bool) *compaction {
 	r, now := c.reader, time.Now()
-	e, base := r.engine, r.cursor.Base
-	// The cursor's Position, never its Read: parts of this snapshot or of a newer one
-	// may lie between the two.
-	job := &compaction{compactor: c, base: base, position: r.cursor.Position, truncates: truncate, done: make(chan struct{})}
-	job.unread = c.sender.unread > base.Position && !c.sender.instant
-
+	e := r.engine
 	r.cursor.Keys.Sweep(e.opts.expiry(now))
-	head := &job.head
-	*head = journal.Snapshot{Header: r.cursor.CloneHeader(), Time: e.opts.wall(now), Landmarks: c.landmarks(now)}
-	head.Revision, head.Catalog = r.replica.Revision(), head.Catalog.Trimmed()
-	for b := range r.replica.Ledger.Batches {
-		head.Keys.AddAll(b)
-		job.unreported = b.Number
-	}
+	landmarks := c.landmarks(now)
 	if !truncate {
-		head.Landmarks = r.cursor.Keep(now.UnixNano(), 1)
+		landmarks = r.cursor.Keep(now.UnixNano(), 1)
 	}
-	head.Landmarks = slices.DeleteFunc(head.Landmarks, func(l journal.Landmark) bool { return l.Start == job.position })
-	if truncate {
-		job.through = journal.Through(head.Landmarks, job.position)
-	}
-
-	// Another handle may have written this very snapshot, and not have truncated.
-	if base.Position != job.position || base.Origin || base.Schema.ID != e.Program.Schema.ID || r.cursor.Since.Requested ||
-		base.Retention > 0 && len(base.Landmarks) > len(head.Landmarks) {
+	job := &compaction{compactor: c, plan: newPlan(&r.cursor, r.replica.Revision(), r.replica.Ledger, landmarks, truncate), done: make(chan struct{})}
+	job.head.Time, job.unread = e.opts.wall(now), c.sender.unread > job.base.Position && !c.sender.instant
+	if r.cursor.Since.Requested || !job.stored(e.Program.Schema.ID) {
 		r.schedule.attempt = journal.NewID()
 		job.like = journal.Record{Writer: r.schedule.attempt}
 		r.cursor.Address(&job.like)
@@ -184,7 +161,7 @@ func (c *compactor) begin(truncate bool) *compaction {
 		job.loads = r.replica.Loads
 	}
 	c.missed = false
-	c.running.Store(job)
+	c.jobs.running.Store(job)
 	if !e.health.start(func() { c.end(job, job.run()) }) {
 		c.end(job, e.stopped())
 	}
@@ -203,7 +180,7 @@ func (c *compactor) end(job *compaction, err error) {
 	}
 	contradicted := errors.Is(err, errContradicted)
 	if !contradicted {
-		c.noteFailure(err)
+		c.jobs.noteFailure(err)
 	}
 	_ = job.do(func() commit.Outcome { // It fails only if the handle has stopped.
 		r.now = time.Now()
@@ -215,7 +192,7 @@ func (c *compactor) end(job *compaction, err error) {
 		if c.missed && c.due() {
 			c.begin(true)
 		} else {
-			c.running.Store(nil)
+			c.jobs.running.Store(nil)
 		}
 		return commit.Outcome{}
 	})
@@ -237,7 +214,7 @@ func (c *compactor) compactNow(ctx context.Context) error {
 			if target == 0 {
 				target = c.reader.cursor.Position
 			}
-			job = c.running.Load()
+			job = c.jobs.running.Load()
 			if job == nil {
 				job = c.begin(true)
 			}
@@ -255,57 +232,4 @@ func (c *compactor) compactNow(ctx context.Context) error {
 			return job.err
 		}
 	}
-}
-
-// awaitOverdue has a caller whose write has succeeded wait for a compaction that must
-// not be left to chance. Any goroutine may call it.
-func (c *compactor) awaitOverdue(ctx context.Context) {
-	if c.overdue.Load() == nil {
-		return
-	}
-	if job := c.overdue.Swap(nil); job != nil {
-		select {
-		case <-job.done:
-		case <-ctx.Done():
-		}
-	}
-}
-
-// noteFailure records why the state cannot be compacted, or that it can. Any goroutine may call it.
-func (c *compactor) noteFailure(err error) {
-	c.mu.Lock()
-	was := c.lastErr
-	c.lastErr = err
-	c.mu.Unlock()
-	if err != nil && was == nil {
-		c.reader.engine.opts.Logger.Warn("syncgen: the log cannot be compacted", "error", err)
-	}
-}
-
-// failure returns what noteFailure has recorded. Any goroutine may call it.
-func (c *compactor) failure() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.lastErr
-}
-
-// closeGrace is how long finish waits for a store that gives no answer.
-const closeGrace = 3 * time.Second
-
-// finish waits for the compaction under way, and any that follows it, for as long as the
-// store answers. It reports whether they ended. Any goroutine may call it.
-func (c *compactor) finish() bool {
-	life := c.reader.engine.health.life
-	for job := c.running.Load(); job != nil && life.Err() == nil; job = c.running.Load() {
-		before := job.steps.Load()
-		select {
-		case <-job.done:
-		case <-life.Done():
-		case <-time.After(closeGrace):
-			if waiting := before%2 == 1; waiting && job.steps.Load() == before {
-				return false
-			}
-		}
-	}
-	return life.Err() == nil
 }

@@ -25,12 +25,13 @@ type Engine struct {
 
 	opts Options
 	// log is for I/O under a caller's own context, beside the driver's.
-	log      *retry.Watched
-	health   *health
-	queue    *queue.Queue[work]
-	hub      *hub
-	status   status
-	monitors monitors
+	log         *retry.Watched
+	health      *health
+	queue       *queue.Queue[work]
+	hub         *hub
+	status      status
+	compactions compactions
+	monitors    monitors
 
 	loop      loop
 	closeOnce sync.Once
@@ -127,7 +128,7 @@ func (e *Engine) write(ctx context.Context, method string, w *work) (refused boo
 	w.label = labelOf(ctx)
 	err = e.submit(ctx, w, false)
 	if err == nil {
-		e.loop.compactor.awaitOverdue(ctx)
+		e.compactions.awaitOverdue(ctx)
 		return false, nil
 	}
 	_, refused = err.(*replica.Refusal) //nolint:errorlint // as in explain
@@ -189,7 +190,7 @@ func (e *Engine) Compact(ctx context.Context) error {
 func (e *Engine) Stats() inspect.Stats {
 	stats := e.status.get().stats
 	if stats.CompactionBlocked == nil {
-		stats.CompactionBlocked = e.loop.compactor.failure()
+		stats.CompactionBlocked = e.compactions.failure()
 	}
 	stats.CompactionBlocked = Named(e.Name, stats.CompactionBlocked)
 	return stats
@@ -230,7 +231,7 @@ const shutdownTime = 3 * time.Second
 // halt is Close, but leaves the segment open.
 func (e *Engine) halt() {
 	e.queue.Close()
-	answering := e.loop.compactor.finish()
+	answering := e.compactions.finish()
 	e.health.stop(errHandleClosed)
 	e.queue.Stop()
 	e.health.wait()
@@ -247,7 +248,7 @@ func newEngine(ctx context.Context, name string, seg segment.Segment, p *replica
 		Name: name, Program: p, opts: opts, log: retry.Watch(seg, nil),
 		health: newHealth(opts.Logger), queue: queue.New[work](instant),
 	}
-	e.hub = newHub(e)
+	e.hub, e.compactions.health = newHub(e), e.health
 	e.loop.init(e, retry.Watch(seg, e.queue.Awaited), instant)
 	r := &e.loop.reader
 	e.View, r.ctx = r.replica.View, ctx

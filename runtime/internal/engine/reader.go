@@ -209,7 +209,7 @@ func (r *reader) finishRead(err error, whole bool) error {
 	if err == nil && whole {
 		r.lag, r.lagLimit = 0, 0
 		r.writer.CaughtUp(r.now)
-		r.auditor.audit(r)
+		audit(r)
 	}
 	return err
 }
