@@ -100,7 +100,8 @@ type sample struct {
 // storedSamples returns those whose paths match a pattern.
 func storedSamples(t *testing.T, pattern string) (found []sample) {
 	for _, path := range must(filepath.Glob(filepath.Join(samples, pattern))) {
-		found = append(found, sample{filepath.Base(filepath.Dir(path)), filepath.Base(path), must(os.ReadFile(path))})
+		format, name, _ := strings.Cut(filepath.ToSlash(must(filepath.Rel(samples, path))), "/")
+		found = append(found, sample{format, name, must(os.ReadFile(path))})
 	}
 	if len(found) == 0 {
 		t.Fatalf("no sample matches %s", pattern)

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,13 +24,34 @@ var write = flag.Bool("write", false, "add the samples of the current format to 
 
 // TestWriteSamples makes samples of the current format, and checks them as it does the stored ones.
 func TestWriteSamples(t *testing.T) {
-	var made []sample
+	archives, desks := makeSamples(t, writeLog), makeSamples(t, writeDesk)
+	for _, s := range archives {
+		s.run(t, checkLife)
+		s.run(t, checkKeys)
+	}
+	for _, s := range desks {
+		s.run(t, checkDesk)
+	}
+	if !*write || t.Failed() {
+		return
+	}
+	dir := filepath.Join(samples, fmt.Sprint(journal.Format))
+	check(os.Mkdir(dir, 0o777)) // This fails rather than replace the samples of a release.
+	check(os.Mkdir(filepath.Join(dir, "desk"), 0o777))
+	lock := sample{name: "syncgen.lock", data: must(os.ReadFile("syncgen.lock"))}
+	for _, s := range slices.Concat(archives, desks, []sample{lock}) {
+		check(os.WriteFile(filepath.Join(dir, s.name), s.data, 0o666))
+	}
+}
+
+// makeSamples returns a log and a savepoint for each time that a function calls save.
+func makeSamples(t *testing.T, write func(t *testing.T, store segment.Store, save func(name string))) (made []sample) {
 	format := fmt.Sprint(journal.Format)
 	synctest.Test(t, func(t *testing.T) {
 		store := &faulty.Store{Store: memory.New(), Limit: 1500,
 			OnTruncate: func(context.Context, segment.Segment, segment.Position) error { return nil }}
 		seg := must(store.Open(t.Context(), "a"))
-		writeLog(t, store, func(name string) {
+		write(t, store, func(name string) {
 			var log []byte
 			for r, err := range seg.Read(t.Context(), 0) {
 				log = append(log, must(r, err).Data...)
@@ -37,20 +59,8 @@ func TestWriteSamples(t *testing.T) {
 			savepoint := journal.AppendSavepoint(nil, must(journal.Load(t.Context(), seg)).Savepoint())
 			made = append(made, sample{format, name + ".log", log}, sample{format, name + ".savepoint", savepoint})
 		})
-		checkKinds(t, seg)
 	})
-	for _, s := range made {
-		s.run(t, checkLife)
-		s.run(t, checkKeys)
-	}
-	if !*write || t.Failed() {
-		return
-	}
-	dir := filepath.Join(samples, format)
-	check(os.Mkdir(dir, 0o777)) // This fails rather than replace the samples of a release.
-	for _, s := range append(made, sample{name: "syncgen.lock", data: must(os.ReadFile("syncgen.lock"))}) {
-		check(os.WriteFile(filepath.Join(dir, s.name), s.data, 0o666))
-	}
+	return made
 }
 
 // checkKinds fails the test unless a log has every kind of record.
@@ -119,6 +129,7 @@ func writeLog(t *testing.T, store segment.Store, save func(name string)) {
 	other.post(7, journal.Record{Kind: journal.KindRequest})
 	check(a.Compact(ctx))
 	save("snapshot")
+	checkKinds(t, other.seg)
 }
 
 // A writer appends the records that a handle makes only under contention.
