@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sort"
 
 	"github.com/syncgen/syncgen/internal/cbor"
 )
@@ -20,11 +21,12 @@ type Loan[Home, T any] struct {
 	// Value is the method's copy.
 	Value T
 
-	lent  []reference      // those of Value at first, outer ones first
-	first map[object]route // where each of their objects was
+	lent   []reference      // those of Value at first, outer ones first
+	first  map[object]route // where each of their pointers and maps was
+	arrays []reference      // the slices among them, by address
 	// moved leads from where an object is now to where it was, unless that is the same. A new
 	// one that has taken another's place was nowhere.
-	moved map[route]route
+	moved map[route]origin
 	// dropped are copies of those that the method has taken out of Value, in whole or in part.
 	// It may have written to them, and the caller may still have them.
 	dropped []reference
@@ -32,32 +34,64 @@ type Loan[Home, T any] struct {
 	stored map[route][]byte
 }
 
+// An origin is a reference's place before the call. For a slice, offset counts the elements before it.
+type origin struct {
+	at     route
+	offset int
+}
+
 // Lend begins a loan of arg, which must be a copy of the caller's value.
 func Lend[Home, T any](arg T) Loan[Home, T] {
 	l := Loan[Home, T]{Value: arg, first: map[object]route{}}
 	l.whole(&l.Value).each(func(ref reference) {
+		if ref.length() == 0 { // Empty slices all have one address.
+			return
+		}
 		ref.value = snapshotOf(ref.value)
-		l.lent, l.first[objectOf(ref.value)] = append(l.lent, ref), ref.at
+		if l.lent = append(l.lent, ref); ref.value.Kind() == reflect.Slice {
+			l.arrays = append(l.arrays, ref)
+		} else {
+			l.first[objectOf(ref.value)] = ref.at
+		}
 	})
+	slices.SortFunc(l.arrays, func(a, b reference) int { return cmp.Compare(a.value.Pointer(), b.value.Pointer()) })
 	return l
+}
+
+// originOf finds a reference among those that were lent. It may be a cut of one of the
+// slices, or point to an element.
+func (l Loan[Home, T]) originOf(ref reference) (from origin, isOld bool) {
+	v := ref.value
+	if at, ok := l.first[objectOf(v)]; ok {
+		return origin{at: at}, true
+	}
+	next := sort.Search(len(l.arrays), func(i int) bool { return l.arrays[i].value.Pointer() > v.Pointer() })
+	if next > 0 && (v.Kind() == reflect.Pointer || v.Kind() == reflect.Slice && v.Cap() > 0) {
+		array := l.arrays[next-1]
+		if elem := v.Type().Elem(); elem == array.value.Type().Elem() {
+			offset := (v.Pointer() - array.value.Pointer()) / max(elem.Size(), 1)
+			if offset+uintptr(max(ref.length(), 1)) <= uintptr(array.length()) {
+				return origin{array.at, int(offset)}, true
+			}
+		}
+	}
+	return origin{at: nowhere}, false
 }
 
 // Detach follows the call. It returns the loan with a value that shares nothing with the state.
 func (l Loan[Home, T]) Detach() Loan[Home, T] {
-	detached := Loan[Home, T]{Value: CopyAny[Home](l.Value), moved: map[route]route{}}
+	detached := Loan[Home, T]{Value: CopyAny[Home](l.Value), moved: map[route]origin{}}
 	found := map[route]int{} // the length that is left of each object
 	for _, ref := range l.lent {
 		found[ref.at] = 0
 	}
 	note := func(ref reference) {
-		from, isOld := l.first[objectOf(ref.value)]
+		from, isOld := l.originOf(ref)
 		_, wasTaken := found[ref.at]
 		if isOld {
-			found[from] = max(found[from], ref.length())
-		} else {
-			from = nowhere
+			found[from.at] = max(found[from.at], ref.length())
 		}
-		if from != ref.at && (isOld || wasTaken) {
+		if from != (origin{at: ref.at}) && (isOld || wasTaken) {
 			detached.moved[ref.at] = from
 		}
 	}
@@ -92,7 +126,11 @@ func (l Loan[Home, T]) WriteBack(arg T, log *WriteLog) {
 func (l Loan[Home, T]) EncodeMoves(e *Encoder) {
 	e.buf = cbor.AppendMap(e.buf, len(l.moved))
 	for _, at := range slices.Sorted(maps.Keys(l.moved)) {
-		e.buf = cbor.AppendUint(cbor.AppendUint(e.buf, uint64(at)), uint64(l.moved[at]))
+		from := l.moved[at]
+		if e.buf = cbor.AppendUint(e.buf, uint64(at)); from.offset > 0 {
+			e.buf = cbor.AppendInt(cbor.AppendArray(e.buf, 2), int64(from.offset))
+		}
+		e.buf = cbor.AppendUint(e.buf, uint64(from.at))
 	}
 	e.buf = cbor.AppendMap(e.buf, len(l.dropped))
 	for _, ref := range slices.SortedFunc(slices.Values(l.dropped), func(a, b reference) int { return cmp.Compare(a.at, b.at) }) {
@@ -104,10 +142,14 @@ func (l Loan[Home, T]) EncodeMoves(e *Encoder) {
 
 // DecodeMoves reads what EncodeMoves wrote.
 func (l *Loan[Home, T]) DecodeMoves(d *Decoder) {
-	l.moved, l.stored = map[route]route{}, map[route][]byte{}
+	l.moved, l.stored = map[route]origin{}, map[route][]byte{}
 	for n := d.r.Map(); n > 0 && d.ok(); n-- {
-		at := readRoute(d)
-		l.moved[at] = readRoute(d)
+		at, offset := readRoute(d), 0
+		if major, _ := d.r.Peek(); major == cbor.Array {
+			d.r.Tuple(2)
+			offset = int(d.r.Int())
+		}
+		l.moved[at] = origin{readRoute(d), offset}
 	}
 	for n := d.r.Map(); n > 0 && d.ok(); n-- {
 		at := readRoute(d)

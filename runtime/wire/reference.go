@@ -83,10 +83,14 @@ type object struct {
 	typ  reflect.Type
 }
 
-// objects returns the references within r as they are now, by their routes.
+// objects returns the references within r as they are now, by their routes. An empty slice has no object.
 func (r reference) objects() map[route]reference {
 	objects := map[route]reference{}
-	r.each(func(ref reference) { objects[ref.at] = reference{ref.at, ref.plan, snapshotOf(ref.value)} })
+	r.each(func(ref reference) {
+		if ref.length() > 0 {
+			objects[ref.at] = reference{ref.at, ref.plan, snapshotOf(ref.value)}
+		}
+	})
 	return objects
 }
 

@@ -22,7 +22,7 @@ func (l *WriteLog) Undo() {
 
 // A merger makes a caller's argument equal to the copy that a method has changed.
 type merger struct {
-	moved   map[route]route     // see [Loan]
+	moved   map[route]origin    // see [Loan]
 	objects map[route]reference // the caller's references, as they were at first
 	log     *WriteLog
 	writes  int
@@ -87,6 +87,9 @@ func (m *merger) mergeFields(p *plan, at route, dst, src reflect.Value) {
 }
 
 func (m *merger) mergeReference(p *plan, at route, dst, src reflect.Value) {
+	if p.structure() == schema.Slice && !src.IsNil() && !dst.IsNil() && src.Len()+dst.Len() == 0 {
+		return // The caller's slice keeps its capacity.
+	}
 	target := m.original(at, src)
 	switch kind := p.structure(); {
 	case src.IsNil():
@@ -109,15 +112,19 @@ func (m *merger) mergeReference(p *plan, at route, dst, src reflect.Value) {
 func (m *merger) original(at route, ref reflect.Value) reflect.Value {
 	from, ok := m.moved[at]
 	if !ok {
-		from = at
+		from.at = at
 	}
-	switch old := m.objects[from].value; {
-	case ref.IsNil() || !old.IsValid() || old.Type() != ref.Type():
-		return ref
-	case ref.Kind() != reflect.Slice:
-		return old
-	case ref.Len() <= old.Len():
-		return snapshotOf(old.Slice(0, ref.Len()))
+	switch old := m.objects[from.at].value; {
+	case ref.IsNil() || !old.IsValid():
+	case old.Kind() != reflect.Slice:
+		if old.Type() == ref.Type() {
+			return old
+		}
+	case from.offset < 0 || from.offset > old.Len()-(reference{value: ref}).length():
+	case ref.Type() == old.Type():
+		return snapshotOf(old.Slice(from.offset, from.offset+ref.Len()))
+	case ref.Type() == reflect.PointerTo(old.Type().Elem()):
+		return snapshotOf(old.Index(from.offset).Addr())
 	}
 	return ref
 }
@@ -185,6 +192,8 @@ func (m *merger) setEntry(table, key, value reflect.Value) {
 // through storage may differ from its original in other ways, which are not writes.
 func (p *plan) storedAlike(a, b reflect.Value) bool {
 	switch {
+	case p.bitwise > 0:
+		return sameMemory(address(a), address(b), p.bitwise)
 	case p.plain:
 		return a.Equal(b)
 	case p.via == nil && p.shape.Kind == 0: // A read's argument need have no encoding.
