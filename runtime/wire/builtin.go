@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unique"
 
@@ -45,6 +46,7 @@ func (b *planner) conversion(t reflect.Type, path string) *conversion {
 	return &conversion{
 		stored: reflect.TypeFor[[]byte](),
 		shape:  shape,
+		open:   sync.OnceValue(func() *plan { return openMessage(t) }),
 		encode: func(dst, src reflect.Value) error {
 			data, err := messages.Marshal(src.Interface())
 			dst.SetBytes(append([]byte{}, data...)) // An empty message is not nil.

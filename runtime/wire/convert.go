@@ -17,6 +17,8 @@ type conversion struct {
 	exact bool
 	// shape, if set, describes what an optional value is stored as.
 	shape *schema.Type
+	// open is set for a protobuf message: see [openMessage].
+	open func() *plan
 }
 
 func newConversion[T, Stored any](encode func(T) (Stored, error), decode func(Stored) (T, error)) *conversion {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -24,6 +25,7 @@ type Loan[Home, T any] struct {
 	lent   []reference      // those of Value at first, outer ones first
 	first  map[object]route // where each of their pointers and maps was
 	arrays []reference      // the slices among them, by address
+	sealed []byte           // see [plan.encodeSealed]
 	// moved leads from where an object is now to where it was, unless that is the same. A new
 	// one that has taken another's place was nowhere.
 	moved map[route]origin
@@ -55,6 +57,7 @@ func Lend[Home, T any](arg T) Loan[Home, T] {
 		}
 	})
 	slices.SortFunc(l.arrays, func(a, b reference) int { return cmp.Compare(a.value.Pointer(), b.value.Pointer()) })
+	l.sealed = l.whole(&l.Value).sealed()
 	return l
 }
 
@@ -79,7 +82,11 @@ func (l Loan[Home, T]) originOf(ref reference) (from origin, isOld bool) {
 }
 
 // Detach follows the call. It returns the loan with a value that shares nothing with the state.
+// It panics if the method has made a write that cannot reach the caller.
 func (l Loan[Home, T]) Detach() Loan[Home, T] {
+	if !bytes.Equal(l.sealed, l.whole(&l.Value).sealed()) {
+		panic(errByValue)
+	}
 	detached := Loan[Home, T]{Value: CopyAny[Home](l.Value), moved: map[route]origin{}}
 	found := map[route]int{} // the length that is left of each object
 	for _, ref := range l.lent {

@@ -238,7 +238,7 @@ func (b *planner) planStruct(p *plan, path string) {
 	}
 	p.shape.Name = b.name(t)
 	switch kind := b.marshalKind(t); {
-	case b.copying && (p.flat || known(t) == storable.Mutex):
+	case b.copying && (p.flat && !p.plain || known(t) == storable.Mutex):
 		p.flat = true
 	case kind != 0:
 		p.shape.Kind, p.methods = kind, t

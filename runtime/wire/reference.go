@@ -115,10 +115,12 @@ func (p *plan) eachReference(at route, depth int, v reflect.Value, visit func(re
 		}
 		depth++
 	}
-	switch p.structure() {
+	switch p = p.opened(); p.structure() {
 	case schema.Struct:
 		for _, f := range p.fields {
-			f.eachReference(at.field(f.name), depth, fieldOf(v, f.index), visit)
+			if field := fieldOf(v, f.index); !p.lacks(field) {
+				f.eachReference(at.field(f.name), depth, field, visit)
+			}
 		}
 	case schema.Array, schema.Slice:
 		for i := 0; i < v.Len() && !p.elem.flat; i++ {

@@ -68,6 +68,8 @@ func (p *plan) encodeKind(e *Encoder, v reflect.Value) {
 		for _, f := range p.fields {
 			f.encode(e.Field(f.name), fieldOf(v, f.index))
 		}
+	case 0: // It is planned only for copying.
+		e.fail(refusal(p.typ.String(), "it has no stored form"))
 	default:
 		e.marshaler(p.shape.Kind, p.marshaler(v))
 	}

@@ -33,7 +33,7 @@ type merger struct {
 func (m *merger) merge(p *plan, at route, dst, src reflect.Value) {
 	switch kind := p.structure(); {
 	case isReference(src) && !p.flat:
-		m.mergeReference(p, at, dst, snapshotOf(src))
+		m.mergeReference(p.opened(), at, dst, snapshotOf(src))
 	case kind == schema.Struct:
 		m.mergeFields(p, at, dst, src)
 	case kind == schema.Array:
@@ -68,7 +68,9 @@ func (m *merger) mergeFields(p *plan, at route, dst, src reflect.Value) {
 		firstUndo = len(m.log.undos)
 	}
 	for _, f := range p.fields {
-		m.merge(f.plan, at.field(f.name), fieldOf(dst, f.index), fieldOf(src, f.index))
+		if to, from := fieldOf(dst, f.index), fieldOf(src, f.index); !p.lacks(to) || !p.lacks(from) {
+			m.merge(f.plan, at.field(f.name), to, from)
+		}
 	}
 	for _, f := range p.omitted {
 		// A local field that is zero may only have been lost in storage.
@@ -100,7 +102,7 @@ func (m *merger) mergeReference(p *plan, at route, dst, src reflect.Value) {
 	case kind == schema.Map:
 		m.mergeEntries(p, at, target, src)
 	case !p.storedAlike(target, src):
-		m.overwrite(target, src)
+		m.overwrite(p, target, src)
 	}
 	if objectOf(dst) != objectOf(target) || dst.Kind() == reflect.Slice && dst.Len() != target.Len() {
 		m.set(dst, target)
@@ -154,10 +156,12 @@ func (m *merger) mergeEntries(p *plan, at route, dst, src reflect.Value) {
 }
 
 // overwrite replaces the contents of an object that is stored whole.
-func (m *merger) overwrite(dst, src reflect.Value) {
+func (m *merger) overwrite(p *plan, dst, src reflect.Value) {
 	switch dst.Kind() {
 	case reflect.Pointer:
-		m.set(dst.Elem(), src.Elem())
+		if m.set(dst.Elem(), src.Elem()); p.via != nil && p.via.open == nil {
+			repoint(dst, src)
+		}
 	case reflect.Slice:
 		for i := range src.Len() {
 			m.set(dst.Index(i), src.Index(i))
