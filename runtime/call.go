@@ -34,7 +34,7 @@ func CallIn[S any, U Update[S], R any](tx *Tx[S], u U, run func(U, context.Conte
 	writeBack := c.lendIfStale(tx.stale, u)
 	err := tx.attempt.Call(u, c)
 	if err == nil && writeBack != nil {
-		writeBack(tx.staleWrites)
+		writeBack(tx.writes)
 	}
 	return c.results, err
 }

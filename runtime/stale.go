@@ -53,7 +53,7 @@ func LendIn[Home, S, T any](tx *Tx[S], arg *T) (writeBack func()) {
 	original := *arg
 	loan := wire.Lend[Home](wire.CopyAny[Home](original))
 	*arg = loan.Value
-	return func() { loan.Detach().WriteBack(original, tx.staleWrites) }
+	return func() { loan.Detach().WriteBack(original, tx.writes) }
 }
 
 // changedMethods returns the Go names of the offered mutators and reads whose source has

@@ -13,9 +13,11 @@ import (
 type Tx[S any] struct {
 	attempt *engine.Tx
 	stale   map[string]*Mutator[S]
-	// staleWrites are those that stale mutators, and reads of a copy, have made through their arguments.
-	staleWrites *wire.WriteLog
+	writes  *wire.WriteLog
 }
+
+// WritesIn is for generated code. It returns the log of what tx's steps write through their arguments.
+func WritesIn[S any](tx *Tx[S]) *wire.WriteLog { return tx.writes }
 
 // UpdateState is for generated code. It runs fn as one transaction, again and
 // again until its updates commit or its result is confirmed against the log.

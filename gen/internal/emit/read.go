@@ -53,11 +53,11 @@ type readWriter struct {
 func (r readWriter) onCopy() []jen.Code {
 	var body []jen.Code
 	for i, p := range r.Params {
-		switch interleaved := r.CallsBack() || r.ReturnsIterator(); {
-		case !r.inTx:
-		case interleaved && p.Lent:
-			body = append(body, r.w.wire("Remember").Types(r.w.home(p.Value)).Call(jen.Id(r.params[i]), jen.Id(r.receiver).Dot(r.w.writeLog())))
-		case p.Mutable() && (!interleaved || r.OnCopy == ""): // A stale read may now write to any argument.
+		switch mayWrite := p.Lent || p.Mutable() && r.OnCopy == ""; { // A stale read may write to any argument.
+		case !r.inTx || !mayWrite:
+		case r.CallsBack() || r.ReturnsIterator() || isBuffer(p):
+			body = append(body, r.remember(i))
+		default:
 			lend := r.w.runtime("LendIn").Types(r.w.home(p.Value)).Call(jen.Id(r.receiver).Dot(r.embedded), jen.Op("&").Id(r.params[i]))
 			body = append(body, jen.Defer().Add(lend).Call())
 		}
@@ -69,13 +69,25 @@ func (r readWriter) onCopy() []jen.Code {
 	return append(body, jen.Id(r.state).Op(":=").Id(r.receiver).Dot(r.embedded).Dot("State").Call(), call)
 }
 
+// remember returns the statement that lets a transaction put back an argument which is changed in place.
+func (r readWriter) remember(i int) jen.Code {
+	return r.w.wire("Remember").Types(r.w.home(r.Params[i].Value)).Call(jen.Id(r.params[i]), r.w.writeLog(r.receiver))
+}
+
+// isBuffer reports whether p is a slice that cannot come to refer to the state. A read gets the
+// caller's own, with its spare capacity.
+func isBuffer(p model.Var) bool {
+	list, ok := p.Type().Underlying().(*types.Slice)
+	return ok && model.Flat(list.Elem())
+}
+
 // inView returns a body that runs the read on the shared copy. What passes between that
 // and the caller is copied.
 func (r readWriter) inView() []jen.Code {
 	w, m, sig := r.w, r.Method, r.signature
 	var log jen.Code = jen.Nil()
 	if r.inTx {
-		log = jen.Id(r.receiver).Dot(w.writeLog())
+		log = w.writeLog(r.receiver)
 	}
 	var before, within, after []jen.Code
 	if check := w.overlapCheck(m, func(i int) *jen.Statement { return jen.Id(sig.params[i]) }); check != nil {
@@ -84,6 +96,10 @@ func (r readWriter) inView() []jen.Code {
 	args := ids(sig.params)
 	for i, p := range m.Params {
 		switch name := sig.params[i]; {
+		case isBuffer(p):
+			if p.Lent && r.inTx {
+				before = append(before, r.remember(i))
+			}
 		case p.Lent:
 			loan := sig.locals.name(name + "Loan")
 			args[i] = jen.Id(loan).Dot("Value")

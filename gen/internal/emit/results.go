@@ -55,18 +55,9 @@ func (w *writer) overlapCheck(m *model.Method, arg func(i int) *jen.Statement) [
 	return args
 }
 
-// writeLog returns the field of the transaction type that can undo writes to arguments.
-func (w *writer) writeLog() string {
-	methods := newScope(nil, nil)
-	for _, m := range w.Offered() {
-		methods.reserve(m.Func.Name())
-	}
-	return methods.name("argumentWrites")
-}
-
-// lends reports whether any of the state's methods writes through an argument.
-func (w *writer) lends() bool {
-	return slices.ContainsFunc(w.Offered(), func(m *model.Method) bool { return len(m.Loans()) > 0 })
+// writeLog returns what lets the transaction tx undo writes to arguments.
+func (w *writer) writeLog(tx string) jen.Code {
+	return w.runtime("WritesIn").Call(jen.Id(tx).Dot("Tx"))
 }
 
 // runName returns the name of the update type's method that the runtime calls.

@@ -8,14 +8,10 @@ import (
 
 // transaction returns the transaction type and its methods.
 func (w wrapperWriter) transaction() []jen.Code {
-	fields := []jen.Code{pointer(w.runtimeOf("Tx"))}
-	if w.lends() {
-		fields = append(fields, jen.Id(w.writeLog()).Add(pointer(w.wire("WriteLog"))))
-	}
 	decls := []jen.Code{
 		doc("%s is a transaction on a [%s], valid only inside the function passed to [%s.UpdateState]. "+
 			"Its methods see the transaction's own writes. A step that returns an error leaves no trace.", w.Names.Tx, w.Name(), w.Names.Shared).
-			Type().Id(w.Names.Tx).Types(w.typeParams()...).Struct(fields...),
+			Type().Id(w.Names.Tx).Types(w.typeParams()...).Struct(pointer(w.runtimeOf("Tx"))),
 	}
 	for _, m := range w.Offered() {
 		if m.IsRead() {
@@ -33,5 +29,5 @@ func (w wrapperWriter) step(m *model.Method) jen.Code {
 	tx := sig.locals.name("tx")
 	call := w.runtime("CallIn").Call(jen.Id(tx).Dot("Tx"), sig.update(), w.runner(m))
 	return sig.doc().Func().Params(jen.Id(tx).Add(pointer(w.generic(w.Names.Tx)))).Id(m.Func.Name()).
-		Params(sig.paramList()...).Params(sig.resultList()...).Block(sig.forward(call, jen.Id(tx).Dot(w.writeLog()))...)
+		Params(sig.paramList()...).Params(sig.resultList()...).Block(sig.forward(call, w.writeLog(tx))...)
 }

@@ -62,26 +62,13 @@ func (w wrapperWriter) open() jen.Code {
 func (w wrapperWriter) updateState() jen.Code {
 	locals := w.locals()
 	s, ctx, fn, tx := locals.name("s"), locals.name("ctx"), locals.name("fn"), locals.name("tx")
-	attempt := func(first jen.Code, fields ...jen.Code) jen.Code {
-		return w.runtime("UpdateState").Call(jen.Id(ctx), jen.Id(s).Dot("Synchronizer"),
-			jen.Func().Params(jen.Id(tx).Add(pointer(w.runtimeOf("Tx")))).Error().Block(
-				first, jen.Return(jen.Id(fn).Call(jen.Op("&").Add(w.generic(w.Names.Tx)).Values(fields...)))))
-	}
-	body := []jen.Code{jen.Return(attempt(jen.Null(), jen.Id(tx)))}
-	if w.lends() {
-		log, err := locals.name("log"), locals.name("err")
-		body = []jen.Code{
-			jen.Var().Id(log).Add(w.wire("WriteLog")),
-			jen.Id(err).Op(":=").Add(attempt(jen.Id(log).Dot("Undo").Call(), jen.Id(tx), jen.Op("&").Id(log))),
-			jen.If(jen.Id(err).Op("!=").Nil()).Block(jen.Id(log).Dot("Undo").Call()),
-			jen.Return(jen.Id(err)),
-		}
-	}
+	attempt := jen.Func().Params(jen.Id(tx).Add(pointer(w.runtimeOf("Tx")))).Error().Block(
+		jen.Return(jen.Id(fn).Call(jen.Op("&").Add(w.generic(w.Names.Tx)).Values(jen.Id(tx)))))
 	return doc("UpdateState commits all the steps of %s as one, or none if it returns an error. "+
 		"It may call %[1]s more than once, so %[1]s should have no other effects.", fn).
 		Func().Params(jen.Id(s).Add(pointer(w.generic(w.Names.Shared)))).Id("UpdateState").
 		Params(jen.Id(ctx).Add(w.context()), jen.Id(fn).Func().Params(pointer(w.generic(w.Names.Tx))).Error()).Error().
-		Block(body...)
+		Block(jen.Return(w.runtime("UpdateState").Call(jen.Id(ctx), jen.Id(s).Dot("Synchronizer"), attempt)))
 }
 
 // sharedMutator returns a mutator as a method of the wrapper.

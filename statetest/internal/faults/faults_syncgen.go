@@ -260,15 +260,9 @@ func OpenBook(ctx context.Context, store segment.Store, name string, initial Boo
 // UpdateState commits all the steps of fn as one, or none if it returns an
 // error. It may call fn more than once, so fn should have no other effects.
 func (s *SharedBook) UpdateState(ctx context.Context, fn func(*BookTx) error) error {
-	var log wire.WriteLog
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Book]) error {
-		log.Undo()
-		return fn(&BookTx{tx, &log})
+	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Book]) error {
+		return fn(&BookTx{tx})
 	})
-	if err != nil {
-		log.Undo()
-	}
-	return err
 }
 
 // Load fills its argument.
@@ -293,7 +287,6 @@ func (s *SharedBook) Load(id int, into *string) error {
 // step that returns an error leaves no trace.
 type BookTx struct {
 	*runtime.Tx[Book]
-	argumentWrites *wire.WriteLog
 }
 
 // Load fills its argument.
@@ -310,7 +303,7 @@ func (tx *BookTx) Load(id int, into *string) error {
 		err = state.Load(id, intoLoan.Value)
 		intoLoan = intoLoan.Detach()
 	})
-	intoLoan.WriteBack(into, tx.argumentWrites)
+	intoLoan.WriteBack(into, runtime.WritesIn(tx.Tx))
 	return err
 }
 
