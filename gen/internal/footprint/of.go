@@ -26,6 +26,7 @@ func Of(p *source.Program, fn *types.Func, rebuilds ...*types.Func) Footprint {
 	b := &builder{p: p, fn: fn, rebuilds: rebuilds, trace: trace}
 	b.state = (&Expr{Op: Receiver, Type: pointer}).pointee(pointer.Elem())
 	b.addWrites()
+	b.addLeftovers()
 	b.addMoves()
 	places := minimal(b.places, b.vacancies)
 	if len(places) > 0 && len(places[0].Path) == 0 {
@@ -71,6 +72,23 @@ func (b *builder) addWrites() {
 			default:
 				b.places = append(b.places, target.Place)
 			}
+		}
+	}
+}
+
+// addLeftovers covers the writes through what an earlier call has left beyond a slice's length.
+// That may since have moved to any field of its type.
+func (b *builder) addLeftovers() {
+	for _, overrun := range b.trace.Writes {
+		if overrun.Op != flow.Overrun || !overrun.Place.InState() || !slices.ContainsFunc(b.trace.Writes, func(w *flow.Write) bool {
+			return w.Op.Edits() && slices.ContainsFunc(overrun.Carries, func(left *flow.Place) bool { return left.Root == w.Place.Root })
+		}) {
+			continue
+		}
+		if overrun.Place.Type == nil {
+			b.places = append(b.places, Place{})
+		} else {
+			b.places = append(b.places, b.holding(b.pointees(overrun.Place.Type))...)
 		}
 	}
 }
