@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"go/ast"
 	"go/types"
 	"net/url"
 	"slices"
@@ -89,7 +90,8 @@ func (s *State) MeaningOf(vars []Var) string {
 
 func sitesOf(t *Type) []schema.Site { return (&schema.State{Type: t.Shape}).Sites() }
 
-// constants returns the members of an enum. One constant alone makes none.
+// constants returns the members of an enum. One constant alone makes none. A type without
+// members has those of the type that it is defined from.
 func (s *shaper) constants(t *types.Named) []*types.Const {
 	var found []*types.Const
 	for _, pkg := range slices.Compact([]*types.Package{t.Obj().Pkg(), s.pkg.Types}) {
@@ -100,6 +102,9 @@ func (s *shaper) constants(t *types.Named) []*types.Const {
 		}
 	}
 	if len(found) < 2 {
+		if base := s.definedFrom(t.Obj()); base != nil {
+			return s.constants(base)
+		}
 		return nil
 	}
 	slices.SortFunc(found, func(a, b *types.Const) int {
@@ -107,4 +112,23 @@ func (s *shaper) constants(t *types.Named) []*types.Const {
 		return cmp.Or(cmp.Compare(a.Pkg().Path(), b.Pkg().Path()), cmp.Compare(x.Filename, y.Filename), cmp.Compare(x.Offset, y.Offset))
 	})
 	return s.members(found)
+}
+
+// definedFrom returns the user's type U of a declaration "type T U", or nil.
+func (s *shaper) definedFrom(t *types.TypeName) *types.Named {
+	for _, p := range s.pkg.Local {
+		for _, file := range p.Syntax {
+			if p.Types != t.Pkg() || t.Pos() < file.FileStart || t.Pos() >= file.FileEnd {
+				continue
+			}
+			for n := range ast.Preorder(file) {
+				if spec, ok := n.(*ast.TypeSpec); ok && spec.Name.Pos() == t.Pos() {
+					if base, ok := types.Unalias(p.TypesInfo.TypeOf(spec.Type)).(*types.Named); ok && s.owns(base.Obj()) {
+						return base
+					}
+				}
+			}
+		}
+	}
+	return nil
 }
