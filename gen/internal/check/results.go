@@ -96,7 +96,10 @@ func (r *report) writtenBy(method *types.Func) *flow.Place {
 		if memory == nil {
 			continue
 		}
-		if _, isList := memory.Underlying().(*types.Slice); isList && (!atOwnIndex(written) || holdsSeveral(recv, memory)) {
+		inStatesField := slices.ContainsFunc(written.Path(), func(p *flow.Place) bool {
+			return p.Step == flow.Field && slices.Contains(r.trace.ReturnedIn, p.Field)
+		})
+		if _, isList := memory.Underlying().(*types.Slice); isList && (!atOwnIndex(written) || holdsSeveral(recv, memory) && !inStatesField) {
 			continue // A result may sort its own list.
 		}
 		if param, ok := memory.(*types.TypeParam); ok && param.Index() < recv.TypeArgs().Len() {

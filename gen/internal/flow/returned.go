@@ -14,12 +14,17 @@ func (w *walk) leftInArguments() []value {
 }
 
 // receiverParts returns the memory of the receiver that values point to, directly or
-// through what the function has made.
-func (m *memory) receiverParts(values []value) []*Place {
-	var found, seen []*Place
+// through what the function has made, and the names of the fields that refer to it.
+func (m *memory) receiverParts(values []value) (found []*Place, fields []string) {
+	var seen []*Place
 	var visit func(v value)
 	visit = func(v value) {
-		for r := range v.allRefs() {
+		for _, s := range v.steps() {
+			if visit(v.parts[s]); slices.ContainsFunc(v.parts[s].targets(), (*Place).InState) {
+				fields = union(fields, []string{s.field})
+			}
+		}
+		for _, r := range v.refs {
 			switch p := r.place; {
 			case p.Step == Beyond, p.fn != nil: // An iterator is run during the read, and not kept.
 			case p.Root == m.state && !r.copied:
@@ -35,5 +40,5 @@ func (m *memory) receiverParts(values []value) []*Place {
 	for _, v := range values {
 		visit(v)
 	}
-	return found
+	return found, fields
 }

@@ -46,6 +46,8 @@ type Trace struct {
 	// Returned holds the receiver's memory that the results point to, and so what is
 	// written through the arguments.
 	Returned []*Place
+	// ReturnedIn names the fields of those values that are seen to refer to it.
+	ReturnedIn []string
 	// NilTests holds the comparisons of the receiver's own fields with nil.
 	NilTests []NilTest
 	// Unsent holds the reads of an argument's fields that storage leaves zero.

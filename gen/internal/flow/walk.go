@@ -199,7 +199,7 @@ func (w *walk) finish(results []value, endsInError bool) {
 	if endsInError { // which is nil in such a run
 		results = results[:len(results)-1]
 	}
-	w.trace.Returned = w.mem.receiverParts(slices.Concat(results, w.leftInArguments()))
+	w.trace.Returned, w.trace.ReturnedIn = w.mem.receiverParts(slices.Concat(results, w.leftInArguments()))
 	end := &ending{
 		kept:    w.mem.reach(pointerTo(w.mem.state)),
 		results: w.mem.reach(results...),
