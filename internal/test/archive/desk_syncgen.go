@@ -70,15 +70,9 @@ func OpenDesk(ctx context.Context, store segment.Store, name string, initial Des
 // UpdateState commits all the steps of fn as one, or none if it returns an
 // error. It may call fn more than once, so fn should have no other effects.
 func (s *SharedDesk) UpdateState(ctx context.Context, fn func(*DeskTx) error) error {
-	var log wire.WriteLog
-	err := runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Desk]) error {
-		log.Undo()
-		return fn(&DeskTx{tx, &log})
+	return runtime.UpdateState(ctx, s.Synchronizer, func(tx *runtime.Tx[Desk]) error {
+		return fn(&DeskTx{tx})
 	})
-	if err != nil {
-		log.Undo()
-	}
-	return err
 }
 
 // Take takes the most urgent job out of a tray, and leaves the rest sorted. It replaces
@@ -96,14 +90,13 @@ func (s *SharedDesk) Take(ctx context.Context, tray *Tray, least Urgency, pause 
 // step that returns an error leaves no trace.
 type DeskTx struct {
 	*runtime.Tx[Desk]
-	argumentWrites *wire.WriteLog
 }
 
 // Take takes the most urgent job out of a tray, and leaves the rest sorted. It replaces
 // the last of those with a new one, if that is less urgent than least.
 func (tx *DeskTx) Take(tray *Tray, least Urgency, pause time.Duration) (taken int, left int) {
 	results, _ := runtime.CallIn(tx.Tx, DeskTakeUpdate{Tray: tray, Least: least, Pause: pause}, DeskTakeUpdate.run)
-	results.tray.WriteBack(tray, tx.argumentWrites)
+	results.tray.WriteBack(tray, runtime.WritesIn(tx.Tx))
 	return results.taken, results.left
 }
 
