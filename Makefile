@@ -6,15 +6,18 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 # A count, since Go's fuzzer can take the end of a duration for a failure.
 FUZZTIME ?= 100000x
 
-# The race detector needs cgo, and so a C compiler.
-RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+# The race detector needs cgo, and so a C compiler. It doubles a test's time, so it watches
+# only the concurrent core, unless RACE=all, as in .ci/run.
+CORE := ./runtime ./coord ./backends/file ./backends/internal/remote
+CORE_RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+REST_RACE := $(if $(filter all,$(RACE)),-race)
 # make lint runs go vet.
-TESTFLAGS := $(RACE) -vet=off -timeout 30m
+TESTFLAGS := -vet=off -timeout 30m
 
 # The path of a program that is on the PATH or in a second place, if it is.
 program = $(shell command -v $(1))$(wildcard $(2)/$(1))
 
-.PHONY: demo test test-module test-servers lint generate check-generated torture fuzz bench dist
+.PHONY: demo test test-core test-rest test-servers lint generate check-generated torture fuzz bench dist
 
 # Generate the counter, then race several processes on it.
 demo:
@@ -24,17 +27,20 @@ demo:
 # The tests, real servers included. The tests on servers mostly wait, so they run
 # beside the others, once the libraries that both need are compiled.
 test:
-	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")
+	$(if $(CORE_RACE),,@echo "No C compiler: testing without the race detector.")
 	$(GO) build ./cmd/...
-	$(GO) build $(RACE) ./backends
-	@$(MAKE) --no-print-directory --keep-going -j 2 test-module test-servers
+	$(GO) build $(REST_RACE) ./backends
+	@$(MAKE) --no-print-directory --keep-going -j 2 test-servers test-rest test-core
+
+test-core:
+	$(GO) test $(TESTFLAGS) $(CORE_RACE) $(CORE)
 
 # Installing syncgen as a user does compiles it three times more, so that is left to .ci/run.
-test-module:
-	$(GO) test $(TESTFLAGS) -skip TestInstall ./...
+test-rest:
+	@$(GO) test $(TESTFLAGS) $(REST_RACE) -skip TestInstall $(filter-out $(shell $(GO) list $(CORE)),$(shell $(GO) list ./...))
 
 test-servers:
-	cd integration && $(GO) test $(TESTFLAGS) -count=1 . ./browser ./recipes ./samples/...
+	cd integration && $(GO) test $(TESTFLAGS) $(REST_RACE) -count=1 . ./browser ./recipes ./samples/...
 	$(if $(call program,initdb,/usr/lib/postgresql/*/bin),,@echo "No PostgreSQL server programs: its tests were skipped.")
 	$(if $(SYNCGEN_MYSQLD)$(call program,mariadbd,/usr/sbin),,@echo "No MariaDB server: the MySQL tests were skipped.")
 	$(if $(shell command -v chromium || command -v chromium-browser || command -v google-chrome),,@echo "No Chromium: the browser tests were skipped.")
