@@ -74,11 +74,11 @@ func (r readWriter) remember(i int) jen.Code {
 	return r.w.wire("Remember").Types(r.w.home(r.Params[i].Value)).Call(jen.Id(r.params[i]), r.w.writeLog(r.receiver))
 }
 
-// isBuffer reports whether p is a slice that cannot come to refer to the state. A read gets the
-// caller's own, with its spare capacity.
+// isBuffer reports whether p is a slice that a read overwrites, and that cannot come to refer to the state.
+// The read gets the caller's own, with its spare capacity. Reads that only append to one may run at once, and get copies.
 func isBuffer(p model.Var) bool {
 	list, ok := p.Type().Underlying().(*types.Slice)
-	return ok && model.Flat(list.Elem())
+	return ok && p.WriteDepth > 0 && model.Flat(list.Elem())
 }
 
 // inView returns a body that runs the read on the shared copy. What passes between that
@@ -97,7 +97,7 @@ func (r readWriter) inView() []jen.Code {
 	for i, p := range m.Params {
 		switch name := sig.params[i]; {
 		case isBuffer(p):
-			if p.Lent && r.inTx {
+			if r.inTx {
 				before = append(before, r.remember(i))
 			}
 		case p.Lent:
