@@ -110,7 +110,7 @@ func noteParams(program *source.Program, home *types.Package, m *model.Method) {
 		}
 		switch p := &m.Params[j]; {
 		case p.Mutable():
-			p.Lent, p.WriteDepth = check.ParamWrites(program, home, m.Func, i)
+			p.Lent, p.WriteDepth, p.WritesVia = check.ParamWrites(program, home, m.Func, i)
 		case slices.ContainsFunc(p.Passes, model.Var.Mutable):
 			handout := check.HandoutTo(program, home, m.Func, i)
 			p.GetsCopies = handout == check.OnlyState

@@ -16,12 +16,13 @@ type Arg struct {
 	plan       *plan
 	value      reflect.Value
 	writeDepth int
+	via        []string
 }
 
 // ArgOf describes an argument, in which the method writes what lies behind at most
-// writeDepth pointers, maps and slices.
-func ArgOf[Home, T any](name string, arg T, writeDepth int) Arg {
-	return Arg{name, planFor[Home, T](), reflect.ValueOf(&arg).Elem(), writeDepth}
+// writeDepth pointers, maps and slices. Of a message's fields, only those in via lead there.
+func ArgOf[Home, T any](name string, arg T, writeDepth int, via ...string) Arg {
+	return Arg{name, planFor[Home, T](), reflect.ValueOf(&arg).Elem(), writeDepth, via}
 }
 
 // RefuseOverlap fails if the arguments that e has encoded share memory that is written.
@@ -49,9 +50,17 @@ func overlap(args []Arg) error {
 	deepest := slices.MaxFunc(args, func(a, b Arg) int { return cmp.Compare(a.writeDepth, b.writeDepth) }).writeDepth
 	var ranges []memoryRange
 	for _, arg := range args {
+		spared := map[route]bool{}
+		written := []bool{true} // for the argument, and each reference on the way to this one
 		arg.plan.eachReference(0, 1, arg.value, func(ref reference, depth int) bool {
+			written = append(written[:depth], written[depth-1] && depth <= arg.writeDepth && !spared[ref.at])
+			if message := ref.plan.opened(); message != ref.plan && written[depth] {
+				for _, f := range message.elem.fields {
+					spared[ref.at.index(0).field(f.name)] = !slices.Contains(arg.via, f.name)
+				}
+			}
 			if start, size := ref.value.Pointer(), referentSize(ref.value); size > 0 {
-				ranges = append(ranges, memoryRange{start, start + size, arg.name, depth <= arg.writeDepth})
+				ranges = append(ranges, memoryRange{start, start + size, arg.name, written[depth]})
 			}
 			return depth <= deepest // This also ends a cycle.
 		})

@@ -2,6 +2,7 @@ package check
 
 import (
 	"go/types"
+	"slices"
 
 	"github.com/syncgen/syncgen/gen/internal/flow"
 	"github.com/syncgen/syncgen/gen/internal/source"
@@ -10,21 +11,21 @@ import (
 // ParamWrites reports whether a marked method of a state in the package home may write
 // through its i'th parameter, now or after an edit that a binary cannot notice. The
 // depth is the most pointers, maps and slices through which it is seen to do so.
-func ParamWrites(p *source.Program, home *types.Package, fn *types.Func, i int) (may bool, depth int) {
+func ParamWrites(p *source.Program, home *types.Package, fn *types.Func, i int) (may bool, depth int, via []string) {
 	d := p.Decl(fn)
 	if d == nil {
-		return false, 0
+		return false, 0, nil
 	}
-	may, depth = writesThrough(flow.Of(p, d), i)
+	may, depth, via = writesThrough(flow.Of(p, d), i)
 	if may {
-		return true, depth
+		return true, depth, via
 	}
 	verified := p.Verified(home)
 	if verified.Unverified(fn) {
-		return true, 0
+		return true, 0, nil
 	}
-	may, _ = writesThrough(flow.Writes(verified, d), i)
-	return may, 0
+	may, _, _ = writesThrough(flow.Writes(verified, d), i)
+	return may, 0, nil
 }
 
 // unsentFields refuses a mutator that reads what its stored arguments lack.
@@ -37,7 +38,7 @@ func (r *report) unsentFields() {
 	}
 }
 
-func writesThrough(trace *flow.Trace, param int) (may bool, depth int) {
+func writesThrough(trace *flow.Trace, param int) (may bool, depth int, via []string) {
 	may = trace.Incomplete || trace.Unreliable
 	for _, w := range trace.Writes {
 		if w.Place.Root.Step != flow.Param || w.Place.Root.Index != param || w.Op == flow.Extend {
@@ -45,17 +46,22 @@ func writesThrough(trace *flow.Trace, param int) (may bool, depth int) {
 		}
 		may = true
 		if w.Op != flow.Touch {
-			depth = max(depth, indirections(w.Place))
+			n, fields := indirections(w.Place)
+			depth, via = max(depth, n), append(via, fields...)
 		}
 	}
-	return may, depth
+	slices.Sort(via)
+	return may, depth, slices.Compact(via)
 }
 
-func indirections(p *flow.Place) (n int) {
+// indirections counts the references that lead to p, and names the fields that lead to those.
+func indirections(p *flow.Place) (n int, fields []string) {
 	for ; p != nil; p = p.Parent {
 		if p.Step == flow.Pointee {
 			n++
+		} else if p.Step == flow.Field && n > 0 {
+			fields = append(fields, p.Field)
 		}
 	}
-	return n
+	return n, fields
 }

@@ -49,7 +49,11 @@ func (w *writer) overlapCheck(m *model.Method, arg func(i int) *jen.Statement) [
 	var args []jen.Code
 	for i, p := range m.Params {
 		if p.Mutable() {
-			args = append(args, w.wire("ArgOf").Types(w.home(p.Value)).Call(jen.Lit(paramName(p, i)), arg(i), jen.Lit(p.WriteDepth)))
+			described := []jen.Code{jen.Lit(paramName(p, i)), arg(i), jen.Lit(p.WriteDepth)}
+			for _, field := range p.WritesVia {
+				described = append(described, jen.Lit(field))
+			}
+			args = append(args, w.wire("ArgOf").Types(w.home(p.Value)).Call(described...))
 		}
 	}
 	return args

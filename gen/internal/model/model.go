@@ -206,6 +206,8 @@ type Var struct {
 	Lent bool
 	// WriteDepth is the most pointers, maps and slices through which it is seen to do so.
 	WriteDepth int
+	// WritesVia names the fields that lead to those.
+	WritesVia []string
 }
 
 func (v Var) isFunc() bool {

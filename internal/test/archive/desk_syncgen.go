@@ -126,7 +126,7 @@ func (u DeskTakeUpdate) EncodeArgs(e *wire.Encoder) {
 	wire.EncodeInt(e, &u.Least)
 	wire.EncodeInt(e, &u.Pause)
 	wire.Locate(e, u)
-	e.RefuseOverlap(wire.ArgOf[deskCodec]("tray", u.Tray, 3))
+	e.RefuseOverlap(wire.ArgOf[deskCodec]("tray", u.Tray, 3, "Jobs"))
 }
 
 type deskTakeResults struct {
