@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -25,7 +24,7 @@ type Loan[Home, T any] struct {
 	lent   []reference      // those of Value at first, outer ones first
 	first  map[object]route // where each of their pointers and maps was
 	arrays []reference      // the slices among them, by address
-	sealed []byte           // see [plan.encodeSealed]
+	sealed []reference      // see [plan.sealed]
 	// moved leads from where an object is now to where it was, unless that is the same. A new
 	// one that has taken another's place was nowhere.
 	moved map[route]origin
@@ -57,8 +56,13 @@ func Lend[Home, T any](arg T) Loan[Home, T] {
 		}
 	})
 	slices.SortFunc(l.arrays, func(a, b reference) int { return cmp.Compare(a.value.Pointer(), b.value.Pointer()) })
-	l.sealed = l.whole(&l.Value).sealed()
+	l.sealed = l.sealedNow()
 	return l
+}
+
+func (l Loan[Home, T]) sealedNow() []reference {
+	whole := l.whole(&l.Value)
+	return whole.plan.sealed(nil, whole.value)
 }
 
 // originOf finds a reference among those that were lent. It may be a cut of one of the
@@ -84,7 +88,7 @@ func (l Loan[Home, T]) originOf(ref reference) (from origin, isOld bool) {
 // Detach follows the call. It returns the loan with a value that shares nothing with the state.
 // It panics if the method has made a write that cannot reach the caller.
 func (l Loan[Home, T]) Detach() Loan[Home, T] {
-	if !bytes.Equal(l.sealed, l.whole(&l.Value).sealed()) {
+	if !slices.EqualFunc(l.sealed, l.sealedNow(), unchanged) {
 		panic(errByValue)
 	}
 	detached := Loan[Home, T]{Value: CopyAny[Home](l.Value), moved: map[route]origin{}}
@@ -154,7 +158,9 @@ func (l *Loan[Home, T]) DecodeMoves(d *Decoder) {
 		at, offset := readRoute(d), 0
 		if major, _ := d.r.Peek(); major == cbor.Array {
 			d.r.Tuple(2)
-			offset = int(d.r.Int())
+			if offset = int(d.r.Int()); offset < 0 {
+				d.r.Fail(cbor.ErrRange)
+			}
 		}
 		l.moved[at] = origin{readRoute(d), offset}
 	}

@@ -118,7 +118,7 @@ func (p *plan) eachReference(at route, depth int, v reflect.Value, visit func(re
 	switch p = p.opened(); p.structure() {
 	case schema.Struct:
 		for _, f := range p.fields {
-			if field := fieldOf(v, f.index); !p.lacks(field) {
+			if field := fieldOf(v, f.index); !p.lacks(f, field) {
 				f.eachReference(at.field(f.name), depth, field, visit)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
+	"strings"
 	"unsafe"
 
 	"github.com/syncgen/syncgen/internal/schema"
@@ -36,46 +37,51 @@ func (p *plan) opened() *plan {
 	return cmp.Or(p.via.open(), p)
 }
 
-// lacks reports whether a field of the struct p is a map or list that a copy does not tell from nil.
-func (p *plan) lacks(field reflect.Value) bool {
-	isList := field.Kind() == reflect.Slice && field.Type().Elem().Kind() != reflect.Uint8
-	return (isList || field.Kind() == reflect.Map) && field.Len() == 0 && isMessage(p.typ)
+// lacks reports whether the field f of the struct p holds an empty map or slice that a copy does not tell from nil.
+func (p *plan) lacks(f fieldPlan, v reflect.Value) bool {
+	if v.Kind() != reflect.Slice && v.Kind() != reflect.Map || v.Len() > 0 || !isMessage(p.typ) {
+		return false
+	}
+	// Bytes are optional, and so differ from nil, unless they are a plain field of proto3.
+	tag := p.typ.Field(f.index).Tag.Get("protobuf")
+	return v.Type() != reflect.TypeFor[[]byte]() || strings.HasSuffix(tag, ",proto3")
 }
 
 var errByValue = errors.New("syncgen: the method writes through an encoded or marshalled value that it takes by value, and its caller would not see that; take a pointer")
 
-func (r reference) sealed() []byte {
-	var e Encoder
-	r.plan.encodeSealed(&e, r.value)
-	return e.buf
-}
-
-// encodeSealed encodes the values in v's own memory that are stored whole. Such a value can
+// sealed appends copies of the values in v's own memory that are stored whole. Such a value can
 // only be replaced, and that does not reach a caller who has passed v by value.
-func (p *plan) encodeSealed(e *Encoder, v reflect.Value) {
+func (p *plan) sealed(copies []reference, v reflect.Value) []reference {
 	if p.flat || p.err != nil || isReference(v) {
-		return
+		return copies
 	}
 	switch p.structure() {
 	case schema.Struct:
 		for _, f := range p.fields {
-			f.encodeSealed(e, fieldOf(v, f.index))
+			copies = f.sealed(copies, fieldOf(v, f.index))
 		}
 	case schema.Array:
 		for i := range v.Len() {
-			p.elem.encodeSealed(e, v.Index(i))
+			copies = p.elem.sealed(copies, v.Index(i))
 		}
 	case schema.OneOf, schema.Any:
 		if !v.IsNil() {
-			p.held(v).encodeSealed(e, unbox(v))
+			copies = p.held(v).sealed(copies, unbox(v))
 		}
 	default:
-		p.encode(e, v)
+		copies = append(copies, reference{plan: p, value: v}.copied())
 	}
+	return copies
+}
+
+// unchanged compares two copies both ways, since an encoding may vary, as gob's of a map does.
+func unchanged(a, b reference) bool {
+	return a.plan.storedAlike(a.value, b.value) || new(likeness).same(a.value, b.value)
 }
 
 // repoint follows *dst = *src, for a src that has just been decoded. What led back into
-// *src, as the ends of a list.List do, then leads into *dst.
+// *src, as the ends of a list.List do, then leads into *dst. It does not follow a pointer to
+// what has a mutex, which other goroutines may be using.
 func repoint(dst, src reflect.Value) {
 	seen := map[object]bool{}
 	for todo := []reflect.Value{dst.Elem()}; len(todo) > 0; todo = todo[1:] {
@@ -85,7 +91,7 @@ func repoint(dst, src reflect.Value) {
 				v.Set(reflect.NewAt(v.Type().Elem(), unsafe.Add(dst.UnsafePointer(), offset)))
 				continue
 			}
-			if v.IsNil() || seen[objectOf(v)] {
+			if v.IsNil() || seen[objectOf(v)] || guarded(v.Type().Elem()) && v.Kind() == reflect.Pointer {
 				continue
 			}
 			seen[objectOf(v)] = true

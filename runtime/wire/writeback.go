@@ -68,7 +68,7 @@ func (m *merger) mergeFields(p *plan, at route, dst, src reflect.Value) {
 		firstUndo = len(m.log.undos)
 	}
 	for _, f := range p.fields {
-		if to, from := fieldOf(dst, f.index), fieldOf(src, f.index); !p.lacks(to) || !p.lacks(from) {
+		if to, from := fieldOf(dst, f.index), fieldOf(src, f.index); !p.lacks(f, to) || !p.lacks(f, from) {
 			m.merge(f.plan, at.field(f.name), to, from)
 		}
 	}
@@ -122,7 +122,7 @@ func (m *merger) original(at route, ref reflect.Value) reflect.Value {
 		if old.Type() == ref.Type() {
 			return old
 		}
-	case from.offset < 0 || from.offset > old.Len()-(reference{value: ref}).length():
+	case from.offset > old.Len()-(reference{value: ref}).length():
 	case ref.Type() == old.Type():
 		return snapshotOf(old.Slice(from.offset, from.offset+ref.Len()))
 	case ref.Type() == reflect.PointerTo(old.Type().Elem()):
