@@ -25,7 +25,24 @@ type merger struct {
 	moved   map[route]origin    // see [Loan]
 	objects map[route]reference // the caller's references, as they were at first
 	log     *WriteLog
-	writes  int
+	written map[slot]bool
+}
+
+// A slot is a variable, or a map's entry.
+type slot struct {
+	object
+	key any
+}
+
+// claim reports whether this is the first write to s. Parts of an argument that share memory
+// have separate copies, and one that the method has left alone must not undo the other's write.
+func (m *merger) claim(s slot) bool {
+	if m.written == nil {
+		m.written = map[slot]bool{}
+	}
+	first := !m.written[s]
+	m.written[s] = true
+	return first
 }
 
 // merge gives dst the value of src. They may be one variable, in an object that the
@@ -55,15 +72,15 @@ func (m *merger) merge(p *plan, at route, dst, src reflect.Value) {
 // mergeCopy is merge into a copy of a map's entry or of what an interface holds. It
 // reports whether that has to be stored back.
 func (m *merger) mergeCopy(p *plan, at route, dst, src reflect.Value) (changed bool) {
-	old, before := snapshotOf(dst), m.writes
+	old, before := snapshotOf(dst), len(m.written)
 	m.merge(p, at, dst, src)
-	return m.writes != before && (!dst.Comparable() || !dst.Equal(old))
+	return len(m.written) != before && (!dst.Comparable() || !dst.Equal(old))
 }
 
 // mergeFields rebuilds a struct only if it has written something in it. Other goroutines may be
 // reading the parts of an argument that the method has left alone.
 func (m *merger) mergeFields(p *plan, at route, dst, src reflect.Value) {
-	before, firstUndo := m.writes, 0
+	before, firstUndo := len(m.written), 0
 	if m.log != nil {
 		firstUndo = len(m.log.undos)
 	}
@@ -79,7 +96,7 @@ func (m *merger) mergeFields(p *plan, at route, dst, src reflect.Value) {
 			m.set(to, from)
 		}
 	}
-	if m.writes == before || p.rebuild == nil {
+	if len(m.written) == before || p.rebuild == nil {
 		return
 	}
 	p.rebuildValue(dst)
@@ -174,21 +191,25 @@ func (m *merger) overwrite(p *plan, dst, src reflect.Value) {
 }
 
 func (m *merger) set(dst, value reflect.Value) {
+	if !m.claim(slot{object: objectOf(dst.Addr())}) {
+		return
+	}
 	if m.log != nil {
 		old := snapshotOf(dst)
 		m.log.undos = append(m.log.undos, func() { dst.Set(old) })
 	}
-	m.writes++
 	dst.Set(value)
 }
 
 // setEntry deletes the entry if value is the zero Value.
 func (m *merger) setEntry(table, key, value reflect.Value) {
+	if !m.claim(slot{objectOf(table), key.Interface()}) {
+		return
+	}
 	if m.log != nil {
 		old := table.MapIndex(key)
 		m.log.undos = append(m.log.undos, func() { table.SetMapIndex(key, old) })
 	}
-	m.writes++
 	table.SetMapIndex(key, value)
 }
 
