@@ -30,7 +30,7 @@ test:
 	$(if $(CORE_RACE),,@echo "No C compiler: testing without the race detector.")
 	$(GO) build ./cmd/...
 	$(GO) build $(REST_RACE) ./backends
-	@$(MAKE) --no-print-directory --keep-going -j 2 test-servers test-rest test-core
+	@$(MAKE) --no-print-directory --keep-going -j 2 test-servers test-core test-rest
 
 test-core:
 	$(GO) test $(TESTFLAGS) $(CORE_RACE) $(CORE)

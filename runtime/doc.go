@@ -32,7 +32,7 @@
 //
 // # Generated code
 //
-// [Open], [Call], [CallIn], [LendIn], [WritesIn], [UpdateState], [MigrateFrom], [Migration], [Schema], [Mutator],
-// [Method], [Body], [BodyOf] and the SupportsGenerator names are exported for generated
-// code only.
+// [Open], [Call], [CallIn], [LendIn], [WritesIn], [UpdateState], [MigrateFrom], [Migration],
+// [Schema], [Mutator], [Method], [Body], [BodyOf] and the SupportsGenerator names are
+// exported for generated code only.
 package runtime

@@ -62,6 +62,7 @@ func Params(t *testing.T, dir string, commands ...string) testscript.Params {
 				env.Setenv(name, value)
 			}
 			env.Setenv("GOFLAGS", "-buildvcs=false -ldflags=-w") // Debug information is half of a link's time.
+			env.Setenv("GOGC", "400")                            // The tools are short-lived, so collecting gains little.
 			env.Setenv("SYNCGEN_CHECKOUT", checkout.Dir)
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 			return nil
