@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/syncgen/syncgen/internal/declhash"
 )
@@ -24,10 +25,11 @@ type Source struct {
 	// MapFillers gives, for a map field, the methods that count on its starting empty.
 	MapFillers map[string][]string
 
-	once         sync.Once
-	decls        []declhash.Decl
-	present      map[uint32]bool
-	changedReads []string
+	once          sync.Once
+	decls         []declhash.Decl
+	present       map[uint32]bool
+	changedReads  []string
+	noReadChanged atomic.Bool
 }
 
 // Verified reports whether all the code that a mutator reaches is as syncgen saw it.
@@ -42,8 +44,12 @@ func (s *Source) Verified(mutator string) bool {
 
 // ReadChanged reports whether some code that a read reaches is not as syncgen saw it.
 func (s *Source) ReadChanged(name string) bool {
+	return !s.noReadChanged.Load() && s.readChanged(name) // This much is inlined into every local read.
+}
+
+func (s *Source) readChanged(name string) bool {
 	s.once.Do(s.read)
-	return len(s.changedReads) > 0 && slices.Contains(s.changedReads, name)
+	return slices.Contains(s.changedReads, name)
 }
 
 // has reports whether the files have these declarations, and the common ones.
@@ -72,4 +78,5 @@ func (s *Source) read() {
 			s.changedReads = append(s.changedReads, name)
 		}
 	}
+	s.noReadChanged.Store(len(s.changedReads) == 0)
 }
