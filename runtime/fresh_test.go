@@ -1,7 +1,9 @@
 package runtime_test
 
 import (
+	"bytes"
 	"context"
+	"regexp"
 	goruntime "runtime"
 	"sync/atomic"
 	"testing"
@@ -16,7 +18,7 @@ import (
 
 func TestHandleThatOnlyReadsCatchesUp(t *testing.T) {
 	bubble(t, func(t *testing.T, store *memory.Store) {
-		goroutines := goruntime.NumGoroutine()
+		goroutines := goroutinesInBubble()
 		writer, reader, readOnly := openShop(t, store), openShop(t, store), openShop(t, store, runtime.ReadOnly())
 		manual := openShop(t, store, runtime.Manual())
 		for stock := 1; stock < 10; stock++ {
@@ -25,11 +27,21 @@ func TestHandleThatOnlyReadsCatchesUp(t *testing.T) {
 			time.Sleep(5 * time.Second)
 			equal(t, [3]int{reader.InStock(0), readOnly.InStock(0), manual.InStock(0)}, [3]int{stock, stock, 0})
 		}
-		synctest.Wait()
-		atMost(t, "goroutines", goruntime.NumGoroutine(), goroutines)
+		equal(t, goroutinesInBubble(), goroutines)
 		ok(t, manual.Refresh(t.Context()))
 		equal(t, manual.InStock(0), 9)
+		openShop(t, store, runtime.Follow())
+		equal(t, goroutinesInBubble(), goroutines+1)
 	})
+}
+
+// goroutinesInBubble counts those of the caller's bubble, once it is idle. The process's own
+// count also has the collector's cleanups, and goroutines that have just ended.
+func goroutinesInBubble() int {
+	synctest.Wait()
+	stacks := make([]byte, 1<<20)
+	stacks = stacks[:goruntime.Stack(stacks, true)]
+	return bytes.Count(stacks, regexp.MustCompile(`synctest bubble \d+\]`).Find(stacks)) // The caller's comes first.
 }
 
 func TestHandleThatOnlyReadsNoticesAnOutage(t *testing.T) {
