@@ -36,10 +36,13 @@ func newNATSClientAt(t *testing.T, url string) natsClient {
 	return natsClient{js}
 }
 
-func (js natsClient) stream(t *testing.T, name string) jetstream.Stream {
+// stream waits for a stream's leader, of which a new cluster may have none for a moment.
+func (js natsClient) stream(t *testing.T, name string) (stream jetstream.Stream) {
 	t.Helper()
-	stream, err := js.Stream(t.Context(), name)
-	must(t, err)
+	eventually(t, func() (err error) {
+		stream, err = js.Stream(within(t, 5*time.Second), name)
+		return err
+	})
 	return stream
 }
 
@@ -56,11 +59,17 @@ func (js natsClient) messages(t *testing.T, name string) (messages []*jetstream.
 	t.Helper()
 	stream := js.stream(t, name)
 	for seq := range stream.CachedInfo().State.LastSeq {
-		if m, err := stream.GetMsg(t.Context(), seq+1); !errors.Is(err, jetstream.ErrMsgNotFound) {
-			if must(t, err); m.Subject != name+".log.spare.room" {
+		// A cluster's replicas begin to answer a moment after a stream is made.
+		eventually(t, func() error {
+			m, err := stream.GetMsg(t.Context(), seq+1)
+			if errors.Is(err, jetstream.ErrMsgNotFound) {
+				return nil
+			}
+			if err == nil && m.Subject != name+".log.spare.room" {
 				messages = append(messages, m)
 			}
-		}
+			return err
+		})
 	}
 	return messages
 }
