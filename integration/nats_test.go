@@ -36,13 +36,24 @@ func newNATSClientAt(t *testing.T, url string) natsClient {
 	return natsClient{js}
 }
 
-// stream waits for a stream's leader, of which a new cluster may have none for a moment.
-func (js natsClient) stream(t *testing.T, name string) (stream jetstream.Stream) {
+// answered repeats a request while nobody is there to take it, as for a moment after a
+// cluster has made a stream. It returns the first answer, which may be an error.
+func answered[T any](t *testing.T, ask func() (T, error)) (answer T, err error) {
 	t.Helper()
-	eventually(t, func() (err error) {
-		stream, err = js.Stream(within(t, 5*time.Second), name)
-		return err
+	eventually(t, func() error {
+		answer, err = ask()
+		if errors.Is(err, natsgo.ErrNoResponders) {
+			return err
+		}
+		return nil
 	})
+	return answer, err
+}
+
+func (js natsClient) stream(t *testing.T, name string) jetstream.Stream {
+	t.Helper()
+	stream, err := answered(t, func() (jetstream.Stream, error) { return js.Stream(t.Context(), name) })
+	must(t, err)
 	return stream
 }
 
@@ -59,17 +70,12 @@ func (js natsClient) messages(t *testing.T, name string) (messages []*jetstream.
 	t.Helper()
 	stream := js.stream(t, name)
 	for seq := range stream.CachedInfo().State.LastSeq {
-		// A cluster's replicas begin to answer a moment after a stream is made.
-		eventually(t, func() error {
-			m, err := stream.GetMsg(t.Context(), seq+1)
-			if errors.Is(err, jetstream.ErrMsgNotFound) {
-				return nil
-			}
-			if err == nil && m.Subject != name+".log.spare.room" {
+		m, err := answered(t, func() (*jetstream.RawStreamMsg, error) { return stream.GetMsg(t.Context(), seq+1) })
+		if !errors.Is(err, jetstream.ErrMsgNotFound) {
+			if must(t, err); m.Subject != name+".log.spare.room" {
 				messages = append(messages, m)
 			}
-			return err
-		})
+		}
 	}
 	return messages
 }
