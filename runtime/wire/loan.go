@@ -49,7 +49,8 @@ func Lend[Home, T any](arg T) Loan[Home, T] {
 			return
 		}
 		ref.value = snapshotOf(ref.value)
-		if l.lent = append(l.lent, ref); ref.value.Kind() == reflect.Slice {
+		l.lent = append(l.lent, ref)
+		if ref.value.Kind() == reflect.Slice {
 			l.arrays = append(l.arrays, ref)
 		} else {
 			l.first[objectOf(ref.value)] = ref.at
@@ -138,7 +139,8 @@ func (l Loan[Home, T]) EncodeMoves(e *Encoder) {
 	e.buf = cbor.AppendMap(e.buf, len(l.moved))
 	for _, at := range slices.Sorted(maps.Keys(l.moved)) {
 		from := l.moved[at]
-		if e.buf = cbor.AppendUint(e.buf, uint64(at)); from.offset > 0 {
+		e.buf = cbor.AppendUint(e.buf, uint64(at))
+		if from.offset > 0 {
 			e.buf = cbor.AppendInt(cbor.AppendArray(e.buf, 2), int64(from.offset))
 		}
 		e.buf = cbor.AppendUint(e.buf, uint64(from.at))

@@ -176,7 +176,8 @@ func (m *merger) mergeEntries(p *plan, at route, dst, src reflect.Value) {
 func (m *merger) overwrite(p *plan, dst, src reflect.Value) {
 	switch dst.Kind() {
 	case reflect.Pointer:
-		if m.set(dst.Elem(), src.Elem()); p.via != nil && p.via.open == nil {
+		m.set(dst.Elem(), src.Elem())
+		if p.via != nil && p.via.open == nil {
 			repoint(dst, src)
 		}
 	case reflect.Slice:

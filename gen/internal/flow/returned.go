@@ -20,7 +20,8 @@ func (m *memory) receiverParts(values []value) (found []*Place, fields []string)
 	var visit func(v value)
 	visit = func(v value) {
 		for _, s := range v.steps() {
-			if visit(v.parts[s]); slices.ContainsFunc(v.parts[s].targets(), (*Place).InState) {
+			visit(v.parts[s])
+			if slices.ContainsFunc(v.parts[s].targets(), (*Place).InState) {
 				fields = union(fields, []string{s.field})
 			}
 		}
